@@ -1,0 +1,35 @@
+/** The host's only source of time, so that tests can supply a virtual one. */
+export interface Clock {
+  /** Milliseconds since the epoch. */
+  now(): number;
+  /** Calls `callback` once, never synchronously, when `now()` has reached `time`. Returns a function that cancels it. */
+  at(time: number, callback: () => void): Cancel;
+}
+
+export type Cancel = () => void;
+
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  at(time, callback) {
+    // A timeout can fire early, and cannot hold more than 24 days, so each one checks the time and may re-arm.
+    const arm = () => setTimeout(check, Math.min(Math.max(time - Date.now(), 0), LONGEST_TIMEOUT_MS));
+    const check = () => {
+      if (Date.now() >= time) callback();
+      else timeout = arm();
+    };
+    let timeout = arm();
+    return () => clearTimeout(timeout);
+  },
+};
+
+export const after = (clock: Clock, ms: number, callback: () => void): Cancel => clock.at(clock.now() + ms, callback);
+
+/** Waits for `promise`, but no longer than `ms`. Resolves to `undefined` when the time runs out. */
+export function within<T>(clock: Clock, ms: number, promise: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const cancel = after(clock, ms, () => resolve(undefined));
+    promise.finally(cancel).then(resolve, reject);
+  });
+}

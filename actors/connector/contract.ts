@@ -1,0 +1,44 @@
+import type { ServerConfig } from '../../protocol/config.ts';
+import type { Dial } from '../../protocol/link.ts';
+import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
+import type { ToolSpec } from '../../protocol/messages.ts';
+import type { Model } from '../models/model.ts';
+
+/** Exactly one of `url`, `command` and `connect` is set. */
+export type ServerSettings = ServerConfig & { connect?: Dial };
+
+/** How a request to a server ended. Only `unsent` proves that the server did nothing. */
+export type Answer =
+  | { kind: 'result'; result: unknown }
+  | { kind: 'error'; code: number; detail: string }
+  | { kind: 'unsent' | 'lost' | 'timeout' | 'aborted'; detail: string };
+
+/** Something an operator should know, with the config that mends it where there is one. */
+export interface Finding {
+  problem: string;
+  fix?: string;
+}
+
+/** The host as one connector sees it. Calls come in the order of the wire, and take effect before they return. */
+export interface ConnectorHost {
+  /** The grant is live. Nothing is registered on this connection yet. */
+  connected(grant: readonly Capability[]): void;
+  /** The grant of a live connection has changed. */
+  regranted(grant: readonly Capability[]): void;
+  /** The tools are listed, for the first time on this connection or again. Names are the server's own. */
+  toolsListed(tools: ToolSpec[]): void;
+  /** A connection, or an attempt at one, has ended. `reason` holds no secret. */
+  disconnected(reason: string): void;
+  /**
+   * `channels/register` (`whole`) or `channels/changed`. Resolves, once it is stored, to the reason for each
+   * descriptor that was refused, by id. Rejects when the host is stopping or cannot write.
+   */
+  channelsChanged(change: { upserted: ChannelDescriptor[]; removed: string[]; whole: boolean }): Promise<Map<string, string>>;
+  channels(): ChannelDescriptor[];
+  /** Resolves, once they are stored, to one answer for each. Rejects when the host is stopping or cannot write. */
+  admit(items: (IncomingMessage | PushEvent)[]): Promise<Admission[]>;
+  /** The model that serves `model/info` and `inference/request`, if any agent uses this server. */
+  model(): { model: Model; contextWindow: number } | undefined;
+  /** A log line, garbage, a refused notification, a manifest change. Holds no secret, and is rate-limited. */
+  diagnostic(text: string): void;
+}

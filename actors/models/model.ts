@@ -1,0 +1,33 @@
+import type { AssistantPart, Message, ModelFailure, ToolSpec, Usage } from '../../protocol/messages.ts';
+
+export interface ModelRequest {
+  system: string;
+  /** Starts with a user message, ends with a user or tool message, and pairs every call with its result. */
+  messages: readonly Message[];
+  /** The same array for as long as the tools are the same. */
+  tools: readonly ToolSpec[];
+  /** How many of the leading messages the next request will repeat. The default is all of them. */
+  stable?: number;
+  maxOutputTokens?: number;
+  temperature?: number;
+  signal: AbortSignal;
+  /** Text as it is written. It is never reasoning, arguments or call markup. */
+  onText?: (delta: string) => void;
+}
+
+export type ModelResult =
+  | {
+      ok: true;
+      /** In the order written. A run of text that no call interrupts is one part; no text part is blank. */
+      content: AssistantPart[];
+      finish: 'stop' | 'length' | 'refusal';
+      usage: Usage;
+    }
+  | { ok: false; failure: ModelFailure };
+
+export interface Model {
+  readonly id: string;
+  readonly vendor: string;
+  /** One request, with no retry. Never rejects, and settles promptly once `signal` aborts. */
+  infer(request: ModelRequest): Promise<ModelResult>;
+}

@@ -1,0 +1,139 @@
+import { z } from 'zod';
+
+const name = z.string().min(1);
+const names = z.array(name);
+const ms = z.number().int().positive();
+const count = z.number().int().nonnegative();
+
+export const serverConfig = z.strictObject({
+  url: name.optional().describe('Where the server listens: ws, wss, mcpl, http or https.'),
+  token: name.optional().describe('A secret for `url`.'),
+  headers: z.record(z.string(), z.string()).optional().describe('HTTP headers for `url`.'),
+  command: name.optional().describe('A program to spawn, which speaks on stdio.'),
+  args: z.array(z.string()).optional().describe('Arguments for `command`.'),
+  env: z.record(z.string(), z.string()).optional().describe('What `command` gets besides a minimal environment.'),
+  cwd: name.optional().describe('Where `command` runs. The default is the folder of the config file.'),
+  type: z
+    .enum(['stdio', 'http', 'streamable-http', 'ws'])
+    .optional()
+    .describe('Accepted as other MCP hosts write it. The transport follows from `url` or `command`.'),
+  requestTimeoutMs: ms.default(60_000).describe('How long any request to this server may take.'),
+  legacyPublish: z
+    .boolean()
+    .default(false)
+    .describe('Your word that channels which declare no publish target have no threads, so replies may go there.'),
+  legacyPolicy: z
+    .boolean()
+    .default(false)
+    .describe("Trust an MCPL 0.4 server's advertisement without the policy exchange or the `uses` check."),
+  sendTools: names.default([]).describe('More tools of this server that post a message.'),
+  deny: names.default([]).describe('Capability patterns to withhold from the grant.'),
+  allow: names.default([]).describe('Capabilities to grant that are denied by default.'),
+  disabledFeatureSets: names.default([]).describe('Feature sets to switch off.'),
+});
+
+export const modelConfig = z.strictObject({
+  provider: z.enum(['anthropic', 'openai', 'openai-compatible']).describe('The wire format to speak.'),
+  id: name.describe("The provider's name for the model."),
+  baseURL: z
+    .url({ protocol: /^https?$/ })
+    .optional()
+    .describe('The endpoint. Required for openai-compatible.'),
+  apiKey: z.string().optional().describe('The key. Write it as "${VAR}" to keep it out of the file.'),
+  headers: z.record(z.string(), z.string()).optional().describe('More HTTP headers for each request.'),
+});
+
+const wakeRule = z.strictObject({
+  match: z
+    .strictObject({
+      server: name.optional().describe('A server id.'),
+      channel: name.optional().describe('A channel id, or its label such as "#ops".'),
+      tagsAny: names.optional().describe('At least one of these tags. `*` matches any text.'),
+      tagsAll: names.optional().describe('All of these tags.'),
+      tagsNone: names.optional().describe('None of these tags.'),
+    })
+    .default({})
+    .describe('What the rule applies to. Every part is optional.'),
+  behavior: z
+    .union([z.enum(['wake', 'store']), z.strictObject({ debounceMs: ms, maxWaitMs: ms.optional() })], {
+      error: 'expected "wake", "store" or { "debounceMs": N }',
+    })
+    .describe('Wake now, only store, or wake after a pause (within `maxWaitMs`, by default five pauses).'),
+});
+
+const codeExecution = z.strictObject({
+  timeLimitMs: ms.default(600_000).describe('The longest that a foreground script may run.'),
+  idleReclaimMs: ms.default(300_000).describe('How long an idle interpreter is kept.'),
+  python: name.default('python3').describe('The Python 3 program.'),
+});
+
+export const agentConfig = z.strictObject({
+  model: modelConfig.describe('The model that the agent thinks with.'),
+  system: z.string().default('').describe('The system prompt. Sayso appends how speech works here.'),
+  servers: names.optional().describe('The servers it hears and uses. Required with several agents; otherwise all.'),
+  proseRouting: z
+    .enum(['locus', 'hybrid', 'explicit', 'disabled'])
+    .default('locus')
+    .describe('How plain text finds its place.'),
+  sameRoundThinkTextPolicy: z
+    .enum(['public', 'private'])
+    .default('public')
+    .describe('Whether a call of `think` keeps the text beside it private.'),
+  allowedTools: names.optional().describe('The only tools that it may call. The default is all.'),
+  wake: z.array(wakeRule).default([]).describe('Which messages wake it. The first rule that matches decides.'),
+  fallback: z
+    .enum(['last-message', 'none'])
+    .default('last-message')
+    .describe('Where it speaks when woken by something that names no conversation.'),
+  codeExecution: z
+    .union([z.boolean(), codeExecution])
+    .default(false)
+    .transform((value) => (value === true ? codeExecution.parse({}) : value))
+    .describe('Offers `code_execution`, which runs Python with no sandbox.'),
+  forks: z.boolean().default(false).describe('One agent, with its own history, for each conversation.'),
+  toolMode: z.enum(['native', 'xml']).default('native').describe('`xml` is for models without native tool calls.'),
+  contextBudgetTokens: z.number().int().min(1000).default(150_000).describe('The prompt size that starts compaction.'),
+  maxOutputTokens: ms.optional().describe("The longest response. The default is the provider's."),
+  temperature: z.number().min(0).optional().describe("The default is the provider's."),
+  providerOptions: z
+    .record(z.string(), z.record(z.string(), z.json()))
+    .optional()
+    .describe('AI SDK provider options, such as { "anthropic": { "thinking": … } }.'),
+  retry: z
+    .strictObject({
+      attempts: count.default(3).describe('Retries after a transient provider error.'),
+      baseDelayMs: count.default(1000).describe('The first delay. Each later one doubles.'),
+      refusals: count.default(0).describe('How often a refused request is repeated.'),
+    })
+    .prefault({})
+    .describe('What to do about provider trouble.'),
+  toolResultGuard: z.boolean().default(false).describe('After a refusal, withdraw the newest tool results and retry.'),
+  toolWrapperProseGuard: z.boolean().default(false).describe('Withhold a reply that is only a tool call in text.'),
+  autoRewind: z.boolean().default(false).describe('After a refusal, hide the newest exchange and go on.'),
+});
+
+export const agentName = z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N} _.-]*$/u, {
+  error: 'a name is letters, digits, spaces, "_", "." and "-", and starts with a letter or digit',
+});
+
+/** The config file. The library's options are these, with room for objects and functions. */
+export const fileConfig = z.strictObject({
+  $schema: z.string().optional().describe('For editors.'),
+  store: name.default('./data').describe('The folder that holds everything Sayso remembers.'),
+  stopTimeoutMs: ms.default(10_000).describe('The longest that a clean stop may take.'),
+  retentionDays: z
+    .number()
+    .positive()
+    .default(30)
+    .describe('How long the journal, dedupe keys and closed drafts are kept.'),
+  unloadAfterMs: ms.default(60_000).describe('How long an idle agent stays in memory.'),
+  mcpServers: z.record(name, serverConfig).default({}).describe('MCPL connectors and plain MCP servers, by id.'),
+  agents: z.record(agentName, agentConfig).default({}).describe('Agents, by name.'),
+});
+
+export type ServerConfig = z.output<typeof serverConfig>;
+export type ModelConfig = z.output<typeof modelConfig>;
+export type AgentConfig = z.output<typeof agentConfig>;
+export type WakeRule = z.output<typeof wakeRule>;
+export type CodeExecutionConfig = z.output<typeof codeExecution>;
+export type ProseMode = AgentConfig['proseRouting'];

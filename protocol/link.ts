@@ -1,0 +1,19 @@
+/** One connection to a server, as parsed JSON-RPC messages. Every transport, in memory too, has this shape. */
+export interface Link {
+  /** Never throws: a link that cannot send reports `closed`. */
+  send(message: object): void;
+  /** Sends what is buffered, then ends the connection. Resolves in bounded time and never rejects. */
+  close(): Promise<void>;
+}
+
+export interface LinkListener {
+  /** Anything that parsed as JSON, in the order received. Never called from within `send`. */
+  message(message: unknown): void;
+  /** Something that was not a message: a log line, garbage, a frame over the limit. */
+  noise(text: string): void;
+  /** Called once, when the connection has ended for any reason. */
+  closed(reason: string): void;
+}
+
+/** Opens a connection, or rejects with the cause. `signal` abandons the attempt. */
+export type Dial = (listener: LinkListener, signal: AbortSignal) => Promise<Link>;

@@ -1,0 +1,89 @@
+/** What a connector hands to the host, once the wire's many forms have been read into one. */
+
+export const CAPABILITIES = [
+  'pushEvents',
+  'tools',
+  'modelInfo',
+  'inferenceLifecycle',
+  'inferenceRequest',
+  'inferenceRequest.streaming',
+  'contextHooks.beforeInference.observe',
+  'contextHooks.beforeInference.inject.system',
+  'contextHooks.beforeInference.inject.beforeUser',
+  'contextHooks.beforeInference.inject.afterUser',
+  'channels.register',
+  'channels.lifecycle',
+  'channels.publish',
+  'channels.incoming',
+  'channels.streaming',
+  'channels.acknowledge',
+  'channels.typing',
+] as const;
+
+export type Capability = (typeof CAPABILITIES)[number];
+
+export type ContentBlock =
+  | { type: 'text'; text: string }
+  | { type: 'image' | 'audio'; data: string; mimeType: string }
+  /** Anything given by URI, or of a type that Sayso does not know. `uri` is absent when it must not be shown. */
+  | { type: 'reference'; kind: string; uri?: string; name?: string; mimeType?: string; sizeBytes?: number };
+
+export interface ChannelDescriptor {
+  id: string;
+  type: string;
+  label: string;
+  direction: 'inbound' | 'outbound' | 'bidirectional';
+  address?: unknown;
+  metadata?: Record<string, unknown>;
+  initiallyOpen?: boolean;
+  /** The declared `capabilities.publish.target`. */
+  target?: 'root' | 'exact';
+  /** `capabilities.history.maxMessages`. */
+  maxHistory?: number;
+}
+
+export interface Coalesce {
+  key: string;
+  channelId?: string;
+  deferred?: boolean;
+  retract?: boolean;
+  initial?: boolean;
+  data?: unknown;
+}
+
+interface Inbound {
+  /** The connector's own, unchecked. */
+  timestamp?: string;
+  content: ContentBlock[];
+  /** As sent, before closure. */
+  tags: string[];
+  coalesce?: Coalesce;
+  /** The message or event as it was on the wire, for its digest. */
+  body: unknown;
+}
+
+export interface IncomingMessage extends Inbound {
+  channelId: string;
+  messageId: string;
+  threadId?: string;
+  eventId?: string;
+  author?: { id?: string; name?: string };
+  metadata: Record<string, unknown>;
+}
+
+export interface PushEvent extends Inbound {
+  featureSet: string;
+  eventId: string;
+  origin: Record<string, unknown>;
+}
+
+export interface CoalesceResult {
+  outcome: 'first' | 'replaced' | 'appended' | 'retracted' | 'noted' | 'consumed';
+  priorEventId?: string;
+}
+
+export type Refusal = 'invalid' | 'not_permitted' | 'unknown_channel' | 'unavailable' | 'too_large';
+
+export type Admission =
+  | { accepted: true; coalesce?: CoalesceResult }
+  | { accepted: false; refusal: Refusal; reason: string };
