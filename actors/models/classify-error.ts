@@ -1,0 +1,107 @@
+import type { ModelFailure } from '../../protocol/messages.ts';
+import { isObject, parseJson, type JsonObject } from './json-object.ts';
+
+const DETAIL_LENGTH = 500;
+
+const anyOf = (...patterns: string[]) => new RegExp(patterns.join('|'), 'i');
+
+/** A rate limit often mentions quota and billing too, so only words that mean "out of money" are here. */
+const UNPAID = anyOf(
+  'insufficient[_ ](quota|balance|credits|funds)',
+  'billing_(error|hard_limit|not_active)',
+  'credit balance is too low',
+  'specified (workspace )?API usage limits',
+);
+
+const TOO_LONG = anyOf(
+  '(prompt|input) is too long',
+  'context[_ ]length[_ ]exceeded',
+  'maximum (context|prompt) length',
+  '(exceed|greater than|longer than).{0,40}context[_ ](window|size|length|limit)',
+  'input token.{0,40}exceed',
+  'reduce the length of the messages',
+  // One request that is larger than a whole minute's allowance can never pass, however long it waits.
+  'request too large for .{0,200}tokens per min',
+);
+
+const ABOUT_MESSAGES = /\bmessages[.[]\d/;
+
+const ABOUT_SETTINGS = anyOf(
+  '\\b(max_(completion_)?tokens|temperature|top_[pk]|budget_tokens|reasoning_effort|stream_options|tool_choice)\\b',
+  '\\b(tools[.[]\\d|thinking\\.|anthropic-(beta|version)|invalid schema for function)',
+  '(unsupported|unknown|unrecognized)[_ ](parameter|value|request argument)',
+  '(unknown|invalid)[_ ]model|not a valid model|model_not_found|model.{0,80}(not found|(does )?not exist)',
+  'does not support (tools|function|thinking)|tool choice requires',
+  'api[_ -]key|organization has been disabled',
+);
+
+/** Thrown before a request leaves, by the SDK or by `fetch`. */
+const MISCONFIGURED = anyOf(
+  'AI_(LoadAPIKey|LoadSetting|InvalidArgument|NoSuchModel)Error',
+  'invalid header|ByteString|includes credentials|parse URL|MODULE_NOT_FOUND',
+);
+
+/** An error inside a stream has no HTTP status, only the type that goes with one. */
+const STATUS_OF_TYPE = new Map<unknown, number>([
+  ['invalid_request_error', 400],
+  ['authentication_error', 401],
+  ['permission_error', 403],
+  ['not_found_error', 404],
+  ['request_too_large', 413],
+  ['AI_UnsupportedFunctionalityError', 400],
+  ['AI_InvalidPromptError', 400],
+]);
+
+/** Reads anything that a provider throws or streams as an error. */
+export function classifyError(error: unknown, now: number, secrets: readonly string[]): ModelFailure {
+  const outer: JsonObject = isObject(error) ? error : { message: String(error) };
+  const body = parseJson(textIn(outer.responseBody));
+  const inner = isObject(body) ? (isObject(body.error) ? body.error : body) : outer;
+  const httpStatus = typeof outer.statusCode === 'number' && outer.statusCode >= 300 ? outer.statusCode : undefined;
+  const message = textIn(inner.message) || textIn(outer.responseBody) || textIn(outer.message) || 'No reason given.';
+  const status = httpStatus ?? statusOf(inner);
+  const kind = kindOf(status, [outer.name, inner.type, inner.code, inner.param, message].map(textIn).join(' '));
+
+  const cause = isObject(outer.cause) ? textIn(outer.cause.message) : '';
+  const said = conceal(message.includes(cause) ? message : `${message}: ${cause}`, secrets);
+  const line = said.replace(/[\s\p{Cc}]+/gu, ' ').slice(0, DETAIL_LENGTH);
+  const detail = httpStatus ? `HTTP ${httpStatus}: ${line}` : line;
+  const retryAfterMs = kind === 'transient' ? retryAfter(outer.responseHeaders, now) : undefined;
+  return retryAfterMs === undefined ? { kind, detail } : { kind, detail, retryAfterMs };
+}
+
+const textIn = (value: unknown) => (typeof value === 'string' ? value : '');
+
+function statusOf({ code, type, name }: JsonObject): number | undefined {
+  return /^[45]\d\d$/.test(String(code)) ? Number(code) : STATUS_OF_TYPE.get(type ?? name);
+}
+
+function kindOf(status: number | undefined, text: string): ModelFailure['kind'] {
+  if (UNPAID.test(text)) return 'fatal';
+  if (TOO_LONG.test(text)) return 'too-long';
+  if (status === undefined) return MISCONFIGURED.test(text) ? 'fatal' : 'transient';
+  if (status >= 500 || [408, 409, 429].includes(status)) return 'transient';
+  if (![400, 413, 422].includes(status)) return 'fatal';
+  return ABOUT_SETTINGS.test(text) && !ABOUT_MESSAGES.test(text) ? 'fatal' : 'rejected';
+}
+
+function retryAfter(headers: unknown, now: number): number | undefined {
+  if (!isObject(headers)) return undefined;
+  const number = (text: string) => (/^\d+(\.\d+)?$/.test(text) ? Number(text) : NaN);
+  const after = textIn(headers['retry-after']);
+  const date = /[a-z]{3}/i.test(after) ? Date.parse(after) : NaN;
+  const ms = [number(textIn(headers['retry-after-ms'])), number(after) * 1000, date - now].find(Number.isFinite);
+  return ms === undefined ? undefined : Math.max(0, Math.ceil(ms));
+}
+
+function conceal(text: string, secrets: readonly string[]): string {
+  const patterns = secrets
+    .toSorted((a, b) => b.length - a.length)
+    .map((secret) => {
+      const literal = secret.replace(/\W/g, '\\$&');
+      // A header value such as "1" or "on" must not eat the words around it.
+      return secret.length < 8 ? `(?<!\\w)${literal}(?!\\w)` : literal;
+    });
+  // The key of a model object is unknown here, but most keys have this form.
+  return text.replace(new RegExp([...patterns, '\\bsk-[\\w*-]{8,}'].join('|'), 'g'), '[secret]');
+}

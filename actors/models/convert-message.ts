@@ -1,0 +1,137 @@
+import type {
+  LanguageModelV3FilePart,
+  LanguageModelV3Message,
+  LanguageModelV3TextPart,
+  LanguageModelV3ToolResultOutput,
+} from '@ai-sdk/provider';
+import {
+  textOf,
+  textPart,
+  type AssistantPart,
+  type CallPart,
+  type ContentPart,
+  type Message,
+  type ReasoningPart,
+} from '../../protocol/messages.ts';
+import type { Dialect } from './provider.ts';
+import { wellFormed, wellFormedJson } from './well-formed.ts';
+
+export type PromptMessage = Exclude<LanguageModelV3Message, { role: 'system' }>;
+type PromptAssistantPart = Extract<PromptMessage, { role: 'assistant' }>['content'][number];
+
+export interface Converted {
+  /** Absent when nothing is left that a provider would accept. */
+  message?: PromptMessage;
+  /** The images of a tool result that cannot hold them. They follow the round's last result. */
+  images?: PromptMessage;
+}
+
+const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
+const ANTHROPIC_IMAGE_LIMIT = 5 * 2 ** 20;
+
+export function convertMessage(message: Message, dialect: Dialect): Converted {
+  switch (message.role) {
+    case 'user':
+      return { message: userMessage(presentable(message.content, dialect)) };
+    case 'assistant': {
+      const content = message.content.flatMap((part) => assistantPart(part, dialect));
+      // Reasoning alone is an empty message to most providers, and Anthropic refuses one that ends with it.
+      while (content.at(-1)?.type === 'reasoning') content.pop();
+      return content.length > 0 ? { message: { role: 'assistant', content } } : {};
+    }
+    case 'tool':
+      return toolResult(message, dialect);
+  }
+}
+
+/** For a request that offers no tools, where some providers refuse calls and results. */
+export function narrateCalls(message: Message): Message {
+  if (message.role === 'tool') {
+    const heading = textPart(`[${message.isError ? 'error from' : 'result of'} ${message.name}]`);
+    return { role: 'user', content: [heading, ...message.content] };
+  }
+  if (message.role === 'user' || !message.content.some((part) => part.type === 'call')) return message;
+  const content = message.content
+    .filter((part) => part.type !== 'reasoning')
+    .map((part) => (part.type === 'call' ? textPart(`\n[called ${part.name} ${JSON.stringify(part.input)}]\n`) : part));
+  return { role: 'assistant', content };
+}
+
+/** Drops blank text, and names any image that would get the whole request refused. */
+function presentable(parts: readonly ContentPart[], dialect: Dialect): ContentPart[] {
+  return parts.flatMap((part): ContentPart[] => {
+    if (part.type === 'text') return part.text.trim() ? [textPart(wellFormed(part.text))] : [];
+    const fits = dialect !== 'anthropic' || part.data.length <= ANTHROPIC_IMAGE_LIMIT;
+    const readable = IMAGE_TYPES.has(part.mimeType) && part.data !== '' && !/[^A-Za-z0-9+/=]/.test(part.data);
+    return [fits && readable ? part : textPart('[an image that this model cannot be shown]')];
+  });
+}
+
+function userMessage(parts: readonly ContentPart[]): PromptMessage {
+  const content = parts.map((part): LanguageModelV3TextPart | LanguageModelV3FilePart =>
+    part.type === 'text' ? part : { type: 'file', mediaType: part.mimeType, data: part.data },
+  );
+  return { role: 'user', content: content.length > 0 ? content : [textPart('[empty]')] };
+}
+
+function assistantPart(part: AssistantPart, dialect: Dialect): PromptAssistantPart[] {
+  switch (part.type) {
+    case 'text':
+      return part.text.trim() ? [{ type: 'text', text: wellFormed(part.text), providerOptions: part.provider }] : [];
+    case 'reasoning': {
+      const text = wellFormed(part.text);
+      return accepts(dialect, part) ? [{ type: 'reasoning', text, providerOptions: part.provider }] : [];
+    }
+    case 'call': {
+      const input = wellFormedJson(part.input);
+      const providerOptions = callOptions(part);
+      return [{ type: 'tool-call', toolCallId: part.id, toolName: legalName(part.name), input, providerOptions }];
+    }
+  }
+}
+
+/** A history outlives a change of model, so it may hold any provider's reasoning. */
+function accepts(dialect: Dialect, { provider }: ReasoningPart): boolean {
+  switch (dialect) {
+    case 'anthropic':
+      return Boolean(provider?.anthropic?.signature || provider?.anthropic?.redactedData);
+    case 'openai':
+      return false;
+    case 'openai-compatible':
+      return provider?.sayso?.reasoningContent === true;
+    case 'other':
+      return !provider?.anthropic;
+  }
+}
+
+/** The openai-compatible SDK reports Gemini's signature under its own name, but looks for it under Google's. */
+const callOptions = ({ provider }: CallPart) =>
+  provider?.openaiCompatible?.thoughtSignature ? { google: provider.openaiCompatible } : provider;
+
+/** A model can call a name that no request may contain. */
+const legalName = (name: string) => name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unknown';
+
+function toolResult(message: Extract<Message, { role: 'tool' }>, dialect: Dialect): Converted {
+  const { callId: toolCallId, isError } = message;
+  const toolName = legalName(message.name);
+  const parts = presentable(message.content, dialect);
+  const images = parts.filter((part) => part.type === 'image');
+  const result = (output: LanguageModelV3ToolResultOutput): PromptMessage => ({
+    role: 'tool',
+    content: [{ type: 'tool-result', toolCallId, toolName, output }],
+  });
+
+  if (images.length > 0 && dialect === 'anthropic' && !isError) {
+    const value = parts.map((part) =>
+      part.type === 'text' ? part : { type: 'image-data' as const, mediaType: part.mimeType, data: part.data },
+    );
+    return { message: result({ type: 'content', value }) };
+  }
+  const text = textOf(parts.map((part) => (part.type === 'text' ? part : textPart('[image below]')))) || '[no output]';
+  // The chat completions format has no error flag.
+  const value = isError && dialect.startsWith('openai') ? `Error: ${text}` : text;
+  return {
+    message: result({ type: isError ? 'error-text' : 'text', value }),
+    images: images.length > 0 ? userMessage([textPart(`[from the result of ${toolName}]`), ...images]) : undefined,
+  };
+}

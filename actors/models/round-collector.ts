@@ -1,0 +1,148 @@
+import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart } from '@ai-sdk/provider';
+import type { AssistantPart, CallPart, ProviderData, ReasoningPart, TextPart } from '../../protocol/messages.ts';
+import { isObject, parseJson } from './json-object.ts';
+import type { ModelResult } from './model.ts';
+
+type StreamPart<Type> = Extract<LanguageModelV3StreamPart, { type: Type }>;
+
+interface OpenCall {
+  part: CallPart;
+  /** The id that the provider uses, which it may use again. */
+  wireId: string;
+  hasDeltas: boolean;
+  /** Absent until the provider finishes the call. */
+  json?: string;
+}
+
+/** Gathers the parts of a stream into one round. */
+export class RoundCollector {
+  readonly #parts: AssistantPart[] = [];
+  readonly #calls: OpenCall[] = [];
+  readonly #onText: ((delta: string) => void) | undefined;
+  /** The run of prose being written. It joins the parts when it ends, so after any reasoning that interrupted it. */
+  #prose: TextPart = { type: 'text', text: '' };
+  #inSummary = false;
+  #reasoning: Map<string, ReasoningPart> | undefined;
+  #finish: StreamPart<'finish'> | undefined;
+
+  constructor(onText?: (delta: string) => void) {
+    this.#onText = onText;
+  }
+
+  add(part: LanguageModelV3StreamPart): void {
+    switch (part.type) {
+      case 'text-delta':
+        if (this.#inSummary) return;
+        this.#prose.text += part.delta;
+        if (part.delta) this.#onText?.(part.delta);
+        return attach(this.#prose, part.providerMetadata);
+      case 'text-start':
+      case 'text-end':
+        // Anthropic's own compaction streams its summary as text, but that is no reply.
+        this.#inSummary = part.providerMetadata?.anthropic?.type === 'compaction';
+        return this.#inSummary ? undefined : attach(this.#prose, part.providerMetadata);
+      case 'reasoning-start':
+      case 'reasoning-delta':
+      case 'reasoning-end':
+        return this.#addReasoning(part);
+      case 'tool-input-start':
+        if (!part.providerExecuted) attach(this.#startCall(part.id, part.toolName).part, part.providerMetadata);
+        return;
+      case 'tool-input-delta': {
+        const call = this.#openCall(part.id);
+        if (call && part.delta) call.hasDeltas = true;
+        return;
+      }
+      case 'tool-call': {
+        if (part.providerExecuted) return;
+        const call = this.#openCall(part.toolCallId) ?? this.#startCall(part.toolCallId, part.toolName);
+        call.json = part.input;
+        return attach(call.part, part.providerMetadata);
+      }
+      case 'finish':
+        this.#finish = part;
+        return;
+      default:
+    }
+  }
+
+  result(): ModelResult {
+    const finish = this.#finish && finishOf(this.#finish.finishReason);
+    if (!this.#finish || !finish) {
+      return { ok: false, failure: { kind: 'transient', detail: 'The response ended before it was finished.' } };
+    }
+    this.#endProse();
+    for (const call of this.#calls) readArguments(call, finish === 'length' && call.part === this.#parts.at(-1));
+
+    const { usage, providerMetadata } = this.#finish;
+    const sayso = providerMetadata?.sayso;
+    if (sayso) for (const part of this.#parts) if (part.type === 'reasoning') attach(part, { sayso });
+    return {
+      ok: true,
+      content: this.#parts.filter((part) => part.type !== 'reasoning' || part.text || part.provider),
+      finish,
+      usage: {
+        inputTokens: usage.inputTokens.total ?? 0,
+        outputTokens: usage.outputTokens.total ?? 0,
+        cacheReadTokens: usage.inputTokens.cacheRead ?? 0,
+        cacheWriteTokens: usage.inputTokens.cacheWrite ?? 0,
+      },
+    };
+  }
+
+  #addReasoning(event: StreamPart<`reasoning-${string}`>): void {
+    this.#reasoning ??= new Map();
+    let part = this.#reasoning.get(event.id);
+    if (!part || event.type === 'reasoning-start') {
+      part = { type: 'reasoning', text: '' };
+      this.#reasoning.set(event.id, part);
+      this.#parts.push(part);
+    }
+    if (event.type === 'reasoning-delta') part.text += event.delta;
+    attach(part, event.providerMetadata);
+  }
+
+  #endProse(): void {
+    if (this.#prose.text.trim()) this.#parts.push(this.#prose);
+    this.#prose = { type: 'text', text: '' };
+  }
+
+  #openCall(wireId: string): OpenCall | undefined {
+    return this.#calls.find((call) => call.wireId === wireId && call.json === undefined);
+  }
+
+  #startCall(wireId: string, name: string): OpenCall {
+    this.#endProse();
+    let id = wireId || 'call';
+    while (this.#calls.some(({ part }) => part.id === id)) id += `_${this.#calls.length}`;
+    const call: OpenCall = { part: { type: 'call', id, name, input: {} }, wireId, hasDeltas: false };
+    this.#calls.push(call);
+    this.#parts.push(call.part);
+    return call;
+  }
+}
+
+function attach(part: AssistantPart, data: ProviderData | undefined): void {
+  if (!data) return;
+  const provider = (part.provider ??= {});
+  for (const [name, fields] of Object.entries(data)) provider[name] = { ...provider[name], ...fields };
+}
+
+function readArguments({ part, json, hasDeltas }: OpenCall, atTokenLimit: boolean): void {
+  const input = json?.trim() ? parseJson(json) : {};
+  // Providers report a call that was cut before its first argument as one with no arguments.
+  const cut = atTokenLimit && (!isObject(input) || (!hasDeltas && Object.keys(input).length === 0));
+  if (json === undefined || cut) part.flaw = 'cut-off';
+  else if (isObject(input)) part.input = input;
+  else part.flaw = 'unparsable';
+}
+
+function finishOf({ unified, raw }: LanguageModelV3FinishReason): 'stop' | 'length' | 'refusal' | undefined {
+  if (unified === 'stop' || unified === 'tool-calls') return 'stop';
+  if (unified === 'length') return 'length';
+  if (unified === 'content-filter') return 'refusal';
+  // `other` with no word from the provider is how the SDK reports a stream that just stopped.
+  if (unified === 'error' || !raw || /error|abort|cancel|resource|timeout/i.test(raw)) return undefined;
+  if (/refus|filter|safety|sensitive|prohibited/i.test(raw)) return 'refusal';
+  return /length|max_tokens/i.test(raw) ? 'length' : 'stop';
+}
