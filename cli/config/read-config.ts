@@ -1,0 +1,106 @@
+import type { JSONPath } from 'jsonc-parser';
+import { readFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import type { HostOptions } from '../../index.ts';
+import { fileConfig } from '../../protocol/config.ts';
+import { ConfigError, messageOf } from '../../protocol/errors.ts';
+import { parseJsonc, pathText } from './parse-jsonc.ts';
+
+type Fields = Record<string, unknown>;
+
+/** A `${VAR}` that could not be read, and stands as it was written. */
+interface Gap {
+  path: JSONPath;
+  message: string;
+}
+
+const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)(:[^}]*)?\}/g;
+
+const isObject = (value: unknown): value is Fields =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+const configError = (gaps: Gap[]) => new ConfigError(gaps.map(({ message }) => message).join('\n'));
+
+/** A config file as the library's options. The library checks the values. */
+export async function readConfig(file: string, env = process.env): Promise<HostOptions> {
+  const { config, gaps } = await read(file, env);
+  if (gaps.length > 0) throw configError(gaps);
+  return config;
+}
+
+/**
+ * The same for a command that only reads or steers the store, and so must work in a shell that has no secrets.
+ * A server that lacks a variable fails when it is dialled, and a model is never called.
+ */
+export async function readStoreConfig(file: string, env = process.env): Promise<HostOptions> {
+  const { config, gaps } = await read(file, env);
+  for (const gap of gaps) {
+    const [section, name, key] = gap.path;
+    if (section === 'store') throw configError([gap]);
+    if (section === 'mcpServers' && key !== undefined) {
+      (config.mcpServers as Fields)[name!] = { connect: () => Promise.reject(configError([gap])) };
+    }
+    if (section === 'agents' && key === 'model') {
+      (config.agents as Record<string, Fields>)[name!]!.model = {
+        provider: 'anthropic',
+        id: 'unused',
+        apiKey: 'unused',
+      };
+    }
+  }
+  return config;
+}
+
+async function read(file: string, env: NodeJS.ProcessEnv): Promise<{ config: Fields; gaps: Gap[] }> {
+  const gaps: Gap[] = [];
+  const substitute = (value: string, path: JSONPath) =>
+    value.replace(VARIABLE, (whole, escape: string, name: string, modifier?: string) => {
+      if (escape) return whole.slice(1);
+      if (!modifier && typeof env[name] === 'string') return env[name];
+      const problem = modifier
+        ? 'a variable is written ${NAME}, with no ":"; write $${ for those two characters themselves'
+        : `the environment variable ${name} is not set`;
+      gaps.push({ path, message: `${pathText(path)}: ${problem}` });
+      return whole;
+    });
+
+  const config = parseJsonc(await readText(file), file, substitute);
+  if (!isObject(config)) throw new ConfigError(`${file}: expected an object, { … }`);
+  anchorPaths(config, dirname(resolve(file)));
+  return { config, gaps };
+}
+
+async function readText(file: string): Promise<string> {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
+  } catch (error) {
+    const problems: Record<string, string> = {
+      ENOENT: 'there is no such file. Write one with "sayso init", or name yours with --config.',
+      EISDIR: 'this is a folder, not a config file',
+      ERR_ENCODING_INVALID_ENCODED_DATA: 'this is not UTF-8 text. Save it as UTF-8.',
+    };
+    throw new ConfigError(`${file}: ${problems[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error)}`);
+  }
+}
+
+/** Makes paths relative to the file. A value that is no path is left as it is, for the library to name. */
+function anchorPaths(config: Fields, folder: string): void {
+  const anchor = (path: unknown) => (typeof path === 'string' && path !== '' ? resolve(folder, path) : path);
+  const { store = fileConfig.shape.store.parse(undefined) } = config;
+  config.store = anchor(store);
+
+  // A program's bare name is for PATH to find.
+  const anchorProgram = (owner: Fields, key: string) => {
+    if (typeof owner[key] === 'string' && /^\S*[/\\]/.test(owner[key])) owner[key] = anchor(owner[key]);
+  };
+  const entriesOf = (section: unknown) => (isObject(section) ? Object.values(section).filter(isObject) : []);
+  for (const server of entriesOf(config.mcpServers)) {
+    if (server.command === undefined) continue;
+    const { cwd = '.' } = server;
+    server.cwd = anchor(cwd);
+    anchorProgram(server, 'command');
+  }
+  for (const { codeExecution } of entriesOf(config.agents)) {
+    if (isObject(codeExecution)) anchorProgram(codeExecution, 'python');
+  }
+}
