@@ -1,4 +1,4 @@
-import type { SyntaxNode } from '@lezer/common';
+import type { SyntaxNode, SyntaxNodeRef } from '@lezer/common';
 import { cleanSource } from './clean-source.ts';
 import { parsePython } from './parse-python.ts';
 import { pythonName } from './python-name.ts';
@@ -18,8 +18,11 @@ export interface ScriptVerdict {
 /** `call` is a routing tool awaited on the spot. `doubt` is any other way in which one might be reached. */
 type Finding = 'call' | 'doubt' | undefined;
 
-/** Python and the grammar measure an indent differently when it holds a form feed or a line continuation. */
-const ODD_INDENT = /(?:^|\n)[ \t]*(?:\f|\\\n)/;
+/**
+ * Python and the grammar may end a block in different places when an indent holds a form feed or a line
+ * continuation, or when a line is continued into a blank one.
+ */
+const ODD_INDENT = /(?:^|\n)[ \t]*(?:\f|\\\n)|\\\n[ \t]*[\n#]/;
 /** The grammar takes `\{` in an f-string for an escape, where Python opens a field. */
 const HIDDEN_FIELD = /(?<!\\)(?:\\\\)*\\\{/;
 /** The grammar skips a backslash after `\N{`, where in bytes Python may escape a quote with it. */
@@ -68,25 +71,25 @@ export function readScript(code: string, routingTools: readonly string[]): Scrip
     return value !== undefined && names.has(value) ? 'doubt' : undefined;
   }
 
-  function read(node: SyntaxNode): Finding {
-    switch (node.name) {
+  function read(at: SyntaxNodeRef): Finding {
+    switch (at.name) {
       case 'VariableName':
       case 'PropertyName':
-        return readIdentifier(node);
+        return readIdentifier(at.node);
       case 'String':
       case 'FormatString':
       case 'ContinuedString':
-        return readString(node);
+        return readString(at.node);
       case 'PrintStatement':
         return 'doubt';
     }
-    if (node.to > deferredUntil && defers(node)) deferredUntil = node.to;
-    return node.type.isError ? 'doubt' : undefined;
+    if (at.to > deferredUntil && defers(at)) deferredUntil = at.to;
+    return at.type.isError ? 'doubt' : undefined;
   }
 
   const cursor = tree.cursor();
   while (cursor.next()) {
-    const finding = read(cursor.node);
+    const finding = read(cursor);
     if (finding === 'doubt') return { mightSilence: true, marks: true };
     if (finding === 'call') mightSilence = true;
   }

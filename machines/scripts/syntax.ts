@@ -1,6 +1,7 @@
-import type { SyntaxNode } from '@lezer/common';
+import type { SyntaxNode, SyntaxNodeRef } from '@lezer/common';
 
 const PUNCTUATION = new Set(['(', ')', '[', ']', 'Comment']);
+const DEFERRING = new Set(['FunctionDefinition', 'LambdaExpression', 'ComprehensionExpression']);
 
 /** A node's children, without brackets and comments. */
 export function partsOf(node: SyntaxNode): SyntaxNode[] {
@@ -26,9 +27,9 @@ export function isAwaitedCall(callee: SyntaxNode): boolean {
   return outer?.name === 'AwaitExpression';
 }
 
-/** Whether the code inside `node` can be kept and run later. */
-export function defers(node: SyntaxNode): boolean {
+/** Whether the code inside a node can be kept and run later. */
+export function defers(at: SyntaxNodeRef): boolean {
   // A generator expression that is a call's only argument has no node of its own.
-  if (node.name === 'ArgList') return node.getChild('for') !== null;
-  return ['FunctionDefinition', 'LambdaExpression', 'ComprehensionExpression'].includes(node.name);
+  if (at.name === 'ArgList') return at.node.getChild('for') !== null;
+  return DEFERRING.has(at.name);
 }
