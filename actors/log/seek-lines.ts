@@ -1,0 +1,53 @@
+import type { FileHandle } from 'node:fs/promises';
+
+const NEWLINE = 0x0a;
+const FIRST_READ = 4096;
+const LARGEST_READ = 1 << 20;
+
+export interface Line {
+  text: string;
+  /** The offset of its first byte. */
+  start: number;
+}
+
+/** The lines that start at or after `offset`, trimmed, without the blank ones. */
+export async function* linesFrom(file: FileHandle, offset: number): AsyncGenerator<Line, undefined> {
+  // Starting a byte early makes the first piece the end of the line before, even when `offset` starts a line.
+  let start = Math.max(offset - 1, 0);
+  let rest = Buffer.alloc(0);
+  for (let size = FIRST_READ, atEnd = false; !atEnd; size = Math.min(size * 2, LARGEST_READ)) {
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size), 0, size, start + rest.length);
+    atEnd = bytesRead === 0;
+    rest = Buffer.concat([rest, atEnd ? Buffer.of(NEWLINE) : buffer.subarray(0, bytesRead)]);
+    for (let end; (end = rest.indexOf(NEWLINE)) >= 0; start += end + 1, rest = rest.subarray(end + 1)) {
+      const text = start < offset ? '' : rest.toString('utf8', 0, end).trim();
+      if (text) yield { text, start };
+    }
+  }
+}
+
+export const lineFrom = async (file: FileHandle, offset: number): Promise<Line | undefined> =>
+  (await linesFrom(file, offset).next()).value;
+
+export async function lastLine(file: FileHandle, size: number): Promise<Line | undefined> {
+  for (let tail = FIRST_READ; ; tail *= 4) {
+    let last;
+    for await (const line of linesFrom(file, Math.max(size - tail, 0))) last = line;
+    if (last || tail >= size) return last;
+  }
+}
+
+/** An offset at most one read before the first line that is not `isBefore`. All lines that are must come first. */
+export async function bisect(
+  file: FileHandle,
+  [low, high]: [number, number],
+  isBefore: (line: Line) => Promise<boolean>,
+): Promise<number> {
+  while (high - low > FIRST_READ) {
+    const middle = Math.floor((low + high) / 2);
+    const line = await lineFrom(file, middle);
+    if (line && (await isBefore(line))) low = line.start + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -1,0 +1,74 @@
+import { describe, inline } from '../../protocol/conversation.ts';
+import type { Effect, GateDecision } from '../../protocol/effects.ts';
+import {
+  describeCauses,
+  describeEnding,
+  describeFate,
+  describeOutcome,
+  describeRoute,
+  describeTime,
+  plural,
+} from './phrases.ts';
+
+export const GATED: Record<GateDecision, string> = {
+  wake: 'wakes the agent',
+  debounce: 'wakes the agent after a pause',
+  store: 'stored',
+  braked: 'stored by the loop brake',
+};
+
+/** What the charts decided, in one line. */
+export function describeEffect(effect: Effect): string {
+  switch (effect.type) {
+    case 'gated':
+      return `Gate: ${[...new Set(effect.decisions)].map((decision) => GATED[decision]).join(', ') || 'nothing to decide'}`;
+    case 'start-turn':
+      return 'Start a turn';
+    case 'turn-started':
+      return `Turn ${effect.turnId} was woken by ${describeCauses(effect.causes)}`;
+    case 'route':
+      return `Route: ${describeRoute(effect.route)}`;
+    case 'prepare':
+      return 'Put the next request together';
+    case 'show':
+      return `Show the model its notices${effect.items ? ' and unread items' : ', but no items'}`;
+    case 'infer':
+      return `Ask the model, in stream ${effect.streamId}${effect.holdTokens ? ', holding its tokens back' : ''}`;
+    case 'compact':
+      return 'Summarise the oldest history';
+    case 'mask':
+      return `Replace the newest ${effect.what === 'newest' ? 'items and ' : ''}tool results with placeholders`;
+    case 'rewind':
+      return 'Hide the newest exchange from the model';
+    case 'interrupt':
+      return 'Abandon the model request and the running tools';
+    case 'run-tool':
+      return effect.refusal ? `Refuse call ${effect.callId} (${effect.refusal})` : `Run call ${effect.callId}`;
+    case 'fate':
+      return `${effect.announcement ? 'Announcement' : 'Segment'} ${effect.segment} is ${describeFate(effect.fate)}`;
+    case 'publish':
+      return `Publish ${effect.job.segment} to ${describe(effect.job.place)}`;
+    case 'open-channel':
+      return `Open ${describe(effect.job.place)}`;
+    case 'await-server':
+      return `Wait for ${inline(effect.job.place.serverId)} to come back`;
+    case 'settled':
+      return `The publish of ${effect.job.segment} to ${describe(effect.job.place)} ${describeOutcome(effect)}`;
+    case 'stream-started':
+      return `Stream ${effect.streamId} started`;
+    case 'stream-ended':
+      return `Stream ${effect.streamId} ${effect.phase}${effect.detail ? `: ${inline(effect.detail, 300)}` : ''}`;
+    case 'chunk':
+      return `Chunk ${effect.index} carries ${effect.segment} to ${describe(effect.place)}`;
+    case 'complete':
+      return `Complete the stream in ${describe(effect.place)}, with ${plural(effect.segments.length, 'segment')}`;
+    case 'stream-drained':
+      return `Stream ${effect.streamId} owes nothing more`;
+    case 'turn-ended':
+      return `Turn ${effect.turnId} ended: ${describeEnding(effect.ending)}`;
+    case 'deadline':
+      return effect.at === null ? 'Clear the timer' : `Set the timer for ${describeTime(effect.at)}`;
+    case 'idle':
+      return 'The agent is idle';
+  }
+}

@@ -1,0 +1,103 @@
+import { describe, inline } from '../../protocol/conversation.ts';
+import type { EventOf, ItemFacts } from '../../protocol/events.ts';
+import type { Step } from '../../protocol/journal.ts';
+import { plural, toolName } from './phrases.ts';
+
+function arrival({ tick, revision, conversational, addressed, messageId, conversation }: ItemFacts): string {
+  if (tick) return 'A silent tick arrived';
+  const kind = revision
+    ? 'A revision'
+    : !conversational
+      ? 'An event'
+      : addressed
+        ? 'An addressed message'
+        : 'A message';
+  const id = messageId === null ? '' : ` (${inline(messageId)})`;
+  return `${kind}${id} arrived${conversation ? ` in ${describe(conversation)}` : ''}`;
+}
+
+function admitted({ items, withdrawn = [] }: EventOf<'admitted'>): string {
+  const gone = plural(withdrawn.length, 'unread item');
+  if (items.length === 0) return `The connector withdrew ${gone}`;
+  const came = items.length === 1 ? arrival(items[0]!) : `${plural(items.length, 'item')} arrived`;
+  return withdrawn.length > 0 ? `${came}, in place of ${gone}` : came;
+}
+
+function roundEnded({ parts }: EventOf<'round-ended'>): string {
+  const calls = parts.flatMap((part) => (part.type === 'call' ? [toolName(part.call)] : []));
+  const prose = parts.length - calls.length;
+  const did = [prose > 0 && `wrote ${plural(prose, 'segment')}`, calls.length > 0 && `called ${calls.join(', ')}`];
+  return `The model ${did.filter(Boolean).join(' and ') || 'wrote nothing'}`;
+}
+
+export const RESULTS = { ok: 'succeeded', failed: 'failed', doubt: 'may or may not have taken effect' } as const;
+
+/** What happened at this step, in one line. */
+export function describeEvent({ event }: Pick<Step, 'event'>): string {
+  switch (event.type) {
+    case 'admitted':
+      return admitted(event);
+    case 'turn-start':
+      return `Turn ${event.turnId} began`;
+    case 'bounces-settled':
+      return 'Every bounced draft was settled, so none needs a wake';
+    case 'boundary':
+      return `The next request was put together, with ${plural(event.arrivals.length, 'new message')}`;
+    case 'round-ended':
+      return roundEnded(event);
+    case 'round-refused':
+      return 'The provider refused the request';
+    case 'round-failed':
+      return `The model request failed (${event.failure.kind}): ${inline(event.failure.detail, 300)}`;
+    case 'compacted':
+      return 'The oldest history was summarised';
+    case 'tool-called':
+      return `A ${event.roundId === null ? 'background ' : ''}script called ${toolName(event.call)}`;
+    case 'tool-result':
+      return `Call ${event.callId} ${RESULTS[event.outcome]}${event.chosen ? `, and chose ${describe(event.chosen)}` : ''}`;
+    case 'script-settled':
+      return `The script of call ${event.callId} returned`;
+    case 'script-started':
+      return `Background script ${event.scriptId} started`;
+    case 'script-woke':
+      return `Background script ${event.scriptId} woke the agent`;
+    case 'script-ended':
+      return `Background script ${event.scriptId} ended${event.wakes ? ', and woke the agent' : ''}`;
+    case 'publish-requested':
+      return `A ${event.job.source === 'resend' ? 'resend' : 'publish'} to ${describe(event.job.place)} was asked for`;
+    case 'publish-confirmed':
+      return `${inline(event.serverId)} confirmed the publish of ${event.segment}`;
+    case 'publish-failed':
+      return `The publish of ${event.segment} failed: ${inline(event.detail, 300)}`;
+    case 'publish-unknown':
+      return `The publish of ${event.segment} may or may not have posted: ${inline(event.detail, 300)}`;
+    case 'channel-closed':
+      return `The channel for ${event.segment} is closed`;
+    case 'server-away':
+      return `${inline(event.serverId)} is away, so ${event.segment} cannot leave`;
+    case 'channel-ready':
+      return `The channel for ${event.segment} is ready`;
+    case 'server-back':
+      return `${inline(event.serverId)} came back`;
+    case 'receipt-late':
+      return `A late receipt says that ${event.segment} ${event.outcome === 'failed' ? 'failed' : 'was delivered'}`;
+    case 'deadline':
+      return 'A timer fell due';
+    case 'nudge':
+      return 'The operator nudged the agent';
+    case 'abort':
+      return 'The turn was aborted';
+    case 'pause':
+      return 'The operator paused the agent';
+    case 'resume':
+      return 'The operator resumed the agent';
+    case 'unstick':
+      return 'The operator asked to unstick the agent';
+    case 'stop':
+      return 'The host began to stop';
+    case 'halt':
+      return "The stop's time ran out";
+    case 'restored':
+      return `The agent was restored after a ${event.crashed ? 'crash' : 'stop'}`;
+  }
+}

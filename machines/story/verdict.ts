@@ -1,0 +1,92 @@
+/** Why a segment met its fate. */
+import { describe } from '../../protocol/conversation.ts';
+import type { EffectOf } from '../../protocol/effects.ts';
+import type { Job } from '../../protocol/events.ts';
+import type { DraftReason, Fate, Placed } from '../../protocol/snapshot.ts';
+import { describeOutcome, describeRoute } from './phrases.ts';
+import type { RoundStory, TurnStory, Verdict } from './story.ts';
+
+const PLACED_BY: Record<Placed['via'], string> = {
+  envelope: 'its envelope named that place',
+  pin: 'an earlier envelope had pinned that place',
+  route: "that was the turn's route",
+};
+
+const UNSAID: Record<Extract<Fate, { kind: 'private' | 'withheld' }>['cause'], string> = {
+  skip_reply: 'its round called skip_reply',
+  think: 'its round called think, and sameRoundThinkTextPolicy is "private"',
+  envelope: 'an envelope addressed it to skip_reply',
+  'silent-tick': 'the turn was a silent tick',
+  disabled: 'proseRouting is "disabled"',
+  interrupted: 'the turn was interrupted before its round could release it',
+  'tool-wrapper': 'it was a tool call written as text, and toolWrapperProseGuard is on',
+};
+
+/** A send silences its own round whatever comes of it, and later rounds unless it is known to have failed. */
+function silencer(rounds: RoundStory[]): string {
+  const sends = ({ calls }: RoundStory) => calls.filter((call) => call.isSend && call.refusal !== 'not-allowed');
+  const own = rounds.slice(-1).flatMap(sends)[0];
+  if (own) return `its round called the send tool ${own.name}`;
+  const earlier = rounds.flatMap(sends).findLast((call) => call.result?.outcome !== 'failed');
+  return `an earlier round called ${earlier ? `the send tool ${earlier.name}` : 'a send tool'}`;
+}
+
+function whyDrafted(reason: DraftReason, via: Placed['via'], { rounds, routes }: TurnStory): string {
+  if (reason === 'explicit-send') return silencer(rounds);
+  if (via === 'envelope') return "its envelope's target was missing, unknown, ambiguous or unroutable";
+  const route = routes.at(-1)?.route;
+  if (route?.state === 'held' || route?.state === 'none') return `the route was ${describeRoute(route)}`;
+  return 'the envelope before it had failed';
+}
+
+/** `story` is the turn so far. A post to a channel stays pending until its publish settles. */
+export function verdictOnFate({ fate, via }: Placed, story: TurnStory): Verdict {
+  switch (fate.kind) {
+    case 'post':
+      return {
+        fate: fate.place.kind === 'surface' ? 'published' : 'pending',
+        place: fate.place,
+        cause: PLACED_BY[via],
+      };
+    case 'draft':
+      return {
+        fate: 'drafted',
+        draft: { reason: fate.reason, unconfirmed: false },
+        cause: whyDrafted(fate.reason, via, story),
+      };
+    default:
+      return { fate: fate.kind, cause: UNSAID[fate.cause] };
+  }
+}
+
+export const verdictOnRequest = ({ place, source }: Job): Verdict => ({
+  fate: 'pending',
+  place,
+  cause: source === 'resend' ? 'the agent resent a draft' : 'the agent called channel_publish',
+});
+
+/** `cause` is why it was sent there. */
+export function verdictOnReceipt(settled: EffectOf<'settled'>, cause: string): Verdict {
+  const { place, source } = settled.job;
+  if (settled.outcome === 'delivered') {
+    return { fate: 'published', place, cause, messageId: settled.messageId ?? undefined };
+  }
+  const unconfirmed = settled.outcome === 'unknown';
+  const missed = { place, cause: `its publish to ${describe(place)} ${describeOutcome(settled)}` };
+  if (!unconfirmed && (source === 'tool' || source === 'resend')) return { ...missed, fate: 'failed' };
+  return { ...missed, fate: 'drafted', draft: { reason: 'bounced', unconfirmed } };
+}
+
+/** A segment's fate and its cause, in one line. */
+export function describeVerdict({ fate, cause, place, draft }: Verdict): string {
+  const where = place ? describe(place) : '';
+  const what = {
+    pending: place ? `on its way to ${where}` : 'undecided',
+    published: `published to ${where}`,
+    private: 'kept private',
+    drafted: `drafted (${draft?.reason})`,
+    withheld: 'withheld',
+    failed: 'not sent',
+  };
+  return `${what[fate]}, because ${cause}`;
+}
