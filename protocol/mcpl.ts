@@ -85,5 +85,4 @@ export interface CoalesceResult {
 export type Refusal = 'invalid' | 'not_permitted' | 'unknown_channel' | 'unavailable' | 'too_large';
 
 export type Admission =
-  | { accepted: true; coalesce?: CoalesceResult }
-  | { accepted: false; refusal: Refusal; reason: string };
+  { accepted: true; coalesce?: CoalesceResult } | { accepted: false; refusal: Refusal; reason: string };

@@ -33,7 +33,11 @@ export interface ConnectorHost {
    * `channels/register` (`whole`) or `channels/changed`. Resolves, once it is stored, to the reason for each
    * descriptor that was refused, by id. Rejects when the host is stopping or cannot write.
    */
-  channelsChanged(change: { upserted: ChannelDescriptor[]; removed: string[]; whole: boolean }): Promise<Map<string, string>>;
+  channelsChanged(change: {
+    upserted: ChannelDescriptor[];
+    removed: string[];
+    whole: boolean;
+  }): Promise<Map<string, string>>;
   channels(): ChannelDescriptor[];
   /** Resolves, once they are stored, to one answer for each. Rejects when the host is stopping or cannot write. */
   admit(items: (IncomingMessage | PushEvent)[]): Promise<Admission[]>;
