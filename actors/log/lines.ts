@@ -1,11 +1,11 @@
 /** The three kinds of line in an exported log, and what can be wrong with each. */
 import { z } from 'zod';
 import { inline } from '../../protocol/conversation.ts';
-import { messageOf } from '../../protocol/errors.ts';
+import { messageOf, Refused } from '../../protocol/errors.ts';
 import { FORMAT_VERSION, logHeader, step, type LogHeader, type Step } from '../../protocol/journal.ts';
 
 /** An exported log that cannot be read. The message names the file, the line where it is known, and the cause. */
-export class LogError extends Error {
+export class LogError extends Refused {
   override name = 'LogError';
 
   constructor(

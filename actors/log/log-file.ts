@@ -1,4 +1,5 @@
 import { open, type FileHandle } from 'node:fs/promises';
+import { showsItem, withdrawsItem } from '../../machines/story/message.ts';
 import { startsTurn } from '../../machines/story/turn-reader.ts';
 import type { LogHeader, Step } from '../../protocol/journal.ts';
 import type { JournalReader, Mention } from '../../protocol/operator.ts';
@@ -20,19 +21,20 @@ async function explainFault(path: string): Promise<never> {
 /** A file has no index of messages, so this reads it through. */
 async function findMentions(path: string, messageId: string): Promise<Mention[]> {
   const mentions: Mention[] = [];
+  const unread = new Set<Mention>();
   let turn = 0;
   for await (const { steps } of readLog(path)) {
     for (const step of steps) {
-      const { agent, seq, event, effects } = step;
+      const { agent, seq, event } = step;
       if (startsTurn(step)) turn = seq;
-      if (event.type === 'admitted') {
-        for (const facts of event.items) {
-          if (facts.messageId === messageId) mentions.push({ agent, item: facts.item, admitted: seq });
-        }
-      } else if ('through' in event && effects.some((effect) => effect.type === 'show' && effect.items)) {
-        for (const mention of mentions) {
-          if (mention.agent === agent && mention.item <= event.through) mention.shown ??= { seq, turn };
-        }
+      for (const mention of unread) {
+        if (mention.agent === agent && showsItem(step, mention.item)) mention.shown = { seq, turn };
+        if (mention.agent !== agent || mention.shown || withdrawsItem(step, mention.item)) unread.delete(mention);
+      }
+      for (const facts of event.type === 'admitted' ? event.items : []) {
+        if (facts.messageId !== messageId) continue;
+        mentions.push({ agent, item: facts.item, admitted: seq });
+        unread.add(mentions.at(-1)!);
       }
     }
   }

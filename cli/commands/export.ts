@@ -1,0 +1,48 @@
+import type { Command } from 'commander';
+import { Refused } from '../../protocol/errors.ts';
+import { configOption, examples, type ConfigFlag } from '../options.ts';
+import { counted, print, warn } from '../output.ts';
+import { percent, withProgress } from '../progress.ts';
+import { untilStopped } from '../until-stopped.ts';
+import { withOperator } from '../with-operator.ts';
+
+interface Flags extends ConfigFlag {
+  out: string;
+  agent?: string;
+  redact?: true;
+}
+
+const NAMES_SHOWN = 5;
+
+async function exportJournal({ config, out, agent, redact }: Flags): Promise<void> {
+  const { exportLog } = await import('../../actors/log/export-log.ts');
+  const interrupt = new AbortController();
+  void untilStopped().then(() => interrupt.abort(new Refused('The export was interrupted, and wrote nothing.')));
+  const { steps, agents, expired } = await withOperator(config, (operator) =>
+    withProgress((report) =>
+      exportLog(operator, out, {
+        agent,
+        redact,
+        signal: interrupt.signal,
+        onProgress: (done, total) => report(`Exporting: ${percent(done, total)}, ${counted(done, 'step')}`),
+      }),
+    ),
+  );
+  const privacy = redact ? 'with no words or names' : "with people's words in it (--redact leaves them out)";
+  print(`Wrote ${counted(steps, 'step')} of ${counted(agents, 'agent')} to ${out}, ${privacy}.`);
+  if (expired.length === 0) return;
+  const more = expired.length > NAMES_SHOWN ? ` and ${expired.length - NAMES_SHOWN} more` : '';
+  warn(`The oldest steps of ${expired.slice(0, NAMES_SHOWN).join(', ')}${more} have expired (see retentionDays).`);
+}
+
+export function register(program: Command): void {
+  program
+    .command('export')
+    .description('Write the event log to a file, as JSON Lines.')
+    .requiredOption('-o, --out <file>', 'the file to write; only you can read it')
+    .option('--agent <name>', 'only this agent and its forks')
+    .option('--redact', 'leave out every word and name; the log still replays')
+    .addOption(configOption())
+    .addHelpText('after', examples('sayso export --out incident.jsonl --agent ada --redact'))
+    .action(exportJournal);
+}

@@ -1,0 +1,42 @@
+import type { Command } from 'commander';
+import { stat } from 'node:fs/promises';
+import { examples, positiveInteger } from '../options.ts';
+import { counted, print } from '../output.ts';
+import { percent, withProgress } from '../progress.ts';
+
+async function replayFile(file: string, selection: { agent?: string; from?: number }): Promise<void> {
+  const { DivergenceError, replay } = await import('../../actors/log/replay.ts');
+  // A pipe has no size, and `replay` explains a file that cannot be read.
+  const size = (await stat(file).catch(() => undefined))?.size;
+  try {
+    const { steps, agents, acrossVersions, joinedLate } = await withProgress((report) =>
+      replay(file, {
+        ...selection,
+        onProgress: (done, bytes = 0) =>
+          report(`Replaying: ${size ? `${percent(bytes, size)}, ` : ''}${counted(done, 'step')}`),
+      }),
+    );
+    if (steps === 0) return print('The log is whole, but holds no steps to replay.');
+    print(`Replayed ${counted(steps, 'step')} of ${counted(agents, 'agent')}, with no divergence.`);
+    if (joinedLate > 0)
+      print(`For ${counted(joinedLate, 'agent')}, replay began at a checkpoint after the first step.`);
+    if (acrossVersions > 0) {
+      print(`Another version of the charts recorded ${counted(acrossVersions, 'step')}: only effects were compared.`);
+    }
+  } catch (error) {
+    if (!(error instanceof DivergenceError)) throw error;
+    print(error.message);
+    process.exitCode = 1;
+  }
+}
+
+export function register(program: Command): void {
+  program
+    .command('replay')
+    .description('Run an exported log through the statecharts, and report the first divergence.')
+    .argument('<file>', 'a log that `sayso export` wrote')
+    .option('--agent <name>', 'only this agent and its forks')
+    .option('--from <step>', 'start at the last checkpoint at or before this step', positiveInteger)
+    .addHelpText('after', examples('sayso replay incident.jsonl'))
+    .action(replayFile);
+}

@@ -1,0 +1,121 @@
+import { describe, inline } from '../../protocol/conversation.ts';
+import type { GateVerdict } from '../../protocol/events.ts';
+import type { Draft } from '../../protocol/operator.ts';
+import { GATED } from './describe-effect.ts';
+import { RESULTS } from './describe-event.ts';
+import type { MessageStory } from './message.ts';
+import { describeCauses, describeTime, plural } from './phrases.ts';
+import type { CallStory, SegmentStory, TurnStory } from './story.ts';
+import { describeVerdict } from './verdict.ts';
+
+const DEFAULT_RULES: Record<Exclude<GateVerdict['rule'], number>, string> = {
+  own: "the default for the agent's own messages",
+  addressed: 'the default for a message that addresses the agent',
+  unscoped: 'the default for an event that names no conversation',
+  ambient: 'the default for a message that does not address the agent (no "wake" rule matched)',
+  'fork-home': 'the rule that its conversation belongs to a fork',
+};
+
+const PARKED: Partial<Record<string, string>> = {
+  paused: 'paused',
+  asleep: 'asleep',
+  coolingDown: "cooling down at the provider's request",
+};
+
+const quote = (text: string) => `"${inline(text, 200)}"`;
+const row = (label: string, text: string) => `  ${label.padEnd(7)} ${text}`;
+
+function gate({ decision, facts: { gate } }: MessageStory): string {
+  if (decision === 'braked') return `${GATED.braked}: only bots had been speaking there, turn after turn`;
+  const rule = typeof gate.rule === 'number' ? `the config's rule wake[${gate.rule}]` : DEFAULT_RULES[gate.rule];
+  const pause = decision === 'debounce' ? ` of ${gate.debounceMs} ms` : '';
+  return `${GATED[decision]}${pause}, by ${rule}`;
+}
+
+function unread({ agent, decision }: MessageStory, now: MessageStory['reading'] & { state: 'unread' }): string {
+  const { agentState, until, running } = now;
+  const parked = PARKED[agentState];
+  const waits = [];
+  if (decision === 'store' || decision === 'braked') waits.push('it waits for something else to wake the agent');
+  else if (agentState === 'inTurn') waits.push('the agent is in a turn, and will see it at a tool boundary or after');
+  else if (!parked) waits.push(decision === 'debounce' ? 'its pause is not over' : 'its turn has not started');
+  if (parked) {
+    const remedy = `sayso ${agentState === 'paused' ? 'resume' : 'nudge'} ${inline(agent.split('/')[0]!)}`;
+    waits.push(`the agent is ${parked}${until ? ` until ${describeTime(until)}` : ''} (\`${remedy}\` ends that)`);
+  }
+  if (running === false) waits.push('the host is not running');
+  return `not yet: ${waits.join('; ')}`;
+}
+
+function reading(story: MessageStory): string {
+  const { reading, arrived } = story;
+  if (reading.state === 'unread') return unread(story, reading);
+  const when = `at ${describeTime(reading.at)} (step ${reading.seq})`;
+  if (reading.state === 'shown') {
+    const parked = PARKED[arrived.agentState];
+    return `${when}${reading.midTurn ? ', in mid-turn' : ''}${parked ? `; the agent was ${parked} when it came` : ''}`;
+  }
+  return reading.state === 'withdrawn'
+    ? `never: it was withdrawn (replaced or retracted) while unread, ${when}`
+    : `never: later items were shown without it ${when}, so it had been withdrawn, or was too old to show`;
+}
+
+function call({ name, refusal, result }: CallStory): string {
+  return `${name} ${refusal ? `was refused (${refusal})` : result ? RESULTS[result.outcome] : 'has no result'}`;
+}
+
+function segment(story: SegmentStory, drafts: Draft[]): string[] {
+  const { id, text, source, messageId, draft } = story;
+  const lines = [
+    row(source === 'tool' || source === 'resend' ? 'Sent' : 'Wrote', text === undefined ? id : quote(text)),
+    row('', describeVerdict(story)),
+  ];
+  if (messageId !== undefined) lines.push(row('', `It is message ${inline(messageId)}.`));
+  if (draft) {
+    const now = drafts.find((known) => known.id === id);
+    const where = now?.state === 'delivered' && now.place ? ` to ${describe(now.place)}` : '';
+    const state = now ? `is now ${now.state}${where}` : `began as ${draft.unconfirmed ? 'unconfirmed' : 'held'}`;
+    lines.push(row('', `Draft ${id} ${state}.`));
+  }
+  return lines;
+}
+
+function turn(story: TurnStory, drafts: Draft[], isSequel: boolean): string[] {
+  const { turnId, causes, started, routes, rounds, segments, incidents, usage, ended } = story;
+  const happenings = [
+    ...routes.map(({ seq, text }) => ({ seq, lines: [row('Route', text)] })),
+    ...incidents.map(({ seq, text }) => ({ seq, lines: [row('Then', text)] })),
+    ...segments.map((each) => ({ seq: each.written.seq, lines: segment(each, drafts) })),
+    ...rounds.flatMap(({ calls }) => calls.map((each) => ({ seq: each.called.seq, lines: [row('Call', call(each))] }))),
+  ].sort((a, b) => a.seq - b.seq);
+  const cost = `${plural(rounds.length, 'request')}, ${plural(usage.inputTokens, 'token')} in and ${usage.outputTokens} out`;
+  return [
+    '',
+    `${isSequel ? 'Carried on by turn' : 'Turn'} ${turnId} (step ${started.seq}), woken by ${describeCauses(causes)}`,
+    ...happenings.flatMap(({ lines }) => lines),
+    ...(ended && segments.length === 0 ? [row('Wrote', 'no prose')] : []),
+    row('Ended', ended ? `${ended.text} (${ended.at - started.at} ms, ${cost})` : `not yet (so far ${cost})`),
+  ];
+}
+
+function aftermath({ turns, more }: MessageStory): string[] {
+  if (more) return ['', 'Later turns carried it on further.'];
+  const kind = turns.at(-1)?.ended?.ending.kind;
+  if (kind !== 'failed' && kind !== 'refused') return [];
+  return ['', "No turn has carried it on yet. The agent's next one will, and `sayso nudge` starts one."];
+}
+
+/** A message's story in plain words. Nobody else's words can break a line of it. */
+export function describeMessage(story: MessageStory): string {
+  const { agent, messageId, text, facts, arrived, turns, drafts } = story;
+  const where = facts.conversation ? ` in ${describe(facts.conversation)}` : '';
+  return [
+    `${facts.revision ? 'A revision of message' : 'Message'} ${inline(messageId)} reached ${inline(agent)}${where}`,
+    ...(text === undefined ? [] : [row('Said', quote(text))]),
+    row('Came', `at ${describeTime(arrived.at)} (step ${arrived.seq})`),
+    row('Gate', gate(story)),
+    row('Read', reading(story)),
+    ...turns.flatMap((each, index) => turn(each, drafts, index > 0)),
+    ...aftermath(story),
+  ].join('\n');
+}

@@ -1,0 +1,36 @@
+import type { GateDecision } from '../../protocol/effects.ts';
+import type { ItemFacts } from '../../protocol/events.ts';
+import type { Step } from '../../protocol/journal.ts';
+import type { Draft } from '../../protocol/operator.ts';
+import type { Moment, TurnStory } from './story.ts';
+
+/** What became of one message, for one agent. It is plain JSON. */
+export interface MessageStory {
+  agent: string;
+  messageId: string;
+  /** The start of what it said. */
+  text?: string;
+  /** Its conversation, its addressing, and the gate's rule. */
+  facts: ItemFacts;
+  /** `agentState` is the agent chart's state once it had arrived. */
+  arrived: Moment & { agentState: string };
+  decision: GateDecision;
+  reading:
+    | (Moment & { state: 'shown'; midTurn: boolean })
+    /** `passed-over`: later items were shown without it. */
+    | (Moment & { state: 'withdrawn' | 'passed-over' })
+    | { state: 'unread'; agentState: string; until?: number; running?: boolean };
+  /** The turn that was shown it, and then those that carried that one on. */
+  turns: TurnStory[];
+  /** Still more turns carried it on. */
+  more: boolean;
+  /** The turns' drafts as they are now, where the store has them. */
+  drafts: Draft[];
+}
+
+/** Whether this step shows the model the unread items as far as `item`. */
+export const showsItem = ({ event, effects }: Step, item: number): boolean =>
+  'through' in event && event.through >= item && effects.some((effect) => effect.type === 'show' && effect.items);
+
+export const withdrawsItem = ({ event }: Step, item: number): boolean =>
+  event.type === 'admitted' && (event.withdrawn ?? []).some((facts) => facts.item === item);
