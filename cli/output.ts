@@ -34,3 +34,14 @@ export function ignoreClosedPipes(): void {
     });
   }
 }
+
+/** Rows in columns. Each cell is one line. */
+export function table(rows: string[][]): string {
+  const widths: number[] = [];
+  for (const row of rows) row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));
+  const line = (row: string[]) => row.map((cell, column) => cell.padEnd(widths[column]!)).join('  ');
+  return rows.map((row) => line(row).trimEnd()).join('\n');
+}
+
+/** As `2030-01-07 09:00:00`, which is how Swedish writes it. */
+export const localTime = (time: number): string => new Date(time).toLocaleString('sv');

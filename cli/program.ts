@@ -1,11 +1,29 @@
 import { Command } from 'commander';
 import { createRequire } from 'node:module';
+import { register as controls } from './commands/controls.ts';
+import { register as doctor } from './commands/doctor.ts';
+import { register as drafts } from './commands/drafts.ts';
 import { register as exportLog } from './commands/export.ts';
+import { register as forget } from './commands/forget.ts';
+import { register as init } from './commands/init.ts';
 import { register as replay } from './commands/replay.ts';
+import { register as run } from './commands/run.ts';
+import { register as status } from './commands/status.ts';
 import { register as why } from './commands/why.ts';
 
 /** In the order of `--help`. Each loads the library inside its action, so that the others start fast. */
-const COMMANDS: ((program: Command) => void)[] = [why, exportLog, replay];
+const COMMANDS: ((program: Command) => void)[] = [
+  init,
+  doctor,
+  run,
+  status,
+  drafts,
+  controls,
+  forget,
+  why,
+  exportLog,
+  replay,
+];
 
 export function createProgram(): Command {
   const { version } = createRequire(import.meta.url)('sayso/package.json') as { version: string };

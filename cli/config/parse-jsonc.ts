@@ -1,4 +1,4 @@
-import jsonc, { type JSONPath, type Node, type ParseError } from 'jsonc-parser';
+import { parseTree, printParseErrorCode, type JSONPath, type Node, type ParseError } from 'jsonc-parser';
 import { ConfigError } from '../../protocol/errors.ts';
 
 const SYNTAX: Record<string, string> = {
@@ -33,10 +33,10 @@ export function parseJsonc(text: string, file: string, mapString: (value: string
   };
 
   const errors: ParseError[] = [];
-  const root = jsonc.parseTree(text, errors, { allowTrailingComma: true });
+  const root = parseTree(text, errors, { allowTrailingComma: true });
   // Errors after the first are mostly its echoes.
   const [first] = errors;
-  if (first) throw new ConfigError(`${position(first.offset)}: ${SYNTAX[jsonc.printParseErrorCode(first.error)]}`);
+  if (first) throw new ConfigError(`${position(first.offset)}: ${SYNTAX[printParseErrorCode(first.error)]}`);
 
   const repeats: string[] = [];
   const valueOf = ({ type, value, children = [] }: Node, path: JSONPath): unknown => {

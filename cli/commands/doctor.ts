@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import { describeFinding } from '../describe-finding.ts';
+import { configOption, examples, type ConfigFlag } from '../options.ts';
+import { counted, indent, print, printJson } from '../output.ts';
+
+export function register(program: Command): void {
+  program
+    .command('doctor')
+    .summary('find what would keep an agent silent')
+    .description(
+      'Checks the config, the store, the model settings, Python and each server, and gives the config that fixes ' +
+        'each problem. It connects to the servers, but calls no model. Exits with 1 if there is a problem.',
+    )
+    .addOption(configOption())
+    .option('--json', 'print JSON')
+    .addHelpText('after', examples('sayso doctor', 'sayso doctor --json | jq .problems'))
+    .action(doctor);
+}
+
+async function doctor({ config, json }: ConfigFlag & { json?: true }): Promise<void> {
+  const { examine } = await import('../doctor/examine.ts');
+  const { passed, problems } = await examine(config);
+  if (problems.length > 0) process.exitCode = 1;
+  if (json) return printJson({ passed, problems });
+
+  for (const line of passed) print(`ok       ${indent(line, ' '.repeat(9))}`);
+  for (const finding of problems) print(`PROBLEM  ${describeFinding(finding)}`);
+  print(`\n${problems.length > 0 ? counted(problems.length, 'problem') : 'No problems'}.`);
+}

@@ -1,0 +1,95 @@
+import type { Command } from 'commander';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Host } from '../../index.ts';
+import { messageOf, Refused } from '../../protocol/errors.ts';
+import type { Trace } from '../../protocol/traces.ts';
+import { describeFinding } from '../describe-finding.ts';
+import { configOption, examples, type ConfigFlag } from '../options.ts';
+import { indent, printJson } from '../output.ts';
+import { onTerminal, Terminal, type Dialogue } from '../terminal.ts';
+import { untilStopped } from '../until-stopped.ts';
+
+/** Connectors register their channels after the handshake, and until then would seem to have none. */
+const REGISTRATION_MS = 2000;
+
+export function register(program: Command): void {
+  program
+    .command('run')
+    .summary('run the host')
+    .description('Runs the host until SIGINT or SIGTERM. On a terminal it is also a console to talk to the agents.')
+    .addOption(configOption())
+    .option('--json', 'write one trace per line to stdout, and nothing else')
+    .addHelpText('after', examples('sayso run', `sayso run --json | jq 'select(.type == "prose:drafts-held")'`))
+    .action(run);
+}
+
+async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void> {
+  const stopped = untilStopped();
+  const [{ readConfig }, { createHost }] = await Promise.all([
+    import('../config/read-config.ts'),
+    import('../../index.ts'),
+  ]);
+  const options = await readConfig(config);
+  const host = createHost(options);
+  const terminal = new Terminal();
+  host.traces$.subscribe(json ? printJson : await logTo(terminal));
+
+  /** Whether `work` ended before the signal to stop came. */
+  const finishes = (work: Promise<unknown>) => Promise.race([work.then(() => true), stopped.then(() => false)]);
+  try {
+    if (!(await finishes(host.start()))) return;
+    const agents = Object.keys(options.agents ?? {});
+    if (!json && onTerminal() && agents.length > 0) {
+      terminal.print('Type to talk to an agent. /help lists the commands, and Ctrl-C stops the host.');
+      terminal.converse(talkTo(host, agents, terminal));
+    }
+    if (await finishes(sleep(REGISTRATION_MS))) void warnOfFindings(host, terminal);
+    await stopped;
+  } finally {
+    terminal.close();
+    await host.stop();
+  }
+}
+
+async function logTo(terminal: Terminal): Promise<(trace: Trace) => void> {
+  const { describeTrace } = await import('../describe-trace.ts');
+  const lastNews = new Map<string, string>();
+  return (trace) => {
+    const line = describeTrace(trace);
+    if (line === undefined) return;
+    // A server that stays down fails in the same way at every attempt.
+    if (trace.type === 'mcpl:server-connected' || trace.type === 'mcpl:server-disconnected') {
+      if (lastNews.get(trace.serverId) === line) return;
+      lastNews.set(trace.serverId, line);
+    }
+    terminal.print(`${new Date(trace.timestamp).toTimeString().slice(0, 8)} ${indent(line, ' '.repeat(11))}`);
+  };
+}
+
+async function warnOfFindings(host: Host, terminal: Terminal): Promise<void> {
+  const findings = await host.findings().catch((error: unknown) => [{ problem: messageOf(error) }]);
+  for (const finding of findings) terminal.warn(`Warning: ${describeFinding(finding)}`);
+}
+
+function talkTo(host: Host, agents: string[], terminal: Terminal): Dialogue {
+  let agent = agents[0]!;
+  return {
+    prompt: () => `to ${agent}`,
+    say: (text) => host.send(agent, text, { surface: 'console' }),
+    commands: {
+      agent: {
+        argument: 'NAME',
+        help: `talk to another agent: ${agents.join(', ')}`,
+        run(name) {
+          if (!agents.includes(name)) throw new Refused(`Name one of the agents: ${agents.join(', ')}.`);
+          agent = name;
+        },
+      },
+      abort: {
+        help: "end the agent's turn",
+        run: async () => terminal.print((await host.abort(agent)) ? 'Aborted.' : `${agent} is not in a turn.`),
+      },
+    },
+    ended: () => terminal.print('The console is closed. The host runs on until Ctrl-C.'),
+  };
+}

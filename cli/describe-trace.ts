@@ -1,0 +1,61 @@
+import { inline } from '../protocol/conversation.ts';
+import type { DraftReason } from '../protocol/snapshot.ts';
+import type { Trace, TraceOf } from '../protocol/traces.ts';
+
+export const HELD_BECAUSE: Record<DraftReason, string> = {
+  'explicit-send': 'it was written beside a send, so posting it too might repeat the message',
+  'no-destination': 'the turn had nowhere to speak',
+  ambiguous: 'several conversations were waiting, and it named none of them',
+  bounced: 'its delivery was not confirmed',
+};
+
+const placeOf = ({
+  serverId,
+  channelId,
+  threadId,
+}: TraceOf<'mcpl:speech-routed'> | TraceOf<'inference:published'> | TraceOf<'mcpl:speech-route-failed'>) =>
+  inline(`${serverId} / ${channelId}${threadId === null ? '' : `, thread ${threadId}`}`, 300);
+
+/** A trace in plain words, or nothing for one that a person watching need not see. */
+export function describeTrace(trace: Trace): string | undefined {
+  switch (trace.type) {
+    case 'host:ready':
+      return 'Ready.';
+    case 'host:stopping':
+      return 'Stopping.';
+    case 'host:error':
+      return `Error: ${trace.reason}`;
+    case 'store:failed':
+      return `The store cannot be written, so nothing is accepted or sent: ${trace.reason}`;
+    case 'store:recovered':
+      return 'The store can be written again.';
+    case 'mcpl:server-connected':
+      return `Server ${trace.serverId} is connected.`;
+    case 'mcpl:server-disconnected':
+      return `Server ${trace.serverId} is down: ${trace.reason}`;
+    case 'mcpl:server-diagnostic':
+      return `Server ${trace.serverId}: ${trace.text}`;
+    case 'surface:reply':
+      return `${trace.agentName}: ${trace.text}`;
+    case 'inference:published':
+      return `${trace.agentName} posted in ${placeOf(trace)}: ${trace.text.trimStart()}`;
+    case 'mcpl:speech-route-failed': {
+      const did = trace.outcome === 'failed' ? 'could not post' : 'may or may not have posted';
+      return `${trace.agentName} ${did} in ${placeOf(trace)}: ${trace.reason}`;
+    }
+    case 'prose:drafts-held':
+      return `${trace.agentName}'s text is kept as draft ${trace.draftIds.join(', ')}: ${HELD_BECAUSE[trace.reason]}.`;
+    case 'prose:withheld':
+      return `${trace.agentName}'s text was not posted (${trace.cause}).`;
+    case 'tool:started':
+      return `${trace.agentName} calls ${inline(trace.tool)}.`;
+    case 'tool:failed':
+      return `${trace.agentName}'s call of ${inline(trace.tool)} failed: ${inline(trace.reason, 300)}`;
+    case 'inference:failed':
+      return `${trace.agentName}'s model request failed: ${trace.reason}`;
+    case 'inference:exhausted':
+      return `${trace.agentName} gave up this turn: ${trace.reason}`;
+    default:
+      return undefined;
+  }
+}

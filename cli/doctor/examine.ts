@@ -1,0 +1,79 @@
+import { systemClock } from '../../actors/clock.ts';
+import { Interpreter } from '../../actors/python/interpreter.ts';
+import { createHost, openStore, type HostOptions } from '../../index.ts';
+import { fileConfig, type AgentConfig } from '../../protocol/config.ts';
+import { StoreError } from '../../protocol/errors.ts';
+import type { Finding } from '../../protocol/operator.ts';
+import { readConfig } from '../config/read-config.ts';
+import { describeServer } from '../describe-status.ts';
+import { counted } from '../output.ts';
+import { modelFindings } from './model-findings.ts';
+
+export interface Report {
+  passed: string[];
+  problems: Finding[];
+}
+
+/** A mistake in the config itself is thrown, since nothing else can be checked then. */
+export async function examine(file: string): Promise<Report> {
+  const options = await readConfig(file);
+  // The library's own check, which knows more than the schema does. Nothing is started.
+  createHost(options);
+  const { agents, mcpServers, store } = fileConfig.parse(options);
+
+  const sizes = [counted(Object.keys(agents).length, 'agent'), counted(Object.keys(mcpServers).length, 'server')];
+  const report: Report = { passed: [`Config ${file}: ${sizes.join(', ')}`], problems: [] };
+  for (const [name, agent] of Object.entries(agents)) {
+    checkModel(name, agent, report);
+    if (agent.codeExecution) await checkPython(name, agent.codeExecution.python, report);
+  }
+  try {
+    await checkStoreAndServers(options, store, report);
+  } catch (error) {
+    if (!(error instanceof StoreError)) throw error;
+    report.problems.push({ problem: `${error.message}\nWithout the store, no server was checked.` });
+  }
+  return report;
+}
+
+function checkModel(name: string, { model }: AgentConfig, { passed, problems }: Report): void {
+  const findings = modelFindings(model);
+  for (const { problem, fix } of findings) problems.push({ problem: `agents.${name}.model: ${problem}`, fix });
+  if (findings.length === 0) passed.push(`Model of ${name}: ${model.provider} ${model.id} (not called)`);
+}
+
+/** Runs a script just as the agent would. */
+async function checkPython(name: string, python: string, { passed, problems }: Report): Promise<void> {
+  const interpreter = new Interpreter({ python, clock: systemClock });
+  const { status, stdout, stderr } = await interpreter.run({
+    code: 'import platform; print(platform.python_version())',
+    tools: [],
+    timeLimitMs: 10_000,
+    call: () => Promise.resolve(''),
+    signal: new AbortController().signal,
+  });
+  await interpreter.close();
+  if (status === 'ok') return void passed.push(`Python of ${name}: ${stdout.trim()}`);
+  problems.push({
+    problem: `agents.${name}.codeExecution: ${stderr.trim() || status}`,
+    fix: '"codeExecution": { "python": "/path/to/python3" }',
+  });
+}
+
+async function checkStoreAndServers(options: HostOptions, folder: string, { passed, problems }: Report): Promise<void> {
+  const store = await openStore(options);
+  try {
+    const host = store.running
+      ? 'its host is running, so the servers are checked as that host has them'
+      : 'no host is running';
+    passed.push(`Store ${folder}: ${host}`);
+    // This dials the servers of a stopped store, so it comes before their status.
+    problems.push(...(await store.operator.findings()));
+    for (const server of (await store.operator.status()).servers) {
+      if (server.state !== 'ready') continue;
+      passed.push(`Server ${describeServer(server)}\nGranted: ${server.grant.join(', ') || 'nothing'}`);
+    }
+  } finally {
+    await store.close();
+  }
+}

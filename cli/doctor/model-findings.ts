@@ -1,0 +1,38 @@
+import { providerOf } from '../../actors/models/provider.ts';
+import type { ModelConfig } from '../../protocol/config.ts';
+import type { Finding } from '../../protocol/operator.ts';
+
+/** The SDKs add the endpoint's own path to `baseURL`. */
+const ENDPOINT = /\/(chat\/completions|messages|responses)\/?$/;
+
+export const keyVariable = (provider: string): string => `${provider.toUpperCase().replace('-', '_')}_API_KEY`;
+
+/** A local endpoint may need no key. A vendor's always does. */
+export const lacksKey = (model: ModelConfig): boolean =>
+  model.provider !== 'openai-compatible' &&
+  providerOf({ ...model, baseURL: undefined, headers: {} }).secrets.length === 0;
+
+/** What can be known to be wrong without calling the provider. No finding quotes a key or a URL. */
+export function modelFindings(model: ModelConfig): Finding[] {
+  const findings: Finding[] = [];
+  if (lacksKey(model)) {
+    const variable = keyVariable(model.provider);
+    findings.push({
+      problem: `it has no key, and ${variable} is unset or empty`,
+      fix: `"apiKey": "\${${variable}}", with that variable set`,
+    });
+  }
+  if (/[^\x21-\x7e]/.test(model.apiKey?.trim() ?? '')) {
+    findings.push({
+      problem: 'its key holds a space or a character that no key has, so it was probably pasted wrongly',
+    });
+  }
+  const endpoint = model.baseURL && ENDPOINT.exec(new URL(model.baseURL).pathname)?.[0];
+  if (endpoint) {
+    findings.push({
+      problem: 'its "baseURL" ends in the path of one endpoint, which each request adds by itself',
+      fix: `take "${endpoint}" off the end of "baseURL"`,
+    });
+  }
+  return findings;
+}
