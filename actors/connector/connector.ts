@@ -1,3 +1,4 @@
+import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
 import type { Capability } from '../../protocol/mcpl.ts';
 import type { ToolOutput } from '../../protocol/messages.ts';
 import { after, type Cancel, type Clock } from '../clock.ts';
@@ -86,6 +87,7 @@ export class Connector {
 
   async callTool(name: string, input: object, signal?: AbortSignal): Promise<ToolOutput & { doubt: boolean }> {
     if (this.live && !this.can('tools')) return toolOutput({ kind: 'unsent', detail: 'tools are not granted' });
+    if (nestsDeeper(input, MAX_DEPTH - 2)) return toolOutput({ kind: 'unsent', detail: DEPTH_LIMIT });
     return toolOutput(await this.request('tools/call', { name, arguments: input }, { signal }));
   }
 

@@ -73,7 +73,7 @@ export class Negotiation {
     const { peer, settings, reporter } = this.setup;
     if (!this.manifest) return;
     const answer = await peer.request('mcpl/manifest', {});
-    if (!this.manifest) return;
+    if (!this.manifest || answer.kind === 'lost') return;
     if (answer.kind !== 'result' || !isRecord(answer.result)) {
       return reporter.note(`the old manifest stands: ${explain(answer, 'the new one is not an object')}`);
     }

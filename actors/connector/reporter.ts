@@ -12,12 +12,15 @@ function secretsOf({ token = '', headers = {}, env = {}, url = '' }: ServerSetti
   const query = /\?([^#]*)/.exec(url)?.[1] ?? '';
   const values = [
     token,
-    // A header's credential may come back without its scheme, and a key of many lines is logged line by line.
+    // A header's credential may come back without its scheme.
     ...Object.values(headers).flatMap((value) => [value, value.replace(/^\S+ +/, '')]),
-    ...Object.values(env).flatMap((value) => [value, ...value.split(/\r?\n/)]),
+    ...Object.values(env),
     ...query.split('&').map((pair) => pair.slice(pair.indexOf('=') + 1)),
     ...new URLSearchParams(query).values(),
-  ].filter((value) => value.length >= SHORTEST_SECRET);
+  ]
+    // A key of many lines is logged line by line.
+    .flatMap((value) => [value, ...value.split('\n').map((line) => line.trim())])
+    .filter((value) => value.length >= SHORTEST_SECRET);
   const forms = values.flatMap((value) => [
     value,
     JSON.stringify(value).slice(1, -1),

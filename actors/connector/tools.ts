@@ -46,7 +46,7 @@ export async function listTools({ peer, reporter }: CallContext): Promise<ToolSp
 export function toolOutput(answer: Answer): ToolOutput & { doubt: boolean } {
   if (answer.kind !== 'result') {
     const doubt = answer.kind !== 'unsent';
-    const text = doubt ? `The call failed, and may or may not have taken effect` : `The call was not made`;
+    const text = doubt ? 'The call failed, and may or may not have taken effect' : 'The call was not made';
     return { content: [textPart(`${text}: ${answer.detail}`)], isError: true, doubt };
   }
   const { content, structuredContent, isError } = fieldsOf(answer.result);
