@@ -58,7 +58,8 @@ export function classifyError(error: unknown, now: number, secrets: readonly str
   const body = parseJson(textIn(outer.responseBody));
   const inner = isObject(body) ? (isObject(body.error) ? body.error : body) : outer;
   const httpStatus = typeof outer.statusCode === 'number' && outer.statusCode >= 300 ? outer.statusCode : undefined;
-  const message = textIn(inner.message) || textIn(outer.responseBody) || textIn(outer.message) || 'No reason given.';
+  const sources = [isObject(body) && inner.message, outer.responseBody, outer.message];
+  const message = sources.map(textIn).find(Boolean) ?? 'No reason given.';
   const status = httpStatus ?? statusOf(inner);
   const kind = kindOf(status, [outer.name, inner.type, inner.code, inner.param, message].map(textIn).join(' '));
 

@@ -62,6 +62,8 @@ class XmlReader {
     // Text that runs into a closing tag was inside the markup before it.
     if (tag.closes && this.#place === 'prose' && this.pieces.length > 0) this.#broken = true;
     this.#readText(text, 'unparsable');
+    if (!tag.whole) this.#spoil('unparsable');
+    if (!tag.whole && tag.closes) return true;
 
     if (tag.name === 'function_result' && !this.#call) {
       // Whatever follows a made-up result rests on it.
@@ -70,7 +72,6 @@ class XmlReader {
     } else if (tag.name === 'function_call') this.#readBlock(tag);
     else if (tag.name === 'invoke') this.#readInvoke(tag);
     else this.#readParameter(tag);
-    if (!tag.whole) this.#spoil('unparsable');
     return true;
   }
 
@@ -96,13 +97,13 @@ class XmlReader {
     this.#guessCalls(attributes, 'unparsable');
   }
 
-  #readInvoke({ closes, attributes }: Tag): void {
+  #readInvoke({ closes, attributes, whole }: Tag): void {
     if (closes !== Boolean(this.#call)) this.#spoil('unparsable');
     this.#call = undefined;
     if (closes) return;
     const name = nameIn(attributes);
     this.#call = this.#add(name ?? this.#namesIn(attributes)[0] ?? 'unknown');
-    if (name === undefined || this.#place !== 'block') this.#spoil('unparsable');
+    if (name === undefined || !whole || this.#place !== 'block') this.#spoil('unparsable');
     if (attributes.endsWith('/')) this.#call = undefined;
   }
 
