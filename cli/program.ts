@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { createRequire } from 'node:module';
 import { register as controls } from './commands/controls.ts';
+import { register as demo } from './commands/demo.ts';
 import { register as doctor } from './commands/doctor.ts';
 import { register as drafts } from './commands/drafts.ts';
 import { register as exportLog } from './commands/export.ts';
@@ -23,6 +24,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   why,
   exportLog,
   replay,
+  demo,
 ];
 
 export function createProgram(): Command {

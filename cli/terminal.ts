@@ -1,6 +1,6 @@
 import { clearScreenDown, createInterface, cursorTo, moveCursor, type Interface } from 'node:readline';
 import { messageOf } from '../protocol/errors.ts';
-import { print, terminalSafe, warn } from './output.ts';
+import { print, table, terminalSafe, warn } from './output.ts';
 
 export const onTerminal = (): boolean => process.stdin.isTTY && process.stdout.isTTY;
 
@@ -60,8 +60,7 @@ export class Terminal {
     const commands = new Map(Object.entries(dialogue.commands)).set('quit', { help: 'stop', run: interrupt });
     if (commands.has(name)) return commands.get(name)!.run(argument);
     if (name !== 'help') this.warn(`There is no command /${name}, and nothing was sent.`);
-    for (const [name, { argument = '', help }] of commands)
-      this.print(`  ${`/${name} ${argument}`.padEnd(16)} ${help}`);
+    this.print(table([...commands].map(([name, { argument = '', help }]) => [`  /${name} ${argument}`, help])));
   }
 
   #abovePrompt(write: () => void): void {

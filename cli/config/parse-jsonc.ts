@@ -1,4 +1,5 @@
 import { parseTree, printParseErrorCode, type JSONPath, type Node, type ParseError } from 'jsonc-parser';
+import { core } from 'zod';
 import { ConfigError } from '../../protocol/errors.ts';
 
 const SYNTAX: Record<string, string> = {
@@ -18,9 +19,6 @@ const SYNTAX: Record<string, string> = {
   InvalidEscapeCharacter: 'this text has an unknown escape; write a backslash as \\\\',
   InvalidCharacter: 'this text holds a control character; write a tab as \\t',
 };
-
-/** A path as zod's errors write it. */
-export const pathText = (path: JSONPath): string => path.join('.');
 
 /**
  * Parses JSON with comments and trailing commas, passing each string value through `mapString`.
@@ -47,7 +45,8 @@ export function parseJsonc(text: string, file: string, mapString: (value: string
     for (const property of children) {
       const [keyNode, valueNode] = property.children as [Node, Node];
       const key = keyNode.value as string;
-      if (entries.has(key)) repeats.push(`${pathText([...path, key])}: given again at ${position(keyNode.offset)}`);
+      if (entries.has(key))
+        repeats.push(`${core.toDotPath([...path, key])}: given again at ${position(keyNode.offset)}`);
       entries.set(key, valueOf(valueNode, [...path, key]));
     }
     return Object.fromEntries(entries);

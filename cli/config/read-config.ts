@@ -1,10 +1,11 @@
 import type { JSONPath } from 'jsonc-parser';
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import { core } from 'zod';
 import type { HostOptions } from '../../index.ts';
 import { fileConfig } from '../../protocol/config.ts';
 import { ConfigError, messageOf } from '../../protocol/errors.ts';
-import { parseJsonc, pathText } from './parse-jsonc.ts';
+import { parseJsonc } from './parse-jsonc.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -60,7 +61,7 @@ async function read(file: string, env: NodeJS.ProcessEnv): Promise<{ config: Fie
       const problem = modifier
         ? 'a variable is written ${NAME}, with no ":"; write $${ for those two characters themselves'
         : `the environment variable ${name} is not set`;
-      gaps.push({ path, message: `${pathText(path)}: ${problem}` });
+      gaps.push({ path, message: `${core.toDotPath(path)}: ${problem}` });
       return whole;
     });
 

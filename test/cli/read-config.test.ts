@@ -69,7 +69,7 @@ describe('a variable', () => {
   test('that is unset is named with its path, each time, and no value is shown', async () => {
     const config = { mcpServers: { chat: { args: ['${SET}${ONE}'], token: '${constructor}' } } };
     expect(await mistake(read(config, { SET: 'hunter2' }))).toBe(
-      'mcpServers.chat.args.0: the environment variable ONE is not set\n' +
+      'mcpServers.chat.args[0]: the environment variable ONE is not set\n' +
         'mcpServers.chat.token: the environment variable constructor is not set',
     );
   });

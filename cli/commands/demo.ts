@@ -1,0 +1,47 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import type { ModelConfig } from '../../protocol/config.ts';
+import { examples } from '../options.ts';
+
+const PROVIDERS: ModelConfig['provider'][] = ['anthropic', 'openai', 'openai-compatible'];
+
+export function register(program: Command): void {
+  program
+    .command('demo')
+    .summary('try a host in a bundled chat room')
+    .description(
+      'Runs a host, with a temporary store, in a bundled chat room. It plays a short conversation, and on a ' +
+        'terminal lets you join in. Without --model it uses a scripted model, and needs no key.',
+    )
+    .option('--model <provider/id>', `a real model; the provider is one of ${PROVIDERS.join(', ')}`, parseModel)
+    .option('--base-url <url>', "that model's endpoint")
+    .addHelpText(
+      'after',
+      examples(
+        'sayso demo',
+        'ANTHROPIC_API_KEY=… sayso demo --model anthropic/claude-sonnet-4-6',
+        'sayso demo --model openai-compatible/qwen3 --base-url http://127.0.0.1:11434/v1',
+      ),
+    )
+    .action(demo);
+}
+
+/** An id may itself hold a slash, as `qwen/qwen3-32b` does. */
+function parseModel(text: string): ModelConfig {
+  const [, name, id] = /^([^/]+)\/(.+)$/.exec(text) ?? [];
+  const provider = PROVIDERS.find((known) => known === name);
+  if (provider && id) return { provider, id };
+  throw new InvalidArgumentError(`Write PROVIDER/ID, where the provider is one of ${PROVIDERS.join(', ')}.`);
+}
+
+async function demo({ model, baseUrl }: { model?: ModelConfig; baseUrl?: string }, command: Command): Promise<void> {
+  if (baseUrl !== undefined && !model) command.error('error: --base-url needs --model');
+  if (baseUrl !== undefined && !(URL.canParse(baseUrl) && /^https?:\/\//.test(baseUrl))) {
+    command.error('error: --base-url must be an http:// or https:// URL');
+  }
+  if (model?.provider === 'openai-compatible' && !baseUrl) command.error('error: this provider needs --base-url');
+
+  const { keyVariable, lacksKey } = await import('../doctor/model-findings.ts');
+  const real = model && { ...model, baseURL: baseUrl, apiKey: process.env[keyVariable(model.provider)] };
+  if (real && lacksKey(real)) command.error(`error: this model needs a key in ${keyVariable(real.provider)}`);
+  await (await import('../demo/run-demo.ts')).runDemo(real);
+}
