@@ -26,10 +26,19 @@ export const systemClock: Clock = {
 
 export const after = (clock: Clock, ms: number, callback: () => void): Cancel => clock.at(clock.now() + ms, callback);
 
-/** Waits for `promise`, but no longer than `ms`. Resolves to `undefined` when the time runs out. */
-export function within<T>(clock: Clock, ms: number, promise: Promise<T>): Promise<T | undefined> {
+/** Waits for `promise`, but no longer than `ms` or than `signal` allows. Resolves to `undefined` when it gives up. */
+export function within<T>(clock: Clock, ms: number, promise: Promise<T>, signal?: AbortSignal): Promise<T | undefined> {
   return new Promise((resolve, reject) => {
-    const cancel = after(clock, ms, () => resolve(undefined));
-    promise.finally(cancel).then(resolve, reject);
+    const release = () => {
+      cancel();
+      signal?.removeEventListener('abort', giveUp);
+    };
+    const giveUp = () => {
+      release();
+      resolve(undefined);
+    };
+    const cancel = after(clock, ms, giveUp);
+    signal?.addEventListener('abort', giveUp);
+    promise.finally(release).then(resolve, reject);
   });
 }

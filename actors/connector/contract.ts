@@ -38,7 +38,7 @@ export interface ConnectorHost {
     removed: string[];
     whole: boolean;
   }): Promise<Map<string, string>>;
-  channels(): ChannelDescriptor[];
+  descriptors(): ChannelDescriptor[];
   /** Resolves, once they are stored, to one answer for each. Rejects when the host is stopping or cannot write. */
   admit(items: (IncomingMessage | PushEvent)[]): Promise<Admission[]>;
   /** The model that serves `model/info` and `inference/request`, if any agent uses this server. */

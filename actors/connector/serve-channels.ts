@@ -41,4 +41,4 @@ export const serveChanged: Handler = ({ params }, context) => {
   return apply([...added, ...updated], stringsOf(removed), false, context);
 };
 
-export const serveList: Handler = (_, { host }) => ({ result: { channels: host.channels().map(writeDescriptor) } });
+export const serveList: Handler = (_, { host }) => ({ result: { channels: host.descriptors().map(writeDescriptor) } });

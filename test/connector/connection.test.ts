@@ -78,7 +78,7 @@ describe('a request from the server', () => {
   });
 
   it('is answered when the host throws', async () => {
-    const { server } = await started({ host: { channels: () => JSON.parse('{') } });
+    const { server } = await started({ host: { descriptors: () => JSON.parse('{') } });
     expect((await server.request('channels/list', {})).error.code).toBe(-32603);
   });
 

@@ -232,7 +232,7 @@ describe('channels', () => {
   });
 
   it('are listed as they were registered', async () => {
-    const { server } = await started({ host: { channels: () => [read] } });
+    const { server } = await started({ host: { descriptors: () => [read] } });
     expect((await server.request('channels/list')).result).toEqual({ channels: [wire] });
   });
 

@@ -1,0 +1,124 @@
+import type { LanguageModelV3 } from '@ai-sdk/provider';
+import { z } from 'zod';
+import type { Inspect } from '../machines/charts.ts';
+import { agentConfig, agentName, fileConfig, modelConfig, serverConfig } from '../protocol/config.ts';
+import { ConfigError } from '../protocol/errors.ts';
+import type { Dial } from '../protocol/link.ts';
+import { checkUrl } from '../protocol/server-url.ts';
+import type { Database } from '../store/open-level.ts';
+import type { Clock } from './clock.ts';
+import type { Compactor } from './runner/compaction.ts';
+import { BUILT_IN_NAMES } from './tools/names.ts';
+import type { Tool } from './tools/tool.ts';
+
+const has = (value: unknown, method: string) =>
+  typeof (value as Record<string, unknown> | null)?.[method] === 'function';
+const fn = <Value>() => z.custom<Value>((value) => typeof value === 'function', 'expected a function');
+
+/** `schema`, or an object of the library's that has `method`. Unlike a union, it reports the mistakes in a config. */
+const orObject = <Value, Schema extends z.ZodType>(method: string, schema: Schema) =>
+  z.custom<Value | z.input<Schema>>().transform((value, context): Value | z.output<Schema> => {
+    if (has(value, method)) return value as Value;
+    const result = schema.safeParse(value);
+    for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
+    return result.data as z.output<Schema>;
+  });
+
+const model = modelConfig.refine(({ provider, baseURL }) => provider !== 'openai-compatible' || baseURL, {
+  path: ['baseURL'],
+  error: 'an openai-compatible model needs its endpoint',
+});
+
+const tool = z
+  .custom<Tool>(
+    (value) => has(value, 'run') && has((value as Tool).input, 'safeParse'),
+    'expected a tool made by tool()',
+  )
+  .refine(({ name }) => /^[A-Za-z][\w-]{0,63}$/.test(name) && !name.includes('--'), {
+    error: 'a name is a letter and up to 63 more letters, digits, "_" and single "-"',
+  })
+  .refine(({ name }) => !BUILT_IN_NAMES.includes(name), 'that name belongs to a built-in tool');
+
+const agentOptions = agentConfig.extend({
+  model: orObject<LanguageModelV3, typeof model>('doStream', model),
+  tools: z
+    .array(tool)
+    .default([])
+    .refine((tools) => new Set(tools.map(({ name }) => name)).size === tools.length, 'two tools have the same name'),
+  compact: fn<Compactor>().optional(),
+});
+
+const serverOptions = serverConfig.extend({ connect: fn<Dial>().optional() }).superRefine((server, context) => {
+  const mistake = (message: string, ...path: string[]) => context.addIssue({ code: 'custom', message, path });
+  if ([server.url, server.command, server.connect].filter(Boolean).length !== 1)
+    mistake('give either "url" or "command"');
+  const badUrl = server.url && checkUrl(server.url);
+  if (badUrl) mistake(badUrl, 'url');
+  for (const key of ['token', 'headers'] as const) if (server[key] && server.command) mistake('goes with "url"', key);
+  for (const key of ['args', 'env'] as const) if (server[key] && server.url) mistake('goes with "command"', key);
+});
+
+const hostOptions = fileConfig.extend({
+  store: orObject<Database, z.ZodString>('getSync', z.string().min(1)).default('./data'),
+  mcpServers: z.record(z.string().min(1), serverOptions).default({}),
+  agents: z.record(agentName, agentOptions).default({}),
+  clock: z.custom<Clock>((value) => has(value, 'now') && has(value, 'at'), 'expected a Clock').optional(),
+  inspect: z.custom<Inspect>().optional(),
+});
+
+/** The config file's settings, and what only a program can give: models, tools, transports, a database, a clock. */
+export type HostOptions = z.input<typeof hostOptions>;
+export type AgentOptions = z.input<typeof agentOptions>;
+export type ServerOptions = z.input<typeof serverOptions>;
+export type HostSettings = z.output<typeof hostOptions>;
+export type AgentSettings = z.output<typeof agentOptions>;
+
+function linesOf(issue: z.core.$ZodIssue, base: PropertyKey[]): string[] {
+  const path = [...base, ...issue.path];
+  const line = (message: string, at = path) => `${z.core.toDotPath(at) || 'config'}: ${message}`;
+  if (issue.code === 'unrecognized_keys') return issue.keys.map((key) => line('unknown key', [...path, key]));
+  if (issue.code === 'invalid_key') return issue.issues.map(({ message }) => line(message));
+  // Of a union's branches, the one that got inside the value knows what was meant.
+  const meant =
+    issue.code === 'invalid_union'
+      ? issue.errors.flat().filter((inner) => inner.path.length > 0 || inner.code === 'unrecognized_keys')
+      : [];
+  if (meant.length > 0) return meant.flatMap((inner) => linesOf(inner, path));
+  return [line(issue.message.replace(/^Invalid (input|option): /, ''))];
+}
+
+function read<Schema extends z.ZodType>(schema: Schema, input: unknown, ...base: string[]): z.output<Schema> {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  throw new ConfigError(result.error.issues.flatMap((issue) => linesOf(issue, base)).join('\n'));
+}
+
+export const readHostOptions = (input: HostOptions): HostSettings => read(hostOptions, input);
+export const readServerOptions = (id: string, input: ServerOptions) => read(serverOptions, input, 'mcpServers', id);
+
+export function readAgentOptions(name: string, input: AgentOptions): AgentSettings {
+  return read(agentOptions, input, 'agents', read(agentName, name, 'agents', name));
+}
+
+type Wiring = Pick<HostSettings, 'agents' | 'mcpServers'>;
+
+function checkServerLists({ agents }: Wiring, mistakesIn: (servers: string[] | undefined) => string[]): void {
+  const lines = Object.entries(agents).flatMap(([name, { servers }]) =>
+    mistakesIn(servers).map((mistake) => `${z.core.toDotPath(['agents', name, 'servers'])}: ${mistake}`),
+  );
+  if (lines.length > 0) throw new ConfigError(lines.join('\n'));
+}
+
+/** Several agents on one server all hear it, so that must be asked for and never be a default. */
+export function checkListeners(wiring: Wiring): void {
+  const mustChoose = Object.keys(wiring.agents).length > 1 && Object.keys(wiring.mcpServers).length > 0;
+  checkServerLists(wiring, (servers) => (mustChoose && !servers ? ['required when there are several agents'] : []));
+}
+
+/** Only at the start: on a running host an agent may name a server that is yet to be added. */
+export function checkServerNames(wiring: Wiring): void {
+  const known = Object.keys(wiring.mcpServers);
+  checkServerLists(wiring, (servers = []) =>
+    servers.filter((id) => !known.includes(id)).map((id) => `no server "${id}". Known: ${known.join(', ') || 'none'}`),
+  );
+}

@@ -1,0 +1,83 @@
+import { inline } from '../../protocol/conversation.ts';
+import type { Route } from '../../protocol/effects.ts';
+import type { BriefingRecord, Notice, ReceiptLine } from '../../protocol/records.ts';
+import { isOpen } from '../../store/drafts.ts';
+import { draftState, receiptNotice, routeNotice } from './notices.ts';
+import type { Runner } from './runner.ts';
+
+const MAX_NOTICES = 100;
+
+const isOnItsWay = ({ fate, delivered, draftId }: ReceiptLine) => fate.kind === 'post' && !delivered && !draftId;
+
+/** What the host has to tell the model at its next request. Drafts are described as they stand then. */
+export class Briefing {
+  constructor(
+    private readonly runner: Runner,
+    readonly record: BriefingRecord,
+  ) {}
+
+  /** `text` may span lines only where the later ones are quoted. */
+  add(tag: string, text: string, more?: Pick<Notice, 'draftId' | 'forTurn'>): void {
+    const { notices } = this.record;
+    if (notices.some((notice) => notice.text === text && !more?.forTurn)) return;
+    if (notices.push({ tag, text, ...more }) > MAX_NOTICES) {
+      notices.splice(0, 2, {
+        tag: 'notices',
+        text: `More than ${MAX_NOTICES} notices were waiting, and the oldest were dropped.`,
+      });
+    }
+  }
+
+  note(line: ReceiptLine): void {
+    const { receipt } = this.record;
+    const at = receipt.findIndex(({ segment }) => segment === line.segment);
+    receipt[at < 0 ? receipt.length : at] = line;
+  }
+
+  /** The draft that holds a segment of this turn or the last. */
+  draftOf(segment: string): string {
+    return this.record.receipt.find((line) => line.segment === segment)?.draftId ?? segment;
+  }
+
+  /** The model can no longer see the last `[routing]` notice. */
+  forgetRoute(): void {
+    this.record.announced = null;
+  }
+
+  /** The notices that come before the new items. */
+  take(turnStart: boolean): string[] {
+    const { record } = this;
+    const { drafts } = this.runner.world;
+    const due = record.notices.filter(({ forTurn }) => turnStart || !forTurn);
+    record.notices = record.notices.filter((notice) => !due.includes(notice));
+    const lines = due
+      .filter(({ draftId }) => !draftId || isOpen(drafts.get(draftId)))
+      .map(({ tag, text }) => `[${tag}] ${text}`);
+
+    if (turnStart && record.receipt.length > 0) {
+      lines.unshift(`[delivered] ${receiptNotice(record.receipt, (id) => drafts.get(id))}`);
+      record.receipt = record.receipt.filter(isOnItsWay);
+    }
+    const untold = record.receipt.filter(({ draftId, told }) => draftId && !told);
+    const fresh = untold.flatMap(({ draftId }) => drafts.get(draftId!) ?? []).filter(isOpen);
+    for (const line of untold) line.told = true;
+    if (fresh.length > 0) {
+      const listed = fresh.map((draft) => `${draftState(draft)}: ${JSON.stringify(inline(draft.text, 60))}`).join('; ');
+      lines.push(`[drafts] Your text was kept as ${listed}. If it should be said, resend it with the drafts tool.`);
+    }
+    return lines;
+  }
+
+  /** The `[routing]` notice, if the route is not the one last announced. */
+  routing(route: Route): string[] {
+    const { runner, record } = this;
+    const text = routeNotice(route, {
+      current: (conversation) => runner.reach.relabel(conversation),
+      sendToolsOf: (serverId) => runner.toolbox.sendToolsOf(serverId),
+      disabled: runner.charts.settings.proseRouting === 'disabled',
+    });
+    if (text === undefined || text === record.announced || runner.kind === 'ephemeral') return [];
+    record.announced = text;
+    return [`[routing] ${text}`];
+  }
+}

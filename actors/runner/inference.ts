@@ -1,0 +1,102 @@
+import { inline } from '../../protocol/conversation.ts';
+import type { EffectOf } from '../../protocol/effects.ts';
+import { messageOf } from '../../protocol/errors.ts';
+import type { ModelFailure } from '../../protocol/messages.ts';
+import { CHARS_PER_TOKEN } from './budget.ts';
+import { summarise } from './compaction.ts';
+import { callHooks, inject, type Injected } from './hooks.ts';
+import { clip } from './present.ts';
+import { readRound } from './read-round.ts';
+import type { Runner } from './runner.ts';
+
+const SUMMARY_SHARE = 0.15;
+const MAX_SUMMARY_TOKENS = 4096;
+const SUMMARY_REQUEST_SHARE = 0.8;
+
+/** The agent's requests to its model. Each ends in one event, unless the turn has been interrupted meanwhile. */
+export class Inference {
+  /** Hooks are called once for each stream. */
+  #injected: { streamId: string; injections: Injected | undefined } | undefined;
+
+  constructor(private readonly runner: Runner) {}
+
+  async infer({ streamId, holdTokens }: EffectOf<'infer'>, signal: AbortSignal): Promise<void> {
+    const { runner } = this;
+    const { definition, context } = runner;
+    const { servers, settings } = definition;
+    for (const { warmingUp } of servers) if (warmingUp) await warmingUp;
+    if (runner.scripts?.loading) await runner.scripts.loading;
+    if (signal.aborted) return;
+    runner.outgoing.announce(streamId);
+    if (this.#injected?.streamId !== streamId) {
+      const hooked = servers.filter(({ connector }) => connector.hooked);
+      const injections = hooked.length > 0 ? await callHooks(runner, hooked, streamId, signal) : undefined;
+      if (signal.aborted) return;
+      this.#injected = { streamId, injections };
+    }
+
+    const held: string[] = [];
+    const trace = (text: string) =>
+      runner.world.traceAgent(runner.id, { type: 'inference:tokens', inferenceId: streamId, text });
+    const { toolbox } = runner;
+    const estimated = context.tokens;
+    const result = await definition.model.infer({
+      ...inject(runner.system, runner.history.messages, this.#injected.injections),
+      tools: toolbox.specs,
+      maxOutputTokens: settings.maxOutputTokens,
+      temperature: settings.temperature,
+      signal,
+      onText: holdTokens ? (text) => held.push(text) : trace,
+    });
+    if (signal.aborted) return;
+    if (!result.ok) return this.#fail(result.failure);
+
+    const { usage } = result;
+    context.calibrate(estimated, usage.inputTokens);
+    runner.outgoing.count(streamId, usage);
+    if (result.finish === 'refusal') return runner.send({ type: 'round-refused', usage });
+    held.forEach(trace);
+    // A subscriber to the tokens may have ended the turn.
+    if (signal.aborted) return;
+    const { event, words } = readRound(runner, toolbox, result.content, usage);
+    runner.send(event, words);
+  }
+
+  /** The summary and the new start of the history are staged together, so a crash leaves both or neither. */
+  async compact(signal: AbortSignal): Promise<void> {
+    const { runner } = this;
+    const { history, context, definition } = runner;
+    const cut = context.cut();
+    if (cut) {
+      const room = Math.min(context.budget, context.tokens);
+      const maxTokens = Math.ceil(Math.min(context.budget * SUMMARY_SHARE, MAX_SUMMARY_TOKENS));
+      const job = { messages: cut.messages, summary: history.summary, maxTokens, model: definition.model, signal };
+      let summary: string | ModelFailure;
+      try {
+        summary = await (definition.settings.compact ?? summarise)({
+          ...job,
+          requestTokens: Math.ceil(room * SUMMARY_REQUEST_SHARE),
+        });
+        if (typeof summary !== 'string' && typeof summary?.detail !== 'string')
+          throw new Error('it returned no summary');
+      } catch (error) {
+        summary = { kind: 'transient', detail: `compaction failed: ${messageOf(error)}` };
+      }
+      if (signal.aborted) return;
+      if (typeof summary !== 'string') return this.#fail(summary);
+      history.compact(cut, clip(summary, maxTokens * CHARS_PER_TOKEN * 1.5));
+      runner.briefing.forgetRoute();
+      runner.trace({ type: 'context:compacted', messages: cut.messages.length });
+    }
+    runner.send({ type: 'compacted' });
+  }
+
+  #fail(failure: ModelFailure): void {
+    const compactable = failure.kind === 'too-long' && this.runner.context.cut() !== undefined;
+    this.runner.send({
+      type: 'round-failed',
+      failure: { ...failure, detail: inline(failure.detail, 500) },
+      compactable,
+    });
+  }
+}

@@ -1,0 +1,91 @@
+import type { Effect } from '../../protocol/effects.ts';
+import type { AgentEvent } from '../../protocol/events.ts';
+import { endingNotice, WOKEN_BY } from './notices.ts';
+import type { Runner } from './runner.ts';
+
+/**
+ * Carries out one effect of `event`. What it stages lands in the same commit as the step. Anything that leaves the
+ * process goes through `runner.later` or `runner.trace`, which wait for that commit.
+ */
+export function perform(runner: Runner, effect: Effect, event: AgentEvent): void {
+  const { outgoing, publisher, briefing } = runner;
+  switch (effect.type) {
+    case 'gated':
+      if (event.type !== 'admitted') return;
+      for (const [index, facts] of event.items.entries()) {
+        const decision = effect.decisions[index]!;
+        runner.inbox.list(facts, decision);
+        runner.trace({
+          type: 'gate:decision',
+          messageId: facts.messageId,
+          conversation: facts.conversation,
+          decision,
+          rule: facts.gate.rule,
+        });
+      }
+      return;
+    case 'start-turn':
+      return runner.context.startTurn();
+    case 'turn-started':
+      for (const cause of effect.causes) if (cause !== 'message') briefing.add('wake', WOKEN_BY[cause]);
+      return runner.trace({ type: 'turn:started', turnId: effect.turnId, causes: effect.causes });
+    case 'route':
+      runner.trace({ type: 'turn:route', turnId: runner.charts.turn!.id, ...effect.route });
+      return runner.later(() => outgoing.type(effect.route));
+    case 'prepare':
+      return runner.context.prepare();
+    case 'show':
+      return runner.context.show(effect.items, event.type === 'turn-start');
+    case 'infer':
+      return runner.inTurn((signal) => runner.inference.infer(effect, signal));
+    case 'compact':
+      return runner.inTurn((signal) => runner.inference.compact(signal));
+    case 'mask':
+      return runner.history.mask(effect.what);
+    case 'rewind':
+      return runner.context.rewind();
+    case 'interrupt':
+      runner.abortTurn();
+      runner.calls.interrupt();
+      return runner.later(() => outgoing.type(event.type === 'restored' ? runner.charts.route : undefined));
+    case 'run-tool':
+      return runner.inTurn(runner.calls.take(effect));
+    case 'fate':
+      return runner.speech.decided(effect);
+    case 'publish':
+      return runner.later(() => publisher.attempt(effect.job));
+    case 'open-channel':
+      return runner.later(() => publisher.open(effect.job));
+    case 'await-server':
+      return runner.later(() => publisher.awaitServer(effect.job));
+    case 'settled':
+      return runner.speech.settled(effect);
+    case 'stream-started':
+      return outgoing.started(effect.streamId);
+    case 'stream-ended':
+      return outgoing.ended(effect);
+    case 'chunk':
+      return outgoing.chunk(effect);
+    case 'complete':
+      return outgoing.complete(effect);
+    case 'stream-drained':
+      return outgoing.drained(effect);
+    case 'turn-ended': {
+      const { turnId, streamId, ending } = effect;
+      const notice = endingNotice(ending);
+      if (notice) briefing.add(...notice);
+      if (ending.kind === 'failed')
+        runner.trace({ type: 'inference:exhausted', inferenceId: streamId, reason: ending.failure.detail });
+      runner.calls.round = null;
+      runner.later(() => outgoing.type(undefined));
+      runner.trace({ type: 'turn:ended', turnId, ending: ending.kind });
+      return runner.askers.turnEnded(ending);
+    }
+    case 'deadline':
+      return runner.setDeadline(effect.at);
+    case 'idle':
+      // Nothing is queued or streaming, so what is left is an announcement that another `sleep` replaced.
+      runner.speech.words.clear();
+      return runner.trace({ type: 'agent:idle' });
+  }
+}

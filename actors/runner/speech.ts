@@ -1,0 +1,162 @@
+import { describe, inline } from '../../protocol/conversation.ts';
+import type { EffectOf, Outcome } from '../../protocol/effects.ts';
+import type { Job } from '../../protocol/events.ts';
+import type { Draft, Receipt } from '../../protocol/operator.ts';
+import type { Words } from '../../protocol/records.ts';
+import type { Runner } from './runner.ts';
+
+const UNSENT = '{{unsent}}';
+
+/** The text of each segment, from the round that wrote it until its fate is carried out. */
+export class Speech {
+  readonly words: Map<string, Words>;
+  readonly #waiting = new Map<string, (receipt: Receipt & { draftId?: string }) => void>();
+
+  constructor(
+    private readonly runner: Runner,
+    words: [string, Words][],
+  ) {
+    this.words = new Map(words);
+  }
+
+  /** Returns the segment's id, which is also the id of its draft if it becomes one. */
+  keep(words: Words): string {
+    const segment = `d${this.runner.world.store.nextId()}`;
+    this.words.set(segment, words);
+    return segment;
+  }
+
+  /** Queues a tool's publish or a resend, and resolves once its outcome is on disk. */
+  publish(words: Words, job: Pick<Job, 'place' | 'source' | 'turnId'>): Promise<Receipt & { draftId?: string }> {
+    const { runner } = this;
+    if (runner.disposed || runner.charts.state === 'stopped')
+      return Promise.resolve({ outcome: 'failed', detail: 'the host is stopping', place: job.place });
+    const segment = this.keep(words);
+    return new Promise((resolve) => {
+      this.#waiting.set(segment, (receipt) => resolve({ ...receipt, place: runner.reach.relabel(job.place) }));
+      runner.send({ type: 'publish-requested', job: { ...job, segment, streamId: null } }, { [segment]: words.text });
+    });
+  }
+
+  decided({ segment, fate, via, announcement }: EffectOf<'fate'>): void {
+    const { runner } = this;
+    const { briefing, drafting } = runner;
+    const targeted = !announcement && (via !== 'route' || (fate.kind === 'draft' && fate.reason === 'bounced'));
+    const kept = this.words.get(segment)!;
+    const words = targeted && kept.text.includes(UNSENT) ? this.#expand(kept.text) : kept;
+    this.words.delete(segment);
+
+    if (fate.kind === 'post' && fate.place.kind !== 'surface') {
+      this.words.set(segment, words);
+      briefing.note({ segment, fate });
+    } else if (fate.kind === 'post') {
+      briefing.note({ segment, fate, delivered: true });
+      runner.trace({ type: 'surface:reply', surface: fate.place.channelId, text: words.text });
+      runner.askers.hear(fate.place, words.text);
+    } else if (fate.kind === 'draft') {
+      const { id } = drafting.hold(segment, words, fate.reason);
+      briefing.note({ segment, fate, draftId: id, ...((fate.quiet ?? fate.reason === 'bounced') && { told: true }) });
+      if (fate.reason === 'bounced') briefing.add('prose-routing', this.#bounceNotice(id, via), { draftId: id });
+    } else {
+      briefing.note({ segment, fate });
+      runner.trace({ type: 'prose:withheld', cause: fate.cause });
+      if (fate.cause !== 'envelope' || via !== 'envelope' || !words.draft) return;
+      const problem = drafting.dismiss(words.draft.id);
+      if (problem) briefing.add('prose-routing', problem);
+    }
+  }
+
+  settled(settled: EffectOf<'settled'>): void {
+    const { runner } = this;
+    const { segment, source, streamId } = settled.job;
+    const place = runner.reach.relabel(settled.job.place);
+    const words = this.words.get(segment)!;
+    const spoken = source === 'prose' || source === 'announcement';
+    const outcome: Outcome =
+      settled.outcome === 'delivered'
+        ? { outcome: 'delivered', messageId: settled.messageId }
+        : { outcome: settled.outcome, detail: settled.detail };
+    const { serverId, channelId, threadId } = place;
+    let draft: Draft | undefined;
+    this.words.delete(segment);
+
+    if (outcome.outcome === 'delivered') {
+      // Its stream still needs the text, for the chunk and the complete.
+      if (streamId) this.words.set(segment, { text: words.text });
+      if (words.draft) runner.drafting.deliver(words.draft.id, place, outcome.messageId);
+      if (spoken)
+        runner.trace({
+          type: 'mcpl:speech-routed',
+          serverId,
+          channelId,
+          threadId,
+          messageId: outcome.messageId ?? undefined,
+        });
+    } else {
+      if (source !== 'tool' || outcome.outcome === 'unknown')
+        draft = runner.drafting.hold(segment, words, 'bounced', { ...outcome, place });
+      if (spoken)
+        runner.trace({
+          type: 'mcpl:speech-route-failed',
+          serverId,
+          channelId,
+          threadId,
+          outcome: outcome.outcome,
+          reason: outcome.detail,
+        });
+    }
+    if (spoken)
+      runner.briefing.note({
+        segment,
+        fate: { kind: 'post', place },
+        ...(draft ? { draftId: draft.id, told: true } : { delivered: true }),
+      });
+
+    const waiting = this.#waiting.get(segment);
+    const receipt = { ...outcome, place, draftId: draft?.id };
+    if (waiting) runner.world.store.after(() => this.#waiting.delete(segment) && waiting(receipt));
+    if (receipt.outcome !== 'delivered' && (!waiting || settled.job.turnId !== (runner.charts.turn?.id ?? null))) {
+      runner.briefing.add('send-failed', failureNotice(receipt, draft), { draftId: draft?.id });
+    }
+  }
+
+  /** The agent is leaving memory. Whatever is still queued or attempted is settled when it is rebuilt. */
+  abandon(): void {
+    for (const resolve of this.#waiting.values()) {
+      resolve({ outcome: 'unknown', detail: 'the host stopped before the outcome was recorded' } as Receipt);
+    }
+    this.#waiting.clear();
+  }
+
+  /** Puts the latest open bounce in the place of `{{unsent}}`. */
+  #expand(text: string): Words {
+    const { drafting } = this.runner;
+    const draft = drafting.latestBounce();
+    if (!draft) return { text, objection: `${UNSENT} stands for nothing, as no bounced draft is open` };
+    return {
+      text: text.replaceAll(UNSENT, () => draft.text),
+      draft: { id: draft.id, whole: text === UNSENT },
+      objection: drafting.isInFlight(draft.id) ? `draft ${draft.id} is being sent already` : undefined,
+    };
+  }
+
+  #bounceNotice(id: string, via: EffectOf<'fate'>['via']): string {
+    const marker = this.runner.charts.settings.proseRouting === 'explicit' ? '>>' : '>>>';
+    const why = via === 'envelope' ? 'Text with a bad target' : 'Text with no target';
+    return `${why} bounced, and is draft ${id}. To send it, write "${marker}TARGET ${UNSENT}". To drop it, write "${marker}skip_reply ${UNSENT}".`;
+  }
+}
+
+/** Says whether a post may exist. An unconfirmed draft is never called unsent. */
+export function failureNotice(
+  { outcome, detail, place }: Receipt & { detail: string },
+  draft: Pick<Draft, 'id' | 'state'> | undefined,
+): string {
+  const where = `${describe(place)}: ${inline(detail, 300)}.`;
+  if (outcome === 'unknown' || draft?.state === 'unconfirmed') {
+    const attempt =
+      outcome === 'unknown' ? `The outcome is unknown of your text to ${where}` : `This attempt failed, to ${where}`;
+    return `${attempt} It may have been posted, and is the unconfirmed draft ${draft?.id}. Resend it with confirmDuplicate only if a duplicate would do no harm.`;
+  }
+  return `Your text was not posted to ${where}${draft ? ` It is draft ${draft.id}, which the drafts tool can resend.` : ''}`;
+}

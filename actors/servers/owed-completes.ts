@@ -1,0 +1,45 @@
+import { keys, under } from '../../store/keys.ts';
+import type { Store } from '../../store/store.ts';
+import type { Server } from './server.ts';
+
+interface Owed {
+  agent: string;
+  params: { inferenceId: string; channelId: string };
+}
+
+/** The `channels/outgoing/complete`s that a server has yet to be sent. Each stays in the store until it has left. */
+export class OwedCompletes {
+  readonly #waiting = new Map<string, Owed>();
+
+  constructor(
+    private readonly server: Server,
+    private readonly store: Store,
+  ) {}
+
+  async load(): Promise<void> {
+    this.#waiting.clear();
+    for await (const page of this.store.scan<Owed>(under(keys.owedBy(this.server.id)))) {
+      for (const [key, owed] of page) this.#waiting.set(key, owed);
+    }
+  }
+
+  owe<Params extends Owed['params']>(agent: string, params: Params): void {
+    const key = keys.owed(this.server.id, params.inferenceId, params.channelId);
+    this.store.put(key, { agent, params });
+    this.store.after(() => {
+      this.#waiting.set(key, { agent, params });
+      this.send();
+    });
+  }
+
+  send(): void {
+    const { connector } = this.server;
+    if (this.store.failure) return;
+    for (const [key, { params }] of this.#waiting) {
+      if (connector.state !== 'ready') return;
+      if (connector.can('channels.streaming') && !connector.notify('channels/outgoing/complete', params)) return;
+      this.#waiting.delete(key);
+      this.store.delete(key);
+    }
+  }
+}

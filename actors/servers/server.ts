@@ -1,0 +1,200 @@
+import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
+import type { ToolSpec } from '../../protocol/messages.ts';
+import type { ServerStatus } from '../../protocol/operator.ts';
+import { keys } from '../../store/keys.ts';
+import { admit } from '../admission/admit.ts';
+import { within } from '../clock.ts';
+import { Connector } from '../connector/connector.ts';
+import type { ConnectorHost, ServerSettings } from '../connector/contract.ts';
+import type { World } from '../world.ts';
+import { Channels, type ChannelChange } from './channels.ts';
+import { Doors } from './doors.ts';
+import { OwedCompletes } from './owed-completes.ts';
+
+/** How long after a server was lost a publish still waits for it. */
+const AWAY_MS = 30_000;
+/** How long the first turns wait for a server's first handshake, so that they are offered its tools. */
+const WARM_UP_MS = 5000;
+
+interface Remembered {
+  grant: readonly Capability[];
+  tools: ToolSpec[];
+}
+
+/** One configured server as the host knows it. What it last offered outlives its connection, so prompts stay the same. */
+export class Server implements ConnectorHost {
+  readonly connector: Connector;
+  readonly channels: Channels;
+  readonly doors: Doors;
+  readonly owed: OwedCompletes;
+  /** Pending for as long as a turn should wait for the first handshake. */
+  warmingUp: Promise<unknown> | undefined;
+  /** Resolves at its first registration of channels. */
+  readonly hasRegistered: Promise<void>;
+
+  #registered!: () => void;
+  #remembered: Remembered = { grant: [], tools: [] };
+  #started: Promise<void> | undefined;
+  #connected = false;
+  #lostAt: number;
+  #reason: string | undefined;
+  readonly #watchers = new Set<() => void>();
+
+  constructor(
+    readonly id: string,
+    readonly settings: ServerSettings,
+    private readonly world: World,
+  ) {
+    this.connector = new Connector(id, settings, this, world.clock);
+    this.channels = new Channels(id, world.store, settings.legacyPublish);
+    this.doors = new Doors(this, world);
+    this.owed = new OwedCompletes(this, world.store);
+    this.#lostAt = world.clock.now();
+    this.hasRegistered = new Promise((resolve) => (this.#registered = resolve));
+  }
+
+  get grant(): readonly Capability[] {
+    return this.#remembered.grant;
+  }
+
+  get tools(): readonly ToolSpec[] {
+    return this.#remembered.tools;
+  }
+
+  async load(): Promise<void> {
+    this.#remembered = this.world.store.get<Remembered>(keys.server(this.id)) ?? this.#remembered;
+    await Promise.all([this.channels.load(), this.owed.load()]);
+  }
+
+  /** Resolves when the first attempt has succeeded or failed. */
+  start(): Promise<void> {
+    if (!this.#started) {
+      this.#started = this.connector.start();
+      this.warmingUp = within(this.world.clock, WARM_UP_MS, this.#started).finally(() => (this.warmingUp = undefined));
+    }
+    return this.#started;
+  }
+
+  /** The store works again, but may lack the last things that were written to it. */
+  async recovered(): Promise<void> {
+    this.channels.saveAll();
+    this.#remember({});
+    await this.owed.load();
+    this.owed.send();
+    void this.doors.reopen();
+  }
+
+  async close(): Promise<void> {
+    await this.connector.close();
+    this.channels.disconnected();
+    this.#changed();
+  }
+
+  status(): ServerStatus {
+    const { id, grant, tools, channels, connector } = this;
+    return {
+      id,
+      state: connector.state,
+      grant: [...grant],
+      channels: channels.size,
+      tools: tools.length,
+      reason: this.#reason,
+    };
+  }
+
+  /**
+   * Calls `done` once this connection has registered the channel or shown it to be gone, or with `false` when the server
+   * has been away too long. Returns a function that cancels the wait.
+   */
+  awaitChannel(channelId: string, done: (back: boolean) => void): () => void {
+    const cancel = () => {
+      cancelTimer?.();
+      this.#watchers.delete(check);
+    };
+    const finish = (back: boolean) => {
+      cancel();
+      done(back);
+    };
+    const check = () => {
+      if (this.channels.isLive(channelId) || !this.channels.get(channelId)) finish(true);
+      else if (this.connector.state === 'closed') finish(false);
+    };
+    // A command on a stopped store has not tried to connect, so what is queued must stay queued for the next start.
+    const tried = this.world.attended || this.#started;
+    const cancelTimer = tried ? this.world.clock.at(this.#lostAt + AWAY_MS, () => finish(false)) : undefined;
+    this.#watchers.add(check);
+    check();
+    return cancel;
+  }
+
+  connected(grant: readonly Capability[]): void {
+    this.#connected = true;
+    this.#reason = undefined;
+    this.#remember({ grant });
+    this.world.trace({ type: 'mcpl:server-connected', serverId: this.id, grant: [...grant] });
+    this.owed.send();
+  }
+
+  regranted(grant: readonly Capability[]): void {
+    this.#remember({ grant });
+  }
+
+  toolsListed(tools: ToolSpec[]): void {
+    this.#remember({ tools });
+  }
+
+  disconnected(reason: string): void {
+    if (this.#connected) this.#lostAt = this.world.clock.now();
+    if (this.#connected || reason !== this.#reason)
+      this.world.trace({ type: 'mcpl:server-disconnected', serverId: this.id, reason });
+    this.#connected = false;
+    this.#reason = reason;
+    this.channels.disconnected();
+    this.doors.forget();
+  }
+
+  /** Taken even while stopping or while the store is down: a connector registers once, and queued speech needs it. */
+  async channelsChanged(change: ChannelChange): Promise<Map<string, string>> {
+    const refused = this.channels.change(change);
+    this.doors.forget(change.removed);
+    this.#registered();
+    this.#changed();
+    this.world.agents.serverIsBack(this);
+    await this.world.store.committed().catch(() => undefined);
+    // Some connectors serve one request at a time, so the answer to this one must leave before any `channels/open`.
+    setImmediate(() => void this.doors.reopen(change.upserted.map(({ id }) => id)));
+    return refused;
+  }
+
+  descriptors(): ChannelDescriptor[] {
+    return [...this.channels.all()];
+  }
+
+  async admit(items: (IncomingMessage | PushEvent)[]): Promise<Admission[]> {
+    const admissions = admit(this.world, this, items);
+    await this.world.store.committed();
+    return admissions;
+  }
+
+  model(): ReturnType<ConnectorHost['model']> {
+    const [definition] = this.world.agents.listening(this.id);
+    return definition && this.world.attended
+      ? { model: definition.model, contextWindow: definition.settings.contextBudgetTokens }
+      : undefined;
+  }
+
+  diagnostic(text: string): void {
+    this.world.trace({ type: 'mcpl:server-diagnostic', serverId: this.id, text });
+  }
+
+  #changed(): void {
+    for (const check of [...this.#watchers]) check();
+  }
+
+  #remember(change: Partial<Remembered>): void {
+    const next = { ...this.#remembered, ...change };
+    if (JSON.stringify(next) !== JSON.stringify(this.#remembered)) this.world.agents.serversChanged();
+    this.#remembered = next;
+    this.world.store.put(keys.server(this.id), next);
+  }
+}

@@ -1,0 +1,49 @@
+import { filter, firstValueFrom, type Observable } from 'rxjs';
+import { messageOf } from '../protocol/errors.ts';
+import { within } from './clock.ts';
+import type { World } from './world.ts';
+
+/** The part of a stop's time that is kept for recording what is left and closing the connections. */
+const CLOSING_SHARE = 0.4;
+const MAX_CLOSING_MS = 1500;
+
+/**
+ * Brings a host's agents and servers to rest within `timeoutMs`. Work is interrupted at once, queued speech gets most of
+ * the time, and the owed completes leave before the connections close. A step that fails skips no other.
+ */
+export async function stopWorld(world: World, steps$: Observable<unknown>, timeoutMs: number): Promise<void> {
+  const { agents, store, clock, servers } = world;
+  const end = clock.now() + timeoutMs;
+  const closingMs = Math.min(timeoutMs * CLOSING_SHARE, MAX_CLOSING_MS);
+  const attempt = async (until: number, step: () => Promise<unknown>) => {
+    try {
+      await within(clock, Math.max(until - clock.now(), 1), step());
+    } catch (error) {
+      if (error !== store.failure) world.trace({ type: 'host:error', reason: `while stopping: ${messageOf(error)}` });
+    }
+  };
+  const isQuiet = () => agents.loaded.every(({ charts }) => !charts.speaking);
+
+  agents.close();
+  await attempt(end - closingMs, async () => {
+    const closing = agents.loaded.map((runner) => {
+      if (runner.kind === 'ephemeral') runner.send({ type: 'abort' });
+      if (runner.charts.idle && runner.kind !== 'ephemeral') return agents.unload(runner);
+      runner.send({ type: 'stop' });
+      return runner.scripts?.close() ?? Promise.resolve();
+    });
+    if (world.attended && !isQuiet()) await firstValueFrom(steps$.pipe(filter(isQuiet)), { defaultValue: undefined });
+    await Promise.all(closing);
+  });
+  await attempt(end - closingMs / 2, () => {
+    for (const runner of agents.loaded) if (runner.charts.speaking) runner.send({ type: 'halt' });
+    return store.committed();
+  });
+  await attempt(end, () =>
+    Promise.all([
+      ...agents.loaded.map((runner) => agents.unload(runner)),
+      ...Array.from(servers.values(), (server) => server.close()),
+    ]),
+  );
+  await attempt(end, () => store.committed());
+}

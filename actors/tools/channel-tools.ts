@@ -1,0 +1,189 @@
+import { z } from 'zod';
+import { placeOf, type Resolved } from '../../machines/targets.ts';
+import { describe, inline, sameChannel, UNROUTABLE } from '../../protocol/conversation.ts';
+import type { IncomingMessage } from '../../protocol/mcpl.ts';
+import type { Receipt } from '../../protocol/operator.ts';
+import { quote, readBlocks } from '../runner/present.ts';
+import { failureNotice } from '../runner/speech.ts';
+import { handler, refuse, reply, type CallResult, type CallSite } from './handler.ts';
+
+const MAX_LISTED = 150;
+const MAX_BACKSCROLL = 500;
+
+export const selector = z.string().refine((text) => text.trim() !== '', 'Must not be blank; leave it out instead');
+const channelId = selector.describe('As in "(server / channel-id)".');
+const serverId = selector.optional().describe('Needed when several servers have that channel id.');
+
+/** Where a send with no place of its own goes. */
+export function defaultPlace({ runner, turnId }: CallSite): Resolved {
+  const { reach, home, charts } = runner;
+  const route = turnId !== null && charts.turn?.id === turnId ? charts.route : undefined;
+  if (home) return reach.postable(home);
+  if (route?.state === 'held') return { problem: 'Several conversations could be meant, so name the place.' };
+  const [candidate] = route?.candidates ?? [];
+  if (route?.why === 'fork-home')
+    return { problem: `There is no route, because ${UNROUTABLE[route.why]}. Name the place.` };
+  if (!candidate || route?.why === 'explicit-mode') return { problem: 'This turn has no route, so name the place.' };
+  return reach.postable(candidate.conversation);
+}
+
+export function resultOf(receipt: Receipt, draftId: string | undefined, { runner }: CallSite): CallResult {
+  if (receipt.outcome === 'delivered') {
+    return reply(
+      `Delivered to ${describe(receipt.place)}${receipt.messageId === null ? '' : ` as message ${inline(receipt.messageId)}`}.`,
+    );
+  }
+  const draft = draftId === undefined || runner.disposed ? undefined : runner.drafting.get(draftId);
+  return { ...refuse(failureNotice(receipt, draft)), doubt: receipt.outcome === 'unknown' };
+}
+
+export const channelPublish = handler({
+  name: 'channel_publish',
+  description:
+    "Post a message. Without channelId it goes where the [routing] notice says. Without threadId it goes to the channel's top level.",
+  input: z.object({
+    content: z.string().refine((text) => text.trim() !== '', 'Must not be blank'),
+    channelId: channelId.optional(),
+    serverId,
+    threadId: selector.optional(),
+  }),
+  async run({ content, ...selectors }, site) {
+    const { reach, speech } = site.runner;
+    const selected = Object.values(selectors).some((value) => value !== undefined)
+      ? reach.select(selectors)
+      : defaultPlace(site);
+    const resolved = 'place' in selected ? reach.postable(selected.place) : selected;
+    if ('problem' in resolved) return refuse(`Nothing was sent. ${resolved.problem}`);
+    const receipt = await speech.publish(
+      { text: content },
+      { place: resolved.place, source: 'tool', turnId: site.turnId },
+    );
+    return resultOf(receipt, receipt.draftId, site);
+  },
+});
+
+export const channelList = handler({
+  name: 'channel_list',
+  description:
+    'List the channels: whether each is open (you hear all of it) or closed, and whether it can be posted to.',
+  input: z.object({ match: z.string().optional().describe('Only channels whose label or id contains this.') }),
+  run({ match = '' }, { runner: { definition, home } }) {
+    const wanted = match.toLowerCase();
+    const lines: string[] = [];
+    let found = 0;
+    for (const { id, channels, doors } of definition.servers) {
+      for (const channel of channels.all()) {
+        const place = placeOf(id, channel);
+        const listed = home
+          ? sameChannel(place, home)
+          : !wanted || `${channel.label}\n${channel.id}`.toLowerCase().includes(wanted);
+        if (!listed || ++found > MAX_LISTED) continue;
+        const why = channels.unroutable(place);
+        const posting = why
+          ? `no posting, because ${UNROUTABLE[why]}`
+          : channel.target === 'exact'
+            ? 'takes posts, in threads too'
+            : 'takes posts';
+        lines.push(`${describe(place)}: ${doors.isWanted(channel.id) ? 'open' : 'closed'}; ${posting}`);
+      }
+    }
+    if (found > MAX_LISTED) lines.push(`… and ${found - MAX_LISTED} more. Narrow the list with match.`);
+    return reply(lines.join('\n') || 'No channel.');
+  },
+});
+
+function backscrollOf({ author, messageId, threadId, timestamp, content }: IncomingMessage): string {
+  const fields = [
+    `by ${JSON.stringify(inline(author?.name ?? '', 80))}`,
+    `id ${messageId}`,
+    threadId && `thread ${threadId}`,
+    timestamp,
+  ];
+  return `[earlier] ${inline(fields.filter(Boolean).join(' · '), 400)}\n${quote(readBlocks(content, 0).text)}`;
+}
+
+export const channelOpen = handler({
+  name: 'channel_open',
+  description:
+    'Open a channel, so that you hear all of it, and make it the place of your plain text from your next round until this turn ends.',
+  input: z.object({
+    channelId,
+    serverId,
+    threadId: selector.optional().describe("Speak in this thread. The default is the channel's top level."),
+    setSpeechTarget: z.boolean().default(true).describe('False only opens it.'),
+    backscroll: z.number().int().min(0).optional().describe('Also return this many earlier messages.'),
+  }),
+  async run({ setSpeechTarget, backscroll = 0, ...selectors }, { runner, turnId }) {
+    const selected = runner.reach.select(selectors);
+    if ('problem' in selected) return refuse(selected.problem);
+    const { place } = selected;
+    const { doors } = runner.definition.server(place.serverId)!;
+    const opened = await doors.open(place.channelId, Math.min(backscroll, MAX_BACKSCROLL));
+    if ('problem' in opened) return refuse(`${describe(place)} did not open: ${opened.problem}.`);
+    doors.choose(runner.id, place.channelId, true);
+
+    const { settings, turn } = runner.charts;
+    const routed = turnId !== null && runner.kind === 'main' && !turn?.silent && settings.proseRouting !== 'explicit';
+    const why = runner.reach.unroutable(place);
+    const chooses = setSpeechTarget && !why && runner.kind === 'main';
+    const speech = why
+      ? ` It cannot be posted to, because ${UNROUTABLE[why]}, so your route is unchanged.`
+      : chooses && routed
+        ? ' It is now your route.'
+        : '';
+    const text = [
+      `${describe(place)} is open.${setSpeechTarget ? speech : ''}`,
+      ...opened.history.map(backscrollOf),
+    ].join('\n');
+    return { ...reply(text), chosen: chooses ? place : undefined };
+  },
+});
+
+export const channelClose = handler({
+  name: 'channel_close',
+  description: 'Close a channel, so that you hear only what addresses you there.',
+  input: z.object({ channelId, serverId }),
+  async run(selectors, { runner }) {
+    const selected = runner.reach.channel(selectors);
+    if ('problem' in selected) return refuse(selected.problem);
+    const { place } = selected;
+    const { doors, grant } = runner.definition.server(place.serverId)!;
+    if (!grant.includes('channels.lifecycle'))
+      return refuse(`${describe(place)} cannot be closed: its server has only open channels.`);
+    doors.choose(runner.id, place.channelId, false);
+    if (doors.isWanted(place.channelId))
+      return reply(`${describe(place)} stays open for as long as another agent wants it.`);
+    await runner.world.store.committed();
+    const problem = await doors.close(place.channelId);
+    return problem
+      ? refuse(`The server did not close ${describe(place)}: ${inline(problem, 200)}.`)
+      : reply(`${describe(place)} is closed.`);
+  },
+});
+
+export const channelAcknowledge = handler({
+  name: 'channel_acknowledge',
+  description: 'Show that you have seen a message, usually as a reaction, without replying or opening its channel.',
+  input: z.object({
+    channelId,
+    serverId,
+    messageId: selector,
+    value: selector.optional().describe('An emoji to use.'),
+  }),
+  async run({ messageId, value, ...selectors }, { runner, signal }) {
+    const selected = runner.reach.channel(selectors);
+    if ('problem' in selected) return refuse(selected.problem);
+    const { channelId, serverId } = selected.place;
+    const { connector, doors } = runner.definition.server(serverId)!;
+    if (!connector.can('channels.acknowledge')) return refuse('That server is away, or takes no acknowledgements.');
+    const intent = doors.isWanted(channelId) ? 'seen' : 'seen-not-opening';
+    const answer = await connector.request('channels/acknowledge', { channelId, messageId, intent, value }, { signal });
+    const { acknowledged, reason } =
+      answer.kind === 'result'
+        ? ((answer.result ?? {}) as Record<string, unknown>)
+        : { acknowledged: false, reason: answer.detail };
+    return acknowledged === true
+      ? reply('Acknowledged.')
+      : refuse(`Not acknowledged${typeof reason === 'string' ? `: ${inline(reason, 200)}` : ''}.`);
+  },
+});

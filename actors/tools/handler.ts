@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import type { Conversation } from '../../protocol/conversation.ts';
+import type { Call } from '../../protocol/events.ts';
+import { textPart, type ToolOutput, type ToolSpec } from '../../protocol/messages.ts';
+import type { Runner } from '../runner/runner.ts';
+
+/** `doubt`: an error after which the call may still have taken effect. `chosen`: the turn's new route. */
+export type CallResult = ToolOutput & { doubt?: boolean; chosen?: Conversation };
+
+export interface CallSite {
+  runner: Runner;
+  signal: AbortSignal;
+  /** Both are null for a background script's call. */
+  turnId: string | null;
+  roundId: number | null;
+  callId: number;
+}
+
+/** A tool as the runner uses it, whoever provides it. */
+export interface Handler<Input = unknown> {
+  readonly spec: ToolSpec;
+  parse(input: Record<string, unknown>): { input: Input } | { problem: string };
+  /** What the charts must know before it runs. Texts that it keeps go into `words`. */
+  facts?(
+    input: Input,
+    runner: Runner,
+    words: Record<string, string>,
+  ): Pick<Call, 'seconds' | 'announcement' | 'script' | 'names'>;
+  run(input: Input, site: CallSite): CallResult | Promise<CallResult>;
+}
+
+export const reply = (text: string): CallResult => ({ content: [textPart(text)], isError: false });
+export const refuse = (text: string): CallResult => ({ content: [textPart(text)], isError: true });
+
+type Declared<Schema extends z.ZodType> = Pick<ToolSpec, 'name' | 'description'> & { input: Schema } & Pick<
+    Handler<z.output<Schema>>,
+    'facts' | 'run'
+  >;
+
+/** A handler whose arguments a zod schema describes and checks. */
+export function handler<Schema extends z.ZodType>({
+  name,
+  description,
+  input: schema,
+  ...rest
+}: Declared<Schema>): Handler {
+  let spec: ToolSpec | undefined;
+  return {
+    ...rest,
+    get spec() {
+      if (!spec) {
+        const { $schema, ...inputSchema } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
+        spec = { name, description, inputSchema };
+      }
+      return spec;
+    },
+    parse(input) {
+      let result = schema.safeParse(input);
+      // Models write `null` for an argument that they do not give.
+      if (!result.success)
+        result = schema.safeParse(Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)));
+      if (result.success) return { input: result.data };
+      return {
+        problem: result.error.issues
+          .map(({ path, message }) => `${z.core.toDotPath(path) || 'arguments'}: ${message}.`)
+          .join(' '),
+      };
+    },
+  };
+}

@@ -1,0 +1,23 @@
+import { digest } from '../../store/digest.ts';
+
+export const BUILT_IN_NAMES: readonly string[] = [
+  'skip_reply',
+  'think',
+  'sleep',
+  'channel_list',
+  'channel_open',
+  'channel_close',
+  'channel_publish',
+  'channel_acknowledge',
+  'drafts',
+  'code_execution',
+];
+
+const MAX_LENGTH = 64;
+
+/** `server--tool` in the characters that every provider takes. One that is too long or is taken ends in a digest. */
+export function offeredName(serverId: string, tool: string, isTaken: (name: string) => boolean): string {
+  const plain = `${serverId}--${tool}`.replace(/[^\w-]/g, '_');
+  if (plain.length <= MAX_LENGTH && !isTaken(plain)) return plain;
+  return `${plain.slice(0, MAX_LENGTH - 9)}_${digest(JSON.stringify([serverId, tool])).slice(0, 8)}`;
+}

@@ -1,0 +1,63 @@
+import type { z } from 'zod';
+import type { Conversation } from '../../protocol/conversation.ts';
+import type { ContentPart } from '../../protocol/messages.ts';
+import { within } from '../clock.ts';
+import { handler, refuse, reply, type CallResult, type Handler } from './handler.ts';
+
+const DEFAULT_TIMEOUT_MS = 600_000;
+
+export interface ToolContext {
+  agentName: string;
+  /** The conversation that the turn is answering, when there is exactly one. */
+  conversation: Conversation | undefined;
+  /** Aborts when the turn is ended or the host stops. A result after that is dropped. */
+  signal: AbortSignal;
+}
+
+/** A tool that runs in the host's own process. */
+export interface Tool<Schema extends z.ZodType = z.ZodType> {
+  name: string;
+  description: string;
+  /** A zod object. Arguments that do not fit give the model an error, and `run` is not called. */
+  input: Schema;
+  /** The longest that the turn waits for it. The default is ten minutes. */
+  timeoutMs?: number;
+  /**
+   * Called at most once for each call, after the call is on disk. Return a string, any JSON value, or
+   * `{ content: [text and image parts] }`. What it throws reaches the model as an error.
+   */
+  run(input: z.output<Schema>, context: ToolContext): unknown;
+}
+
+/** Defines a tool, with the type of its arguments taken from its schema. */
+export const tool = <Schema extends z.ZodType>(definition: Tool<Schema>): Tool<Schema> => definition;
+
+function isPart(part: unknown): part is ContentPart {
+  const { type, text, data, mimeType } = (part ?? {}) as Record<string, unknown>;
+  return type === 'text'
+    ? typeof text === 'string'
+    : type === 'image' && typeof data === 'string' && typeof mimeType === 'string';
+}
+
+function resultOf(value: unknown): CallResult {
+  const { content, isError } = (value ?? {}) as Record<string, unknown>;
+  if (Array.isArray(content) && content.length > 0 && content.every(isPart))
+    return { content, isError: isError === true };
+  return reply(typeof value === 'string' ? value : (JSON.stringify(value) ?? 'Done.'));
+}
+
+export const handlerOf = (own: Tool): Handler =>
+  handler({
+    name: own.name,
+    description: own.description,
+    input: own.input,
+    async run(input, { runner, signal, turnId }) {
+      const { timeoutMs = DEFAULT_TIMEOUT_MS } = own;
+      const { candidates = [] } = (turnId !== null && runner.charts.turn) || {};
+      const conversation = runner.home ?? (candidates.length === 1 ? candidates[0]!.conversation : undefined);
+      const value = own.run(input, { agentName: runner.id, conversation, signal });
+      if (typeof (value as PromiseLike<unknown> | null)?.then !== 'function') return resultOf(value);
+      const result = await within(runner.world.clock, timeoutMs, Promise.resolve(value).then(resultOf), signal);
+      return result ?? refuse(`${own.name} gave no result within ${timeoutMs} ms. It may still take effect.`);
+    },
+  });

@@ -1,0 +1,137 @@
+import { fits } from '../../machines/fits.ts';
+import { placeOf } from '../../machines/targets.ts';
+import { canSilence, roleOf } from '../../machines/turn/calls.ts';
+import type { Call } from '../../protocol/events.ts';
+import type { ToolSpec } from '../../protocol/messages.ts';
+import type { ChartSettings } from '../../protocol/snapshot.ts';
+import type { AgentKind } from '../definition.ts';
+import type { AgentSettings } from '../options.ts';
+import { textTokens } from '../runner/budget.ts';
+import type { Server } from '../servers/server.ts';
+import { channelAcknowledge, channelClose, channelList, channelOpen, channelPublish } from './channel-tools.ts';
+import { codeExecution } from './code-execution.ts';
+import { draftsTool } from './drafts-tool.ts';
+import type { Handler } from './handler.ts';
+import { BUILT_IN_NAMES, offeredName } from './names.ts';
+import { handlerOf } from './tool.ts';
+import { skipReply, sleep, THINK } from './turn-tools.ts';
+
+type Entry = Pick<Call, 'tool' | 'serverId' | 'configuredSend'> & { handler?: Handler; allowed: boolean };
+
+function serverTool(server: Server, spec: ToolSpec, name: string): Handler<Record<string, unknown>> {
+  const { channels, connector } = server;
+  return {
+    spec: { ...spec, name },
+    parse: (input) => ({ input }),
+    facts({ channelId }) {
+      const id = typeof channelId === 'string' || typeof channelId === 'number' ? String(channelId) : undefined;
+      const [channel] = id === undefined ? [] : [channels.get(id) ?? [], ...channels.named(`raw ${id}`)].flat();
+      return channel ? { names: placeOf(server.id, channel) } : {};
+    },
+    run: (input, { signal }) => connector.callTool(spec.name, input, signal),
+  };
+}
+
+/** The tools of one kind of agent, under the names that its model knows them by. It never changes; a new one is made. */
+export class Toolbox {
+  readonly specs: readonly ToolSpec[];
+  readonly tokens: number;
+  /** A script can call `skip_reply` and `think` even when they are not allowed, so that they still keep a round private. */
+  readonly scriptTools: readonly string[];
+  readonly #entries = new Map<string, Entry>();
+  readonly #unmatched: Set<string>;
+
+  constructor(
+    private readonly settings: AgentSettings,
+    kind: AgentKind,
+    private readonly servers: readonly Server[],
+  ) {
+    const { allowedTools } = settings;
+    this.#unmatched = new Set(allowedTools?.filter((name) => !BUILT_IN_NAMES.includes(name)));
+    const add = (handler: Handler, offered = true) => {
+      const { name } = handler.spec;
+      this.#entries.set(name, { tool: name, handler, allowed: this.#allows(name) && offered });
+    };
+    const hasChannels = servers.length > 0;
+    add(skipReply);
+    add(THINK[settings.sameRoundThinkTextPolicy]);
+    add(sleep, kind !== 'ephemeral');
+    add(channelList, hasChannels);
+    add(channelOpen, hasChannels && kind !== 'fork');
+    add(channelClose, hasChannels);
+    add(channelPublish, hasChannels);
+    add(
+      channelAcknowledge,
+      servers.some(({ grant }) => grant.includes('channels.acknowledge')),
+    );
+    add(draftsTool);
+    if (settings.codeExecution) add(codeExecution);
+    for (const own of settings.tools) add(handlerOf(own));
+
+    for (const server of servers) {
+      for (const spec of server.tools) {
+        const name = offeredName(server.id, spec.name, (taken) => this.#entries.has(taken));
+        const named = this.#named(server, spec.name);
+        const aliases = [name, `${server.id}--${spec.name}`];
+        // A server's own send goes wherever its arguments say, so a fork gets one only by name.
+        const isWithheld =
+          kind === 'fork' && roleOf(named) === 'send' && !aliases.some((alias) => allowedTools?.includes(alias));
+        this.#entries.set(name, {
+          ...named,
+          handler: serverTool(server, spec, name),
+          allowed: this.#allows(...aliases) && !isWithheld,
+        });
+      }
+    }
+
+    this.specs = [...this.#entries.values()].flatMap(({ handler, allowed }) => (allowed ? [handler!.spec] : []));
+    this.tokens = textTokens(JSON.stringify(this.specs));
+    this.scriptTools = [...new Set(['skip_reply', 'think', ...this.specs.map(({ name }) => name)])].filter(
+      (name) => name !== 'code_execution',
+    );
+  }
+
+  /** Entries of `allowedTools` that match no tool. */
+  get unmatched(): string[] {
+    return [...this.#unmatched];
+  }
+
+  get canSend(): boolean {
+    return [...this.#entries.values()].some((entry) => entry.allowed && roleOf(entry) === 'send');
+  }
+
+  /** A name that is no tool still counts as what it was meant to be. */
+  find(name: string): Entry {
+    const entry = this.#entries.get(name);
+    if (entry) return entry;
+    const allowed = this.settings.allowedTools?.some((pattern) => fits(pattern, name)) ?? true;
+    const server = this.servers.find(({ id }) => name.startsWith(`${id}--`));
+    return server ? { ...this.#named(server, name.slice(server.id.length + 2)), allowed } : { tool: name, allowed };
+  }
+
+  allows(name: string): boolean {
+    return this.#entries.get(name)?.allowed === true;
+  }
+
+  sendToolsOf(serverId: string): string[] {
+    return [...this.#entries].flatMap(([name, entry]) =>
+      entry.allowed && entry.serverId === serverId && roleOf(entry) === 'send' ? [name] : [],
+    );
+  }
+
+  /** The tools by which a script could silence its round. */
+  routingTools(settings: ChartSettings): string[] {
+    return this.scriptTools.filter((name) => canSilence(this.find(name), settings));
+  }
+
+  #named({ id, settings }: Server, tool: string): Pick<Entry, 'tool' | 'serverId' | 'configuredSend'> {
+    const configuredSend = settings.sendTools.includes(tool) || settings.sendTools.includes(`${id}--${tool}`);
+    return { tool, serverId: id, ...(configuredSend && { configuredSend }) };
+  }
+
+  #allows(...aliases: string[]): boolean {
+    const matching = this.settings.allowedTools?.filter((pattern) => aliases.some((alias) => fits(pattern, alias)));
+    for (const pattern of matching ?? []) this.#unmatched.delete(pattern);
+    return matching === undefined || matching.length > 0;
+  }
+}

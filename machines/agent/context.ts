@@ -1,0 +1,31 @@
+import type { EventOf } from '../../protocol/events.ts';
+import type { AgentData, ChartSettings } from '../../protocol/snapshot.ts';
+import type { Change } from '../chart.ts';
+import type { Settled, TurnOutcome } from '../signals.ts';
+
+export type Agent = AgentData & { settings: ChartSettings };
+
+export type AgentChartEvent =
+  | EventOf<'bounces-settled' | 'nudge' | 'pause' | 'resume' | 'unstick' | 'stop' | 'restored' | 'server-back'>
+  | EventOf<'tool-called' | 'script-started' | 'script-woke' | 'script-ended'>
+  | (EventOf<'admitted' | 'turn-start' | 'deadline'> & { at: number })
+  | { type: 'items-shown' }
+  | ({ type: 'turn-over'; at: number } & TurnOutcome)
+  | ({ type: 'speech-stranded' } & Pick<Settled, 'job'>);
+
+export type On<Type extends AgentChartEvent['type']> = Extract<AgentChartEvent, { type: Type }>;
+export type AgentChange = Change<Agent, AgentChartEvent>;
+
+export const NEW_AGENT: AgentData = {
+  waiting: [],
+  continuations: [],
+  paused: false,
+  parked: null,
+  fallback: null,
+  lastEndedWith: [],
+  scripts: [],
+  botRuns: [],
+  bounceWakes: 0,
+  agains: 0,
+  rearms: 0,
+};

@@ -1,0 +1,156 @@
+/** The wakes that items cause: how they wait, and how a turn takes them. */
+import { sameConversation } from '../../protocol/conversation.ts';
+import type { Effect, GateDecision } from '../../protocol/effects.ts';
+import type { ItemFacts } from '../../protocol/events.ts';
+import type { AgentData, Continuation, Waiting } from '../../protocol/snapshot.ts';
+import { inferRoute } from '../infer-route.ts';
+import { newTurn } from '../turn/turn.ts';
+import type { Agent, AgentChange, On } from './context.ts';
+
+const MAX_BOT_TURNS = 8;
+/** How many conversations the loop brake remembers. */
+const MAX_BOT_RUNS = 100;
+
+export const isDue = ({ dueAt }: { dueAt: number | null }): boolean => dueAt === 0;
+
+const groupOf = (waiting: Waiting[], { conversation, tick = undefined }: ItemFacts) =>
+  waiting.findIndex((group) => group.tick === (tick === true) && sameConversation(group.conversation, conversation));
+
+function join(group: Waiting | undefined, facts: ItemFacts, at: number): Waiting {
+  const { item, messageId, conversation, conversational, gate } = facts;
+  const addressed = conversational && facts.addressed;
+  const capAt = group?.capAt ?? at + (gate.maxWaitMs ?? 0);
+  const waits = gate.behavior === 'debounce' && group?.dueAt !== 0;
+  return {
+    conversation,
+    tick: facts.tick === true,
+    items: (group?.items ?? 0) + 1,
+    conversational: (group?.conversational ?? 0) + Number(conversational),
+    addressed: (group?.addressed ?? 0) + Number(addressed),
+    latest: conversational ? { item, messageId } : (group?.latest ?? null),
+    latestAddressed: addressed ? { item, messageId } : (group?.latestAddressed ?? null),
+    onlyBots: facts.sender === 'bot' && (group?.onlyBots ?? true),
+    dueAt: waits ? Math.min(at + (gate.debounceMs ?? 0), capAt) : 0,
+    capAt,
+  };
+}
+
+function leave(group: Waiting, { item, conversational, addressed }: ItemFacts): Waiting {
+  const unless = (slot: Waiting['latest']) => (slot?.item === item ? null : slot);
+  return {
+    ...group,
+    items: group.items - 1,
+    conversational: group.conversational - Number(conversational),
+    addressed: group.addressed - Number(conversational && addressed),
+    latest: unless(group.latest),
+    latestAddressed: unless(group.latestAddressed),
+  };
+}
+
+export function admit(agent: Agent, { items, withdrawn = [], at }: On<'admitted'>): AgentChange {
+  const waiting = [...agent.waiting];
+  let { fallback, botRuns, bounceWakes } = agent;
+
+  const decide = (facts: ItemFacts): GateDecision => {
+    const { conversation, conversational, sender, gate } = facts;
+    const run = botRuns.find((entry) => sameConversation(entry.conversation, conversation));
+    if (conversational && !facts.revision) fallback = conversation;
+    if (run && conversational && sender === 'person') botRuns = botRuns.filter((entry) => entry !== run);
+    if (gate.behavior === 'store') return 'store';
+    if (run && sender === 'bot' && run.turns >= MAX_BOT_TURNS) return 'braked';
+
+    if (conversational) bounceWakes = 0;
+    const index = groupOf(waiting, facts);
+    waiting[index < 0 ? waiting.length : index] = join(waiting[index], facts, at);
+    return gate.behavior;
+  };
+  const decisions = items.map(decide);
+
+  // After the additions, so that a replacement inherits the cap on its predecessor's wait.
+  for (const facts of withdrawn) {
+    const index = groupOf(waiting, facts);
+    if (waiting[index]) waiting[index] = leave(waiting[index], facts);
+  }
+  return {
+    set: { waiting: waiting.filter((group) => group.items > 0), fallback, botRuns, bounceWakes },
+    out: [{ type: 'gated', decisions }],
+  };
+}
+
+function countBotTurn({ botRuns }: Agent, taken: Waiting[]): AgentData['botRuns'] {
+  const { conversation, onlyBots } = taken[0] ?? {};
+  if (taken.length !== 1 || !conversation || !onlyBots) return botRuns;
+  const run = botRuns.find((entry) => sameConversation(entry.conversation, conversation));
+  return [...botRuns.filter((entry) => entry !== run), { conversation, turns: (run?.turns ?? 0) + 1 }].slice(
+    -MAX_BOT_RUNS,
+  );
+}
+
+/**
+ * A turn takes every waiting item, due or not, since it shows them all. A silent one shows none, so it takes only
+ * what is silent. Any turn cancels a self-wake, and any other than a silent one takes over from a failed turn.
+ */
+export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
+  const { turnId, unroutable, through, asked, overBudget, at } = event;
+  const { settings } = agent;
+  const silent =
+    agent.waiting.every((group) => group.tick || !isDue(group)) &&
+    agent.continuations.every((wake) => wake.silent || !isDue(wake));
+  const takes = (wake: Continuation) => isDue(wake) || (wake.cause === 're-arm' && (!silent || wake.silent === true));
+  const waiting = agent.waiting.filter((group) => !silent || group.tick);
+  const continuations = agent.continuations.filter(takes);
+
+  const fallback = settings.fallback === 'none' ? null : agent.fallback;
+  const ordinary = continuations.filter((wake) => !wake.silent);
+  const candidates = silent ? [] : inferRoute({ waiting, continuations: ordinary, fallback, home: settings.home });
+  const blocked = unroutable.find(({ conversation }) =>
+    sameConversation(conversation, candidates[0]?.conversation ?? null),
+  );
+
+  const causes = [
+    ...new Set([
+      ...waiting.map(({ tick }) => (tick ? 'tick' : 'message') as 'tick' | 'message'),
+      ...continuations.map(({ cause }) => cause),
+    ]),
+  ];
+  const unsticking = causes.includes('unstick');
+  const started: Effect[] = [
+    { type: 'turn-started', turnId, causes },
+    ...(unsticking ? [{ type: 'rewind' as const }] : []),
+  ];
+  return {
+    set: {
+      waiting: agent.waiting.filter((group) => !waiting.includes(group)),
+      continuations: agent.continuations.filter((wake) => !takes(wake) && wake.cause !== 'self-wake'),
+      botRuns: countBotTurn(agent, waiting),
+    },
+    out: [
+      ...started,
+      {
+        signal: 'begin-turn',
+        turn: newTurn({ id: turnId, at, silent, unsticking, candidates, unroutable: blocked?.why ?? null }),
+        boundary: { type: 'boundary', arrivals: [], through, asked, overBudget },
+      },
+    ],
+  };
+}
+
+export function markDue({ waiting, continuations, parked }: Agent, { at }: On<'deadline'>): AgentChange {
+  const ripen = <Wake extends { dueAt: number | null }>(wake: Wake) =>
+    wake.dueAt !== null && wake.dueAt <= at ? { ...wake, dueAt: 0 } : wake;
+  return {
+    set: {
+      waiting: waiting.map(ripen),
+      continuations: continuations.map(ripen),
+      parked: parked && parked.until > at ? parked : null,
+    },
+  };
+}
+
+/** The next time at which `deadline` would change anything. */
+export function nextDeadline({ waiting, continuations, parked }: AgentData): number {
+  let next = parked?.until ?? Infinity;
+  for (const { dueAt } of waiting) next = Math.min(next, dueAt || Infinity);
+  for (const { dueAt } of continuations) next = Math.min(next, dueAt || Infinity);
+  return next;
+}

@@ -1,0 +1,27 @@
+import { enqueueActions, type EventObject, type MachineContext } from 'xstate';
+import type { Effect } from '../protocol/effects.ts';
+import type { Signal } from './signals.ts';
+
+/** What one action does: a change of context, effects and signals for the outbox, and events for its own chart. */
+export interface Change<Context, Event> {
+  set?: Partial<Context>;
+  out?: (Effect | Signal)[];
+  raise?: Event[];
+}
+
+/** The one thing that a chart emits. */
+export interface Outbox {
+  type: 'outbox';
+  out: (Effect | Signal)[];
+}
+
+/** Returns a chart's `act`, which turns a pure function of context and event into an xstate action. */
+export function actionsFor<Context extends MachineContext, Event extends EventObject>() {
+  return <On extends Event>(decide: (context: Context, event: On) => Change<Context, Event>) =>
+    enqueueActions<Context, On, undefined, Event, never, never, never, never, Outbox>(({ context, event, enqueue }) => {
+      const { set, out, raise } = decide(context, event);
+      if (set) enqueue.assign(() => set);
+      if (out?.length) enqueue.emit({ type: 'outbox', out });
+      for (const next of raise ?? []) enqueue.raise(next);
+    });
+}

@@ -1,0 +1,318 @@
+import { createActor, type Actor, type ActorOptions, type AnyActorLogic, type AnyStateMachine } from 'xstate';
+import type { Effect, Route } from '../protocol/effects.ts';
+import type { AgentEvent, Job } from '../protocol/events.ts';
+import type { ChartStates } from '../protocol/journal.ts';
+import type { AgentData, ChartSettings, ChartsSnapshot, RouteState } from '../protocol/snapshot.ts';
+import { agentChart } from './agent/agent.ts';
+import { NEW_AGENT } from './agent/context.ts';
+import { nextDeadline } from './agent/wakes.ts';
+import type { Outbox } from './chart.ts';
+import { deliveryChart } from './delivery.ts';
+import { newStream, outgoingStreamChart } from './outgoing-stream.ts';
+import { scriptRoundChart } from './script-round.ts';
+import type { Settled, Signal } from './signals.ts';
+import { deliveryStates, streamStates, turnStates } from './stored-states.ts';
+import { routeOf } from './turn/route.ts';
+import type { Turn } from './turn/setup.ts';
+import { turnChart } from './turn/turn.ts';
+
+/** Rises with every change to what the charts decide, or to the names of their states. */
+export const CHART_VERSION = 1;
+
+export const NEW_CHARTS: ChartsSnapshot = { agent: NEW_AGENT, turn: null, streams: [], deliveries: [] };
+
+export type Inspect = ActorOptions<AnyActorLogic>['inspect'];
+
+/**
+ * The live statecharts of one agent, and the post between them. It is pure: the same snapshot and events give the same
+ * effects, in the host and in a replay. Each chart reports to one outbox, and signals are delivered one at a time in
+ * the order sent, so no chart is ever re-entered.
+ */
+export class Charts {
+  readonly #agent: Actor<typeof agentChart>;
+  #turn: Actor<typeof turnChart> | undefined;
+  #scriptRound: Actor<typeof scriptRoundChart> | undefined;
+  readonly #streams = new Map<string, Actor<typeof outgoingStreamChart>>();
+  readonly #deliveries = new Map<string, Actor<typeof deliveryChart>>();
+
+  #effects: Effect[] = [];
+  #signals: Signal[] = [];
+  #faults: unknown[] = [];
+  #at = 0;
+  #deadline: number | null;
+  #idle: boolean;
+
+  /** A snapshot with work under way must be followed by `restored`, unless it was taken outside a turn for a replay. */
+  constructor(
+    readonly settings: ChartSettings,
+    { agent, turn, streams, deliveries }: ChartsSnapshot = NEW_CHARTS,
+    private readonly inspect?: Inspect,
+  ) {
+    const context = { ...agent, settings };
+    this.#agent = turn ? this.#resume(agentChart, 'inTurn', context) : this.#start(agentChart, { input: context });
+    if (turn) {
+      const { phase, route, envelope, ...data } = turn;
+      this.#turn = this.#resume(turnChart, turnStates.revive({ phase, route, envelope }, data, settings), {
+        ...data,
+        settings,
+      });
+    }
+    for (const stream of streams) {
+      this.#streams.set(stream.id, this.#resume(outgoingStreamChart, streamStates.revive(stream), stream));
+    }
+    for (const { queue, stage } of deliveries) {
+      this.#deliveries.set(
+        queue[0]!.place.serverId,
+        this.#resume(deliveryChart, deliveryStates.revive(stage), { queue }),
+      );
+    }
+    this.#effects = [];
+    this.#deadline = this.#nextDeadline();
+    this.#idle = this.#isIdle();
+  }
+
+  /** Runs one event to completion. The caller must store the step before it acts on an effect. */
+  send(event: AgentEvent, at: number): Effect[] {
+    this.#at = at;
+    this.#dispatch(event);
+    this.#deliverSignals();
+    if (this.#faults.length > 0) throw this.#faults[0];
+
+    const effects = this.#effects;
+    this.#effects = [];
+    const deadline = this.#nextDeadline();
+    const timerIsGone = event.type === 'deadline' || event.type === 'restored';
+    if (deadline !== (timerIsGone ? null : this.#deadline)) effects.push({ type: 'deadline', at: deadline });
+    this.#deadline = deadline;
+    const idle = this.#isIdle();
+    if (idle && !this.#idle) effects.push({ type: 'idle' });
+    this.#idle = idle;
+    return effects;
+  }
+
+  /** No turn, no wake due, and all speech settled. */
+  get idle(): boolean {
+    return this.#idle;
+  }
+
+  /** Some publish has not settled. */
+  get speaking(): boolean {
+    return this.#deliveries.size > 0;
+  }
+
+  get deadline(): number | null {
+    return this.#deadline;
+  }
+
+  get state(): string {
+    return this.#agent.getSnapshot().value;
+  }
+
+  get agent(): AgentData {
+    return this.#agent.getSnapshot().context;
+  }
+
+  get turn(): Turn | undefined {
+    return this.#turn?.getSnapshot().context;
+  }
+
+  get phase(): string | undefined {
+    return this.#turn?.getSnapshot().value.phase;
+  }
+
+  get route(): Route | undefined {
+    const turn = this.#turn?.getSnapshot();
+    return turn && routeOf(turn.context, turn.value.route as RouteState);
+  }
+
+  states(): ChartStates {
+    const turn = this.#turn?.getSnapshot().value;
+    const states: ChartStates = { agent: this.state };
+    if (turn) states.turn = [turn.phase, turn.route, turn.envelope, turn.silence];
+    if (this.#scriptRound) states.scriptRound = this.#scriptRound.getSnapshot().value;
+    if (this.#streams.size) states.streams = Array.from(this.#streams.values(), (chart) => chart.getSnapshot().value);
+    if (this.#deliveries.size)
+      states.deliveries = Array.from(this.#deliveries.values(), (chart) => chart.getSnapshot().value);
+    return states;
+  }
+
+  snapshot(): ChartsSnapshot {
+    const { settings, ...agent } = this.#agent.getSnapshot().context;
+    const turn = this.#turn?.getSnapshot();
+    return {
+      agent,
+      turn: turn ? turnStates.store(turn.value, turn.context) : null,
+      streams: Array.from(this.#streams.values(), (chart) => chart.getSnapshot().context),
+      deliveries: Array.from(this.#deliveries.values(), (chart) => {
+        const { context, value } = chart.getSnapshot();
+        return { queue: context.queue, stage: deliveryStates.store(value) };
+      }),
+    };
+  }
+
+  #dispatch(event: AgentEvent): void {
+    const timed = { ...event, at: this.#at };
+    switch (timed.type) {
+      case 'boundary':
+      case 'round-ended':
+      case 'round-refused':
+      case 'round-failed':
+      case 'compacted':
+      case 'tool-result':
+      case 'abort':
+        return this.#turn?.send(timed);
+      case 'tool-called':
+        return timed.roundId === null ? this.#agent.send(timed) : this.#turn?.send(timed);
+      case 'nudge':
+        return this.phase === 'retrying' ? this.#turn?.send(timed) : this.#agent.send(timed);
+      case 'deadline':
+        if ((this.turn?.dueAt ?? Infinity) <= this.#at) this.#turn?.send(timed);
+        return this.#agent.send(timed);
+      case 'stop':
+        this.#agent.send(timed);
+        return this.#turn?.send(timed);
+      case 'script-settled':
+        return this.#scriptRound?.send(timed);
+      case 'publish-requested':
+        return this.#enqueue(timed.job);
+      case 'publish-confirmed':
+      case 'publish-failed':
+      case 'publish-unknown':
+      case 'channel-closed':
+      case 'server-away':
+      case 'channel-ready':
+        return this.#deliveries.get(timed.serverId)?.send(timed);
+      case 'halt':
+        for (const delivery of this.#deliveries.values()) delivery.send(timed);
+        return this.#cutStreams();
+      case 'restored':
+        return this.#recover(timed);
+      case 'receipt-late':
+        return;
+      default:
+        return this.#agent.send(timed);
+    }
+  }
+
+  /** Every old stream is completed with what it had, and prose that is still queued gets a stream of its own. */
+  #recover(event: AgentEvent & { type: 'restored'; at: number }): void {
+    this.#agent.send(event);
+    this.#turn?.send(event);
+    this.#cutStreams();
+    for (const delivery of this.#deliveries.values()) delivery.send(event);
+    const { streamId } = event;
+    const owed = [...this.#deliveries.values()]
+      .flatMap((delivery) => delivery.getSnapshot().context.queue)
+      .flatMap((job) => (job.streamId ? [job.segment] : []));
+    if (owed.length === 0) return;
+    this.#signals.push(
+      { signal: 'open-stream', streamId },
+      { signal: 'close-stream', streamId, phase: 'completed', owed },
+    );
+    this.#deliverSignals();
+    this.#effects.push({ type: 'stream-ended', streamId, phase: 'completed' });
+  }
+
+  #cutStreams(): void {
+    this.#deliverSignals();
+    for (const stream of this.#streams.values()) stream.send({ type: 'cut' });
+  }
+
+  #deliverSignals(): void {
+    this.#removeFinished();
+    for (let signal; (signal = this.#signals.shift()); this.#removeFinished()) this.#deliver(signal);
+  }
+
+  #deliver(signal: Signal): void {
+    switch (signal.signal) {
+      case 'begin-turn':
+        this.#turn = this.#start(turnChart, { input: { ...signal.turn, settings: this.settings } });
+        return this.#turn.send(signal.boundary);
+      case 'items-shown':
+        return this.agent.waiting.length > 0 ? this.#agent.send({ type: 'items-shown' }) : undefined;
+      case 'turn-over':
+        this.#turn = undefined;
+        return this.#agent.send({ type: 'turn-over', at: this.#at, ...signal.outcome });
+      case 'await-scripts':
+        this.#scriptRound = this.#start(scriptRoundChart, {
+          input: { roundId: signal.roundId, scripts: signal.scripts },
+        });
+        return;
+      case 'abandon-round':
+        return this.#scriptRound?.send({ type: 'abandon' });
+      case 'release-round':
+        return this.#turn?.send({ type: 'release' });
+      case 'open-stream':
+        this.#streams.set(signal.streamId, this.#start(outgoingStreamChart, { input: newStream(signal.streamId) }));
+        return;
+      case 'close-stream':
+        return this.#streams.get(signal.streamId)?.send({ type: 'complete', phase: signal.phase, owed: signal.owed });
+      case 'enqueue':
+        return this.#enqueue(signal.job);
+      case 'publish-settled':
+        return this.#tellSettled(signal.settled);
+    }
+  }
+
+  #enqueue(job: Job): void {
+    const delivery = this.#deliveries.get(job.place.serverId);
+    if (delivery) delivery.send({ type: 'enqueue', job });
+    else this.#deliveries.set(job.place.serverId, this.#start(deliveryChart, { input: { queue: [job] } }));
+  }
+
+  #tellSettled(settled: Settled): void {
+    const { job } = settled;
+    const stream = job.streamId === null ? undefined : this.#streams.get(job.streamId);
+    stream?.send(
+      settled.outcome === 'delivered'
+        ? { type: 'publish-confirmed', ...settled }
+        : { type: 'publish-missed', ...settled },
+    );
+    if (job.turnId === this.turn?.id) this.#turn?.send({ type: 'publish-settled', ...settled });
+    if (settled.away && job.source === 'prose') this.#agent.send({ type: 'speech-stranded', job });
+  }
+
+  #removeFinished(): void {
+    if (this.#scriptRound?.getSnapshot().status === 'done') this.#scriptRound = undefined;
+    for (const charts of [this.#streams, this.#deliveries]) {
+      for (const [id, chart] of charts) if (chart.getSnapshot().status === 'done') charts.delete(id);
+    }
+  }
+
+  #nextDeadline(): number | null {
+    const turnDueAt = this.phase === 'suspended' ? null : this.turn?.dueAt;
+    const next = Math.min(nextDeadline(this.agent), turnDueAt ?? Infinity);
+    return next === Infinity ? null : next;
+  }
+
+  #isIdle(): boolean {
+    return !this.#turn && this.state !== 'starting' && this.#streams.size === 0 && this.#deliveries.size === 0;
+  }
+
+  #resume<Chart extends AnyStateMachine>(
+    chart: Chart,
+    value: string | Record<string, string>,
+    context: object,
+  ): Actor<Chart> {
+    return this.#start(chart, { snapshot: chart.resolveState({ value, context }) });
+  }
+
+  #start<Chart extends AnyStateMachine>(
+    chart: Chart,
+    from: Pick<ActorOptions<AnyStateMachine>, 'input' | 'snapshot'>,
+  ): Actor<Chart> {
+    const actor = createActor<AnyStateMachine>(chart, { ...from, id: chart.id, inspect: this.inspect });
+    actor.on('outbox', this.#collect);
+    actor.subscribe(this.#watcher);
+    return actor.start() as Actor<Chart>;
+  }
+
+  readonly #watcher = { error: (fault: unknown) => void this.#faults.push(fault) };
+
+  readonly #collect = ({ out }: Outbox): void => {
+    for (const output of out) {
+      if ('signal' in output) this.#signals.push(output);
+      else this.#effects.push(output);
+    }
+  };
+}

@@ -1,0 +1,30 @@
+import type { Chunks, Outcome, StreamPhase } from '../protocol/effects.ts';
+import type { EventOf, Job } from '../protocol/events.ts';
+import type { Candidate, Ending, TurnData } from '../protocol/snapshot.ts';
+
+/** How a turn ended, and what it leaves for the agent to do. */
+export interface TurnOutcome {
+  ending: Ending;
+  silent: boolean;
+  /** The conversations that a continuation inherits. */
+  endedWith: Candidate[];
+  bounces: string[];
+  again: boolean;
+  followUp: boolean;
+  delivered: boolean;
+}
+
+export type Settled = { job: Job; chunks?: Chunks; away?: true } & Outcome;
+
+/** What one chart tells another. Signals follow from the journalled event, so they are not journalled themselves. */
+export type Signal =
+  | { signal: 'begin-turn'; turn: TurnData; boundary: EventOf<'boundary'> }
+  | { signal: 'items-shown' }
+  | { signal: 'turn-over'; outcome: TurnOutcome }
+  | { signal: 'await-scripts'; roundId: number; scripts: number[] }
+  | { signal: 'abandon-round' }
+  | { signal: 'release-round' }
+  | { signal: 'open-stream'; streamId: string }
+  | { signal: 'close-stream'; streamId: string; phase: StreamPhase; owed: string[] }
+  | { signal: 'enqueue'; job: Job }
+  | { signal: 'publish-settled'; settled: Settled };

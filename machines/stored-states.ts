@@ -1,0 +1,36 @@
+/** How the charts' states map to the stored snapshot, whose names must outlive any change to the charts. */
+import type { ChartSettings, ChartsSnapshot, StreamData, TurnData } from '../protocol/snapshot.ts';
+import type { Turn } from './turn/setup.ts';
+
+type StoredTurn = NonNullable<ChartsSnapshot['turn']>;
+type Stage = ChartsSnapshot['deliveries'][number]['stage'];
+type Regions = Record<'phase' | 'route' | 'envelope', string>;
+
+export const turnStates = {
+  store: ({ phase, route, envelope }: Regions, { settings, ...data }: Turn): StoredTurn => ({
+    ...data,
+    phase: phase === 'suspended' || phase === 'settling' ? phase : 'working',
+    route: route as StoredTurn['route'],
+    envelope: envelope as StoredTurn['envelope'],
+  }),
+
+  /** Whatever a working turn was doing, `restored` interrupts it. The silence follows from the data. */
+  revive({ phase, route, envelope }: Regions, { silent, sends }: TurnData, { proseRouting }: ChartSettings) {
+    const silence = silent ? 'silentTick' : proseRouting === 'disabled' ? 'disabled' : sends > 0 ? 'silenced' : 'open';
+    return { phase: phase === 'working' ? 'inferring' : phase, route, envelope, silence };
+  },
+};
+
+export const streamStates = { revive: ({ phase }: StreamData) => (phase === null ? 'open' : 'draining') };
+
+const STAGES: Record<Stage, string> = {
+  attempted: 'attempting',
+  opening: 'opening',
+  waiting: 'awaitingServer',
+  queued: 'halted',
+};
+
+export const deliveryStates = {
+  store: (state: string) => (Object.keys(STAGES) as Stage[]).find((stage) => STAGES[stage] === state)!,
+  revive: (stage: Stage) => STAGES[stage],
+};

@@ -1,0 +1,107 @@
+/** What calls do to their round. A script's calls and the model's own are counted by the same code. */
+import { sameConversation } from '../../protocol/conversation.ts';
+import type { Effect } from '../../protocol/effects.ts';
+import type { Call } from '../../protocol/events.ts';
+import type { ChartSettings, Round, TurnData } from '../../protocol/snapshot.ts';
+import type { On, Turn, TurnChange } from './setup.ts';
+
+/** Tools that post a message, on any server. */
+export const SEND_TOOLS: readonly string[] = ['send_message', 'reply_message', 'send_dm', 'say', 'whisper'];
+
+type Named = Pick<Call, 'tool' | 'serverId' | 'configuredSend' | 'resend'>;
+
+export function roleOf({
+  tool,
+  serverId,
+  configuredSend,
+  resend,
+}: Named): 'send' | 'skip_reply' | 'think' | 'sleep' | null {
+  if (serverId !== undefined) return configuredSend || SEND_TOOLS.includes(tool) ? 'send' : null;
+  if (tool === 'channel_publish' || (tool === 'drafts' && resend)) return 'send';
+  return tool === 'skip_reply' || tool === 'think' || tool === 'sleep' ? tool : null;
+}
+
+const sendsSilence = ({ proseRouting }: ChartSettings) => proseRouting === 'locus' || proseRouting === 'hybrid';
+
+/** Whether a call of this tool could take its round's prose away, so that a script which names it must be awaited. */
+export function canSilence(tool: Named, settings: ChartSettings): boolean {
+  const role = roleOf({ ...tool, resend: true });
+  if (role === 'think') return settings.sameRoundThinkTextPolicy === 'private';
+  return role === 'skip_reply' || (role === 'send' && sendsSilence(settings));
+}
+
+export type Tally = Pick<TurnData, 'sends' | 'ending'> & { round: Round };
+
+/** Counts one call, and says whether to run it. A call counts by its name even when it is refused. */
+export function count(tally: Tally, call: Call, settings: ChartSettings, at: number): { tally: Tally; run: Effect } {
+  const { callId, seconds } = call;
+  const role = roleOf(call);
+  const round = { ...tally.round };
+  let { sends, ending } = tally;
+
+  const tooLate = role === 'send' && round.spoke && sendsSilence(settings);
+  const refusal = call.refusal ?? (tooLate ? 'prose-gone' : undefined);
+  const send = role === 'send' && refusal !== 'not-allowed';
+  if (send && sendsSilence(settings)) {
+    sends++;
+    round.sent = true;
+    round.resent ||= call.resend === true;
+  }
+  if (role === 'think' && settings.sameRoundThinkTextPolicy === 'private') round.privateBy ??= 'think';
+  if (role === 'skip_reply') {
+    round.privateBy = 'skip_reply';
+    if (!refusal && ending?.kind !== 'asleep')
+      ending = { kind: 'skipped', wakeAt: seconds ? at + seconds * 1000 : null };
+  }
+  if (role === 'sleep' && !refusal) {
+    ending = { kind: 'asleep', until: at + (seconds ?? 0) * 1000 };
+    round.announcement = call.announcement ?? null;
+  }
+  const names = send && call.names ? { names: call.names } : undefined;
+  round.calls = [...round.calls, { callId, position: call.parent ?? callId, send, ...names }];
+  return {
+    tally: { round, sends, ending },
+    run: { type: 'run-tool', roundId: round.id, callId, ...(refusal && { refusal }) },
+  };
+}
+
+export function engage(engaged: TurnData['engaged'], next: TurnData['engaged'][number]): TurnData['engaged'] {
+  const known = engaged.some(
+    ({ conversation, allThreads }) =>
+      allThreads === next.allThreads && sameConversation(conversation, next.conversation),
+  );
+  return known ? engaged : [...engaged, next];
+}
+
+/** What a send leaves behind once it is over. Only a known failure takes back its silence. */
+export function endSend(turn: Turn, { send, names }: Round['calls'][number], failed: boolean): Partial<Turn> {
+  if (!send) return {};
+  if (failed) return { sends: Math.max(turn.sends - 1, 0) };
+  return {
+    answered: true,
+    engaged: names ? engage(turn.engaged, { conversation: names, allThreads: true }) : turn.engaged,
+  };
+}
+
+/** Forgets the round's calls that have no result: each may have taken effect. */
+export const abandonCalls = (turn: Turn): Turn =>
+  (turn.round?.calls ?? []).reduce((next, call) => ({ ...next, ...endSend(next, call, false) }), {
+    ...turn,
+    round: null,
+  } as Turn);
+
+export function recordResult(turn: Turn, { callId, outcome, chosen, at }: On<'tool-result'>): TurnChange {
+  const call = turn.round?.calls.find((pending) => pending.callId === callId);
+  if (!turn.round || !call) return {};
+  // The `channel_open` that was written last wins, in whatever order the results come.
+  const place = call.position >= turn.round.chosenBy ? chosen : undefined;
+  const round = {
+    ...turn.round,
+    calls: turn.round.calls.filter((pending) => pending !== call),
+    chosenBy: place ? call.position : turn.round.chosenBy,
+  };
+  return {
+    set: { ...endSend(turn, call, outcome === 'failed'), round, at },
+    raise: place && [{ type: 'place-chosen', place, unpins: call.position >= round.callsBeforeEnvelope }],
+  };
+}

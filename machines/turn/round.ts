@@ -1,0 +1,106 @@
+/** A round's way through the turn: its calls are counted, its prose is placed, and then it is released. */
+import type { Effect } from '../../protocol/effects.ts';
+import type { Fate, Placed, Round } from '../../protocol/snapshot.ts';
+import type { Signal } from '../signals.ts';
+import { count, type Tally } from './calls.ts';
+import { streamIdOf, type On, type Turn, type TurnChange, type TurnEvent } from './setup.ts';
+
+export const NOTHING_TRIED = { retries: 0, refusals: 0, compactions: 0, masked: false, guarded: false };
+
+const newRound = (id: number): Round => ({
+  id,
+  calls: [],
+  privateBy: null,
+  sent: false,
+  resent: false,
+  placed: [],
+  spoke: false,
+  callsBeforeEnvelope: 0,
+  chosenBy: 0,
+  announcement: null,
+});
+
+export const answersSurface = ({ candidates }: Turn): boolean =>
+  candidates.length === 1 && candidates[0]?.conversation.kind === 'surface';
+
+export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended'>): TurnChange {
+  const { settings } = turn;
+  const readsEnvelopes = settings.proseRouting === 'hybrid' || settings.proseRouting === 'explicit';
+  let tally: Tally = { round: newRound(roundId), sends: turn.sends, ending: null };
+  const out: Effect[] = [];
+  const raise: TurnEvent[] = [];
+  const scripts: number[] = [];
+  let mightBeSilenced = false;
+  let hasProse = false;
+  let callsBeforeEnvelope = 0;
+
+  for (const part of parts) {
+    if (part.type === 'call') {
+      const counted = count(tally, part.call, settings, at);
+      tally = counted.tally;
+      out.push(counted.run);
+      if (part.call.script) scripts.push(part.call.callId);
+      mightBeSilenced ||= part.call.script === 'might-silence';
+      continue;
+    }
+    hasProse ||= part.segment !== null;
+    if (part.type === 'envelope' && readsEnvelopes) {
+      callsBeforeEnvelope = out.length;
+      raise.push(part);
+    } else if (part.segment !== null) raise.push({ type: 'segment', segment: part.segment });
+  }
+
+  const muted = turn.silent || tally.round.privateBy || (settings.proseRouting === 'disabled' && !answersSurface(turn));
+  raise.push(mightBeSilenced && hasProse && !muted ? { type: 'gate', scripts } : { type: 'release' });
+  const round = { ...tally.round, callsBeforeEnvelope };
+  return { set: { ...tally, round, at, rounds: turn.rounds + 1, tried: NOTHING_TRIED }, out, raise };
+}
+
+/** Notes where a segment would go. It goes there at release, unless something silences its round first. */
+export function place(
+  { round }: Turn,
+  of: { segment: string | null; announcement?: true },
+  via: Placed['via'],
+  fate: Fate,
+): Partial<Turn> {
+  if (!round || of.segment === null) return {};
+  const placed = { segment: of.segment, fate, via, ...(of.announcement && { announcement: true as const }) };
+  return { round: { ...round, placed: [...round.placed, placed] } };
+}
+
+/** Gives each placed segment its fate. `overrule` is the silence's say on every segment that is not private already. */
+export function release(turn: Turn, overrule: (fate: Fate, round: Round) => Fate): TurnChange {
+  if (!turn.round?.placed.length) return {};
+  const out: (Effect | Signal)[] = [];
+  const pending = [...turn.pending];
+  const bounces = [...turn.bounces];
+  let { stranded, answered } = turn;
+  let { spoke } = turn.round;
+
+  for (const placed of turn.round.placed) {
+    const { segment, announcement } = placed;
+    const fate = placed.fate.kind === 'private' ? placed.fate : overrule(placed.fate, turn.round);
+    out.push({ type: 'fate', ...placed, fate });
+    stranded = fate.kind === 'draft' && (fate.reason === 'ambiguous' || fate.reason === 'no-destination');
+    if (fate.kind === 'draft' && fate.reason === 'bounced') bounces.push(segment);
+    if (fate.kind !== 'post') continue;
+    if (fate.place.kind === 'surface') {
+      answered = true;
+      continue;
+    }
+    spoke = true;
+    pending.push({ segment, stream: announcement ? 0 : turn.streams, fresh: true });
+    const how = announcement
+      ? { source: 'announcement' as const, streamId: null }
+      : { source: 'prose' as const, streamId: streamIdOf(turn) };
+    out.push({ signal: 'enqueue', job: { segment, place: fate.place, turnId: turn.id, ...how } });
+  }
+  return { set: { round: { ...turn.round, placed: [], spoke }, pending, bounces, stranded, answered }, out };
+}
+
+export const withheld = (segment: string, cause: 'interrupted' | 'tool-wrapper'): Effect => ({
+  type: 'fate',
+  segment,
+  via: 'route',
+  fate: { kind: 'withheld', cause },
+});

@@ -1,0 +1,43 @@
+import type { TurnData } from '../../protocol/snapshot.ts';
+import { envelope } from './envelope.ts';
+import { phase } from './phase.ts';
+import { NOTHING_TRIED } from './round.ts';
+import { route } from './route.ts';
+import { turnSetup } from './setup.ts';
+import { silence } from './silence.ts';
+
+/**
+ * All the streams that answer one batch of wakes. When a round ends, each of its segments passes through the regions:
+ * `envelope` and `route` place it, and `silence` releases it or overrules them.
+ */
+export const turnChart = turnSetup.createMachine({
+  id: 'turn',
+  type: 'parallel',
+  context: ({ input }) => input,
+  states: { phase, route, envelope, silence },
+});
+
+export const newTurn = (
+  start: Pick<TurnData, 'id' | 'at' | 'silent' | 'unsticking' | 'candidates' | 'unroutable'>,
+): TurnData => ({
+  ...start,
+  dueAt: null,
+  ending: null,
+  pin: null,
+  sends: 0,
+  engaged: [],
+  round: null,
+  streams: 0,
+  streaming: false,
+  pending: [],
+  asked: false,
+  answered: false,
+  stranded: false,
+  delivered: false,
+  again: false,
+  bounces: [],
+  rounds: 0,
+  crashes: 0,
+  rewinds: start.unsticking ? 1 : 0,
+  tried: NOTHING_TRIED,
+});

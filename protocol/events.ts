@@ -1,0 +1,173 @@
+/**
+ * Everything that an agent's statecharts are told. Events hold kinds, verdicts and references, never words: a
+ * `segment` is the id of a text that the runner keeps, and an `item` is a position in the agent's inbox.
+ */
+import { z } from 'zod';
+import { conversation, unroutable } from './conversation.ts';
+
+const id = z.string();
+const count = z.number();
+const flag = z.literal(true).optional();
+
+export const gateVerdict = z.object({
+  behavior: z.enum(['wake', 'store', 'debounce']),
+  /** The index of the configured rule that matched, or the default that applied. */
+  rule: z.union([count, z.enum(['own', 'addressed', 'unscoped', 'ambient', 'fork-home'])]),
+  debounceMs: count.optional(),
+  maxWaitMs: count.optional(),
+});
+
+export const itemFacts = z.object({
+  item: count,
+  messageId: id.nullable(),
+  conversation: conversation.nullable(),
+  conversational: z.boolean(),
+  addressed: z.boolean(),
+  sender: z.enum(['person', 'bot', 'self']),
+  gate: gateVerdict,
+  /** A silent tick: a wake with nothing to show. */
+  tick: flag,
+  /** It takes the place of an unread item. */
+  revision: flag,
+});
+
+export const call = z.object({
+  /** Its position among the calls of its round. A script's calls follow the direct ones. */
+  callId: count,
+  /** As it was called, without the server's prefix. The charts derive what it does to the round. */
+  tool: id,
+  serverId: id.optional(),
+  /** The server's `sendTools` names it. */
+  configuredSend: flag,
+  /** A `drafts` call that resends. */
+  resend: flag,
+  refusal: z.enum(['not-allowed', 'unknown-tool', 'invalid', 'cut-off']).optional(),
+  /** Of `sleep`, or the self-wake of `skip_reply`. */
+  seconds: count.optional(),
+  /** The segment that `sleep` announces. */
+  announcement: id.optional(),
+  /** The verdict on a foreground script. */
+  script: z.enum(['harmless', 'might-silence']).optional(),
+  /** The channel that a server's tool names. */
+  names: conversation.optional(),
+  /** The `callId` of the script that made it. */
+  parent: count.optional(),
+});
+
+const target = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('place'), place: conversation }),
+  z.object({ kind: z.enum(['private', 'failed']) }),
+]);
+
+const roundPart = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('segment'), segment: id }),
+  /** `segment` is the body, or null when that is empty. `again` is a lone `!`. */
+  z.object({ type: z.literal('envelope'), segment: id.nullable(), target, again: flag }),
+  z.object({ type: z.literal('call'), call }),
+]);
+
+export const job = z.object({
+  segment: id,
+  place: conversation,
+  source: z.enum(['prose', 'announcement', 'tool', 'resend']),
+  /** Null for an operator's resend and a background script's publish. */
+  turnId: id.nullable(),
+  /** Only prose has one. */
+  streamId: id.nullable(),
+});
+
+export const failure = z.object({
+  kind: z.enum(['transient', 'too-long', 'rejected', 'fatal']),
+  detail: z.string(),
+  retryAfterMs: count.optional(),
+});
+
+export const usage = z.object({
+  inputTokens: count,
+  outputTokens: count,
+  cacheReadTokens: count,
+  cacheWriteTokens: count,
+});
+
+/** What the next request would show the model. */
+const showing = {
+  /** The newest unread item, or 0 when there is none. */
+  through: count,
+  /** One of them is a message addressed to the agent. */
+  asked: z.boolean(),
+  /** The request would pass the budget, and there is something to compact. */
+  overBudget: z.boolean(),
+};
+
+const arrival = z.object({ conversation, addressed: z.boolean(), messageId: id.nullable(), item: count });
+const delivery = { serverId: id, segment: id };
+
+const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
+
+export const agentEvent = z.discriminatedUnion('type', [
+  /** `withdrawn` are unread items that had woken the agent, and have been replaced or retracted. */
+  event('admitted', { items: z.array(itemFacts), withdrawn: z.array(itemFacts).optional() }),
+  event('turn-start', {
+    turnId: id,
+    unroutable: z.array(z.object({ conversation, why: unroutable })),
+    ...showing,
+  }),
+  event('bounces-settled', {}),
+  /** A later request of the turn is being put together. `arrivals` are its new conversational items. */
+  event('boundary', { arrivals: z.array(arrival), ...showing }),
+
+  /** `wrapper`: the whole text is one call-shaped wrapper that names an offered tool. */
+  event('round-ended', { roundId: count, parts: z.array(roundPart), usage, wrapper: flag }),
+  event('round-refused', { usage }),
+  event('round-failed', { failure, compactable: z.boolean() }),
+  event('compacted', {}),
+
+  /** A script has called a tool. A background script has no round. */
+  event('tool-called', { roundId: count.nullable(), call }),
+  /** `failed` is known; `doubt` may have taken effect. `chosen` is the place that `channel_open` selected. */
+  event('tool-result', {
+    roundId: count,
+    callId: count,
+    outcome: z.enum(['ok', 'failed', 'doubt']),
+    chosen: conversation.optional(),
+  }),
+  event('script-settled', { roundId: count, callId: count }),
+  event('script-started', { scriptId: id }),
+  event('script-woke', { scriptId: id }),
+  event('script-ended', { scriptId: id, wakes: z.boolean() }),
+
+  event('publish-requested', { job }),
+  /** `chunks`: whether the server takes chunks there, and whether they name the root as the publish did. */
+  event('publish-confirmed', { ...delivery, messageId: id.nullable(), chunks: z.enum(['none', 'named', 'unnamed']) }),
+  event('publish-failed', { ...delivery, detail: z.string(), away: flag }),
+  event('publish-unknown', { ...delivery, detail: z.string() }),
+  event('channel-closed', delivery),
+  event('server-away', delivery),
+  event('channel-ready', delivery),
+  event('server-back', { serverId: id }),
+  /** For the record only: it settles a draft, which no chart holds. */
+  event('receipt-late', { segment: id, outcome: z.enum(['delivered', 'failed']) }),
+
+  event('deadline', {}),
+  event('nudge', {}),
+  event('abort', {}),
+  event('pause', {}),
+  event('resume', {}),
+  event('unstick', {}),
+  /** The host is stopping: work ends, and queued speech may still settle. */
+  event('stop', {}),
+  /** The stop's time is up. */
+  event('halt', {}),
+  /** The charts were rebuilt with work under way. `streamId` is for prose that outlived its own stream. */
+  event('restored', { streamId: id, crashed: z.boolean() }),
+]);
+
+export type AgentEvent = z.infer<typeof agentEvent>;
+export type EventOf<Type extends AgentEvent['type']> = Extract<AgentEvent, { type: Type }>;
+export type GateVerdict = z.infer<typeof gateVerdict>;
+export type ItemFacts = z.infer<typeof itemFacts>;
+export type Call = z.infer<typeof call>;
+export type RoundPart = z.infer<typeof roundPart>;
+export type Arrival = z.infer<typeof arrival>;
+export type Job = z.infer<typeof job>;

@@ -1,0 +1,131 @@
+import type { Conversation } from './conversation.ts';
+import type { Outcome, Route } from './effects.ts';
+import type { Step } from './journal.ts';
+import type { Usage } from './messages.ts';
+import type { DraftReason, WakeCause } from './snapshot.ts';
+
+/** Prose that could not go where it was meant to, kept word for word. */
+export interface Draft {
+  id: string;
+  agent: string;
+  text: string;
+  reason: DraftReason;
+  state: 'held' | 'unconfirmed' | 'delivered' | 'dismissed';
+  createdAt: number;
+  updatedAt: number;
+  /** Attempts that may have posted it. It is unconfirmed while there is one. */
+  doubts: number;
+  /** Where it was last tried, or was delivered. */
+  place?: Conversation;
+  /** Why the last attempt did not deliver it. */
+  detail?: string;
+  messageId?: string;
+  /** A draft whose text is part of this one, by way of `{{unsent}}`. Delivering this delivers that. */
+  includes?: string;
+}
+
+export interface DraftQuery {
+  /** This agent and its forks. */
+  agent?: string;
+  /** Closed drafts too. */
+  all?: boolean;
+  /** Only drafts older than this one: the last id of the page before. */
+  before?: string;
+  limit?: number;
+}
+
+export interface Resend {
+  /** A target, written as in an envelope. The default is where the draft was last tried. */
+  to?: string;
+  threadId?: string;
+  confirmDuplicate?: boolean;
+}
+
+export type Receipt = Outcome & { place: Conversation };
+
+export interface AgentStatus {
+  name: string;
+  /** The agent chart's state. */
+  state: string;
+  /** The turn chart's phase. */
+  phase?: string;
+  route?: Route;
+  wakes: { cause: WakeCause; conversation: Conversation | null; dueAt: number | null }[];
+  /** When a sleep, a cool-down or a retry's delay ends. */
+  until?: number;
+  unread: number;
+  openDrafts: number;
+  usage: Usage;
+}
+
+export interface ServerStatus {
+  id: string;
+  state: 'connecting' | 'ready' | 'down' | 'closed';
+  grant: string[];
+  channels: number;
+  tools: number;
+  /** Why it was last lost. */
+  reason?: string;
+}
+
+export interface Status {
+  running: boolean;
+  /** The configured agents, and the forks that are in memory. */
+  agents: AgentStatus[];
+  servers: ServerStatus[];
+}
+
+/** Something that would leave an agent silent, with the config that mends it where there is one. */
+export interface Finding {
+  problem: string;
+  fix?: string;
+}
+
+/** The span of one agent's journal that has not expired. */
+export interface JournalSpan {
+  agent: string;
+  first: number;
+  last: number;
+}
+
+/** Where the journal tells of one message, for one agent. */
+export interface Mention {
+  agent: string;
+  item: number;
+  /** The step that admitted it. */
+  admitted: number;
+  /** The step that showed it to the model, and the one that began that turn. Absent while it is unread. */
+  shown?: { seq: number; turn: number };
+}
+
+/** Read access to the journal. Arguments and results are plain JSON. */
+export interface JournalReader {
+  spans(): Promise<JournalSpan[]>;
+  /** Up to `limit` of an agent's steps, from `from` on. */
+  steps(agent: string, from: number, limit: number): Promise<Step[]>;
+  /** From an index. Empty for an unknown or expired id. */
+  mentions(messageId: string): Promise<Mention[]>;
+}
+
+/**
+ * What an operator can do to a store, whether its host is running or stopped. Arguments and results are plain JSON,
+ * so the same calls work through a socket. A call that cannot be done rejects with a `Refused`.
+ */
+export interface Operator extends JournalReader {
+  status(): Promise<Status>;
+  /** Newest first. */
+  drafts(query?: DraftQuery): Promise<Draft[]>;
+  draft(id: string): Promise<Draft>;
+  resend(id: string, how?: Resend): Promise<Receipt>;
+  dismiss(id: string): Promise<Draft>;
+  nudge(agent: string): Promise<void>;
+  /** Resolves to whether there was a turn to end. An agent's forks are aborted with it. */
+  abort(agent: string): Promise<boolean>;
+  /** An agent's forks are paused and resumed with it. */
+  pause(agent: string): Promise<void>;
+  resume(agent: string): Promise<void>;
+  unstick(agent: string): Promise<void>;
+  /** Deletes all that is stored of an agent and its forks. */
+  forget(agent: string): Promise<void>;
+  findings(): Promise<Finding[]>;
+}

@@ -1,0 +1,218 @@
+/**
+ * An agent's statecharts as plain data. The charts are always rebuilt from this, never from xstate's own persisted
+ * form, so it outlives any change to them. It is stored data: change it only with a migration.
+ */
+import { z } from 'zod';
+import { conversation, unroutable } from './conversation.ts';
+import { failure, job } from './events.ts';
+
+const id = z.string();
+const count = z.number();
+const time = z.number();
+const flag = z.literal(true).optional();
+
+/** A conversation that a turn may be answering. `messageId` is its reply edge; `item` orders messages by age. */
+const candidate = z.object({
+  conversation,
+  addressed: z.boolean(),
+  messageId: id.nullable(),
+  item: count,
+  cause: z.enum(['woke', 'inherited', 'fallback', 'home', 'chosen', 'addressed', 'engaged']),
+});
+
+const wakeCause = z.enum([
+  'message',
+  'tick',
+  'nudge',
+  'bounce',
+  'again',
+  'follow-up',
+  'unstick',
+  're-arm',
+  'self-wake',
+  'script',
+  'reconnect',
+]);
+
+const slot = z.object({ item: count, messageId: id.nullable() });
+
+/** All the unread items of one conversation that have woken the agent. */
+const waiting = z.object({
+  conversation: conversation.nullable(),
+  tick: z.boolean(),
+  items: count,
+  conversational: count,
+  addressed: count,
+  latest: slot.nullable(),
+  latestAddressed: slot.nullable(),
+  onlyBots: z.boolean(),
+  /** 0 once due. */
+  dueAt: time,
+  /** The end of the longest wait that debouncing may cause. */
+  capAt: time,
+});
+
+/** A wake that carries on an earlier turn. A nudge carries on none, and has no `inherited`. */
+const continuation = z.object({
+  cause: wakeCause,
+  inherited: z.array(candidate).nullable(),
+  /** 0 once due. Null when it never starts a turn by itself, or waits for `serverId`. */
+  dueAt: time.nullable(),
+  silent: flag,
+  serverId: id.optional(),
+  bounces: z.array(id).optional(),
+});
+
+const agent = z.object({
+  waiting: z.array(waiting),
+  continuations: z.array(continuation),
+  paused: z.boolean(),
+  parked: z.object({ why: z.enum(['asleep', 'cooling']), until: time }).nullable(),
+  fallback: conversation.nullable(),
+  /** What the last turn ended with, for `unstick`. */
+  lastEndedWith: z.array(candidate),
+  /** Background scripts. `inherited` is null until the turn that started one has ended. */
+  scripts: z.array(
+    z.object({ scriptId: id, inherited: z.array(candidate).nullable(), woke: z.boolean(), ended: z.boolean() }),
+  ),
+  botRuns: z.array(z.object({ conversation, turns: count })),
+  bounceWakes: count,
+  agains: count,
+  rearms: count,
+});
+
+const fate = z.discriminatedUnion('kind', [
+  /** Queued for its place, or given to a local surface. */
+  z.object({ kind: z.literal('post'), place: conversation }),
+  z.object({
+    kind: z.literal('draft'),
+    reason: z.enum(['explicit-send', 'no-destination', 'ambiguous', 'bounced']),
+    /** Narration beside a resend, which is not offered for resending. */
+    quiet: flag,
+  }),
+  z.object({
+    kind: z.literal('private'),
+    cause: z.enum(['skip_reply', 'think', 'envelope', 'silent-tick', 'disabled']),
+  }),
+  z.object({ kind: z.literal('withheld'), cause: z.enum(['interrupted', 'tool-wrapper']) }),
+]);
+
+/** A segment and where it would go. `via` says whether an envelope, the pin or the route decided that. */
+const placed = z.object({ segment: id, fate, via: z.enum(['envelope', 'pin', 'route']), announcement: flag });
+
+const round = z.object({
+  id: count,
+  /** Calls with no result yet. `position` is the `callId` of the direct call that it is, or belongs to. */
+  calls: z.array(z.object({ callId: count, position: count, send: z.boolean(), names: conversation.optional() })),
+  privateBy: z.enum(['skip_reply', 'think']).nullable(),
+  sent: z.boolean(),
+  resent: z.boolean(),
+  /** Placed, and not yet released. */
+  placed: z.array(placed),
+  /** Some of its prose has been released for posting. */
+  spoke: z.boolean(),
+  /** How many calls were written before its last envelope. */
+  callsBeforeEnvelope: count,
+  /** The position of the last `channel_open` that chose a place. */
+  chosenBy: count,
+  announcement: id.nullable(),
+});
+
+const ending = z.discriminatedUnion('kind', [
+  z.object({ kind: z.enum(['finished', 'round-limit', 'tool-wrapper', 'refused', 'aborted']) }),
+  z.object({ kind: z.literal('skipped'), wakeAt: time.nullable() }),
+  z.object({ kind: z.literal('asleep'), until: time }),
+  z.object({ kind: z.literal('failed'), failure }),
+]);
+
+const turn = z.object({
+  id,
+  silent: z.boolean(),
+  /** It may hide exchanges that the provider refuses. */
+  unsticking: z.boolean(),
+  /** The time of the last event that moved it on. */
+  at: time,
+  dueAt: time.nullable(),
+  ending: ending.nullable(),
+
+  /** The route, or the competitors of a held turn, or the one conversation that cannot be reached. */
+  candidates: z.array(candidate),
+  unroutable: unroutable.nullable(),
+  pin: conversation.nullable(),
+  /** Sends that silence it: those not known to have failed, since the silence last lifted. */
+  sends: count,
+  engaged: z.array(z.object({ conversation, allThreads: z.boolean() })),
+
+  round: round.nullable(),
+  /** Its streams are numbered from 1. */
+  streams: count,
+  streaming: z.boolean(),
+  /** Its publishes that have not settled. `fresh` ones were decided since it was last addressed. */
+  pending: z.array(z.object({ segment: id, stream: count, fresh: z.boolean() })),
+
+  asked: z.boolean(),
+  answered: z.boolean(),
+  stranded: z.boolean(),
+  delivered: z.boolean(),
+  again: z.boolean(),
+  bounces: z.array(id),
+
+  rounds: count,
+  crashes: count,
+  rewinds: count,
+  /** Remedies tried since the last finished round. */
+  tried: z.object({ retries: count, refusals: count, compactions: count, masked: z.boolean(), guarded: z.boolean() }),
+});
+
+const stream = z.object({
+  id,
+  index: count,
+  /** Null while it is open. */
+  phase: z.enum(['completed', 'aborted', 'failed']).nullable(),
+  owed: z.array(id),
+  places: z.array(
+    z.object({ place: conversation, segments: z.array(id), chunks: z.enum(['none', 'named', 'unnamed']) }),
+  ),
+});
+
+export const chartsSnapshot = z.object({
+  agent,
+  turn: turn
+    .extend({
+      phase: z.enum(['working', 'suspended', 'settling']),
+      route: z.enum(['inferred', 'fallback', 'deliberate', 'held', 'none']),
+      envelope: z.enum(['route', 'pinned', 'private', 'failed']),
+    })
+    .nullable(),
+  streams: z.array(stream),
+  /** One queue for each server. `attempted`: the first job's request may have left. */
+  deliveries: z.array(z.object({ queue: z.array(job), stage: z.enum(['attempted', 'opening', 'waiting', 'queued']) })),
+});
+
+/** The part of an agent's config that the charts decide by. */
+export const chartSettings = z.object({
+  proseRouting: z.enum(['locus', 'hybrid', 'explicit', 'disabled']),
+  sameRoundThinkTextPolicy: z.enum(['public', 'private']),
+  fallback: z.enum(['last-message', 'none']),
+  home: conversation.nullable(),
+  retry: z.object({ attempts: count, baseDelayMs: count, refusals: count }),
+  toolResultGuard: z.boolean(),
+  toolWrapperProseGuard: z.boolean(),
+  autoRewind: z.boolean(),
+});
+
+export type ChartsSnapshot = z.infer<typeof chartsSnapshot>;
+export type ChartSettings = z.infer<typeof chartSettings>;
+export type AgentData = z.infer<typeof agent>;
+export type TurnData = z.infer<typeof turn>;
+export type StreamData = z.infer<typeof stream>;
+export type Candidate = z.infer<typeof candidate>;
+export type Continuation = z.infer<typeof continuation>;
+export type Waiting = z.infer<typeof waiting>;
+export type WakeCause = z.infer<typeof wakeCause>;
+export type Round = z.infer<typeof round>;
+export type Placed = z.infer<typeof placed>;
+export type Fate = z.infer<typeof fate>;
+export type Ending = z.infer<typeof ending>;
+export type RouteState = NonNullable<ChartsSnapshot['turn']>['route'];
+export type DraftReason = Extract<Fate, { kind: 'draft' }>['reason'];

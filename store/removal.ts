@@ -1,0 +1,93 @@
+/** The two ways that data leaves the store: it expires, or an operator asks for it. */
+import type { Draft } from '../protocol/operator.ts';
+import type { AgentRecord } from '../protocol/records.ts';
+import { isOpen, type Drafts } from './drafts.ts';
+import { familyOf, keys, ofFamily, partsOf, table, type Range } from './keys.ts';
+import type { Store } from './store.ts';
+
+const AGENT_TABLES = ['cut', 'step', 'shown', 'item', 'history', 'summary', 'due', 'agent'];
+
+/** Visits each entry of a range that `picks`. It is read again first, since the host has gone on meanwhile. */
+async function sweep<Value>(
+  store: Store,
+  range: Range,
+  picks: (value: Value, key: string) => boolean,
+  remove: (key: string, value: Value) => void = (key) => store.delete(key),
+): Promise<void> {
+  for await (const page of store.scan<Value>(range)) {
+    for (const [key, scanned] of page) {
+      const value = picks(scanned, key) ? store.get<Value>(key) : undefined;
+      if (value !== undefined && picks(value, key)) remove(key, value);
+    }
+    await store.committed();
+  }
+}
+
+/** The first step of an agent's journal that must be kept. A segment goes only whole, so that the rest replays. */
+function firstKept(store: Store, agent: string, lastOldCut: number, cutoff: number): number {
+  const record = store.get<AgentRecord>(keys.agent(agent));
+  const last = record && !record.charts.turn && store.get<{ at: number }>(keys.step(agent, record.seq));
+  return last && last.at < cutoff ? record.seq + 1 : lastOldCut;
+}
+
+async function expireJournal(store: Store, cutoff: number): Promise<void> {
+  const lastOldCuts = new Map<string, number>();
+  for await (const page of store.scan<{ at: number }>(table('cut'))) {
+    for (const [key, { at }] of page) {
+      const [agent = '', seq] = partsOf(key);
+      if (at < cutoff) lastOldCuts.set(agent, Number(seq));
+    }
+  }
+  for (const [agent, lastOldCut] of lastOldCuts) {
+    const first = firstKept(store, agent, lastOldCut, cutoff);
+    const record = store.get<AgentRecord>(keys.agent(agent));
+    await store.clear({ ...table('cut', agent), lt: keys.cut(agent, first) });
+    await store.clear({ ...table('step', agent), lt: keys.step(agent, first) });
+    if (record?.ephemeral && first > record.seq) for (const name of AGENT_TABLES) await store.clear(table(name, agent));
+  }
+}
+
+/** Removes the journal, dedupe keys and closed drafts from before `cutoff`. History and open drafts stay. */
+export async function expire(store: Store, drafts: Drafts, cutoff: number): Promise<void> {
+  await expireJournal(store, cutoff);
+  for (const name of ['mention', 'shown', 'seen', 'subject']) {
+    await sweep<{ at: number }>(store, table(name), ({ at }) => at < cutoff);
+  }
+  const isStale = (draft: Draft) => !isOpen(draft) && draft.updatedAt < cutoff;
+  await sweep(store, table('draft'), isStale, (_, draft) => drafts.remove(draft));
+}
+
+/**
+ * Deletes all that is stored of an agent and its forks, none of which may be in memory. A mark stays in the store
+ * until it is done, so that the next start can finish it. Dedupe keys stay: they hold ids only.
+ */
+export async function forget(store: Store, drafts: Drafts, family: string): Promise<void> {
+  const owns = (agent: string) => familyOf(agent) === family;
+  store.put(keys.forgetting(family), true);
+  await store.committed();
+
+  await sweep<Draft>(
+    store,
+    table('draft'),
+    ({ agent }) => owns(agent),
+    (_, draft) => drafts.remove(draft),
+  );
+  await sweep(store, table('mention'), (_, key) => owns(partsOf(key)[1]!));
+  await sweep<string>(store, table('home'), owns);
+  await sweep<{ agent: string }>(store, table('owed'), ({ agent }) => owns(agent));
+  await sweep<[string, boolean][]>(
+    store,
+    table('choice'),
+    (choices) => choices.some(([agent]) => owns(agent)),
+    (key, choices) =>
+      store.put(
+        key,
+        choices.filter(([agent]) => !owns(agent)),
+      ),
+  );
+  for (const name of [...AGENT_TABLES, 'pause']) for (const range of ofFamily(name, family)) await store.clear(range);
+
+  store.delete(keys.forgetting(family));
+  await store.committed();
+  await store.compact();
+}
