@@ -17,7 +17,7 @@ export function register(program: Command): void {
     .command('drafts')
     .summary('list, read, resend or dismiss text that was held back')
     .description('A draft is text that could not go where it was meant to. None is ever sent unasked.')
-    .addHelpText('after', examples('sayso drafts list', "sayso drafts resend d1 --to '#ops'"));
+    .addHelpText('after', examples('sayso drafts list', "sayso drafts resend d0000006 --to '#ops'"));
 
   const subcommand = (name: string, description: string, example: string) =>
     drafts
@@ -33,13 +33,13 @@ export function register(program: Command): void {
     .option('--limit <count>', `at most so many (default: ${SCREENFUL}, and with --json all)`, positiveInteger)
     .option('--before <id>', 'only those older than this one')
     .action(list);
-  subcommand('read <id>', 'show a draft in full', 'read d1').action(read);
-  subcommand('resend <id>', 'post a draft unchanged', "resend d1 --to '#ops' --thread 1712.0042")
+  subcommand('read <id>', 'show a draft in full', 'read d0000006').action(read);
+  subcommand('resend <id>', 'post a draft unchanged', "resend d0000006 --to '#ops' --thread 1712.0042")
     .option('--to <target>', 'a #label or a channel id (default: where it was last tried)')
     .option('--thread <id>', 'a thread of that channel')
     .option('--confirm-duplicate', 'send it even though an earlier attempt may have been posted')
     .action(resend);
-  subcommand('dismiss <id>', 'close a draft without posting it', 'dismiss d1').action(dismiss);
+  subcommand('dismiss <id>', 'close a draft without posting it', 'dismiss d0000006').action(dismiss);
 }
 
 async function list({ config, json, limit, ...query }: Flags & DraftQuery): Promise<void> {

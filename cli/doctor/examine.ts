@@ -1,7 +1,6 @@
 import { systemClock } from '../../actors/clock.ts';
-import { readHostOptions } from '../../actors/options.ts';
 import { Interpreter } from '../../actors/python/interpreter.ts';
-import { openStore, type HostOptions } from '../../index.ts';
+import { createHost, openStore, type HostOptions } from '../../index.ts';
 import { fileConfig, type AgentConfig } from '../../protocol/config.ts';
 import { StoreError } from '../../protocol/errors.ts';
 import type { Finding } from '../../protocol/operator.ts';
@@ -18,8 +17,8 @@ export interface Report {
 /** A mistake in the config itself is thrown, since nothing else can be checked then. */
 export async function examine(file: string): Promise<Report> {
   const options = await readConfig(file);
-  // The library's own check, which names each mistake and knows more than the schema does.
-  readHostOptions(options);
+  // The library's own check, which names each mistake and knows more than the schema does. Nothing is opened.
+  createHost(options);
   const { agents, mcpServers, store } = fileConfig.parse(options);
 
   const sizes = [counted(Object.keys(agents).length, 'agent'), counted(Object.keys(mcpServers).length, 'server')];
