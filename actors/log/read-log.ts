@@ -43,7 +43,7 @@ const CUT_SHORT = 'The log was cut short: export or copy it again.';
  * Reads an exported log from end to end, in constant memory, and throws a `LogError` at its first fault. The steps
  * before a fault are yielded first.
  */
-export async function* readLog(path: string): AsyncGenerator<Batch> {
+export async function* readLog(path: string): AsyncGenerator<Batch, void> {
   let header: LogHeader | undefined;
   let previous: Step | undefined;
   let end: LogEnd | undefined;

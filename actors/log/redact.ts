@@ -1,6 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { SEND_TOOLS } from '../../machines/turn/calls.ts';
 import type { Step } from '../../protocol/journal.ts';
+import { BUILT_IN_NAMES } from '../tools/names.ts';
 
 const list = (names: string) => names.trim().split(/\s+/);
 
@@ -16,10 +17,7 @@ export const HOST_IDS = list('id turnId streamId scriptId segment segments annou
 const KEPT_KEYS = new Set([...VOCABULARY, ...HOST_IDS]);
 
 /** Replay derives what a call does from its name. */
-const KEPT_TOOLS = new Set([
-  ...list('skip_reply think sleep channel_list channel_open channel_close channel_publish drafts code_execution'),
-  ...SEND_TOOLS,
-]);
+const KEPT_TOOLS = new Set([...BUILT_IN_NAMES, ...SEND_TOOLS]);
 
 const REMEMBERED = 10_000;
 

@@ -1,10 +1,11 @@
 import { Refused } from '../../protocol/errors.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { JournalReader } from '../../protocol/operator.ts';
+import { familyOf } from '../../store/keys.ts';
 import { LogError } from './lines.ts';
 import { pages } from './pages.ts';
 import { breakInOrder, readLog, type Batch } from './read-log.ts';
-import { isChosen, templateOf, unknownAgent } from './select.ts';
+import { isChosen, unknownAgent } from './select.ts';
 
 /** The path of an exported file, a host or another reader of a journal, or steps in which agents may be mixed. */
 export type Log = string | JournalReader | readonly Step[];
@@ -32,7 +33,7 @@ async function* pagesOf(log: Exclude<Log, string>): AsyncGenerator<Step[]> {
   yield* byAgent.values();
 }
 
-async function* batchesOf(log: Log): AsyncGenerator<Batch> {
+async function* batchesOf(log: Log): AsyncGenerator<Batch, void> {
   if (typeof log === 'string') return yield* readLog(log);
   let previous: Step | undefined;
   for await (const steps of pagesOf(log)) {
@@ -58,7 +59,7 @@ export async function* entriesOf(
     const entries: Entry[] = [];
     for (const [index, step] of steps.entries()) {
       if (!isChosen(step.agent, agent)) {
-        others.add(templateOf(step.agent));
+        others.add(familyOf(step.agent));
         continue;
       }
       found = true;

@@ -1,11 +1,12 @@
-import { showsItem, withdrawsItem, type MessageStory } from '../../machines/story/message.ts';
+import { withdrawsItem, type MessageStory } from '../../machines/story/message.ts';
 import { startsTurn } from '../../machines/story/turn-reader.ts';
 import { readTurn, type TurnStory } from '../../machines/story/turn.ts';
+import { sameConversation } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { Draft, JournalReader, Mention, Operator } from '../../protocol/operator.ts';
 import type { WakeCause } from '../../protocol/snapshot.ts';
-import { stepsBackFrom, stepsFrom } from './pages.ts';
+import { pages, stepsBackFrom, stepsFrom } from './pages.ts';
 import { stepsOfTurn } from './turns.ts';
 
 /** A store also knows the present: each draft's state, and when a sleep ends. A file does not. */
@@ -28,9 +29,8 @@ async function sequelOf(reader: Reader, { agent, ended, segments }: TurnStory): 
   }
 }
 
-async function turnsFrom(reader: Reader, agent: string, first: number): Promise<Pick<MessageStory, 'turns' | 'more'>> {
+async function turnsFrom(reader: Reader, agent: string, seq?: number): Promise<Pick<MessageStory, 'turns' | 'more'>> {
   const turns: TurnStory[] = [];
-  let seq: number | undefined = first;
   while (seq !== undefined && turns.length < MOST_TURNS) {
     const steps = await stepsOfTurn(reader, agent, seq);
     if (steps.length === 0) return { turns, more: false };
@@ -40,25 +40,53 @@ async function turnsFrom(reader: Reader, agent: string, first: number): Promise<
   return { turns, more: seq !== undefined };
 }
 
-async function draftsOf(reader: Reader, turns: TurnStory[]): Promise<Draft[]> {
+async function draftsOf(reader: Reader, turns: TurnStory[]): Promise<Draft[] | undefined> {
+  if (!reader.draft) return;
   const ids = new Set(turns.flatMap(({ segments }) => segments.flatMap(({ id, draft }) => (draft ? [id] : []))));
   const drafts: Draft[] = [];
   for (const id of ids) {
-    const draft = await reader.draft?.(id).catch((error: unknown) => {
+    try {
+      drafts.push(await reader.draft(id));
+    } catch (error) {
       if (!(error instanceof Refused)) throw error;
-    });
-    if (draft) drafts.push(draft);
+    }
   }
   return drafts;
 }
 
-async function whyUnread(reader: Reader, { agent, item, admitted }: Mention): Promise<MessageStory['reading']> {
-  let last = admitted;
-  for await (const step of stepsFrom(reader, agent, admitted + 1)) {
-    if (withdrawsItem(step, item)) return { state: 'withdrawn', seq: step.seq, at: step.at };
-    if (showsItem(step, item)) return { state: 'passed-over', seq: step.seq, at: step.at };
-    last = step.seq;
+async function stepAt(reader: Reader, agent: string, seq: number): Promise<Step | undefined> {
+  return (await reader.steps(agent, seq, 1)).find((step) => step.seq === seq);
+}
+
+type Admission = Mention & Pick<MessageStory, 'facts' | 'decision'> & { step: Step };
+
+async function admissionOf(reader: Reader, mention: Mention): Promise<Admission | undefined> {
+  const step = await stepAt(reader, mention.agent, mention.admitted);
+  if (step?.event.type !== 'admitted') return;
+  const index = step.event.items.findIndex(({ item }) => item === mention.item);
+  const facts = step.event.items[index];
+  const decision = step.effects.find((effect) => effect.type === 'gated')?.decisions[index];
+  return facts && decision && { ...mention, step, facts, decision };
+}
+
+/** The step that took an item back before it was shown. The journal lists those that woke the agent, and revisions. */
+async function withdrawalOf(reader: Reader, admission: Admission, all: Admission[]): Promise<Step | undefined> {
+  const { agent, item, admitted, shown, decision, facts } = admission;
+  const shownAt = shown?.seq ?? Infinity;
+  if (decision === 'wake' || decision === 'debounce') {
+    for await (const page of pages(reader, agent, admitted + 1, shownAt)) {
+      const step = page.find((each) => withdrawsItem(each, item));
+      if (step) return step;
+    }
+    return;
   }
+  const later = all.filter((other) => other.agent === agent && other.item > item && other.admitted < shownAt);
+  return later.find((other) => other.facts.revision && sameConversation(other.facts.conversation, facts.conversation))
+    ?.step;
+}
+
+async function whyUnread(reader: Reader, agent: string): Promise<MessageStory['reading']> {
+  const last = (await reader.spans()).find((span) => span.agent === agent)?.last ?? 0;
   let agentState = 'stopped';
   for await (const { states } of stepsBackFrom(reader, agent, last)) {
     if ((agentState = states.agent) !== 'stopped') break;
@@ -68,28 +96,12 @@ async function whyUnread(reader: Reader, { agent, item, admitted }: Mention): Pr
   return { state: 'unread', agentState, until, running: status?.running };
 }
 
-async function stepAt(reader: Reader, agent: string, seq: number): Promise<Step | undefined> {
-  return (await reader.steps(agent, seq, 1)).find((step) => step.seq === seq);
-}
-
-async function tell(reader: Reader, messageId: string, mention: Mention): Promise<MessageStory[]> {
-  const { agent, item, admitted, shown } = mention;
-  const step = await stepAt(reader, agent, admitted);
-  if (step?.event.type !== 'admitted') return [];
-  const index = step.event.items.findIndex((facts) => facts.item === item);
-  const facts = step.event.items[index];
-  const decision = step.effects.find((effect) => effect.type === 'gated')?.decisions[index];
-  if (!facts || !decision) return [];
-
-  const showing = shown && (await stepAt(reader, agent, shown.seq));
-  const { turns, more } = shown ? await turnsFrom(reader, agent, shown.turn) : { turns: [], more: false };
-  const reading: MessageStory['reading'] = showing
-    ? { state: 'shown', seq: showing.seq, at: showing.at, midTurn: !startsTurn(showing) }
-    : await whyUnread(reader, mention);
-  const arrived = { seq: step.seq, at: step.at, agentState: step.states.agent };
-  const text = step.words?.[`item:${item}`];
-  const drafts = await draftsOf(reader, turns);
-  return [{ agent, messageId, text, facts, arrived, decision, reading, turns, more, drafts }];
+async function readingOf(reader: Reader, admission: Admission, all: Admission[]): Promise<MessageStory['reading']> {
+  const { agent, shown } = admission;
+  const withdrawal = await withdrawalOf(reader, admission, all);
+  if (withdrawal) return { state: 'withdrawn', seq: withdrawal.seq, at: withdrawal.at };
+  const step = shown && (await stepAt(reader, agent, shown.seq));
+  return step ? { state: 'shown', seq: step.seq, at: step.at, midTurn: !startsTurn(step) } : whyUnread(reader, agent);
 }
 
 /**
@@ -97,7 +109,17 @@ async function tell(reader: Reader, messageId: string, mention: Mention): Promis
  * Empty when the id is unknown or has expired.
  */
 export async function why(reader: Reader, messageId: string): Promise<MessageStory[]> {
+  const found = await Promise.all((await reader.mentions(messageId)).map((mention) => admissionOf(reader, mention)));
+  const admissions = found.filter((admission) => admission !== undefined);
   const stories: MessageStory[] = [];
-  for (const mention of await reader.mentions(messageId)) stories.push(...(await tell(reader, messageId, mention)));
+  for (const admission of admissions) {
+    const { agent, item, shown, step, facts, decision } = admission;
+    const reading = await readingOf(reader, admission, admissions);
+    const { turns, more } = await turnsFrom(reader, agent, reading.state === 'shown' ? shown?.turn : undefined);
+    const arrived = { seq: step.seq, at: step.at, agentState: step.states.agent };
+    const text = step.words?.[`item:${item}`];
+    const drafts = await draftsOf(reader, turns);
+    stories.push({ agent, messageId, text, facts, arrived, decision, reading, turns, more, drafts });
+  }
   return stories;
 }

@@ -33,7 +33,7 @@ function sideBySide(recorded: unknown, replayed: unknown): string[] {
 function inWords(effect: Effect | undefined): string {
   const unknown = "an effect that today's charts do not know";
   try {
-    return effect ? ((describeEffect(effect) as string | undefined) ?? unknown) : 'nothing more';
+    return effect ? (describeEffect(effect) ?? unknown) : 'nothing more';
   } catch {
     return unknown;
   }

@@ -1,12 +1,13 @@
 import { describe, inline } from '../../protocol/conversation.ts';
 import type { GateVerdict } from '../../protocol/events.ts';
-import type { Draft } from '../../protocol/operator.ts';
 import { GATED } from './describe-effect.ts';
 import { RESULTS } from './describe-event.ts';
 import type { MessageStory } from './message.ts';
 import { describeCauses, describeTime, plural } from './phrases.ts';
 import type { CallStory, SegmentStory, TurnStory } from './story.ts';
 import { describeVerdict } from './verdict.ts';
+
+type Drafts = MessageStory['drafts'];
 
 const DEFAULT_RULES: Record<Exclude<GateVerdict['rule'], number>, string> = {
   own: "the default for the agent's own messages",
@@ -55,32 +56,32 @@ function reading(story: MessageStory): string {
     const parked = PARKED[arrived.agentState];
     return `${when}${reading.midTurn ? ', in mid-turn' : ''}${parked ? `; the agent was ${parked} when it came` : ''}`;
   }
-  return reading.state === 'withdrawn'
-    ? `never: it was withdrawn (replaced or retracted) while unread, ${when}`
-    : `never: later items were shown without it ${when}, so it had been withdrawn, or was too old to show`;
+  return `never: it was withdrawn (replaced or retracted) while unread, ${when}`;
 }
 
 function call({ name, refusal, result }: CallStory): string {
   return `${name} ${refusal ? `was refused (${refusal})` : result ? RESULTS[result.outcome] : 'has no result'}`;
 }
 
-function segment(story: SegmentStory, drafts: Draft[]): string[] {
+function draftState({ id, draft }: SegmentStory, drafts: Drafts): string {
+  if (!drafts) return `Draft ${id} began as ${draft?.unconfirmed ? 'unconfirmed' : 'held'}.`;
+  const now = drafts.find((known) => known.id === id);
+  if (!now) return `There is no draft ${id} now: it has expired, or an earlier draft already held these words.`;
+  return `Draft ${id} is now ${now.state}${now.state === 'delivered' && now.place ? ` to ${describe(now.place)}` : ''}.`;
+}
+
+function segment(story: SegmentStory, drafts: Drafts): string[] {
   const { id, text, source, messageId, draft } = story;
   const lines = [
     row(source === 'tool' || source === 'resend' ? 'Sent' : 'Wrote', text === undefined ? id : quote(text)),
     row('', describeVerdict(story)),
   ];
   if (messageId !== undefined) lines.push(row('', `It is message ${inline(messageId)}.`));
-  if (draft) {
-    const now = drafts.find((known) => known.id === id);
-    const where = now?.state === 'delivered' && now.place ? ` to ${describe(now.place)}` : '';
-    const state = now ? `is now ${now.state}${where}` : `began as ${draft.unconfirmed ? 'unconfirmed' : 'held'}`;
-    lines.push(row('', `Draft ${id} ${state}.`));
-  }
+  if (draft && source !== 'resend') lines.push(row('', draftState(story, drafts)));
   return lines;
 }
 
-function turn(story: TurnStory, drafts: Draft[], isSequel: boolean): string[] {
+function turn(story: TurnStory, drafts: Drafts, isSequel: boolean): string[] {
   const { turnId, causes, started, routes, rounds, segments, incidents, usage, ended } = story;
   const happenings = [
     ...routes.map(({ seq, text }) => ({ seq, lines: [row('Route', text)] })),

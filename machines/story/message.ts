@@ -17,15 +17,14 @@ export interface MessageStory {
   decision: GateDecision;
   reading:
     | (Moment & { state: 'shown'; midTurn: boolean })
-    /** `passed-over`: later items were shown without it. */
-    | (Moment & { state: 'withdrawn' | 'passed-over' })
+    | (Moment & { state: 'withdrawn' })
     | { state: 'unread'; agentState: string; until?: number; running?: boolean };
   /** The turn that was shown it, and then those that carried that one on. */
   turns: TurnStory[];
   /** Still more turns carried it on. */
   more: boolean;
-  /** The turns' drafts as they are now, where the store has them. */
-  drafts: Draft[];
+  /** The turns' drafts as they are now. Only a store knows that: a file does not. */
+  drafts?: Draft[];
 }
 
 /** Whether this step shows the model the unread items as far as `item`. */

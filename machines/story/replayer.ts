@@ -60,14 +60,15 @@ export class Replayer {
   }
 
   /** The charts run on past a checkpoint wherever the host's did, so that a checkpoint cannot hide a drift. */
-  #load({ checkpoint, event, states }: Step): void {
+  #load({ checkpoint, event }: Step): void {
     if (!checkpoint) return;
     const live = this.#charts as Charts | undefined;
     const ranOn =
       live &&
       event.type !== 'restored' &&
       checkpoint.chartVersion === this.#chartVersion &&
-      (live.state !== 'stopped' || (states.agent === 'stopped' && event.type !== 'stop')) &&
+      live.state !== 'stopped' &&
+      !live.turn &&
       agree(live.settings, checkpoint.settings);
     this.#chartVersion = checkpoint.chartVersion;
     if (!ranOn) this.#charts = new Charts(checkpoint.settings, checkpoint.snapshot);

@@ -1,0 +1,13 @@
+/** `sayso/testing`: a host, a model, a room and a clock for tests, and replay. It works under any test runner. */
+export { createTestHost, type TestHost, type TestHostOptions, type TestSettings } from './test-host.ts';
+export * from './scripted-model.ts';
+export * from './room.ts';
+export { VirtualClock } from './virtual-clock.ts';
+
+export { assertReplays, replayLogs, type ReplayResult } from './replay.ts';
+export { whatIf, type ChangedTurn, type WhatIfSettings } from './replay-what-if.ts';
+export { LogError } from '../actors/log/lines.ts';
+export { DivergenceError, type Replayed, type ReplayOptions } from '../actors/log/replay.ts';
+export type { Log } from '../actors/log/source.ts';
+export type { ChangedFate } from '../machines/story/branch.ts';
+export type { Divergence } from '../machines/story/replayer.ts';
