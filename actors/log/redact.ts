@@ -11,10 +11,10 @@ const VOCABULARY = list(`
   decisions route envelope stage unroutable privateBy proseRouting sameRoundThinkTextPolicy fallback`);
 
 /** Keys whose strings are ids that the host counted out. */
-export const HOST_IDS = list('id turnId streamId scriptId segment segments announcement owed bounces');
+const HOST_IDS = list('id turnId streamId scriptId segment segments announcement owed bounces');
 
 /** The string under any other key is masked, so a field that is added later is safe before anyone thinks of it. */
-const KEPT_KEYS = new Set([...VOCABULARY, ...HOST_IDS]);
+export const KEPT_KEYS = new Set([...VOCABULARY, ...HOST_IDS]);
 
 /** Replay derives what a call does from its name. */
 const KEPT_TOOLS = new Set([...BUILT_IN_NAMES, ...SEND_TOOLS]);
