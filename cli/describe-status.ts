@@ -15,7 +15,8 @@ export const describeStatus = ({ running, agents, servers }: Status): string =>
   [
     running ? 'The host is running.' : 'The host is stopped.',
     ...agents.map(describeAgent),
-    ...servers.map((server) => `Server ${describeServer(server)}`),
+    // Only a running host has connections to tell of.
+    ...(running ? servers : []).map((server) => `Server ${describeServer(server)}`),
   ].join('\n\n');
 
 export function describeServer({ id, state, reason, channels, tools }: ServerStatus): string {

@@ -3,9 +3,9 @@ import type { DraftReason } from '../protocol/snapshot.ts';
 import type { Trace, TraceOf } from '../protocol/traces.ts';
 
 export const HELD_BECAUSE: Record<DraftReason, string> = {
-  'explicit-send': 'it was written beside a send, so posting it too might repeat the message',
+  'explicit-send': 'it came with a send, and might repeat it',
   'no-destination': 'the turn had nowhere to speak',
-  ambiguous: 'several conversations were waiting, and it named none of them',
+  ambiguous: 'it could be meant for several places',
   bounced: 'its delivery was not confirmed',
 };
 
@@ -21,8 +21,6 @@ export function describeTrace(trace: Trace): string | undefined {
   switch (trace.type) {
     case 'host:ready':
       return 'Ready.';
-    case 'host:stopping':
-      return 'Stopping.';
     case 'host:error':
       return `Error: ${trace.reason}`;
     case 'store:failed':

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { Refused } from '../../protocol/errors.ts';
-import type { Draft, DraftQuery, Operator } from '../../protocol/operator.ts';
+import type { DraftQuery } from '../../protocol/operator.ts';
+import { collectDrafts } from '../collect-drafts.ts';
 import { configOption, examples, positiveInteger, type ConfigFlag } from '../options.ts';
 import { print, printJson } from '../output.ts';
 import { withOperator } from '../with-operator.ts';
@@ -8,7 +9,6 @@ import { withOperator } from '../with-operator.ts';
 type Flags = ConfigFlag & { json?: true };
 
 const SCREENFUL = 20;
-const PAGE = 500;
 
 const wording = () => import('../describe-draft.ts');
 
@@ -43,25 +43,14 @@ export function register(program: Command): void {
 }
 
 async function list({ config, json, limit, ...query }: Flags & DraftQuery): Promise<void> {
-  if (json) return printJson(await withOperator(config, (operator) => collect(operator, query, limit ?? Infinity)));
+  if (json)
+    return printJson(await withOperator(config, (operator) => collectDrafts(operator, query, limit ?? Infinity)));
 
   const shown = limit ?? SCREENFUL;
-  const drafts = await withOperator(config, (operator) => collect(operator, query, shown + 1));
+  const drafts = await withOperator(config, (operator) => collectDrafts(operator, query, shown + 1));
   if (drafts.length === 0) return print(query.all ? 'No drafts.' : 'No open drafts.');
   print((await wording()).draftTable(drafts.slice(0, shown)));
   if (drafts.length > shown) print(`\nThere are older ones: add --before ${drafts[shown - 1]!.id}`);
-}
-
-/** Asks in pages, so that a running host is never held up by one huge answer. */
-async function collect(operator: Operator, query: DraftQuery, limit: number): Promise<Draft[]> {
-  const drafts: Draft[] = [];
-  while (drafts.length < limit) {
-    const before = drafts.at(-1)?.id ?? query.before;
-    const page = await operator.drafts({ ...query, before, limit: Math.min(PAGE, limit - drafts.length) });
-    if (page.length === 0) break;
-    drafts.push(...page);
-  }
-  return drafts;
 }
 
 async function read(id: string, { config, json }: Flags): Promise<void> {

@@ -33,6 +33,7 @@ async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void
   const host = createHost(options);
   const terminal = new Terminal();
   host.traces$.subscribe(json ? printJson : await logTo(terminal));
+  if (!json) void stopped.then(() => terminal.print('Stopping. A second signal exits at once.'));
 
   /** Whether `work` ended before the signal to stop came. */
   const finishes = (work: Promise<unknown>) => Promise.race([work.then(() => true), stopped.then(() => false)]);

@@ -7,8 +7,8 @@ import type { Terminal } from '../terminal.ts';
 
 export const AGENT = 'ada';
 
-/** The room's transcript shows posts, and the demo tells of its own start and end. */
-const ALREADY_TOLD = /^(inference:published|mcpl:server-connected|host:(ready|stopping))$/;
+/** The room's transcript shows posts, and the demo tells of its own start. */
+const ALREADY_TOLD = /^(inference:published|mcpl:server-connected|host:ready)$/;
 
 export const placeName = (room: Room, channelId: string, threadId?: string | null): string =>
   `${room.channels.find(({ id }) => id === channelId)?.label}${threadId ? ` › ${threadId}` : ''}`;

@@ -57,5 +57,5 @@ function improvise(text: string): Reply {
   const [, channelId, content] = /\btell #?([\w-]+):? (.+)/i.exec(text) ?? [];
   if (content) return ['I will pass that on.', call('channel_publish', { channelId, content })];
   if (/\bthank(s| you)\b/i.test(text)) return ['There is nothing to add to that.', call('skip_reply')];
-  return `You said "${text}". I am only a script, but the host chose where this reply goes.`;
+  return `You said "${text}". I am a script; the host chose where this goes.`;
 }

@@ -86,6 +86,19 @@ test('run tells of posts in words, warns of what is wrong, and stops cleanly whe
   expect(host.stderr).toBe(warning);
 });
 
+test('a second signal ends a stop that is waiting for a receipt', async () => {
+  await project.configure();
+  const host = await project.run();
+  const publish = project.room.holdNextPublish();
+  project.replies.push('Here.');
+  await project.room.mention('general');
+  await publish.reached;
+
+  // Like a finger held on Ctrl-C. The first repeats pass for npm's echo.
+  const pressing = setInterval(() => host.child.kill('SIGINT'), 50);
+  expect(await host.closed.finally(() => clearInterval(pressing))).toEqual([130, null]);
+});
+
 test('the demo shows a reply in its thread, a private round and a draft, and removes its store', async () => {
   const temporary = join(project.folder, 'tmp');
   mkdirSync(temporary);
