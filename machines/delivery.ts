@@ -4,7 +4,7 @@ import type { EventOf, Job } from '../protocol/events.ts';
 import { actionsFor, type Change, type Outbox } from './chart.ts';
 import type { Settled } from './signals.ts';
 
-interface Context {
+export interface Context {
   /** In the order decided. Only the first is ever under way. */
   queue: Job[];
 }

@@ -2,7 +2,7 @@ import { setup } from 'xstate';
 import type { EventOf } from '../protocol/events.ts';
 import { actionsFor, type Outbox } from './chart.ts';
 
-interface Context {
+export interface Context {
   roundId: number;
   /** The round's foreground scripts that have not returned. */
   scripts: number[];

@@ -36,7 +36,7 @@ export class Session implements CallContext {
   private cancelDial?: Cancel;
   private toolsFailure?: string;
   private readonly life = new AbortController();
-  readonly signal = this.life.signal;
+  readonly signal: AbortSignal = this.life.signal;
   private readonly negotiation: Negotiation;
   private readonly waitingRoom: WaitingRoom;
   private readonly tools: Refresher;
