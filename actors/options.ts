@@ -8,6 +8,7 @@ import { checkUrl } from '../protocol/server-url.ts';
 import type { Database } from '../store/open-level.ts';
 import type { Clock } from './clock.ts';
 import type { Compactor } from './runner/compaction.ts';
+import type { MakeInterpreter } from './runner/scripts.ts';
 import { BUILT_IN_NAMES } from './tools/names.ts';
 import type { Tool } from './tools/tool.ts';
 
@@ -64,6 +65,7 @@ const hostOptions = fileConfig.extend({
   agents: z.record(agentName, agentOptions).default({}),
   clock: z.custom<Clock>((value) => has(value, 'now') && has(value, 'at'), 'expected a Clock').optional(),
   inspect: z.custom<Inspect>().optional(),
+  interpreter: fn<MakeInterpreter>().optional(),
 });
 
 /** The config file's settings, and what only a program can give: models, tools, transports, a database, a clock. */

@@ -31,6 +31,7 @@ export class RunningHost implements World {
   readonly agents: Agents;
   readonly renderer: Renderer = new Renderer(this);
   readonly inspect: World['inspect'];
+  readonly interpreter: World['interpreter'];
   readonly retentionMs: number;
   readonly #definitions = new Map<string, Definition>();
   readonly #upkeep = new Upkeep(this);
@@ -47,6 +48,7 @@ export class RunningHost implements World {
     this.drafts = new Drafts(store);
     this.agents = new Agents(this, this.#definitions, settings.unloadAfterMs);
     this.inspect = settings.inspect;
+    this.interpreter = settings.interpreter;
     this.retentionMs = settings.retentionDays * DAY_MS;
   }
 

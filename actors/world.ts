@@ -7,6 +7,7 @@ import type { Store } from '../store/store.ts';
 import type { Renderer } from './admission/renderer.ts';
 import type { Agents } from './agents.ts';
 import type { Clock } from './clock.ts';
+import type { MakeInterpreter } from './runner/scripts.ts';
 import type { Server } from './servers/server.ts';
 
 /** What a running host shares with its parts. */
@@ -19,6 +20,7 @@ export interface World {
   readonly agents: Agents;
   readonly renderer: Renderer;
   readonly inspect: Inspect;
+  readonly interpreter: MakeInterpreter | undefined;
   readonly retentionMs: number;
   /** False when a command has opened a stopped store: agents then keep their wakes, and no model is called. */
   readonly attended: boolean;

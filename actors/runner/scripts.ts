@@ -13,7 +13,10 @@ const MAX_BACKGROUND = 3;
 const BACKGROUND_LIMIT_MS = 24 * 3_600_000;
 const MAX_NEWS_CHARS = 4000;
 
-type Run = Awaited<ReturnType<Interpreter['run']>>;
+type Python = Pick<Interpreter, 'run' | 'alive' | 'close'>;
+/** Gives a stand-in for the Python process, as a simulation needs. */
+export type MakeInterpreter = (options: ConstructorParameters<typeof Interpreter>[0]) => Python;
+type Run = Awaited<ReturnType<Python['run']>>;
 
 const STATUS: Record<Run['status'], string> = {
   ok: 'finished',
@@ -36,10 +39,10 @@ export class Scripts {
   loading: Promise<void> | undefined;
   #read: typeof readScript | undefined;
   /** `marked`: an earlier script has left a way to reach a routing tool that a later one need not name. */
-  #foreground: { interpreter: Interpreter; marked: boolean } | undefined;
+  #foreground: { interpreter: Python; marked: boolean } | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #cancelReclaim: Cancel | undefined;
-  readonly #background = new Map<string, { interpreter: Interpreter; abort: AbortController; startedAt: number }>();
+  readonly #background = new Map<string, { interpreter: Python; abort: AbortController; startedAt: number }>();
 
   constructor(
     private readonly runner: Runner,
@@ -157,7 +160,7 @@ export class Scripts {
   }
 
   async #execute(
-    interpreter: Interpreter,
+    interpreter: Python,
     code: string,
     timeLimitMs: number,
     from: Caller,
@@ -190,8 +193,10 @@ export class Scripts {
     return this.#read!(code, toolbox.routingTools(charts.settings));
   }
 
-  #spawn(): Interpreter {
-    return new Interpreter({ python: this.settings.python, clock: this.runner.world.clock });
+  #spawn(): Python {
+    const { clock, interpreter } = this.runner.world;
+    const options = { python: this.settings.python, clock };
+    return interpreter ? interpreter(options) : new Interpreter(options);
   }
 
   #listing(): string {
