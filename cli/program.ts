@@ -7,6 +7,7 @@ import { register as drafts } from './commands/drafts.ts';
 import { register as exportLog } from './commands/export.ts';
 import { register as forget } from './commands/forget.ts';
 import { register as init } from './commands/init.ts';
+import { register as inspect } from './commands/inspect.ts';
 import { register as replay } from './commands/replay.ts';
 import { register as run } from './commands/run.ts';
 import { register as status } from './commands/status.ts';
@@ -22,6 +23,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   controls,
   forget,
   why,
+  inspect,
   exportLog,
   replay,
   demo,

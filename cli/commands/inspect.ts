@@ -1,0 +1,48 @@
+import type { Command } from 'commander';
+import { configOption, examples, positiveInteger, type ConfigFlag } from '../options.ts';
+import { print, warn } from '../output.ts';
+import { untilStopped } from '../until-stopped.ts';
+
+async function openSource(file: string | undefined, configPath: string) {
+  if (file !== undefined) return (await import('../../actors/log/log-file.ts')).openLogFile(file);
+  const [{ readStoreConfig }, { openStore }, { systemClock }, { borrowStore }] = await Promise.all([
+    import('../config/read-config.ts'),
+    import('../../index.ts'),
+    import('../../actors/clock.ts'),
+    import('../../visualiser/borrow-store.ts'),
+  ]);
+  const config = await readStoreConfig(configPath);
+  const store = borrowStore(() => openStore(config), systemClock);
+  if (!(await store.live()))
+    warn('The host is stopped. The store is held only during a read, so `sayso run` can start.');
+  return store;
+}
+
+async function inspect(file: string | undefined, { config, port }: ConfigFlag & { port?: number }): Promise<void> {
+  const [{ serveVisualiser }, source] = await Promise.all([
+    import('../../visualiser/index.ts'),
+    openSource(file, config),
+  ]);
+  try {
+    const visualiser = await serveVisualiser(source, { port });
+    const stopped = untilStopped();
+    print(visualiser.url);
+    warn('Open that in a browser, and keep it private: it opens the whole journal. Ctrl-C stops.');
+    await stopped;
+    await visualiser.close();
+  } finally {
+    await source.close();
+  }
+}
+
+export function register(program: Command): void {
+  program
+    .command('inspect')
+    .summary('watch the statecharts and step through the journal, in a browser')
+    .description('Serves the visualiser on loopback, for the store or for an exported log, and prints its URL.')
+    .argument('[file]', 'a log from `sayso export`, in place of the store')
+    .option('--port <number>', 'the port (default: any free one)', positiveInteger)
+    .addOption(configOption())
+    .addHelpText('after', examples('sayso inspect', 'sayso inspect incident.jsonl --port 7400'))
+    .action(inspect);
+}

@@ -1,0 +1,21 @@
+/** What the transitions that settle a segment's fate do to it. Their actions have no names to draw. */
+export const CAPTIONS: Record<string, string> = {
+  'turn.route.inferred segment in envelope.route and isRouted': 'post there',
+  'turn.route.fallback segment in envelope.route and isRouted': 'post there',
+  'turn.route.deliberate segment in envelope.route and isRouted': 'post there',
+  'turn.route.held segment in envelope.route and isRouted': 'draft',
+  'turn.route.none segment in envelope.route and isRouted': 'draft',
+  'turn.envelope.route segment needsEnvelope': 'bounce',
+  'turn.envelope.pinned segment': 'post to the pin',
+  'turn.envelope.private segment': 'private',
+  'turn.envelope.failed segment isExplicit': 'bounce',
+  'turn.envelope.failed segment else': 'draft',
+  'turn.silence.open release roundIsPrivate': 'private',
+  'turn.silence.open release roundHadASend': 'draft',
+  'turn.silence.open release else': 'as placed',
+  'turn.silence.silenced release roundIsPrivate': 'private',
+  'turn.silence.silenced release else': 'draft',
+  'turn.silence.silentTick release': 'private',
+  'turn.silence.disabled release roundIsPrivate': 'private',
+  'turn.silence.disabled release else': 'private',
+};

@@ -1,0 +1,70 @@
+import { useState } from 'preact/hooks';
+import type { StepView } from '../views.ts';
+import { useAnswer } from './ask.ts';
+import type { Cursor } from './cursor.ts';
+import { DraftList } from './draft-list.tsx';
+import { count, dateTime } from './format.ts';
+import { useRepeat } from './hooks.ts';
+import { StepDetails } from './step-details.tsx';
+import { TurnDetails } from './turn-details.tsx';
+
+const DRAFTS_PAGE = 50;
+/** Another agent's drafts, and an operator's dismissals, change with no step of the agent in view. */
+const DRAFTS_MS = 3000;
+
+export function Details({ view, cursor: { source, at, goTo } }: { view?: StepView; cursor: Cursor }) {
+  const [tab, setTab] = useState<'turn' | 'drafts'>('turn');
+  const [before, setBefore] = useState<string>();
+  const [polls, setPolls] = useState(0);
+  useRepeat(DRAFTS_MS, source?.live === true, () => setPolls(polls + 1));
+  const question = source?.hasDrafts ? { before, limit: DRAFTS_PAGE + 1 } : undefined;
+  const { answer: drafts = [], problem } = useAnswer('drafts', question, `${at?.last} ${polls}`);
+  const hasOlder = drafts.length > DRAFTS_PAGE;
+
+  return (
+    <div class="details">
+      <section aria-label="Turn and drafts">
+        <h2>
+          <button aria-pressed={tab === 'turn'} onClick={() => setTab('turn')}>
+            Turn {view?.turn?.turnId}
+          </button>
+          {source?.hasDrafts && (
+            <button aria-pressed={tab === 'drafts'} onClick={() => setTab('drafts')}>
+              Open drafts{' '}
+              {drafts.length > 0 && (
+                <span class="badge drafted">{hasOlder || before ? `${DRAFTS_PAGE}+` : drafts.length}</span>
+              )}
+            </button>
+          )}
+        </h2>
+        <div class="scrolls" key={tab}>
+          {tab === 'turn' ? (
+            view && <TurnDetails turn={view.turn} now={view.step.seq} goTo={goTo} />
+          ) : (
+            <>
+              {before && (
+                <button class="more" onClick={() => setBefore(undefined)}>
+                  Newest drafts
+                </button>
+              )}
+              {problem ? <p class="empty">{problem}</p> : <DraftList drafts={drafts.slice(0, DRAFTS_PAGE)} />}
+              {hasOlder && (
+                <button class="more" onClick={() => setBefore(drafts[DRAFTS_PAGE - 1]!.id)}>
+                  Older drafts
+                </button>
+              )}
+            </>
+          )}
+        </div>
+      </section>
+      <section class="step" aria-label="This step">
+        <h2>
+          <span>Step {view && count(view.step.seq)}</span>
+          <code>{view?.step.event.type}</code>
+          <time>{view && dateTime(view.step.at)}</time>
+        </h2>
+        <div class="scrolls">{view && <StepDetails view={view} />}</div>
+      </section>
+    </div>
+  );
+}

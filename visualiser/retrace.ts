@@ -1,0 +1,58 @@
+import { CHART_VERSION, Charts, type Inspect } from '../machines/charts.ts';
+import { agree } from '../machines/story/replayer.ts';
+import type { Step } from '../protocol/journal.ts';
+import { changesBetween } from './changes.ts';
+import { describeTransition, type Transition } from './transitions.ts';
+import type { Change } from './views.ts';
+
+export interface Retraced {
+  /** The transitions of each step from `since` on, by its `seq`. */
+  taken: Map<number, Transition[]>;
+  /** What the last step changed. */
+  changes: Change[];
+  /** Why the last step could not be replayed. */
+  unreplayed?: string;
+}
+
+const DIVERGES = "Today's charts do not repeat what was recorded here. `sayso replay` shows where they part.";
+
+/** Replays one agent's steps from a checkpoint, to learn what the journal leaves out: the transitions and the data. */
+export function retrace(steps: Step[], since: number): Retraced {
+  const retraced: Retraced = { taken: new Map(), changes: [], unreplayed: 'Its checkpoint has expired.' };
+  let charts: Charts | undefined;
+  let taken: Transition[] | undefined;
+  const inspect: Inspect = (event) => {
+    if (event.type === '@xstate.microstep') taken?.push(...event._transitions.map(describeTransition));
+  };
+
+  function load({ chartVersion, settings, snapshot }: NonNullable<Step['checkpoint']>): void {
+    const isCurrent = chartVersion === CHART_VERSION;
+    charts = isCurrent ? new Charts(settings, snapshot, inspect) : undefined;
+    retraced.unreplayed = isCurrent
+      ? undefined
+      : `Version ${chartVersion} of the charts recorded it, and this is version ${CHART_VERSION}.`;
+  }
+
+  function repeats(step: Step): boolean {
+    taken = undefined;
+    if (step.checkpoint) load(step.checkpoint);
+    if (!charts) return true;
+    const before = step === steps.at(-1) && charts.snapshot();
+    if (step.seq >= since) taken = [];
+    if (!agree(charts.send(step.event, step.at), step.effects) || !agree(charts.states(), step.states)) return false;
+    if (taken) retraced.taken.set(step.seq, taken);
+    if (before) retraced.changes = changesBetween(before, charts.snapshot());
+    return true;
+  }
+
+  for (const step of steps) {
+    try {
+      if (repeats(step)) continue;
+    } catch {
+      // The charts throw on an event that cannot follow the ones before it, which is one more way to diverge.
+    }
+    charts = undefined;
+    retraced.unreplayed = DIVERGES;
+  }
+  return retraced;
+}
