@@ -6,6 +6,7 @@ import { createHost, type Host } from '../../index.ts';
 import type { ModelConfig } from '../../protocol/config.ts';
 import { Refused } from '../../protocol/errors.ts';
 import { Room } from '../../testing/room.ts';
+import { serveVisualiser, type Visualiser } from '../../visualiser/index.ts';
 import { onTerminal, Terminal } from '../terminal.ts';
 import { untilStopped } from '../until-stopped.ts';
 import { joinRoom } from './join-room.ts';
@@ -35,9 +36,12 @@ export async function runDemo(realModel?: ModelConfig): Promise<void> {
   );
   narrate(host, room, terminal);
 
+  let visualiser: Visualiser | undefined;
   const perform = async () => {
     await host.start();
     await room.ready();
+    visualiser = await serveVisualiser(host, { room });
+    terminal.print(`While this runs, watch each decision at ${visualiser.url}`);
     await playScenes(host, room, terminal);
     if (!onTerminal()) return;
     terminal.print(
@@ -51,6 +55,7 @@ export async function runDemo(realModel?: ModelConfig): Promise<void> {
     await Promise.race([perform(), stopped]);
   } finally {
     terminal.close();
+    await visualiser?.close();
     await host.stop();
     await room.close();
   }

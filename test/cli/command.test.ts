@@ -105,6 +105,7 @@ test('the demo shows a reply in its thread, a private round and a draft, and rem
   const { status, stdout, stderr } = await project.sayso('demo', { TMPDIR: temporary });
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
   expect(stdout).toMatch(/scripted[^]*\[#general › deploys\] ada: Only[^]*not posted \(skip_reply\)[^]*kept as draft/);
+  expect(stdout).toMatch(/watch each decision at http:\/\/127\.0\.0\.1:\d+\//);
   expect(stdout).not.toMatch(/ada: (That is the third|Yes, go ahead)/);
   expect(readdirSync(temporary).filter((name) => name.startsWith('sayso'))).toEqual([]);
 });
