@@ -42,13 +42,19 @@ function parse<Value>(text: string, schemaFor: (json: object) => z.ZodType<Value
   return { code: 'damaged', problem: `this line is damaged${where} (${inline(issue.message)}).` };
 }
 
+/** A line without its byte order mark and carriage return. Empty for a comment, as a fixture may have. */
+export function contentOf(line: string): string {
+  const text = line.trim();
+  return text.startsWith('#') || text.startsWith('//') ? '' : text;
+}
+
 export function parseHeader(text: string): Parsed<LogHeader> {
-  const stamp = parse(text, () => logHeader.pick({ log: true, format: true }));
+  const stamp = parse(text, () => logHeader.pick({ log: true }).loose());
   if (stamp.problem !== undefined) {
     return { code: 'foreign', problem: 'this is not the header of a Sayso log. `sayso export` writes one.' };
   }
   const { format } = stamp.value;
-  if (format <= FORMAT_VERSION) return parse(text, () => logHeader);
+  if (typeof format !== 'number' || format <= FORMAT_VERSION) return parse(text, () => logHeader);
   return {
     code: 'newer',
     problem: `a newer Sayso wrote this log, in format ${format}. This one reads format ${FORMAT_VERSION}: upgrade it.`,

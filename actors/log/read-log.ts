@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { inline } from '../../protocol/conversation.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { LogHeader, Step } from '../../protocol/journal.ts';
-import { LogError, parseEntry, parseHeader, type LogEnd } from './lines.ts';
+import { contentOf, LogError, parseEntry, parseHeader, type LogEnd } from './lines.ts';
 
 /** Steps in the order of their log. From a file, `lines` has the line of each and `bytes` says how much is read. */
 export interface Batch {
@@ -77,8 +77,7 @@ export async function* readLog(path: string): AsyncGenerator<Batch, void> {
     const batch = { steps: [] as Step[], lines: [] as number[], bytes };
     for (const raw of texts) {
       line++;
-      // Trimming also takes a byte order mark and a carriage return.
-      const text = raw.trim();
+      const text = contentOf(raw);
       if (!text) continue;
       lastLine = line;
       const entry = read(text, cutOff);

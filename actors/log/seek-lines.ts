@@ -1,4 +1,5 @@
 import type { FileHandle } from 'node:fs/promises';
+import { contentOf } from './lines.ts';
 
 const NEWLINE = 0x0a;
 const FIRST_READ = 4096;
@@ -10,7 +11,7 @@ export interface Line {
   start: number;
 }
 
-/** The lines that start at or after `offset`, trimmed, without the blank ones. */
+/** The lines that start at or after `offset`, without comments and blank ones. */
 export async function* linesFrom(file: FileHandle, offset: number): AsyncGenerator<Line, undefined> {
   // Starting a byte early makes the first piece the end of the line before, even when `offset` starts a line.
   let start = Math.max(offset - 1, 0);
@@ -20,7 +21,7 @@ export async function* linesFrom(file: FileHandle, offset: number): AsyncGenerat
     atEnd = bytesRead === 0;
     rest = Buffer.concat([rest, atEnd ? Buffer.of(NEWLINE) : buffer.subarray(0, bytesRead)]);
     for (let end; (end = rest.indexOf(NEWLINE)) >= 0; start += end + 1, rest = rest.subarray(end + 1)) {
-      const text = start < offset ? '' : rest.toString('utf8', 0, end).trim();
+      const text = start < offset ? '' : contentOf(rest.toString('utf8', 0, end));
       if (text) yield { text, start };
     }
   }

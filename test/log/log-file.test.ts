@@ -12,7 +12,7 @@ async function opened(file, use) {
 
 test.each([
   ['as exported', (lines) => lines],
-  ['with a byte order mark, CRLF and blank lines', (lines) => `\ufeff${lines.join('\r\n\r\n')}`],
+  ['with a byte order mark, CRLF, comments and blank lines', (lines) => `\ufeff${lines.join('\r\n\r\n# so\n')}`],
 ])('a file %s gives the same steps as its store, from any point', async (_, save) => {
   const t = await start({ agents: { ada: { forks: true }, Zoë: {} } });
   for (const channel of ['ops', 'general', 'ops', 'dm-noor', 'ops']) {

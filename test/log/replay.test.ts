@@ -76,15 +76,18 @@ test('replay can start at the checkpoint before any step, and refuses a selectio
   await expect(assertReplays(steps, { agent: 'bo' })).rejects.toThrow('It has: ada.');
 });
 
-test('a log with a byte order mark, CRLF, blank lines and no last newline reads like a clean one', async () => {
+test('a log with a byte order mark, CRLF, comments, blank lines and no last newline reads like a clean one', async () => {
   const { file, lines } = await exported((await eventful()).host);
-  expect(await assertReplays(await saved(`\ufeff${lines.join('\r\n \r\n')}`))).toEqual(await assertReplays(file));
+  expect(await assertReplays(await saved(`\ufeff# An incident\n${lines.join('\r\n \r\n// so\n')}`))).toEqual(
+    await assertReplays(file),
+  );
 });
 
 test.each([
   ['is empty', () => '\n', 'empty', undefined, 'the file is empty'],
   ['is something else', () => '{"name":"sayso"}', 'foreign', 1, 'not the header of a Sayso log'],
   ['is newer', (lines) => lines.with(0, '{"log":"sayso","format":99}'), 'newer', 1, 'in format 99'],
+  ['has a bad header', (lines) => lines.with(0, '{"log":"sayso","format":"1"}'), 'damaged', 1, 'at format'],
   ['stops after a line', (lines) => lines.slice(0, 5), 'truncated', 5, 'cut short'],
   ['stops inside a line', (lines) => lines.slice(0, 5).join('\n').slice(0, -9), 'truncated', 5, 'stops half way'],
   ['has a broken line', (lines) => lines.with(3, '{"agent":'), 'damaged', 4, 'not JSON'],
