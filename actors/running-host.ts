@@ -109,11 +109,11 @@ export class RunningHost implements World {
   }
 
   trace(trace: HostTrace): void {
-    this.outlets.traces.next({ ...trace, timestamp: this.clock.now() });
+    this.outlets.traces.next({ timestamp: this.clock.now(), ...trace });
   }
 
   traceAgent(agentName: string, trace: AgentTrace): void {
-    if (this.outlets.traces.observed) this.outlets.traces.next({ ...trace, timestamp: this.clock.now(), agentName });
+    if (this.outlets.traces.observed) this.outlets.traces.next({ timestamp: this.clock.now(), agentName, ...trace });
   }
 
   stepped(step: Step): void {

@@ -48,13 +48,13 @@ export class Charts {
     { agent, turn, streams, deliveries }: ChartsSnapshot = NEW_CHARTS,
     private readonly inspect?: Inspect,
   ) {
-    const context = { ...agent, settings };
+    const context = { settings, ...agent };
     this.#agent = turn ? this.#resume(agentChart, 'inTurn', context) : this.#start(agentChart, { input: context });
     if (turn) {
       const { phase, route, envelope, ...data } = turn;
       this.#turn = this.#resume(turnChart, turnStates.revive({ phase, route, envelope }, data, settings), {
-        ...data,
         settings,
+        ...data,
       });
     }
     for (const stream of streams) {
@@ -151,7 +151,7 @@ export class Charts {
   }
 
   #dispatch(event: AgentEvent): void {
-    const timed = { ...event, at: this.#at };
+    const timed = { at: this.#at, ...event };
     switch (timed.type) {
       case 'boundary':
       case 'round-ended':
@@ -226,7 +226,7 @@ export class Charts {
   #deliver(signal: Signal): void {
     switch (signal.signal) {
       case 'begin-turn':
-        this.#turn = this.#start(turnChart, { input: { ...signal.turn, settings: this.settings } });
+        this.#turn = this.#start(turnChart, { input: { settings: this.settings, ...signal.turn } });
         return this.#turn.send(signal.boundary);
       case 'items-shown':
         return this.agent.waiting.length > 0 ? this.#agent.send({ type: 'items-shown' }) : undefined;
@@ -301,7 +301,7 @@ export class Charts {
     chart: Chart,
     from: Pick<ActorOptions<AnyStateMachine>, 'input' | 'snapshot'>,
   ): Actor<Chart> {
-    const actor = createActor<AnyStateMachine>(chart, { ...from, id: chart.id, inspect: this.inspect });
+    const actor = createActor<AnyStateMachine>(chart, { id: chart.id, inspect: this.inspect, ...from });
     actor.on('outbox', this.#collect);
     actor.subscribe(this.#watcher);
     return actor.start() as Actor<Chart>;

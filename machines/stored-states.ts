@@ -8,10 +8,10 @@ type Regions = Record<'phase' | 'route' | 'envelope', string>;
 
 export const turnStates = {
   store: ({ phase, route, envelope }: Regions, { settings, ...data }: Turn): StoredTurn => ({
-    ...data,
     phase: phase === 'suspended' || phase === 'settling' ? phase : 'working',
     route: route as StoredTurn['route'],
     envelope: envelope as StoredTurn['envelope'],
+    ...data,
   }),
 
   /** Whatever a working turn was doing, `restored` interrupts it. The silence follows from the data. */

@@ -17,7 +17,7 @@ const MAX_UNDERESTIMATE = 4;
 /** Puts each request together: what is new goes into the history, within the budget. */
 export class Context {
   /** What the last `turn-start` or `boundary` told the charts would be shown. */
-  #next: (Unread & Fitted) | undefined;
+  #next: { unread: Unread; fitted: Fitted } | undefined;
   /** The provider's count of the last request over the estimate of it. */
   #scale = 1;
 
@@ -78,21 +78,21 @@ export class Context {
   show(showsItems: boolean, turnStart: boolean): void {
     const { runner } = this;
     const { inbox, briefing, history } = runner;
-    const next = showsItems ? this.#next : undefined;
+    const { unread, fitted } = (showsItems && this.#next) || {};
     this.#next = undefined;
-    const skipped = next ? next.skipped + next.leftOut : 0;
+    const skipped = (unread?.skipped ?? 0) + (fitted?.leftOut ?? 0);
     const before = [
       ...briefing.take(turnStart),
       ...(skipped ? [`[unread] ${skipped} earlier messages are not shown.`] : []),
     ];
-    const after = [...this.#invitations(next?.items ?? []), ...briefing.routing(runner.charts.route!)];
-    const parts = [...before.map(textPart), ...(next?.parts ?? []), ...after.map(textPart)];
+    const after = [...this.#invitations(unread?.items ?? []), ...briefing.routing(runner.charts.route!)];
+    const parts = [...before.map(textPart), ...(fitted?.parts ?? []), ...after.map(textPart)];
     // A request must begin and end with the host's side.
     if (parts.length === 0 && (history.messages.at(-1)?.role ?? 'assistant') === 'assistant')
       parts.push(textPart('[wake] Go on.'));
     if (parts.length > 0) history.append({ role: 'user', parts, step: runner.seq });
 
-    const stillWaking = next ? inbox.take(next) : [];
+    const stillWaking = unread ? inbox.take(unread) : [];
     if (stillWaking.length > 0)
       runner.send({ type: 'admitted', items: stillWaking.map((facts) => ({ ...facts, revision: true })) });
   }
@@ -133,7 +133,7 @@ export class Context {
     const unread = this.runner.inbox.peek();
     const fitted = fitItems(unread.items, this.budget);
     const arrivals = arrivalsOf(unread);
-    this.#next = { ...unread, ...fitted };
+    this.#next = { unread, fitted };
     return {
       arrivals,
       through: unread.through,

@@ -40,7 +40,7 @@ export class Inbox {
 
   /** Stores an item. It is not listed until the agent chart has said whether it wakes. */
   add(arrived: Arrived, gate: GateVerdict): Item {
-    const item = { ...arrived, facts: { ...arrived.facts, item: arrived.facts.tick ? 0 : ++this.record.last, gate } };
+    const item = { ...arrived, facts: { item: arrived.facts.tick ? 0 : ++this.record.last, gate, ...arrived.facts } };
     if (item.facts.tick) return item;
     if (item.deferred) this.record.deferred.push(item.facts.item);
     this.store.put(keys.item(this.agent, item.facts.item), item);

@@ -41,12 +41,12 @@ export class Inference {
     const { toolbox } = runner;
     const estimated = context.tokens;
     const result = await definition.model.infer({
-      ...inject(runner.system, runner.history.messages, this.#injected.injections),
       tools: toolbox.specs,
       maxOutputTokens: settings.maxOutputTokens,
       temperature: settings.temperature,
       signal,
       onText: holdTokens ? (text) => held.push(text) : trace,
+      ...inject(runner.system, runner.history.messages, this.#injected.injections),
     });
     if (signal.aborted) return;
     if (!result.ok) return this.#fail(result.failure);

@@ -74,9 +74,9 @@ export class Outgoing {
         this.announce(streamId);
         if (connector?.can('channels.streaming'))
           connector.notify('channels/outgoing/chunk', {
-            ...this.#address(streamId, place, chunks),
             index,
             delta: text,
+            ...this.#address(streamId, place, chunks),
           });
       });
     }
@@ -101,7 +101,7 @@ export class Outgoing {
     if (chunks !== 'none') {
       runner.world.servers
         .get(serverId)
-        ?.owed.owe(runner.id, { ...this.#address(streamId, place, chunks), content: [{ type: 'text', text }] });
+        ?.owed.owe(runner.id, { content: [{ type: 'text', text }], ...this.#address(streamId, place, chunks) });
     }
     runner.trace({ type: 'inference:published_complete', inferenceId: streamId, serverId, channelId, threadId, text });
   }
@@ -150,7 +150,7 @@ export class Outgoing {
 
   #address(inferenceId: string, { channelId }: Conversation, chunks: Chunks) {
     const address = { inferenceId, conversationId: this.runner.conversationId, channelId };
-    return chunks === 'named' ? { ...address, threadId: null } : address;
+    return chunks === 'named' ? { threadId: null, ...address } : address;
   }
 
   #lifecycle({ connector }: Server, inferenceId: string, turnIndex: number, phase: string, usage?: Usage): boolean {

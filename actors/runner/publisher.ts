@@ -43,7 +43,7 @@ export class Publisher {
     const params = { conversationId: runner.conversationId, channelId, content: [{ type: 'text', text: words.text }] };
     const answer = await connector.request(
       'channels/publish',
-      threadId === undefined ? params : { ...params, threadId },
+      threadId === undefined ? params : { threadId, ...params },
       { late },
     );
     if (runner.disposed) return late(answer);

@@ -113,7 +113,7 @@ export class Speech {
       });
 
     const waiting = this.#waiting.get(segment);
-    const receipt = { ...outcome, place, draftId: draft?.id };
+    const receipt = { place, draftId: draft?.id, ...outcome };
     if (waiting) runner.world.store.after(() => this.#waiting.delete(segment) && waiting(receipt));
     if (receipt.outcome !== 'delivered' && (!waiting || settled.job.turnId !== (runner.charts.turn?.id ?? null))) {
       runner.briefing.add('send-failed', failureNotice(receipt, draft), { draftId: draft?.id });

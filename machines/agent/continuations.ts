@@ -64,12 +64,12 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
   const scripts = agent.scripts.map((script) => ({ ...script, inherited: script.inherited ?? inherited }));
   return {
     set: {
-      ...wakeForScripts([...agent.continuations, ...next], scripts),
       parked,
       bounceWakes,
       agains,
       rearms,
       lastEndedWith: inherited,
+      ...wakeForScripts([...agent.continuations, ...next], scripts),
     },
   };
 }

@@ -101,7 +101,7 @@ export function recordResult(turn: Turn, { callId, outcome, chosen, at }: On<'to
     chosenBy: place ? call.position : turn.round.chosenBy,
   };
   return {
-    set: { ...endSend(turn, call, outcome === 'failed'), round, at },
+    set: { round, at, ...endSend(turn, call, outcome === 'failed') },
     raise: place && [{ type: 'place-chosen', place, unpins: call.position >= round.callsBeforeEnvelope }],
   };
 }

@@ -88,7 +88,7 @@ const reportAbort = act((turn) => ({
 
 function settle(turn: Turn): TurnChange {
   const { set, out } = closeStream(turn, 'completed');
-  return { set: { ...set, round: null, ending: turn.ending ?? { kind: 'finished' }, dueAt: turn.at + SETTLE_MS }, out };
+  return { set: { round: null, ending: turn.ending ?? { kind: 'finished' }, dueAt: turn.at + SETTLE_MS, ...set }, out };
 }
 
 function finish(turn: Turn): TurnChange {

@@ -53,7 +53,11 @@ export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended'>
   const muted = turn.silent || tally.round.privateBy || (settings.proseRouting === 'disabled' && !answersSurface(turn));
   raise.push(mightBeSilenced && hasProse && !muted ? { type: 'gate', scripts } : { type: 'release' });
   const round = { ...tally.round, callsBeforeEnvelope };
-  return { set: { ...tally, round, at, rounds: turn.rounds + 1, tried: NOTHING_TRIED }, out, raise };
+  return {
+    set: { round, sends: tally.sends, ending: tally.ending, at, rounds: turn.rounds + 1, tried: NOTHING_TRIED },
+    out,
+    raise,
+  };
 }
 
 /** Notes where a segment would go. It goes there at release, unless something silences its round first. */

@@ -30,4 +30,4 @@ export const turnSetup = setup({ types: {} as { context: Turn; events: TurnEvent
 
 export const act = actionsFor<Turn, TurnEvent>();
 
-export const streamIdOf = ({ id, streams }: Turn): string => `${id}.${streams}`;
+export const streamIdOf = ({ id, streams }: Pick<Turn, 'id' | 'streams'>): string => `${id}.${streams}`;

@@ -5,7 +5,7 @@ import { streamIdOf, type On, type Turn, type TurnChange } from './setup.ts';
 
 export function infer(turn: Turn): TurnChange {
   const streams = turn.streaming ? turn.streams : turn.streams + 1;
-  const streamId = streamIdOf({ ...turn, streams });
+  const streamId = streamIdOf({ id: turn.id, streams });
   const holdTokens = turn.settings.toolResultGuard && turn.rounds > 0 && !turn.tried.guarded;
   const request = { type: 'infer' as const, streamId, holdTokens };
   if (turn.streaming) return { out: [request] };

@@ -20,7 +20,6 @@ export const turnChart = turnSetup.createMachine({
 export const newTurn = (
   start: Pick<TurnData, 'id' | 'at' | 'silent' | 'unsticking' | 'candidates' | 'unroutable'>,
 ): TurnData => ({
-  ...start,
   dueAt: null,
   ending: null,
   pin: null,
@@ -40,4 +39,5 @@ export const newTurn = (
   crashes: 0,
   rewinds: start.unsticking ? 1 : 0,
   tried: NOTHING_TRIED,
+  ...start,
 });
