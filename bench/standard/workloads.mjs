@@ -1,0 +1,61 @@
+// The same workloads for every system. Each turn's published text is checked.
+import assert from 'node:assert/strict';
+import { bytesIn, median, timed } from '../kit/measure.mjs';
+import { PUBLISHED } from './turn.mjs';
+
+/** More than Sayso gets through, since its connector registers its channels before the clock starts. */
+const CONVERSATIONS_PER_SECOND = 3000;
+
+async function drive({ system, ...options }, conversations, work) {
+  const driver = await (await import(`./${system}.mjs`)).open({ ...options, conversations });
+  let turns = 0;
+  const turn = async (conversation) => {
+    const texts = await driver.turn(conversation);
+    assert.ok(texts.length === 2 && texts[0] === PUBLISHED[0] && texts[1] === PUBLISHED[1], `${system} published ${texts}`);
+    turns++;
+  };
+  const result = await work(turn);
+  await driver.close();
+  return { ...result, bytesPerTurn: bytesIn(options.dir) / turns };
+}
+
+/** Repeats `step` on `width` new conversations at a time: first to warm up, and then timed. */
+function rate({ warmSeconds, seconds, ...options }, width, turnsEach, step) {
+  const conversations = Math.ceil((warmSeconds + seconds) * CONVERSATIONS_PER_SECOND);
+  return drive(options, conversations + width, async (turn) => {
+    let next = 0;
+    const run = async (duration) => {
+      const [first, start] = [next, performance.now()];
+      for (; performance.now() - start < duration * 1000 && next < conversations; next += width) await step(turn, next);
+      return ((next - first) * turnsEach * 1000) / (performance.now() - start);
+    };
+    await run(warmSeconds);
+    return { turnsPerSecond: await run(seconds) };
+  });
+}
+
+/** Turns in sequence, each on a new conversation. */
+export const one = (options) => rate(options, 1, 1, (turn, conversation) => turn(conversation));
+
+/** Waves of 100 new conversations, of 3 turns each. */
+export const hundred = (options) =>
+  rate(options, 100, 3, (turn, first) =>
+    Promise.all(
+      Array.from({ length: 100 }, async (_, index) => {
+        for (let count = 0; count < 3; count++) await turn(first + index);
+      }),
+    ),
+  );
+
+/** Turn 300 over turn 10 of one conversation, each the median of the 9 turns around it, after other turns to warm up. */
+export const growth = ({ warmTurns, repeats, ...options }) =>
+  drive(options, warmTurns + repeats, async (turn) => {
+    for (let conversation = 0; conversation < warmTurns; conversation++) await turn(conversation);
+    const ratios = [];
+    for (let repeat = 0; repeat < repeats; repeat++) {
+      const times = [];
+      while (times.length < 304) times.push(await timed(() => turn(warmTurns + repeat)));
+      ratios.push(median(times.slice(295)) / median(times.slice(5, 14)));
+    }
+    return { growth: median(ratios) };
+  });
