@@ -30,9 +30,9 @@ export default defineConfig(
   { ignores: ['dist', '**/node_modules', '.stryker-tmp', 'reports', 'coverage'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
-  { files: ['**/*.ts'], extends: [tseslint.configs.recommended] },
+  { files: ['**/*.{ts,tsx}'], extends: [tseslint.configs.recommended] },
   {
-    files: ['index.ts', `{protocol,machines,store,actors,${TOP}}/**/*.ts`],
+    files: ['index.ts', `{protocol,machines,store,actors,${TOP}}/**/*.{ts,tsx}`],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

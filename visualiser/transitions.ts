@@ -29,7 +29,8 @@ export const transitionsOf = (state: AnyStateNode): AnyTransitionDefinition[] =>
   [...(state.always ?? []), ...[...state.transitions.values()].flat()] as AnyTransitionDefinition[];
 
 export function describeTransition(transition: AnyTransitionDefinition): Transition {
-  const { source, target, eventType: event } = transition;
+  const { source, target } = transition;
+  const event = transition.eventType as string;
   const alternatives = transitionsOf(source).filter(({ eventType }) => eventType === event);
   const guard = transition.guard ? nameOf(transition.guard as Guard) : alternatives.length > 1 ? 'else' : null;
   return {

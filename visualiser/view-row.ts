@@ -22,7 +22,7 @@ export function viewRow(step: Step): Row {
     type: event.type,
     text: said || describeEvent(step),
     inTurn: states.turn !== undefined || effects.some(({ type }) => type === 'turn-ended'),
-    starts: started && `Turn ${started.turnId}, woken by ${describeCauses(started.causes)}`,
+    starts: started && `Woken by ${describeCauses(started.causes)}`,
     fates: effects.flatMap(fatesIn),
   };
 }

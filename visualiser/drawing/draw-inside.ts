@@ -74,7 +74,7 @@ const framed = (state: AnyStateNode, content: Figure): Elastic => ({
       'g',
       { class: 'region', 'data-region': state.id },
       shape('rect', { width, height, rx: 10 }),
-      shape('text', { class: 'name', x: MARGIN + 2, y: 19 }, state.key),
+      shape('text', { class: 'name', x: MARGIN + 2, y: 19 }, state.id),
       moved((width - content.width) / 2, (height + TITLE - MARGIN - content.height) / 2, content.shape),
     ),
 });

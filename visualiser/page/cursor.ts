@@ -47,26 +47,27 @@ export function useCursor(): Cursor {
       },
     );
 
-  async function open(agent = '', seq?: number): Promise<void> {
+  async function open(agent = '', seq?: number, following = seq === undefined): Promise<void> {
     const overview = await ask('overview', { filter: agent });
     const [span] = overview.agents;
     setSource(overview);
     if (agent && span?.agent !== agent) throw new Error(`The journal has no agent named ${agent}.`);
     if (!span) return;
-    const position = { ...span, seq: span.last, following: seq === undefined };
+    const position = { ...span, seq: span.last, following };
     setAt({ ...position, seq: within(position, seq ?? span.last) });
   }
 
   async function catchUp(): Promise<void> {
-    if (!at) return open();
+    // A journal that was empty is followed from its first step.
+    if (!at) return source ? open('', 1, true) : openLink();
     const { last, live } = await ask('newest', { agent: at.agent, seq: at.last });
     setLive(live);
     if (last > at.last) update((now) => (now.agent === at.agent ? { last: Math.max(last, now.last) } : {}));
   }
 
-  function openLink(): void {
+  function openLink(): Promise<void> {
     const link = new URLSearchParams(location.hash.slice(1));
-    void attempt(open(link.get('agent') ?? '', Math.trunc(Number(link.get('step'))) || undefined));
+    return open(link.get('agent') ?? '', Math.trunc(Number(link.get('step'))) || undefined);
   }
 
   const goTo = (seq: number) => update((now) => ({ seq: within(now, seq), following: false }));
@@ -76,8 +77,8 @@ export function useCursor(): Cursor {
     if (seq) goTo(seq);
   }
 
-  useEffect(openLink, []);
-  useWindowEvent('hashchange', openLink);
+  useEffect(() => void attempt(openLink()), []);
+  useWindowEvent('hashchange', () => void attempt(openLink()));
   useWindowEvent('focus', () => void attempt(catchUp()));
   useRepeat(POLL_MS, live, () => attempt(catchUp()));
   useRepeat(PACE_MS, at !== undefined && at.following && at.seq < at.last, () =>

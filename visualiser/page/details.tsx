@@ -3,7 +3,7 @@ import type { StepView } from '../views.ts';
 import { useAnswer } from './ask.ts';
 import type { Cursor } from './cursor.ts';
 import { DraftList } from './draft-list.tsx';
-import { count, dateTime } from './format.ts';
+import { classes, count, dateTime } from './format.ts';
 import { useRepeat } from './hooks.ts';
 import { StepDetails } from './step-details.tsx';
 import { TurnDetails } from './turn-details.tsx';
@@ -15,6 +15,7 @@ const DRAFTS_MS = 3000;
 export function Details({ view, cursor: { source, at, goTo } }: { view?: StepView; cursor: Cursor }) {
   const [tab, setTab] = useState<'turn' | 'drafts'>('turn');
   const [before, setBefore] = useState<string>();
+  const [tall, setTall] = useState(false);
   const [polls, setPolls] = useState(0);
   useRepeat(DRAFTS_MS, source?.live === true, () => setPolls(polls + 1));
   const question = source?.hasDrafts ? { before, limit: DRAFTS_PAGE + 1 } : undefined;
@@ -22,7 +23,7 @@ export function Details({ view, cursor: { source, at, goTo } }: { view?: StepVie
   const hasOlder = drafts.length > DRAFTS_PAGE;
 
   return (
-    <div class="details">
+    <div class={classes({ details: true, tall })}>
       <section aria-label="Turn and drafts">
         <h2>
           <button aria-pressed={tab === 'turn'} onClick={() => setTab('turn')}>
@@ -62,6 +63,9 @@ export function Details({ view, cursor: { source, at, goTo } }: { view?: StepVie
           <span>Step {view && count(view.step.seq)}</span>
           <code>{view?.step.event.type}</code>
           <time>{view && dateTime(view.step.at)}</time>
+          <button class="resize" onClick={() => setTall(!tall)}>
+            {tall ? 'Shrink' : 'Enlarge'}
+          </button>
         </h2>
         <div class="scrolls">{view && <StepDetails view={view} />}</div>
       </section>
