@@ -2,6 +2,10 @@ export { createHost, type Host } from './actors/host.ts';
 export { openStore, type OpenStore } from './actors/open-store.ts';
 export { tool, type Tool, type ToolContext } from './actors/tools/tool.ts';
 export { summarise, type CompactionJob, type Compactor } from './actors/runner/compaction.ts';
+export { exportLog, type Exported, type ExportOptions } from './actors/log/export-log.ts';
+export { openLogFile, type LogFile } from './actors/log/log-file.ts';
+export { why } from './actors/log/why.ts';
+export { recordSpans } from './actors/record-spans.ts';
 export { ConfigError, Refused, StoreError } from './protocol/errors.ts';
 export { describe as describeConversation, type Conversation } from './protocol/conversation.ts';
 

@@ -9,6 +9,7 @@ import type { Database } from '../store/open-level.ts';
 import type { Clock } from './clock.ts';
 import type { Compactor } from './runner/compaction.ts';
 import type { MakeInterpreter } from './runner/scripts.ts';
+import { jsonSchemaOf } from './tools/handler.ts';
 import { BUILT_IN_NAMES } from './tools/names.ts';
 import type { Tool } from './tools/tool.ts';
 
@@ -30,15 +31,30 @@ const model = modelConfig.refine(({ provider, baseURL }) => provider !== 'openai
   error: 'an openai-compatible model needs its endpoint',
 });
 
-const tool = z
-  .custom<Tool>(
-    (value) => has(value, 'run') && has((value as Tool).input, 'safeParse'),
-    'expected a tool made by tool()',
-  )
-  .refine(({ name }) => /^[A-Za-z][\w-]{0,63}$/.test(name) && !name.includes('--'), {
-    error: 'a name is a letter and up to 63 more letters, digits, "_" and single "-"',
-  })
-  .refine(({ name }) => !BUILT_IN_NAMES.includes(name), 'that name belongs to a built-in tool');
+function describesAnObject(schema: unknown): boolean {
+  try {
+    const { type, anyOf, oneOf, allOf } = jsonSchemaOf(schema as z.ZodType);
+    return type === 'object' || (anyOf ?? oneOf ?? allOf) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+const toolFields = z.object({
+  name: z
+    .string()
+    .regex(/^(?!.*--)[A-Za-z][\w-]{0,63}$/, 'a name is a letter and up to 63 more letters, digits, "_" and single "-"')
+    .refine((name) => !BUILT_IN_NAMES.includes(name), 'that name belongs to a built-in tool'),
+  description: z.string(),
+  input: z.custom(describesAnObject, 'expected a zod 4 object schema'),
+  timeoutMs: z.number().positive().optional(),
+  run: fn(),
+});
+
+/** The tool itself is kept, not a copy, since its `run` may use `this`. */
+const tool = z.custom<Tool>().superRefine((value, context) => {
+  for (const issue of toolFields.safeParse(value).error?.issues ?? []) context.addIssue({ ...issue, continue: false });
+});
 
 const agentOptions = agentConfig.extend({
   model: orObject<LanguageModelV3, typeof model>('doStream', model),

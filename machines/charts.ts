@@ -120,6 +120,10 @@ export class Charts {
     return this.#turn?.getSnapshot().value.phase;
   }
 
+  get envelope(): string | undefined {
+    return this.#turn?.getSnapshot().value.envelope;
+  }
+
   get route(): Route | undefined {
     const turn = this.#turn?.getSnapshot();
     return turn && routeOf(turn.context, turn.value.route as RouteState);

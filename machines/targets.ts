@@ -53,6 +53,7 @@ export const placeOf = (
 });
 
 const MAX_LISTED = 8;
+const MAX_SPLITS = 16;
 
 export const listPlaces = (places: Conversation[]): string =>
   places.slice(0, MAX_LISTED).map(describe).join(', ') +
@@ -60,18 +61,31 @@ export const listPlaces = (places: Conversation[]): string =>
 
 const one = (channel: ChannelDescriptor | undefined) => (channel ? [channel] : []);
 
+type Step = (server: Directory, name: string) => Iterable<ChannelDescriptor>;
+
 /** The first step that matches anything decides, so an id can never be shadowed by someone's choice of label. */
-function match(name: string, servers: readonly Directory[]): Conversation[] {
-  const steps: ((server: Directory) => Iterable<ChannelDescriptor>)[] = [
-    (server) => one(name.startsWith(`${server.id}/`) ? server.get(name.slice(server.id.length + 1)) : undefined),
-    (server) => one(server.get(name)),
-    (server) => server.named(`raw ${name}`),
-    (server) => (name.startsWith('@') ? server.named(`dm ${name.slice(1).toLowerCase()}`) : []),
-    (server) => server.named(`label ${bareLabel(name)}`),
+const STEPS: Step[] = [
+  (server, name) => one(name.startsWith(`${server.id}/`) ? server.get(name.slice(server.id.length + 1)) : undefined),
+  (server, name) => one(server.get(name)),
+  (server, name) => server.named(`raw ${name}`),
+  (server, name) => (name.startsWith('@') ? server.named(`dm ${name.slice(1).toLowerCase()}`) : []),
+  (server, name) => server.named(`label ${bareLabel(name)}`),
+];
+
+function match(target: string, servers: readonly Directory[]): Conversation[] {
+  // An id, a label and a thread may each hold a `~` of their own, so every way to split is a reading.
+  const splits = [...target.matchAll(/(?<=.)~(?=.)/gs)].slice(0, MAX_SPLITS);
+  const readings: [name: string, threadId: string | null][] = [
+    [target, null],
+    ...splits.map(({ index }): [string, string] => [target.slice(0, index), target.slice(index + 1)]),
   ];
-  for (const step of steps) {
-    const found = servers.flatMap((server) => Array.from(step(server), (channel) => placeOf(server.id, channel)));
-    if (found.length > 0) return found;
+  for (const step of STEPS) {
+    for (const [name, threadId] of readings) {
+      const found = servers.flatMap((server) =>
+        Array.from(step(server, name), (channel) => placeOf(server.id, channel, threadId)),
+      );
+      if (found.length > 0) return found;
+    }
   }
   return [];
 }
@@ -101,16 +115,7 @@ export function nearLabels(name: string, servers: readonly Directory[]): string 
 /** Resolves `NAME` to a channel's root, or `NAME~THREAD` to a thread. Whether it is routable is the caller's check. */
 export function resolveTarget(target: string, servers: readonly Directory[]): Resolved {
   if (target === '') return { problem: 'No target was named.' };
-  let found = match(target, servers);
-  // An id, a label and a thread may each hold a `~` of their own.
-  for (
-    let at = target.indexOf('~');
-    found.length === 0 && at > 0 && at < target.length - 1;
-    at = target.indexOf('~', at + 1)
-  ) {
-    const threadId = target.slice(at + 1);
-    found = match(target.slice(0, at), servers).map((place) => ({ ...place, threadId }));
-  }
+  const found = match(target, servers);
   if (found.length === 1) return { place: found[0]! };
   const written = `"${inline(target)}"`;
   if (found.length > 1) return { problem: `${written} could be ${listPlaces(found)}. Write it as server/channel-id.` };

@@ -27,6 +27,8 @@ export const itemFacts = z.object({
   gate: gateVerdict,
   /** A silent tick: a wake with nothing to show. */
   tick: flag,
+  /** Its sender may replace or retract it while it is unread. */
+  coalesced: flag,
   /** It takes the place of an unread item. */
   revision: flag,
 });
@@ -97,6 +99,10 @@ const showing = {
   asked: z.boolean(),
   /** The request would pass the budget, and there is something to compact. */
   overBudget: z.boolean(),
+  /** The model has yet to answer some tool result. */
+  afterResults: flag,
+  /** For the record, when some unread items are only counted: the ones that are shown. */
+  only: z.array(count).optional(),
 };
 
 const arrival = z.object({ conversation, addressed: z.boolean(), messageId: id.nullable(), item: count });
@@ -106,8 +112,12 @@ const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, sha
   z.object({ type: z.literal(type), ...shape });
 
 export const agentEvent = z.discriminatedUnion('type', [
-  /** `withdrawn` are unread items that had woken the agent, and have been replaced or retracted. */
-  event('admitted', { items: z.array(itemFacts), withdrawn: z.array(itemFacts).optional() }),
+  /** `removed` are unread items that have been replaced or retracted, and `withdrawn` those of them that had woken the agent. */
+  event('admitted', {
+    items: z.array(itemFacts),
+    removed: z.array(count).optional(),
+    withdrawn: z.array(itemFacts).optional(),
+  }),
   event('turn-start', {
     turnId: id,
     unroutable: z.array(z.object({ conversation, why: unroutable })),

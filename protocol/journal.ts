@@ -36,7 +36,7 @@ export const step = z.object({
   words: z.record(z.string(), z.string()).optional(),
 });
 
-/** The first line of an exported log. Each later line is a step, and the last is `{"end": <number of steps>}`. */
+/** The first line of an exported log. Each later line is a step, and the last holds their number (`end`) and `spans`. */
 export const logHeader = z.object({
   log: z.literal('sayso'),
   format: z.number(),

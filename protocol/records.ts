@@ -55,7 +55,8 @@ export interface ItemPart {
 }
 
 export type HistoryEntry = (
-  | { role: 'user'; parts: (TextPart | ItemPart)[] }
+  | /** `opens`: it begins a turn that has a purpose of its own. */
+    { role: 'user'; parts: (TextPart | ItemPart)[]; opens?: true }
   | { role: 'assistant'; content: AssistantPart[] }
   | ({ role: 'tool'; callId: string; name: string } & ToolOutput)
 ) & {
@@ -74,6 +75,8 @@ export interface Words {
   draft?: { id: string; whole: boolean; confirmDuplicate?: true };
   /** Why it must not be sent. */
   objection?: string;
+  /** All or part of it is an `{{unsent}}` that stands for nothing. */
+  hollow?: 'all' | 'part';
 }
 
 export interface Notice {
@@ -83,6 +86,8 @@ export interface Notice {
   draftId?: string;
   /** It waits for the start of a turn, because it belongs to a wake. */
   forTurn?: true;
+  /** How to resend it depends on what else has bounced by then. */
+  bounce?: true;
 }
 
 /** One segment in the `[delivered]` receipt. */

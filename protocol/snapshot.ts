@@ -78,7 +78,8 @@ const agent = z.object({
   botRuns: z.array(z.object({ conversation, turns: count })),
   bounceWakes: count,
   agains: count,
-  rearms: count,
+  /** Re-arms in a row. Silent ticks fail and succeed apart from the turns that answer people. */
+  rearms: z.object({ ordinary: count, silent: count }),
 });
 
 const fate = z.discriminatedUnion('kind', [
@@ -157,11 +158,13 @@ const turn = z.object({
   again: z.boolean(),
   bounces: z.array(id),
 
+  /** The tool result guard would withdraw something if its present request were refused. */
+  guardable: z.boolean(),
   rounds: count,
   crashes: count,
   rewinds: count,
   /** Remedies tried since the last finished round. */
-  tried: z.object({ retries: count, refusals: count, compactions: count, masked: z.boolean(), guarded: z.boolean() }),
+  tried: z.object({ retries: count, refusals: count, compactions: count, masked: z.boolean() }),
 });
 
 const stream = z.object({

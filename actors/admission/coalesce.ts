@@ -48,6 +48,7 @@ function succeed(next: Arrived, { facts, source, tags, author, closed }: Item): 
       messageId: source.messageId ?? next.facts.messageId,
       conversational: facts.conversational || next.facts.conversational,
       sender: senderOf(merged),
+      coalesced: true,
       revision: true,
     },
     ...(closed && { closed }),
@@ -82,16 +83,16 @@ export function coalesce(
   const key = subjectKey(arrived.source.serverId!, { key: how.key, ...scope });
   const subject = world.store.get<Subject>(key);
 
-  const holders = (subject?.holders ?? []).map((holder) => ({ holder, item: intake.unread(holder) }));
-  // Read anywhere counts as read everywhere.
-  const consumed = holders.some(({ item }) => !item);
-  const history = consumed ? 'some' : (subject?.history ?? (how.initial ? 'none' : 'unknown'));
+  const copies = (subject?.holders ?? []).map((holder) => ({ holder, item: intake.unread(holder) }));
+  // An event that any agent has read is history for all of them.
+  const read = new Set(copies.filter(({ item }) => !item).map(({ holder }) => holder.eventId));
+  const holders = copies.filter(({ holder }) => !read.has(holder.eventId));
+  const history = read.size > 0 ? 'some' : (subject?.history ?? (how.initial ? 'none' : 'unknown'));
   // A batch that is being rendered is frozen: another notice starts a new one, and anything else cancels it.
-  const frozen = holders.filter(
-    ({ holder, item }) => item && how.deferred && world.renderer.isRendering(key, holder.eventId),
-  );
-  const removed = holders.filter((entry) => entry.item && !frozen.includes(entry));
-  const prior = removed.at(-1)?.item;
+  const frozen = holders.filter(({ holder }) => how.deferred && world.renderer.isRendering(key, holder.eventId));
+  const removed = holders.filter((entry) => !frozen.includes(entry));
+  // A copy that was only overheard has lost its place in the conversation.
+  const prior = (removed.findLast(({ item }) => item?.facts.gate.rule !== 'fork-home') ?? removed.at(-1))?.item;
   for (const { holder } of removed) intake.withdraw(holder);
 
   let next = prior && !how.retract ? succeed(arrived, prior) : inPlace(arrived, subject?.conversation ?? null);
@@ -108,6 +109,6 @@ export function coalesce(
 
   const priorEventId = prior?.source.eventId ?? undefined;
   if (how.retract) return { outcome: history === 'none' ? 'retracted' : adds ? 'noted' : 'consumed', priorEventId };
-  if (prior && (how.deferred || !consumed)) return { outcome: 'replaced', priorEventId };
+  if (prior) return { outcome: 'replaced', priorEventId };
   return { outcome: how.deferred || history === 'none' ? 'first' : 'appended' };
 }

@@ -19,7 +19,7 @@ const EXCERPT = 500;
 
 /** The changes that one request makes to the agents' inboxes. Each agent hears of them all in one event. */
 export class Intake {
-  readonly #changes = new Map<Runner, { items: Item[]; withdrawn: ItemFacts[] }>();
+  readonly #changes = new Map<Runner, { items: Item[]; removed: number[]; withdrawn: ItemFacts[] }>();
 
   constructor(private readonly world: World) {}
 
@@ -61,11 +61,12 @@ export class Intake {
     const change = this.#of(runner);
     const fresh = change.items.findIndex(({ facts }) => facts.item === holder.item);
     if (fresh >= 0) change.items.splice(fresh, 1);
+    else change.removed.push(holder.item);
     if (runner.inbox.withdraw(holder.item, fresh < 0)) change.withdrawn.push(item.facts);
   }
 
   tellAgents(): void {
-    for (const [runner, { items, withdrawn }] of this.#changes) {
+    for (const [runner, { items, removed, withdrawn }] of this.#changes) {
       const words: Record<string, string> = {};
       for (const { facts, author, content } of items) {
         const text = content
@@ -74,14 +75,14 @@ export class Intake {
         words[`item:${facts.item}`] = (author ? `${author}: ${text}` : text).slice(0, EXCERPT);
       }
       runner.send(
-        { type: 'admitted', items: items.map(({ facts }) => facts), ...(withdrawn.length > 0 && { withdrawn }) },
+        { type: 'admitted', items: items.map(({ facts }) => facts), ...(removed.length > 0 && { removed, withdrawn }) },
         words,
       );
     }
   }
 
   #of(runner: Runner) {
-    if (!this.#changes.has(runner)) this.#changes.set(runner, { items: [], withdrawn: [] });
+    if (!this.#changes.has(runner)) this.#changes.set(runner, { items: [], removed: [], withdrawn: [] });
     return this.#changes.get(runner)!;
   }
 }

@@ -96,6 +96,7 @@ export function readInbound(
       addressed,
       sender: senderOf(tags),
       ...(tick && { tick }),
+      ...(inbound.coalesce && { coalesced: true }),
     },
     ...(isClosed && { closed: true }),
   };

@@ -1,4 +1,4 @@
-import type { Deferred, Item } from '../../protocol/records.ts';
+import type { Item } from '../../protocol/records.ts';
 import type { Connector } from '../connector/connector.ts';
 import type { World } from '../world.ts';
 import { subjectKey, type Subject } from './coalesce.ts';
@@ -16,7 +16,8 @@ export class Renderer {
   }
 
   /** Resolves when this agent's item is an ordinary one, or is gone. */
-  render(agent: string, { source, facts, deferred }: Item): Promise<void> {
+  render(agent: string, item: Item): Promise<void> {
+    const { source, facts, deferred } = item;
     const subject = subjectKey(source.serverId!, deferred!);
     const id = subject + source.eventId;
     if (!this.#renders.has(id)) {
@@ -26,15 +27,16 @@ export class Renderer {
       const holders = [{ agent, item: facts.item, eventId: source.eventId }, ...others];
       this.#renders.set(
         id,
-        this.#ask(subject, source.serverId!, deferred!, holders).finally(() => this.#renders.delete(id)),
+        this.#ask(subject, item, holders).finally(() => this.#renders.delete(id)),
       );
     }
     return this.#renders.get(id)!;
   }
 
-  async #ask(subject: string, serverId: string, deferred: Deferred, holders: Holder[]): Promise<void> {
+  async #ask(subject: string, { source, content: fallback, ...item }: Item, holders: Holder[]): Promise<void> {
+    const deferred = item.deferred!;
     const { store, servers, agents } = this.world;
-    const server = servers.get(serverId);
+    const server = servers.get(source.serverId!);
     const { frozen, ...batch } = deferred;
     const hasLapsed = () =>
       server?.connector.state === 'ready' &&
@@ -56,7 +58,8 @@ export class Renderer {
       rendered = await server?.connector.render({ ...batch, eventId: holders[0]!.eventId });
       this.world.assertAccepting();
     }
-    if (hasLapsed() || rendered?.content.length === 0) return this.#drop(subject, holders);
+    if (hasLapsed() || (rendered?.content ?? fallback).every((block) => block.type === 'text' && !block.text.trim()))
+      return this.#drop(subject, holders);
     rewrite(({ deferred, ...item }) => {
       if (!rendered) return item;
       const source = { ...item.source, sentAt: rendered.timestamp ?? null, storedDigest: digestOf(rendered.content) };

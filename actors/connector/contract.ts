@@ -13,11 +13,7 @@ export type Answer =
   | { kind: 'error'; code: number; detail: string }
   | { kind: 'unsent' | 'lost' | 'timeout' | 'aborted'; detail: string };
 
-/** Something an operator should know, with the config that mends it where there is one. */
-export interface Finding {
-  problem: string;
-  fix?: string;
-}
+export type { Finding } from '../../protocol/operator.ts';
 
 /** The host as one connector sees it. Calls come in the order of the wire, and take effect before they return. */
 export interface ConnectorHost {

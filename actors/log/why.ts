@@ -1,7 +1,6 @@
 import { withdrawsItem, type MessageStory } from '../../machines/story/message.ts';
 import { startsTurn } from '../../machines/story/turn-reader.ts';
 import { readTurn, type TurnStory } from '../../machines/story/turn.ts';
-import { sameConversation } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { Draft, JournalReader, Mention, Operator } from '../../protocol/operator.ts';
@@ -69,20 +68,16 @@ async function admissionOf(reader: Reader, mention: Mention): Promise<Admission 
   return facts && decision && { ...mention, step, facts, decision };
 }
 
-/** The step that took an item back before it was shown. The journal lists those that woke the agent, and revisions. */
-async function withdrawalOf(reader: Reader, admission: Admission, all: Admission[]): Promise<Step | undefined> {
-  const { agent, item, admitted, shown, decision, facts } = admission;
-  const shownAt = shown?.seq ?? Infinity;
-  if (decision === 'wake' || decision === 'debounce') {
-    for await (const page of pages(reader, agent, admitted + 1, shownAt)) {
-      const step = page.find((each) => withdrawsItem(each, item));
-      if (step) return step;
-    }
-    return;
+/** The step that took an item back before it was shown. */
+async function withdrawalOf(
+  reader: Reader,
+  { agent, item, admitted, shown, facts }: Admission,
+): Promise<Step | undefined> {
+  if (!facts.coalesced) return;
+  for await (const page of pages(reader, agent, admitted + 1, shown?.seq ?? Infinity)) {
+    const step = page.find((each) => withdrawsItem(each, item));
+    if (step) return step;
   }
-  const later = all.filter((other) => other.agent === agent && other.item > item && other.admitted < shownAt);
-  return later.find((other) => other.facts.revision && sameConversation(other.facts.conversation, facts.conversation))
-    ?.step;
 }
 
 async function whyUnread(reader: Reader, agent: string): Promise<MessageStory['reading']> {
@@ -96,11 +91,13 @@ async function whyUnread(reader: Reader, agent: string): Promise<MessageStory['r
   return { state: 'unread', agentState, until, running: status?.running };
 }
 
-async function readingOf(reader: Reader, admission: Admission, all: Admission[]): Promise<MessageStory['reading']> {
-  const { agent, shown } = admission;
-  const withdrawal = await withdrawalOf(reader, admission, all);
+async function readingOf(reader: Reader, admission: Admission): Promise<MessageStory['reading']> {
+  const { agent, item, shown } = admission;
+  const withdrawal = await withdrawalOf(reader, admission);
   if (withdrawal) return { state: 'withdrawn', seq: withdrawal.seq, at: withdrawal.at };
   const step = shown && (await stepAt(reader, agent, shown.seq));
+  if (step && 'only' in step.event && step.event.only?.includes(item) === false)
+    return { state: 'counted', seq: step.seq, at: step.at };
   return step ? { state: 'shown', seq: step.seq, at: step.at, midTurn: !startsTurn(step) } : whyUnread(reader, agent);
 }
 
@@ -114,7 +111,7 @@ export async function why(reader: Reader, messageId: string): Promise<MessageSto
   const stories: MessageStory[] = [];
   for (const admission of admissions) {
     const { agent, item, shown, step, facts, decision } = admission;
-    const reading = await readingOf(reader, admission, admissions);
+    const reading = await readingOf(reader, admission);
     const { turns, more } = await turnsFrom(reader, agent, reading.state === 'shown' ? shown?.turn : undefined);
     const arrived = { seq: step.seq, at: step.at, agentState: step.states.agent };
     const text = step.words?.[`item:${item}`];

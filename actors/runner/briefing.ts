@@ -2,7 +2,8 @@ import { inline } from '../../protocol/conversation.ts';
 import type { Route } from '../../protocol/effects.ts';
 import type { BriefingRecord, Notice, ReceiptLine } from '../../protocol/records.ts';
 import { isOpen } from '../../store/drafts.ts';
-import { draftState, receiptNotice, routeNotice } from './notices.ts';
+import { bounceAdvice, draftState, receiptNotice } from './notices.ts';
+import { NO_ROUTE_IN_EXPLICIT_MODE, routeNotice } from './route-notice.ts';
 import type { Runner } from './runner.ts';
 
 const MAX_NOTICES = 100;
@@ -17,7 +18,7 @@ export class Briefing {
   ) {}
 
   /** `text` may span lines only where the later ones are quoted. */
-  add(tag: string, text: string, more?: Pick<Notice, 'draftId' | 'forTurn'>): void {
+  add(tag: string, text: string, more?: Omit<Notice, 'tag' | 'text'>): void {
     const { notices } = this.record;
     if (notices.some((notice) => notice.text === text && !more?.forTurn)) return;
     if (notices.push({ tag, text, ...more }) > MAX_NOTICES) {
@@ -32,6 +33,10 @@ export class Briefing {
     const { receipt } = this.record;
     const at = receipt.findIndex(({ segment }) => segment === line.segment);
     receipt[at < 0 ? receipt.length : at] = line;
+  }
+
+  strike(segment: string): void {
+    this.record.receipt = this.record.receipt.filter((line) => line.segment !== segment);
   }
 
   /** The draft that holds a segment of this turn or the last. */
@@ -52,7 +57,7 @@ export class Briefing {
     record.notices = record.notices.filter((notice) => !due.includes(notice));
     const lines = due
       .filter(({ draftId }) => !draftId || isOpen(drafts.get(draftId)))
-      .map(({ tag, text }) => `[${tag}] ${text}`);
+      .map((notice) => this.#word(notice));
 
     if (turnStart && record.receipt.length > 0) {
       lines.unshift(`[delivered] ${receiptNotice(record.receipt, (id) => drafts.get(id))}`);
@@ -63,7 +68,10 @@ export class Briefing {
     for (const line of untold) line.told = true;
     if (fresh.length > 0) {
       const listed = fresh.map((draft) => `${draftState(draft)}: ${JSON.stringify(inline(draft.text, 60))}`).join('; ');
-      lines.push(`[drafts] Your text was kept as ${listed}. If it should be said, resend it with the drafts tool.`);
+      const advice = this.runner.toolbox.allows('drafts')
+        ? ' If it should be said, resend it with the drafts tool, and name its destination.'
+        : '';
+      lines.push(`[drafts] Your text was kept as ${listed}.${advice}`);
     }
     return lines;
   }
@@ -71,13 +79,21 @@ export class Briefing {
   /** The `[routing]` notice, if the route is not the one last announced. */
   routing(route: Route): string[] {
     const { runner, record } = this;
-    const text = routeNotice(route, {
-      current: (conversation) => runner.reach.relabel(conversation),
-      sendToolsOf: (serverId) => runner.toolbox.sendToolsOf(serverId),
-      disabled: runner.charts.settings.proseRouting === 'disabled',
-    });
-    if (text === undefined || text === record.announced || runner.kind === 'ephemeral') return [];
+    const plain = routeNotice(route, runner, null);
+    // The system prompt says that already.
+    const goesWithoutSaying = plain === NO_ROUTE_IN_EXPLICIT_MODE && record.announced === null;
+    if (plain === record.announced || goesWithoutSaying || runner.kind === 'ephemeral') return [];
+    const { pin } = runner.charts.turn!;
+    const text = pin ? routeNotice(route, runner, pin) : plain;
+    if (text === record.announced) return [];
     record.announced = text;
     return [`[routing] ${text}`];
+  }
+
+  #word({ tag, text, bounce, draftId }: Notice): string {
+    if (!bounce) return `[${tag}] ${text}`;
+    const { charts, drafting } = this.runner;
+    const marker = charts.settings.proseRouting === 'explicit' ? '>>' : '>>>';
+    return `[${tag}] ${text} ${bounceAdvice(marker, drafting.latestBounce()?.id === draftId)}`;
   }
 }

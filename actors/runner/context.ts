@@ -1,12 +1,14 @@
-import { describe, inline, sameChannel } from '../../protocol/conversation.ts';
+import { describe, sameChannel } from '../../protocol/conversation.ts';
 import type { EventOf } from '../../protocol/events.ts';
 import { textPart } from '../../protocol/messages.ts';
 import type { Item } from '../../protocol/records.ts';
+import type { WakeCause } from '../../protocol/snapshot.ts';
+import { alreadySent } from './already-sent.ts';
 import { fitItems, textTokens, type Fitted } from './budget.ts';
 import type { Cut } from './history.ts';
 import { arrivalsOf, type Unread } from './inbox.ts';
+import { WOKEN_BY } from './notices.ts';
 import type { Runner } from './runner.ts';
-import { roleOf } from '../../machines/turn/calls.ts';
 
 /** Room for the notices that a request may add. */
 const NOTICE_TOKENS = 150;
@@ -20,6 +22,7 @@ export class Context {
   #next: { unread: Unread; fitted: Fitted } | undefined;
   /** The provider's count of the last request over the estimate of it. */
   #scale = 1;
+  #opens = false;
 
   constructor(private readonly runner: Runner) {}
 
@@ -59,6 +62,8 @@ export class Context {
         return why ? [{ conversation, why }] : [];
       });
       const { arrivals, ...showing } = this.#peek();
+      // The batches that were rendered came to nothing, and newer ones are waiting.
+      if (showing.through === 0 && runner.inbox.record.deferred.length > 0) return this.startTurn();
       runner.send({
         type: 'turn-start',
         turnId: `${world.store.name}-${world.store.nextId()}`,
@@ -73,6 +78,12 @@ export class Context {
     this.#whenRendered(() => {
       if (this.runner.charts.phase === 'preparing') this.runner.send({ type: 'boundary', ...this.#peek() });
     });
+  }
+
+  turnStarted(causes: WakeCause[]): void {
+    for (const cause of causes) if (cause !== 'message') this.runner.briefing.add('wake', WOKEN_BY[cause]);
+    // These only try the last exchange again.
+    this.#opens = causes.some((cause) => cause !== 're-arm' && cause !== 'unstick');
   }
 
   show(showsItems: boolean, turnStart: boolean): void {
@@ -90,7 +101,8 @@ export class Context {
     // A request must begin and end with the host's side.
     if (parts.length === 0 && (history.messages.at(-1)?.role ?? 'assistant') === 'assistant')
       parts.push(textPart('[wake] Go on.'));
-    if (parts.length > 0) history.append({ role: 'user', parts, step: runner.seq });
+    if (parts.length > 0)
+      history.append({ role: 'user', parts, opens: (turnStart && this.#opens) || undefined, step: runner.seq });
 
     const stillWaking = unread ? inbox.take(unread) : [];
     if (stillWaking.length > 0)
@@ -105,22 +117,10 @@ export class Context {
   /** Hides the newest exchange, and tells the model what it had sent during it, so that it does not send that again. */
   rewind(): void {
     const { history, briefing, world, id, seq } = this.runner;
-    const texts = new Map<string, string>();
-    const sent: string[] = [];
-    for (let at = history.rewind() ?? seq; at <= seq; at++) {
-      const { event, effects = [], words = {} } = world.journal.step(id, at) ?? {};
-      for (const [key, text] of Object.entries(words)) texts.set(key, JSON.stringify(inline(text, 200)));
-      const calls =
-        event?.type === 'round-ended' ? event.parts.flatMap((part) => (part.type === 'call' ? [part.call] : [])) : [];
-      for (const call of event?.type === 'tool-called' ? [event.call] : calls) {
-        if (roleOf(call) === 'send' && !call.refusal)
-          sent.push(`a call of ${call.tool} with ${texts.get(`call:${call.callId}`)}`);
-      }
-      for (const effect of effects) {
-        if (effect.type === 'fate' && effect.fate.kind === 'post')
-          sent.push(`${texts.get(effect.segment)} to ${describe(effect.fate.place)}`);
-      }
-    }
+    const from = history.rewind() ?? seq;
+    const sent = alreadySent(
+      Array.from({ length: seq - from + 1 }, (_, index) => world.journal.step(id, from + index) ?? []).flat(),
+    );
     const already =
       sent.length > 0
         ? `During it you had already sent: ${sent.join('; ')}. Do not send that again.`
@@ -139,6 +139,8 @@ export class Context {
       through: unread.through,
       asked: arrivals.some(({ addressed }) => addressed),
       overBudget: this.tokens + fitted.tokens + NOTICE_TOKENS > this.budget && this.cut() !== undefined,
+      afterResults: this.runner.history.endsWithResults || undefined,
+      only: unread.skipped + fitted.leftOut > 0 ? fitted.parts.map(({ item }) => item) : undefined,
     };
   }
 

@@ -56,8 +56,14 @@ export class Drafting {
   }
 
   /** Keeps words that did not go. Words that are all one draft make no second one. */
-  hold(segment: string, { text, draft: link }: Words, reason: DraftReason, attempt?: Attempt): Draft {
+  hold(
+    segment: string,
+    { text, draft: link, hollow }: Words,
+    reason: DraftReason,
+    attempt?: Attempt,
+  ): Draft | undefined {
     const { runner } = this;
+    if (hollow === 'all') return undefined;
     const doubt = Number(attempt?.outcome === 'unknown');
     if (link && attempt) {
       // While it is in doubt, its place is where it may have been posted.
@@ -83,7 +89,7 @@ export class Drafting {
       detail: attempt?.detail,
       includes: carried?.id,
     });
-    if (reason === 'bounced') this.bounces = [...this.bounces, segment].slice(-MAX_BOUNCES);
+    if (reason === 'bounced' && !hollow) this.bounces = [...this.bounces, segment].slice(-MAX_BOUNCES);
     runner.trace({ type: 'prose:drafts-held', draftIds: [segment], reason });
     return draft;
   }
@@ -149,14 +155,14 @@ export class Drafting {
     const receipts: Receipt[] = [];
     for (const id of places.keys()) this.#claimed.add(id);
     try {
-      for (const { id } of drafts) {
+      for (const { id, text } of drafts) {
         if (signal?.aborted || this.runner.disposed) break;
-        const { state, text, place, messageId = null } = this.get(id)!;
         const words: Words = { text, draft: { id, whole: true, ...(confirmDuplicate && { confirmDuplicate }) } };
-        const receipt: Receipt =
-          state === 'delivered'
-            ? { outcome: 'delivered', messageId, place: place! }
-            : await this.runner.speech.publish(words, { place: places.get(id)!, source: 'resend', turnId });
+        const tried =
+          this.#receiptOf(id) ??
+          (await this.runner.speech.publish(words, { place: places.get(id)!, source: 'resend', turnId }));
+        // A late receipt may have delivered it while it was queued.
+        const receipt = (tried.outcome === 'failed' && this.#receiptOf(id)) || tried;
         receipts.push(receipt);
         if (receipt.outcome !== 'delivered') break;
       }
@@ -164,6 +170,11 @@ export class Drafting {
       for (const id of places.keys()) this.#claimed.delete(id);
     }
     return { receipts };
+  }
+
+  #receiptOf(id: string): Receipt | undefined {
+    const { state, place, messageId = null } = (!this.runner.disposed && this.get(id)) || {};
+    return state === 'delivered' ? { outcome: 'delivered', messageId, place: place! } : undefined;
   }
 
   #whyNot(id: string, confirmDuplicate: boolean): string | undefined {

@@ -61,6 +61,11 @@ export class History {
     return hasItems(this.#shown.at(-1)?.entry);
   }
 
+  /** The model has yet to answer some tool result. */
+  get endsWithResults(): boolean {
+    return this.#unanswered().some(({ entry }) => entry.role === 'tool' && !entry.masked);
+  }
+
   get summary(): string | undefined {
     return this.record.from > 1 ? this.store.get(keys.summary(this.agent, this.record.from)) : undefined;
   }
@@ -92,10 +97,8 @@ export class History {
 
   /** Puts placeholders in place of what the model has not answered yet. */
   mask(what: 'newest' | 'results'): void {
-    this.#load();
-    const unanswered = this.#shown.slice(this.#shown.findLastIndex(({ entry }) => entry.role === 'assistant') + 1);
     this.#rewrite(
-      unanswered.filter(({ entry }) => what === 'newest' || entry.role === 'tool'),
+      this.#unanswered().filter(({ entry }) => what === 'newest' || entry.role === 'tool'),
       { masked: true },
     );
   }
@@ -125,10 +128,17 @@ export class History {
     this.#loaded = undefined;
   }
 
-  /** An exchange begins with items, or with a round that has results. */
+  #unanswered(): Shown[] {
+    this.#load();
+    return this.#shown.slice(this.#shown.findLastIndex(({ entry }) => entry.role === 'assistant') + 1);
+  }
+
+  /** An exchange begins with a wake, with items, or with a round that has results. */
   #newestExchange(): number {
     this.#load();
-    let at = this.#shown.findLastIndex(({ entry }) => entry.role === 'tool' || hasItems(entry));
+    let at = this.#shown.findLastIndex(
+      ({ entry }) => entry.role === 'tool' || hasItems(entry) || (entry.role === 'user' && entry.opens),
+    );
     while (this.#shown[at]?.entry.role === 'tool') at--;
     return at < 0 ? Math.max(this.#shown.length - 1, 0) : at;
   }

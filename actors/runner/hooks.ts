@@ -20,15 +20,17 @@ export interface Injected {
 
 /** A server is told only of its own channels, and only of the place that a publish would really name. */
 function channelsFor(runner: Runner, server: Server): object | undefined {
-  const { state, candidates } = runner.charts.route!;
-  const [route] = state === 'held' || state === 'none' ? [] : candidates;
-  if (route?.conversation.kind !== 'channel' || route.conversation.serverId !== server.id) return undefined;
-  const { channelId, threadId } = route.conversation;
+  const { route, turn, envelope } = runner.charts;
+  const [routed] = envelope !== 'route' || route!.state === 'held' || route!.state === 'none' ? [] : route!.candidates;
+  const place = turn!.pin ?? routed?.conversation;
+  if (place?.kind !== 'channel' || place.serverId !== server.id) return undefined;
+  const { channelId, threadId } = place;
+  const messageId = routed?.messageId ?? null;
   const declared = server.channels.get(channelId)?.target !== undefined;
   return {
     defaultOutgoing: declared ? { channelId, threadId } : { channelId },
-    ...(route.messageId !== null && {
-      incoming: { channelId, messageId: route.messageId, threadId: threadId ?? undefined },
+    ...(messageId !== null && {
+      incoming: { channelId, messageId, threadId: threadId ?? undefined },
     }),
   };
 }

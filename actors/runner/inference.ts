@@ -2,8 +2,10 @@ import { inline } from '../../protocol/conversation.ts';
 import type { EffectOf } from '../../protocol/effects.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { ModelFailure } from '../../protocol/messages.ts';
+import { within } from '../clock.ts';
+import type { Model } from '../models/model.ts';
 import { CHARS_PER_TOKEN } from './budget.ts';
-import { summarise } from './compaction.ts';
+import { summarise, type CompactionJob } from './compaction.ts';
 import { callHooks, inject, type Injected } from './hooks.ts';
 import { clip } from './present.ts';
 import { readRound } from './read-round.ts';
@@ -12,6 +14,9 @@ import type { Runner } from './runner.ts';
 const SUMMARY_SHARE = 0.15;
 const MAX_SUMMARY_TOKENS = 4096;
 const SUMMARY_REQUEST_SHARE = 0.8;
+/** Tokens are only estimated, so a summary that kept to its limit must not be cut. */
+const SUMMARY_LEEWAY = 1.5;
+const COMPACTION_MS = 10 * 60_000;
 
 /** The agent's requests to its model. Each ends in one event, unless the turn has been interrupted meanwhile. */
 export class Inference {
@@ -65,30 +70,52 @@ export class Inference {
   /** The summary and the new start of the history are staged together, so a crash leaves both or neither. */
   async compact(signal: AbortSignal): Promise<void> {
     const { runner } = this;
-    const { history, context, definition } = runner;
+    const { history, context } = runner;
+    if (signal.aborted) return;
     const cut = context.cut();
     if (cut) {
-      const room = Math.min(context.budget, context.tokens);
       const maxTokens = Math.ceil(Math.min(context.budget * SUMMARY_SHARE, MAX_SUMMARY_TOKENS));
-      const job = { messages: cut.messages, summary: history.summary, maxTokens, model: definition.model, signal };
-      let summary: string | ModelFailure;
-      try {
-        summary = await (definition.settings.compact ?? summarise)({
-          ...job,
-          requestTokens: Math.ceil(room * SUMMARY_REQUEST_SHARE),
-        });
-        if (typeof summary !== 'string' && typeof summary?.detail !== 'string')
-          throw new Error('it returned no summary');
-      } catch (error) {
-        summary = { kind: 'transient', detail: `compaction failed: ${messageOf(error)}` };
-      }
+      const requestTokens = Math.ceil(Math.min(context.budget, context.tokens) * SUMMARY_REQUEST_SHARE);
+      const summary = await this.#summarise(
+        { messages: cut.messages, summary: history.summary, maxTokens, requestTokens },
+        signal,
+      );
       if (signal.aborted) return;
       if (typeof summary !== 'string') return this.#fail(summary);
-      history.compact(cut, clip(summary, maxTokens * CHARS_PER_TOKEN * 1.5));
+      history.compact(cut, clip(summary, maxTokens * CHARS_PER_TOKEN * SUMMARY_LEEWAY));
       runner.briefing.forgetRoute();
       runner.trace({ type: 'context:compacted', messages: cut.messages.length });
     }
     runner.send({ type: 'compacted' });
+  }
+
+  async #summarise(
+    job: Omit<CompactionJob, 'model' | 'signal'>,
+    turnSignal: AbortSignal,
+  ): Promise<string | ModelFailure> {
+    const { definition, outgoing, world } = this.runner;
+    const { id, vendor } = definition.model;
+    const infer: Model['infer'] = async (request) => {
+      const result = await definition.model.infer(request);
+      if (result.ok) outgoing.count(null, result.usage);
+      return result;
+    };
+    const over = new AbortController();
+    try {
+      const working = (definition.settings.compact ?? summarise)({
+        model: { id, vendor, infer },
+        signal: over.signal,
+        ...job,
+      });
+      const summary = await within(world.clock, COMPACTION_MS, Promise.resolve(working), turnSignal);
+      if (typeof summary !== 'string' && typeof summary?.detail !== 'string')
+        throw new Error('it returned no summary in time');
+      return summary;
+    } catch (error) {
+      return { kind: 'transient', detail: `compaction failed: ${messageOf(error)}` };
+    } finally {
+      over.abort();
+    }
   }
 
   #fail(failure: ModelFailure): void {

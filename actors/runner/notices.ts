@@ -1,66 +1,15 @@
 /** The host's own words to the model. They are its only manual, so each says what happened and what to do next. */
-import { describe, UNROUTABLE, type Conversation } from '../../protocol/conversation.ts';
-import type { Route } from '../../protocol/effects.ts';
-import type { Draft } from '../../protocol/operator.ts';
+import { describe, inline, type Conversation } from '../../protocol/conversation.ts';
+import type { Draft, Receipt } from '../../protocol/operator.ts';
 import type { ReceiptLine } from '../../protocol/records.ts';
-import type { Candidate, DraftReason, Ending, Fate, WakeCause } from '../../protocol/snapshot.ts';
-
-const MAX_COMPETITORS = 10;
-
-const COMPETES: Record<Candidate['cause'], string> = {
-  woke: 'it woke you',
-  inherited: 'your last turn was about it',
-  fallback: 'the last message came from it',
-  home: 'it is your conversation',
-  chosen: 'you opened it',
-  addressed: 'you were addressed there during this turn',
-  engaged: 'someone wrote there after you did',
-};
-
-export interface RouteWording {
-  /** The conversation under its present label. */
-  current(conversation: Conversation): Conversation;
-  sendToolsOf(serverId: string): string[];
-  /** Plain text is never posted, so the route is only `channel_publish`'s default. */
-  disabled: boolean;
-}
-
-export function routeNotice({ state, candidates, why }: Route, wording: RouteWording): string | undefined {
-  const name = ({ conversation }: Candidate) => describe(wording.current(conversation));
-  const [first] = candidates;
-  const goes =
-    wording.disabled && first?.conversation.kind !== 'surface'
-      ? 'channel_publish without a channel goes'
-      : 'Your plain text goes';
-  const isKept = wording.disabled ? 'name the place when you send' : 'your plain text is kept as a draft';
-  if (why === 'explicit-mode') return undefined;
-  if (why === 'silent-tick')
-    return 'This turn is silent: your plain text is private. To say something, use a tool that sends.';
-  if (state === 'held') {
-    const listed = candidates
-      .slice(0, MAX_COMPETITORS)
-      .map((candidate) => `${name(candidate)}, as ${COMPETES[candidate.cause]}`);
-    const more = candidates.length > MAX_COMPETITORS ? `; and ${candidates.length - MAX_COMPETITORS} more` : '';
-    return `Several conversations could be meant, so ${isKept}: ${listed.join('; ')}${more}. Answer each with channel_publish, or choose one with channel_open.`;
-  }
-  if (!first || why === 'no-conversation')
-    return `This turn has no conversation, so ${isKept}. To speak, use channel_publish or channel_open.`;
-  if (why) {
-    const tools = wording.sendToolsOf(first.conversation.serverId);
-    const instead = tools.length > 0 ? `To answer there, use ${tools.join(' or ')}.` : 'No tool of that server sends.';
-    return `${name(first)} cannot be posted to, because ${UNROUTABLE[why]}, so ${isKept}. ${instead}`;
-  }
-  if (state === 'fallback')
-    return `Nothing that woke you names a conversation. ${goes} to the fallback, where the last message came in: ${name(first)}.`;
-  return `${goes} to ${name(first)}.`;
-}
+import type { DraftReason, Ending, Fate, WakeCause } from '../../protocol/snapshot.ts';
 
 export const WOKEN_BY: Record<Exclude<WakeCause, 'message'>, string> = {
   tick: 'A scheduled check-in.',
   nudge: 'The operator has nudged you.',
   bounce: 'Some of your text bounced.',
   again: 'You asked for another turn.',
-  'follow-up': 'You were addressed, and your answer is still a draft. Resend it to the right place, or dismiss it.',
+  'follow-up': 'You were addressed, and your answer was not posted. If it is still wanted, send it to the right place.',
   unstick: 'The operator has restarted your last turn.',
   're-arm': 'Your last turn was not finished.',
   'self-wake': 'The time that you asked to be woken at has come.',
@@ -129,3 +78,31 @@ export function endingNotice(ending: Ending): [tag: string, text: string] | unde
       return undefined;
   }
 }
+
+/** A resend that names no place follows the route of its own turn, which may be another conversation by then. */
+function resendArguments({ serverId, channelId, threadId }: Conversation): string {
+  const quoted = (text: string) => JSON.stringify(inline(text, 400));
+  return `destination ${quoted(`${serverId}/${channelId}`)}${threadId === null ? '' : ` and threadId ${quoted(threadId)}`}`;
+}
+
+/** Says whether a post may exist. An unconfirmed draft is never called unsent. */
+export function failureNotice(
+  { outcome, detail, place }: Receipt & { detail: string },
+  draft: Draft | undefined,
+): string {
+  const where = `${describe(place)}: ${inline(detail, 300).replace(/\.$/, '')}.`;
+  const attempt =
+    outcome === 'unknown' ? `The outcome is unknown of your text to ${where}` : `This attempt failed, to ${where}`;
+  if (draft?.state === 'held')
+    return `Your text was not posted to ${where} It is draft ${draft.id}, which you can resend with ${resendArguments(place)}.`;
+  if (draft?.state !== 'unconfirmed')
+    return outcome === 'unknown' ? attempt : `This time your text was not posted to ${where}`;
+  const how = `confirmDuplicate and ${resendArguments(draft.place ?? place)}`;
+  return `${attempt} It may have been posted, and is the unconfirmed draft ${draft.id}. Only if a duplicate would do no harm, resend it with ${how}.`;
+}
+
+/** `{{unsent}}` stands for the latest bounce only, so it is offered for no other. */
+export const bounceAdvice = (marker: string, isLatest: boolean): string =>
+  isLatest
+    ? `To send it, write "${marker}TARGET {{unsent}}". To drop it, write "${marker}skip_reply {{unsent}}".`
+    : 'To send it, resend it with the drafts tool and a destination.';

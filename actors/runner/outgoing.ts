@@ -42,9 +42,10 @@ export class Outgoing {
     }
   }
 
-  count(streamId: string, usage: Usage): void {
-    const stream = this.#streams.get(streamId)!;
-    stream.usage = sum(stream.usage, usage);
+  /** A compaction belongs to no stream. */
+  count(streamId: string | null, usage: Usage): void {
+    const stream = streamId === null ? undefined : this.#streams.get(streamId);
+    if (stream) stream.usage = sum(stream.usage, usage);
     this.usage = sum(this.usage, usage);
   }
 

@@ -1,6 +1,6 @@
 import type { Effect } from '../../protocol/effects.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
-import { endingNotice, WOKEN_BY } from './notices.ts';
+import { endingNotice } from './notices.ts';
 import type { Runner } from './runner.ts';
 
 /**
@@ -27,7 +27,7 @@ export function perform(runner: Runner, effect: Effect, event: AgentEvent): void
     case 'start-turn':
       return runner.context.startTurn();
     case 'turn-started':
-      for (const cause of effect.causes) if (cause !== 'message') briefing.add('wake', WOKEN_BY[cause]);
+      runner.context.turnStarted(effect.causes);
       return runner.trace({ type: 'turn:started', turnId: effect.turnId, causes: effect.causes });
     case 'route':
       runner.trace({ type: 'turn:route', turnId: runner.charts.turn!.id, ...effect.route });

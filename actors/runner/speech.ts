@@ -1,8 +1,8 @@
-import { describe, inline } from '../../protocol/conversation.ts';
 import type { EffectOf, Outcome } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
 import type { Words } from '../../protocol/records.ts';
+import { failureNotice } from './notices.ts';
 import type { Runner } from './runner.ts';
 
 const UNSENT = '{{unsent}}';
@@ -54,9 +54,11 @@ export class Speech {
       runner.trace({ type: 'surface:reply', surface: fate.place.channelId, text: words.text });
       runner.askers.hear(fate.place, words.text);
     } else if (fate.kind === 'draft') {
-      const { id } = drafting.hold(segment, words, fate.reason);
-      briefing.note({ segment, fate, draftId: id, ...((fate.quiet ?? fate.reason === 'bounced') && { told: true }) });
-      if (fate.reason === 'bounced') briefing.add('prose-routing', this.#bounceNotice(id, via), { draftId: id });
+      const draftId = drafting.hold(segment, words, fate.reason)?.id;
+      if (!draftId) return briefing.add('prose-routing', `${words.objection}.`);
+      briefing.note({ segment, fate, draftId, ...((fate.quiet ?? fate.reason === 'bounced') && { told: true }) });
+      const text = `Text with ${via === 'envelope' ? 'a bad' : 'no'} target bounced, and is draft ${draftId}.`;
+      if (fate.reason === 'bounced') briefing.add('prose-routing', text, { draftId, bounce: true });
     } else {
       briefing.note({ segment, fate });
       runner.trace({ type: 'prose:withheld', cause: fate.cause });
@@ -105,18 +107,25 @@ export class Speech {
           reason: outcome.detail,
         });
     }
-    if (spoken)
+    if (spoken && (draft ?? outcome.outcome === 'delivered'))
       runner.briefing.note({
         segment,
         fate: { kind: 'post', place },
         ...(draft ? { draftId: draft.id, told: true } : { delivered: true }),
       });
+    else if (spoken) runner.briefing.strike(segment);
 
     const waiting = this.#waiting.get(segment);
     const receipt = { place, draftId: draft?.id, ...outcome };
     if (waiting) runner.world.store.after(() => this.#waiting.delete(segment) && waiting(receipt));
     if (receipt.outcome !== 'delivered' && (!waiting || settled.job.turnId !== (runner.charts.turn?.id ?? null))) {
-      runner.briefing.add('send-failed', failureNotice(receipt, draft), { draftId: draft?.id });
+      // What was refused for its draft's sake is news whatever becomes of that draft.
+      const subject = words.objection ? undefined : draft;
+      runner.briefing.add(
+        'send-failed',
+        failureNotice(receipt, subject ?? (draft?.id === segment ? draft : undefined)),
+        { draftId: subject?.id },
+      );
     }
   }
 
@@ -132,31 +141,16 @@ export class Speech {
   #expand(text: string): Words {
     const { drafting } = this.runner;
     const draft = drafting.latestBounce();
-    if (!draft) return { text, objection: `${UNSENT} stands for nothing, as no bounced draft is open` };
+    if (!draft)
+      return {
+        text,
+        objection: `${UNSENT} stands for nothing, as no bounced draft is open`,
+        hollow: text === UNSENT ? 'all' : 'part',
+      };
     return {
       text: text.replaceAll(UNSENT, () => draft.text),
       draft: { id: draft.id, whole: text === UNSENT },
       objection: drafting.isInFlight(draft.id) ? `draft ${draft.id} is being sent already` : undefined,
     };
   }
-
-  #bounceNotice(id: string, via: EffectOf<'fate'>['via']): string {
-    const marker = this.runner.charts.settings.proseRouting === 'explicit' ? '>>' : '>>>';
-    const why = via === 'envelope' ? 'Text with a bad target' : 'Text with no target';
-    return `${why} bounced, and is draft ${id}. To send it, write "${marker}TARGET ${UNSENT}". To drop it, write "${marker}skip_reply ${UNSENT}".`;
-  }
-}
-
-/** Says whether a post may exist. An unconfirmed draft is never called unsent. */
-export function failureNotice(
-  { outcome, detail, place }: Receipt & { detail: string },
-  draft: Pick<Draft, 'id' | 'state'> | undefined,
-): string {
-  const where = `${describe(place)}: ${inline(detail, 300)}.`;
-  if (outcome === 'unknown' || draft?.state === 'unconfirmed') {
-    const attempt =
-      outcome === 'unknown' ? `The outcome is unknown of your text to ${where}` : `This attempt failed, to ${where}`;
-    return `${attempt} It may have been posted, and is the unconfirmed draft ${draft?.id}. Resend it with confirmDuplicate only if a duplicate would do no harm.`;
-  }
-  return `Your text was not posted to ${where}${draft ? ` It is draft ${draft.id}, which the drafts tool can resend.` : ''}`;
 }

@@ -9,7 +9,7 @@ const ROUTE = `Your plain text is posted to the conversation that the latest [ro
 const AFTER_A_SEND = `Once you send with a tool, your plain text is kept as a draft until someone writes to you again, so that nothing is said twice.`;
 
 const envelopes = (marker: string) =>
-  `A line that starts with ${marker}TARGET sends the text after it there, and so does your later text in this turn, until the next such line. TARGET has no spaces: #label, @name for a DM, or server/channel-id; add ~THREAD for a thread. ${marker}skip_reply keeps the text after it private. A lone ! after the target asks for another turn at once. Text with a bad target bounces, and {{unsent}} after a good target stands for the latest bounced text. Inside a code fence the marker is plain text.`;
+  `A line that starts with ${marker}TARGET sends the text after it there, and so does your later text in this turn, until the next such line. TARGET has no spaces: #label, @name for a DM, or server/channel-id; add ~THREAD for a thread. ${marker}skip_reply keeps the text after it private. A lone ! after the target asks for another turn at once. Text with a bad target bounces, and nothing more is posted until you write a good one. {{unsent}} after a good target stands for the latest bounced text. Inside a closed code fence the marker is plain text.`;
 
 const SPEAKING: Record<ProseMode, string[]> = {
   locus: [ROUTE, AFTER_A_SEND],

@@ -12,6 +12,8 @@ export type Opened = { history: IncomingMessage[] } | { problem: string };
 export class Doors {
   /** Open on the present connection. */
   readonly #open = new Set<string>();
+  /** Closed on the present connection, by an agent's choice. */
+  readonly #closed = new Set<string>();
   readonly #opening = new Map<string, Promise<Opened>>();
   #toReopen: string[] = [];
   #reopening = false;
@@ -53,17 +55,22 @@ export class Doors {
   async close(channelId: string): Promise<string | undefined> {
     this.#open.delete(channelId);
     if (!this.server.channels.isLive(channelId)) return undefined;
+    this.#closed.add(channelId);
     const answer = await this.server.connector.request('channels/close', { channelId });
     return answer.kind === 'result' ? undefined : answer.detail;
   }
 
-  /** Opens those of these channels that are wanted, one at a time, so that a publish can get between. */
+  /** Applies the choices for these channels, one at a time, so that a publish can get between. */
   async reopen(channelIds = Array.from(this.server.channels.all(), ({ id }) => id)): Promise<void> {
     this.#toReopen = [...channelIds.toReversed(), ...this.#toReopen];
     if (this.#reopening) return;
     this.#reopening = true;
     for (let id; !this.world.store.failure && (id = this.#toReopen.pop()) !== undefined;) {
-      if (!this.server.channels.isLive(id) || this.isOpen(id) || !this.isWanted(id)) continue;
+      if (!this.server.channels.isLive(id) || this.isOpen(id) || this.#closed.has(id)) continue;
+      if (!this.isWanted(id)) {
+        if (this.#choices(id).length > 0) await this.close(id);
+        continue;
+      }
       const opened = await this.open(id);
       if ('problem' in opened && this.server.channels.isLive(id))
         this.server.diagnostic(`${inline(id)} did not open: ${opened.problem}`);
@@ -71,8 +78,8 @@ export class Doors {
     this.#reopening = false;
   }
 
-  forget(channelIds: Iterable<string> = this.#open): void {
-    for (const id of channelIds) this.#open.delete(id);
+  forget(channelIds = [...this.#open, ...this.#closed]): void {
+    for (const id of channelIds) for (const set of [this.#open, this.#closed]) set.delete(id);
   }
 
   get #hasDoors(): boolean {
@@ -102,6 +109,7 @@ export class Doors {
     const opened = (answer.result as { channel?: { id?: unknown } } | null)?.channel?.id;
     if (typeof opened === 'string' && opened !== channelId && channels.get(opened))
       return { problem: 'the server opened another channel' };
+    this.#closed.delete(channelId);
     if (channels.isLive(channelId)) this.#open.add(channelId);
     return { history: backscroll ? readBackscroll(answer.result).slice(-backscroll) : [] };
   }

@@ -4,8 +4,10 @@ import type { Definition } from '../definition.ts';
 import type { Server } from './server.ts';
 
 function ofServer(server: Server, listeners: Definition[]): Finding[] {
-  const findings = [...server.connector.findings()];
   const name = JSON.stringify(server.id);
+  const findings: Finding[] = server.connector
+    .findings()
+    .map(({ problem, fix }) => ({ problem: `${name}: ${problem}`, fix: fix && `In mcpServers.${server.id}: ${fix}` }));
   if (listeners.length === 0) {
     findings.push({
       problem: `No agent uses ${name}, so its messages are refused.`,

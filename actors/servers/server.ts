@@ -94,7 +94,7 @@ export class Server implements ConnectorHost {
     const { id, grant, tools, channels, connector } = this;
     return {
       id,
-      state: connector.state,
+      state: this.#started ? connector.state : 'closed',
       grant: [...grant],
       channels: channels.size,
       tools: tools.length,

@@ -4,7 +4,7 @@ import { describe, inline, sameChannel, UNROUTABLE } from '../../protocol/conver
 import type { IncomingMessage } from '../../protocol/mcpl.ts';
 import type { Receipt } from '../../protocol/operator.ts';
 import { quote, readBlocks } from '../runner/present.ts';
-import { failureNotice } from '../runner/speech.ts';
+import { failureNotice } from '../runner/notices.ts';
 import { handler, refuse, reply, type CallResult, type CallSite } from './handler.ts';
 
 const MAX_LISTED = 150;
@@ -40,7 +40,7 @@ export function resultOf(receipt: Receipt, draftId: string | undefined, { runner
 export const channelPublish = handler({
   name: 'channel_publish',
   description:
-    "Post a message. Without channelId it goes where the [routing] notice says. Without threadId it goes to the channel's top level.",
+    "Post a message. Without channelId it goes to your route, if a [routing] notice has named one. With channelId and no threadId it goes to that channel's top level.",
   input: z.object({
     content: z.string().refine((text) => text.trim() !== '', 'Must not be blank'),
     channelId: channelId.optional(),
@@ -105,7 +105,7 @@ function backscrollOf({ author, messageId, threadId, timestamp, content }: Incom
 export const channelOpen = handler({
   name: 'channel_open',
   description:
-    'Open a channel, so that you hear all of it, and make it the place of your plain text from your next round until this turn ends.',
+    'Open a channel, so that you hear all of it. From your next round until this turn ends it replaces your route and any target that you wrote.',
   input: z.object({
     channelId,
     serverId,
@@ -123,13 +123,14 @@ export const channelOpen = handler({
     doors.choose(runner.id, place.channelId, true);
 
     const { settings, turn } = runner.charts;
-    const routed = turnId !== null && runner.kind === 'main' && !turn?.silent && settings.proseRouting !== 'explicit';
+    const routed = turnId !== null && !turn?.silent;
+    const next = settings.proseRouting === 'explicit' ? ' Your next text needs a target.' : ' It is now your route.';
     const why = runner.reach.unroutable(place);
     const chooses = setSpeechTarget && !why && runner.kind === 'main';
     const speech = why
       ? ` It cannot be posted to, because ${UNROUTABLE[why]}, so your route is unchanged.`
       : chooses && routed
-        ? ' It is now your route.'
+        ? next
         : '';
     const text = [
       `${describe(place)} is open.${setSpeechTarget ? speech : ''}`,

@@ -14,7 +14,7 @@ const input = z.object({
   draftIds: z.array(selector).optional().describe('For read, resend and dismiss.'),
   destination: selector
     .optional()
-    .describe('For resend: #label, @name or server/channel-id. The default is where the [routing] notice says.'),
+    .describe('For resend: #label, @name or server/channel-id. The default is your present route, if you have one.'),
   threadId: selector.optional().describe("A thread of destination. The default is the channel's top level."),
   confirmDuplicate: z
     .boolean()
@@ -27,10 +27,11 @@ async function listing({ id, world }: Runner, offset: number): Promise<string> {
   const drafts = (await world.drafts.list({ agent: id, limit: PAGE, offset }, true)).map(
     (draft) => `${draftState(draft)}: ${JSON.stringify(inline(draft.text, 100))}`,
   );
-  const more = world.drafts.countOpen(id, true) - offset - drafts.length;
+  const open = world.drafts.countOpen(id, true);
+  const more = open - offset - drafts.length;
   return (
     [...drafts, ...(more > 0 ? [`… and ${more} older. List again with offset ${offset + PAGE}.`] : [])].join('\n') ||
-    'No open draft.'
+    (open > 0 ? `That offset is past your ${open} open drafts.` : 'No open draft.')
   );
 }
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Conversation } from '../../protocol/conversation.ts';
+import { messageOf } from '../../protocol/errors.ts';
 import type { Call } from '../../protocol/events.ts';
 import { textPart, type ToolOutput, type ToolSpec } from '../../protocol/messages.ts';
 import type { Runner } from '../runner/runner.ts';
@@ -48,23 +49,33 @@ export function handler<Schema extends z.ZodType>({
   return {
     ...rest,
     get spec() {
-      if (!spec) {
-        const { $schema, ...inputSchema } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
-        spec = { name, description, inputSchema };
-      }
-      return spec;
+      return (spec ??= { name, description, inputSchema: jsonSchemaOf(schema) });
     },
     parse(input) {
-      let result = schema.safeParse(input);
-      // Models write `null` for an argument that they do not give.
-      if (!result.success)
-        result = schema.safeParse(Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)));
-      if (result.success) return { input: result.data };
-      return {
-        problem: result.error.issues
-          .map(({ path, message }) => `${z.core.toDotPath(path) || 'arguments'}: ${message}.`)
-          .join(' '),
-      };
+      try {
+        return parse(schema, input);
+      } catch (error) {
+        // A user's refinement or transform may throw on whatever the model writes.
+        return { problem: messageOf(error) };
+      }
     },
   };
+}
+
+function parse(schema: z.ZodType, input: Record<string, unknown>): ReturnType<Handler['parse']> {
+  let result = schema.safeParse(input);
+  // Models write `null` for an argument that they do not give.
+  if (!result.success)
+    result = schema.safeParse(Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)));
+  if (result.success) return { input: result.data };
+  return {
+    problem: result.error.issues
+      .map(({ path, message }) => `${z.core.toDotPath(path) || 'arguments'}: ${message}.`)
+      .join(' '),
+  };
+}
+
+export function jsonSchemaOf(schema: z.ZodType): Record<string, unknown> {
+  const { $schema, ...rest } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
+  return rest;
 }

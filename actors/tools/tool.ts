@@ -10,7 +10,7 @@ export interface ToolContext {
   agentName: string;
   /** The conversation that the turn is answering, when there is exactly one. */
   conversation: Conversation | undefined;
-  /** Aborts when the turn is ended or the host stops. A result after that is dropped. */
+  /** Aborts when its time is up, the turn is ended or the host stops. A result after that is dropped. */
   signal: AbortSignal;
 }
 
@@ -55,9 +55,22 @@ export const handlerOf = (own: Tool): Handler =>
       const { timeoutMs = DEFAULT_TIMEOUT_MS } = own;
       const { candidates = [] } = (turnId !== null && runner.charts.turn) || {};
       const conversation = runner.home ?? (candidates.length === 1 ? candidates[0]!.conversation : undefined);
-      const value = own.run(input, { agentName: runner.id, conversation, signal });
+      // Made only for a tool that asks for it, since a signal costs more than the rest of a call.
+      let abort: AbortController | undefined;
+      let givenUp = false;
+      const value = own.run(input, {
+        agentName: runner.id,
+        conversation,
+        get signal() {
+          abort ??= new AbortController();
+          if (givenUp) abort.abort();
+          return abort.signal;
+        },
+      });
       if (typeof (value as PromiseLike<unknown> | null)?.then !== 'function') return resultOf(value);
       const result = await within(runner.world.clock, timeoutMs, Promise.resolve(value).then(resultOf), signal);
+      givenUp = !result;
+      if (givenUp) abort?.abort();
       return result ?? refuse(`${own.name} gave no result within ${timeoutMs} ms. It may still take effect.`);
     },
   });

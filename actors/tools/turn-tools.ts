@@ -11,7 +11,7 @@ const inATurn = ({ turnId }: CallSite, text: string) =>
 export const skipReply = handler({
   name: 'skip_reply',
   description:
-    'End your turn without replying. The text that you write beside this call stays private; what you wrote in earlier rounds has been posted.',
+    'End your turn without replying. The text that you write beside this call stays private; earlier rounds are not affected.',
   input: z.object({
     reason: z.string().optional().describe('For your own record.'),
     wake_in_seconds: z

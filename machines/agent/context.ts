@@ -27,5 +27,5 @@ export const NEW_AGENT: AgentData = {
   botRuns: [],
   bounceWakes: 0,
   agains: 0,
-  rearms: 0,
+  rearms: { ordinary: 0, silent: 0 },
 };

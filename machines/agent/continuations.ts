@@ -37,12 +37,13 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
   let { parked } = agent;
   let bounceWakes = outcome.delivered ? 0 : agent.bounceWakes;
   let agains = 0;
-  let rearms = 0;
+  const kind = silent ? 'silent' : 'ordinary';
+  const rearms = { ordinary: silent ? agent.rearms.ordinary : 0, silent: 0 };
 
   if (ending.kind === 'failed' || ending.kind === 'refused') {
     const failure = ending.kind === 'failed' ? ending.failure : undefined;
-    const minutes = failure?.kind === 'transient' ? REARM_MINUTES[agent.rearms] : undefined;
-    rearms = minutes ? agent.rearms + 1 : 0;
+    const minutes = failure?.kind === 'transient' ? REARM_MINUTES[agent.rearms[kind]] : undefined;
+    if (minutes) rearms[kind] = agent.rearms[kind] + 1;
     if (failure?.retryAfterMs)
       parked = { why: 'cooling', until: at + Math.min(failure.retryAfterMs, MAX_RETRY_AFTER_MS) };
     const dueAt = minutes ? at + minutes * 60_000 : null;
@@ -106,8 +107,11 @@ export const serverIsBack = ({ continuations }: Agent, { serverId }: On<'server-
   set: { continuations: continuations.map((wake) => (wake.serverId === serverId ? { ...wake, dueAt: 0 } : wake)) },
 });
 
-export const dropBounceWake = ({ continuations }: Agent): AgentChange => ({
-  set: { continuations: continuations.filter(({ cause }) => cause !== 'bounce') },
+export const dropBounceWake = ({ continuations, bounceWakes }: Agent): AgentChange => ({
+  set: {
+    continuations: continuations.filter(({ cause }) => cause !== 'bounce'),
+    bounceWakes: Math.max(bounceWakes - 1, 0),
+  },
 });
 
 /** An operator's nudge or unstick. Either ends a sleep or a cool-down. */

@@ -78,12 +78,15 @@ export function admit(agent: Agent, { items, withdrawn = [], at }: On<'admitted'
 }
 
 function countBotTurn({ botRuns }: Agent, taken: Waiting[]): AgentData['botRuns'] {
-  const { conversation, onlyBots } = taken[0] ?? {};
-  if (taken.length !== 1 || !conversation || !onlyBots) return botRuns;
-  const run = botRuns.find((entry) => sameConversation(entry.conversation, conversation));
-  return [...botRuns.filter((entry) => entry !== run), { conversation, turns: (run?.turns ?? 0) + 1 }].slice(
-    -MAX_BOT_RUNS,
+  if (!taken.every(({ onlyBots }) => onlyBots)) return botRuns;
+  const counted = taken.flatMap(({ conversation }) => {
+    const run = botRuns.find((entry) => sameConversation(entry.conversation, conversation));
+    return conversation ? [{ conversation, turns: (run?.turns ?? 0) + 1 }] : [];
+  });
+  const others = botRuns.filter(
+    (run) => !counted.some(({ conversation }) => sameConversation(conversation, run.conversation)),
   );
+  return [...others, ...counted].slice(-MAX_BOT_RUNS);
 }
 
 /**
@@ -91,7 +94,7 @@ function countBotTurn({ botRuns }: Agent, taken: Waiting[]): AgentData['botRuns'
  * what is silent. Any turn cancels a self-wake, and any other than a silent one takes over from a failed turn.
  */
 export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
-  const { turnId, unroutable, through, asked, overBudget, at } = event;
+  const { turnId, unroutable, through, asked, overBudget, afterResults, at } = event;
   const { settings } = agent;
   const silent =
     agent.waiting.every((group) => group.tick || !isDue(group)) &&
@@ -129,7 +132,7 @@ export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
       {
         signal: 'begin-turn',
         turn: newTurn({ id: turnId, at, silent, unsticking, candidates, unroutable: blocked?.why ?? null }),
-        boundary: { type: 'boundary', arrivals: [], through, asked, overBudget },
+        boundary: { type: 'boundary', arrivals: [], through, asked, overBudget, afterResults },
       },
     ],
   };

@@ -16,11 +16,11 @@ function arrival({ tick, revision, conversational, addressed, messageId, convers
   return `${kind}${id} arrived${conversation ? ` in ${describe(conversation)}` : ''}`;
 }
 
-function admitted({ items, withdrawn = [] }: EventOf<'admitted'>): string {
-  const gone = plural(withdrawn.length, 'unread item');
+function admitted({ items, removed = [] }: EventOf<'admitted'>): string {
+  const gone = plural(removed.length, 'unread item');
   if (items.length === 0) return `The connector withdrew ${gone}`;
   const came = items.length === 1 ? arrival(items[0]!) : `${plural(items.length, 'item')} arrived`;
-  return withdrawn.length > 0 ? `${came}, in place of ${gone}` : came;
+  return removed.length > 0 ? `${came}, in place of ${gone}` : came;
 }
 
 function roundEnded({ parts }: EventOf<'round-ended'>): string {

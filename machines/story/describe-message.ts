@@ -56,6 +56,7 @@ function reading(story: MessageStory): string {
     const parked = PARKED[arrived.agentState];
     return `${when}${reading.midTurn ? ', in mid-turn' : ''}${parked ? `; the agent was ${parked} when it came` : ''}`;
   }
+  if (reading.state === 'counted') return `only counted, ${when}: more was unread than a request shows`;
   return `never: it was withdrawn (replaced or retracted) while unread, ${when}`;
 }
 

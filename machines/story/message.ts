@@ -17,7 +17,7 @@ export interface MessageStory {
   decision: GateDecision;
   reading:
     | (Moment & { state: 'shown'; midTurn: boolean })
-    | (Moment & { state: 'withdrawn' })
+    | (Moment & { state: 'withdrawn' | 'counted' })
     | { state: 'unread'; agentState: string; until?: number; running?: boolean };
   /** The turn that was shown it, and then those that carried that one on. */
   turns: TurnStory[];
@@ -32,4 +32,4 @@ export const showsItem = ({ event, effects }: Step, item: number): boolean =>
   'through' in event && event.through >= item && effects.some((effect) => effect.type === 'show' && effect.items);
 
 export const withdrawsItem = ({ event }: Step, item: number): boolean =>
-  event.type === 'admitted' && (event.withdrawn ?? []).some((facts) => facts.item === item);
+  event.type === 'admitted' && event.removed?.includes(item) === true;

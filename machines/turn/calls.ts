@@ -1,7 +1,7 @@
 /** What calls do to their round. A script's calls and the model's own are counted by the same code. */
 import { sameConversation } from '../../protocol/conversation.ts';
 import type { Effect } from '../../protocol/effects.ts';
-import type { Call } from '../../protocol/events.ts';
+import type { AgentEvent, Call } from '../../protocol/events.ts';
 import type { ChartSettings, Round, TurnData } from '../../protocol/snapshot.ts';
 import type { On, Turn, TurnChange } from './setup.ts';
 
@@ -19,6 +19,12 @@ export function roleOf({
   if (serverId !== undefined) return configuredSend || SEND_TOOLS.includes(tool) ? 'send' : null;
   if (tool === 'channel_publish' || (tool === 'drafts' && resend)) return 'send';
   return tool === 'skip_reply' || tool === 'think' || tool === 'sleep' ? tool : null;
+}
+
+/** The calls that an event brings. */
+export function callsOf(event: AgentEvent): Call[] {
+  if (event.type === 'tool-called') return [event.call];
+  return event.type === 'round-ended' ? event.parts.flatMap((part) => (part.type === 'call' ? [part.call] : [])) : [];
 }
 
 const sendsSilence = ({ proseRouting }: ChartSettings) => proseRouting === 'locus' || proseRouting === 'hybrid';

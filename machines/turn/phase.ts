@@ -29,11 +29,13 @@ const allSettled = ({ context }: When) => context.pending.length === 0;
 const endAs = (ending: Ending) => act(() => ({ set: { ending } }));
 const clearDeadline = act(() => ({ set: { dueAt: null } }));
 
-const show = act((turn, { through, asked }: On<'boundary'>) => {
+const show = act((turn, { through, asked, afterResults }: On<'boundary'>) => {
   const shows = !turn.silent && through > 0;
   const stale = turn.pending.map((entry) => ({ ...entry, fresh: false }));
+  const guardable = turn.settings.toolResultGuard && afterResults === true;
+  const guard = guardable === turn.guardable ? undefined : { guardable };
   return {
-    set: shows && asked ? { asked, answered: false, pending: stale } : undefined,
+    set: shows && asked ? { asked, answered: false, pending: stale, ...guard } : guard,
     out: [{ type: 'show', items: !turn.silent }, ...(shows ? [{ signal: 'items-shown' as const }] : [])],
   };
 });

@@ -5,7 +5,7 @@ import type { Signal } from '../signals.ts';
 import { count, type Tally } from './calls.ts';
 import { streamIdOf, type On, type Turn, type TurnChange, type TurnEvent } from './setup.ts';
 
-export const NOTHING_TRIED = { retries: 0, refusals: 0, compactions: 0, masked: false, guarded: false };
+export const NOTHING_TRIED = { retries: 0, refusals: 0, compactions: 0, masked: false };
 
 const newRound = (id: number): Round => ({
   id,

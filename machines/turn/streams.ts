@@ -6,8 +6,8 @@ import { streamIdOf, type On, type Turn, type TurnChange } from './setup.ts';
 export function infer(turn: Turn): TurnChange {
   const streams = turn.streaming ? turn.streams : turn.streams + 1;
   const streamId = streamIdOf({ id: turn.id, streams });
-  const holdTokens = turn.settings.toolResultGuard && turn.rounds > 0 && !turn.tried.guarded;
-  const request = { type: 'infer' as const, streamId, holdTokens };
+
+  const request = { type: 'infer' as const, streamId, holdTokens: turn.guardable };
   if (turn.streaming) return { out: [request] };
   return { set: { streams, streaming: true }, out: [{ signal: 'open-stream', streamId }, request] };
 }

@@ -55,8 +55,7 @@ export const onRoundFailed = [
 ];
 
 const canRepeat = ({ context }: When) => context.tried.refusals < context.settings.retry.refusals;
-const canGuard = ({ context }: When) =>
-  context.settings.toolResultGuard && context.rounds > 0 && !context.tried.guarded;
+const canGuard = ({ context }: When) => context.guardable;
 const canRewind = ({ context }: When) =>
   (context.settings.autoRewind || context.unsticking) && context.rewinds < MAX_REWINDS;
 
@@ -70,11 +69,7 @@ export const onRoundRefused = [
   {
     guard: canGuard,
     target: 'preparing',
-    actions: [
-      refuseStream,
-      tell({ type: 'mask', what: 'results' }),
-      act((turn) => ({ set: tryOnce(turn, { guarded: true }) })),
-    ],
+    actions: [refuseStream, tell({ type: 'mask', what: 'results' })],
   },
   {
     guard: canRewind,

@@ -35,6 +35,7 @@ export const newTurn = (
   delivered: false,
   again: false,
   bounces: [],
+  guardable: false,
   rounds: 0,
   crashes: 0,
   rewinds: start.unsticking ? 1 : 0,
