@@ -1,0 +1,168 @@
+import type { AgentSetup, Call, Part, Script, Setup, Step } from './script.ts';
+import { CHANNELS, split } from './script.ts';
+
+const PLACES = [
+  ...['chat/general', 'chat/general', 'chat/general', 'chat/general~t1', 'chat/ops', 'chat/ops'],
+  ...['chat/ops~t2', 'chat/feed', 'chat/old', 'work/general', 'work/general~t1', 'work/dev'],
+];
+const TRAITS = {
+  forks: 0.25,
+  xml: 0.15,
+  eager: 0.15,
+  debounce: 0.2,
+  'private-think': 0.4,
+  'no-fallback': 0.15,
+  'few-tools': 0.1,
+  'small-budget': 0.25,
+  'repeat-refused': 0.2,
+  'result-guard': 0.3,
+  'wrapper-guard': 0.4,
+  'auto-rewind': 0.3,
+};
+const SERVER_TRAITS = { streams: 0.8, doors: 0.5, typing: 0.3, hook: 0.25, legacy: 0.2 };
+
+/** Choices that follow from a seed. The generator is a counter passed through an integer hash. */
+function diceOf(seed: number) {
+  const hash = (value: number) => {
+    for (const factor of [0x85ebca6b, 0xc2b2ae35]) value = Math.imul(value ^ (value >>> 15), factor);
+    return (value ^ (value >>> 16)) >>> 0;
+  };
+  let counter = hash(seed);
+  const next = () => hash((counter += 0x9e3779b9) | 0) / 2 ** 32;
+  const upTo = (max: number) => Math.floor(next() * (max + 1));
+  return {
+    upTo,
+    chance: (odds: number) => next() < odds,
+    oneOf: (...options) => options[upTo(options.length - 1)],
+    some: (odds) => Object.keys(odds).filter((name) => next() < odds[name]),
+    /** Calls one of `[weight, make]`. */
+    weighted(...options) {
+      let left = next() * options.reduce((sum, [weight]) => sum + weight, 0);
+      return options.find(([weight]) => (left -= weight) < 0)[1]();
+    },
+  };
+}
+
+function makeSetup({ oneOf, some, chance }): Setup {
+  const servers = chance(0.6) ? ['chat', 'work'] : ['chat'];
+  const agent = (listens: string[]): AgentSetup => ({
+    servers: listens,
+    mode: oneOf('locus', 'locus', 'locus', 'hybrid', 'hybrid', 'hybrid', 'explicit', 'explicit', 'disabled'),
+    traits: some(TRAITS),
+  });
+  return {
+    agents: { ada: agent(servers), ...(chance(0.35) && { bob: agent([oneOf(...servers)]) }) },
+    servers: Object.fromEntries(servers.map((id) => [id, some(SERVER_TRAITS)])),
+    diskTurns: oneOf(0, 0, 1, 2),
+    unloadAfterMs: oneOf(4000, 60_000),
+  };
+}
+
+/** The script of one seed. */
+export function generate(seed: number): Script {
+  const dice = diceOf(seed);
+  const { upTo, chance, oneOf, weighted } = dice;
+  const setup = makeSetup(dice);
+  const onServers = (places: string[]) => places.filter((place) => split(place).serverId in setup.servers);
+  const several = (max: number, make) => Array.from({ length: 1 + upTo(max - 1) }, make);
+  const agent = () => oneOf(...Object.keys(setup.agents));
+  const server = () => oneOf('chat', ...Object.keys(setup.servers));
+  // A run dwells on one place, so that its steps meet.
+  const busiest = oneOf(...onServers(PLACES.slice(0, 6)));
+  const place = () => (chance(0.4) ? busiest : oneOf(...onServers(PLACES)));
+  const target = () => (chance(0.7) ? place() : oneOf('general', '#ops', 'dev', 'nowhere'));
+  const resend = () => ({ pick: oneOf(0, 0, 1, 2), ...(chance(0.7) && { to: target() }), confirm: chance(0.3) });
+  const outage = () => oneOf(0, 0, 1000, 10_000, 40_000);
+
+  const plainCall = (): Call =>
+    weighted(
+      [2, () => ({ call: 'skip_reply', ...(chance(0.4) && { seconds: oneOf(3, 60) }) })],
+      [2, () => ({ call: 'think' })],
+      [3, () => ({ call: 'lookup' })],
+      [3, () => ({ call: 'channel_publish', ...(chance(0.7) && { place: place() }) })],
+      [2, () => ({ call: 'send_message', place: place() })],
+      [2, () => ({ call: 'channel_open', place: place() })],
+      [0.3, () => ({ call: 'channel_close', place: place() })],
+      [2.5, () => ({ call: 'resend', ...resend() })],
+      [0.4, () => ({ call: 'dismiss', pick: upTo(1) })],
+    );
+  const script = (): Call => {
+    const background = chance(0.3);
+    const pause = () => ({ pause: oneOf(500, 3000, 30_000) });
+    const line = () => weighted([5, plainCall], [3, pause], [0.5, () => 'raise'], [background ? 3 : 0, () => 'wake']);
+    return { call: 'script', parts: several(3, line), background, hidden: chance(0.1) };
+  };
+  const envelope = () => ({
+    envelope: chance(0.15) ? 'skip_reply' : target(),
+    body: oneOf('text', 'text', 'text', 'text', 'none', 'unsent', 'unsent', 'text+unsent'),
+    again: chance(0.08),
+  });
+  const reply = (): Step => {
+    const name = agent();
+    const writesEnvelopes = ['hybrid', 'explicit'].includes(setup.agents[name].mode);
+    const part = (): Part =>
+      weighted(
+        [2, () => 'text'],
+        [0.2, () => 'fenced'],
+        [writesEnvelopes ? 5 : 0, envelope],
+        [6, plainCall],
+        [1.5, script],
+        [0.4, () => ({ call: 'sleep', seconds: oneOf(5, 120) })],
+      );
+    const trouble = () =>
+      oneOf(
+        ...['wrapper', 'truncated', 'refusal', 'refusal', 'refusal', 'cut-off', 'stalled'],
+        ...['overloaded', 'overloaded', 'rate-limited', 'too-long', 'rejected', 'unauthorised'],
+      );
+    return {
+      do: 'reply',
+      agent: name,
+      parts: [...(chance(0.7) ? ['text'] : []), ...several(3, part)],
+      ending: chance(0.2) ? trouble() : 'stop',
+      afterMs: oneOf(0, 0, 0, 500, 3000),
+    };
+  };
+  const message = (): Step => {
+    const rare = () =>
+      oneOf('reaction', 'echo', 'edit', 'edit', 'retraction', 'stranger', 'reminder', 'digest', 'tick');
+    const kind = weighted([5, () => 'mention'], [2, () => 'chatter'], [3, rare]);
+    const count = kind === 'chatter' && chance(0.1) ? 20 : 1;
+    return { do: 'message', kind, place: place(), count, long: count === 1 && chance(0.25) };
+  };
+  const answer = (): Step => ({
+    do: 'answer',
+    server: server(),
+    how: oneOf(
+      ...['confirm', 'confirm', 'confirm', 'refuse', 'refuse', 'refuse', 'lose', 'lose', 'hang-up', 'error'],
+      ...['wrong-echo', 'no-echo', 'partial', 'garbage', 'deny-yet-post'],
+    ),
+    afterMs: oneOf(0, 0, 1000, 3000, 8000),
+  });
+  const declare = (): Step => ({
+    do: 'declare',
+    channel: chance(0.5) ? place().split('~')[0] : oneOf(...onServers(Object.keys(CHANNELS))),
+    as: oneOf('exact', 'root', 'inbound', 'undeclared', 'removed'),
+  });
+  const write = () => ({ write: 1 + upTo(oneOf(3, 10)), landed: chance(0.5) });
+
+  // Each run leaves some kinds of step out and stresses others, which reaches corners that an even mix does not.
+  const stress = (weight: number) => weight * oneOf(0, 1, 1, 3);
+  const kinds = [
+    [7, message],
+    [8, reply],
+    [3, () => ({ do: 'wait', ms: oneOf(300, 1000, 2500, 6000, 35_000, 130_000) })],
+    [stress(2), answer],
+    [stress(0.3), () => ({ do: 'repeat', server: server() })],
+    [stress(0.5), () => ({ do: oneOf('say', 'say', 'run'), agent: agent() })],
+    [stress(0.2), () => ({ do: 'jam-door', server: server() })],
+    [stress(0.7), () => ({ do: 'disconnect', server: server(), forMs: outage() })],
+    [stress(0.4), declare],
+    [stress(1), () => ({ do: oneOf('nudge', 'abort', 'abort', 'pause', 'resume', 'unstick'), agent: agent() })],
+    [stress(0.8), () => (chance(0.8) ? { do: 'resend', ...resend() } : { do: 'dismiss', pick: upTo(1) })],
+    [stress(0.6), () => ({ do: 'stop', forMs: outage() })],
+    [stress(1.2), () => ({ do: 'crash', ...write(), powerCut: chance(0.5), forMs: outage() })],
+    [stress(0.7), () => ({ do: 'fail-write', ...write(), times: oneOf(1, 1, 3) })],
+  ];
+  const step = (): Step => ({ ...weighted(...kinds), ...(chance(0.3) && { rush: upTo(6) }) });
+  return { setup, steps: [reply(), ...Array.from({ length: 10 + upTo(25) }, step)] };
+}

@@ -1,0 +1,64 @@
+import type { Draft, Step, Trace } from '../../index.ts';
+import type { MessageKind, Place, Setup } from './script.ts';
+
+export interface Message {
+  tag: string;
+  kind: MessageKind | 'surface' | 'run';
+  /** The server that sent it, or the agent that it was said to. */
+  via: string;
+  place: Place | null;
+  /** A later message with this key may take its place. */
+  key?: string;
+}
+
+/** One part of a round, as the model meant it. `text` is a segment, or an envelope's body. */
+export type Written =
+  | { type: 'segment'; text: string }
+  | { type: 'envelope'; target: string; text: string }
+  /** `names` are the tools that a script's code names. */
+  | { type: 'call'; name: string; input: Record<string, unknown>; cut?: boolean; names?: string[] };
+
+export interface Publish {
+  type: 'publish';
+  place: Place;
+  text: string;
+  /** Whether this connection had declared that a post may go there, and the request names it as it should. */
+  declared: boolean;
+  posted: boolean;
+  /** What the server's answer proves, if it is heard. */
+  proves: 'delivered' | 'failed' | 'unknown';
+  messageId: string;
+}
+
+export type Observation =
+  /** A step of the journal, at the moment when no crash can take it back. */
+  | { type: 'step'; step: Step }
+  | { type: 'trace'; trace: Trace }
+  | { type: 'message'; message: Message }
+  | { type: 'acknowledged'; tag: string }
+  | { type: 'request'; agent: string; system: string; text: string; summary: boolean; fault?: string }
+  /** The round's `id` reaches the journal as its count of output tokens. */
+  | { type: 'round'; id: number; parts: Written[]; finished: boolean; wrapper: boolean }
+  /** Any request or notification to a server other than a publish. */
+  | { type: 'frame'; server: string; method: string; params: Record<string, unknown>; posted?: boolean }
+  | Publish
+  | { type: 'receipt'; messageId: string }
+  /** The operator asks for a resend. */
+  | { type: 'resend'; draftId: string; to?: string; confirm: boolean }
+  | { type: 'redeclared'; channel: Place }
+  /** Something that may keep frames or traces from being sent. Only a `disconnect` has a server. */
+  | { type: 'upset'; by: 'crash' | 'failed write' | 'disconnect' | 'stop'; server?: string }
+  /** The faults are over, and the host has had two hours to finish its work. */
+  | { type: 'rest' }
+  | { type: 'leftover'; what: string };
+
+/** All that a run shows, in the order in which it happened, and what the store holds at its end. */
+export interface Observations {
+  setup: Setup;
+  log: Observation[];
+  drafts: Draft[];
+  /** `agent item`, for each item that has not been withdrawn. */
+  items: string[];
+}
+
+export type Observe = (observation: Observation) => void;

@@ -1,0 +1,167 @@
+import type { Step } from '../../../index.ts';
+import { join, messageTags, wordTags } from '../script.ts';
+import type { Ledger } from './ledger.ts';
+import { Reach } from './reach.ts';
+import { Turn, type Fate } from './turn.ts';
+import { Wakes } from './wakes.ts';
+
+const describeFate = ({ kind, place, reason }): Fate =>
+  kind === 'post' ? `to ${join(place)}` : kind === 'draft' ? `draft ${reason}` : kind;
+
+/**
+ * Follows one agent. Its journal says in which order things happened; what each message and round held is taken from the
+ * script's side, and what should come of them from the rules.
+ */
+export class Agent {
+  readonly reach: Reach;
+  readonly wakes: Wakes;
+  #turn: Turn | undefined;
+  /** Calls of `channel_publish` and resends that may be run, and have not been. */
+  #asks = [];
+
+  constructor(
+    readonly name: string,
+    private readonly ledger: Ledger,
+  ) {
+    this.reach = new Reach(name, ledger.setup, ledger.redeclared);
+    this.wakes = new Wakes(this.reach);
+  }
+
+  follow(step: Step): void {
+    this.#hear(step);
+    for (const effect of step.effects) this.#see(effect, step);
+  }
+
+  #hear({ event, effects, words }: Step): void {
+    const { wakes } = this;
+    const turn = this.#turn;
+    const round = turn?.round && turn.round.id === event.roundId ? turn.round : undefined;
+    switch (event.type) {
+      case 'admitted':
+        return event.items.forEach((facts) => this.#admit(facts, words?.[`item:${facts.item}`]));
+      case 'turn-start':
+        return this.#startTurn(event, effects);
+      case 'boundary':
+        return turn.silent
+          ? undefined
+          : turn.shown(wakes.unread.splice(0).filter(({ conversational }) => conversational));
+      case 'round-ended':
+        return this.#endRound(event, words);
+      case 'tool-called': {
+        const { callId, serverId, tool, parent } = event.call;
+        const call = { name: serverId ? `${serverId}--${tool}` : tool, input: JSON.parse(words[`call:${callId}`]) };
+        const runs = event.roundId === null ? this.reach.allows(call.name) : round && turn.called(callId, call, parent);
+        return runs && this.#ask(call, event.roundId === null);
+      }
+      case 'tool-result':
+        if (event.outcome === 'failed') this.ledger.calledFailed(round?.calls.get(event.callId));
+        return round && turn.resulted(event);
+      case 'script-settled':
+        return round && turn.scriptReturned(event.callId);
+      case 'script-started':
+        return wakes.scriptStarted(event.scriptId);
+      case 'script-woke':
+      case 'script-ended':
+        return event.wakes !== false && wakes.scriptWoke(event.scriptId);
+      case 'server-back':
+        return wakes.serverIsBack(event.serverId);
+      case 'publish-requested':
+        return this.#request(event.job, words[event.job.segment]);
+      case 'abort':
+      case 'stop':
+      case 'restored':
+        return turn?.interrupted();
+    }
+  }
+
+  #see(effect, { event }: Step): void {
+    const turn = this.#turn;
+    if (effect.type === 'fate') {
+      const segment = this.ledger.segments.get(effect.segment);
+      if (segment?.isAnnouncement) this.ledger.expect(effect.segment, turn.announcementFate());
+      this.ledger.decided(effect.segment, describeFate(effect.fate));
+    } else if (effect.type === 'settled') {
+      const { place, source, turnId } = effect.job;
+      if (turnId === turn?.id) turn.publishSettled(join(place), source, effect.outcome);
+      if (event.away && source === 'prose') this.wakes.strandedIn(join(place));
+    } else if (effect.type === 'turn-ended') {
+      this.wakes.turnEnded(turn.answering, turn.silent, effect.ending.kind);
+      this.#turn = undefined;
+    }
+  }
+
+  #admit(facts, text = ''): void {
+    const { ledger, reach, name } = this;
+    const message = ledger.messages.get(messageTags(text)[0]);
+    // A tick has no words, and nor has a deferred batch that is gated again.
+    if (!message) return;
+    if (reach.kind === 'fork') reach.home ??= message.place;
+    if (reach.has('forks') && reach.kind !== 'run' && message.place !== (reach.home ?? null))
+      ledger.fail(3, `${message.tag} from ${message.place} was given to ${name}`);
+    ledger.admitted(message, name);
+    this.wakes.admit(message, facts, !ledger.items.has(`${name} ${facts.item}`));
+  }
+
+  #startTurn({ turnId, unroutable }, effects): void {
+    const { wakes, reach, ledger } = this;
+    const { causes } = effects.find(({ type }) => type === 'turn-started') ?? {};
+    if (!causes) return;
+    const silent = wakes.isSilent(causes, !effects.some(({ type, items }) => type === 'show' && items));
+    const answering = wakes.take(causes, silent);
+    const [place] = answering.places;
+    const why = unroutable.find(({ conversation }) => join(conversation) === place)?.why;
+    const isTaken = why === 'fork-home' && reach.kind === 'main' && reach.sharesWithForks(place);
+    const routable = place !== undefined && !isTaken && reach.isRoutable(place, !why);
+    this.#turn = new Turn(turnId, answering, routable, silent, reach, (id, fate) => ledger.expect(id, fate));
+  }
+
+  #endRound({ roundId, parts: read, usage }, words): void {
+    const { ledger, name, reach } = this;
+    const { parts: written, finished, wrapper } = ledger.rounds.get(usage.outputTokens);
+    if (!finished) return ledger.fail(1, `round ${usage.outputTokens} did not finish, and yet it was routed`);
+    const isSame = (part, at) => read[at].type === part.type && (part.text ?? '') === (words[read[at].segment] ?? '');
+    if (read.length !== written.length || !written.every(isSame))
+      return ledger.fail(3, `round ${usage.outputTokens} was not recorded as it was written`);
+
+    const parts = written.map((part, at) => {
+      const { segment, target, call } = read[at];
+      if (segment) ledger.written(segment, { agent: name, text: part.text });
+      if (part.name === 'sleep' && !part.cut && reach.allows('sleep'))
+        ledger.written(call.announcement, { agent: name, text: part.input.message, isAnnouncement: true });
+      return { ...part, segment, claimed: target?.place && join(target.place) };
+    });
+    this.#turn.roundEnded(roundId, parts, wrapper);
+    for (const call of this.#turn.round.calls.values()) if (call.runs) this.#ask(call, false);
+  }
+
+  #ask({ name, input }, background: boolean): void {
+    const turn = background ? undefined : this.#turn;
+    if (this.reach.isServerSend(name)) this.ledger.release(input.content);
+    if (name === 'channel_publish') this.#asks.push({ text: input.content, to: input.channelId && join(input), turn });
+    if (name === 'drafts' && input.action === 'resend')
+      this.#asks.push({ draftId: input.draftIds[0], to: input.destination, confirm: input.confirmDuplicate, turn });
+  }
+
+  askedByOperator({ draftId, to, confirm }): void {
+    this.#asks.push({ draftId, to, confirm, byOperator: true });
+  }
+
+  /** A tool's publish or a resend is queued. Someone must have asked for those words in that place. */
+  #request({ segment, source, ...job }, text: string): void {
+    const { ledger, reach } = this;
+    const place = join(job.place);
+    const wasMeant = ({ to, turn, byOperator }) => {
+      if (to !== undefined) return reach.resolve(to, place) === place;
+      if (reach.home) return place === reach.home;
+      return byOperator ? ledger.wasBoundFor(text, place) : place === turn?.defaultPlace;
+    };
+    const asks = this.#asks.filter(
+      (ask) => (ask.text ?? ledger.drafts.get(ask.draftId)?.text) === text && wasMeant(ask),
+    );
+    const ask = asks.findLast(({ confirm }) => confirm) ?? asks.at(-1);
+    if (!ask) return ledger.fail(2, `nobody asked for ${wordTags(text)} in ${place}`);
+    // Asks that were refused cannot be told from the one that was not, so only a confirmation is used up.
+    if (ask.confirm || source === 'tool') this.#asks = this.#asks.filter((other) => other !== ask);
+    ledger.queued(segment, { agent: this.name, text, place, source, confirmed: ask.confirm === true });
+  }
+}

@@ -1,0 +1,40 @@
+import type { Observations } from '../observations.ts';
+import { checkFates, checkShown } from './fates.ts';
+import { Ledger } from './ledger.ts';
+import { checkReplay } from './replay.ts';
+import { checkRequests, checkRest } from './requests.ts';
+import { checkStreams } from './streams.ts';
+
+export const INVARIANTS = {
+  1: 'Withheld words reach nobody',
+  2: 'Words are posted once, and only where the rules allow',
+  3: 'Every segment and every acknowledged message has its fate',
+  4: 'Chunks follow confirmed publishes, and every stream is completed',
+  5: 'Requests are well formed, and the host comes to rest',
+  6: 'The journal replays',
+};
+
+export interface Violation {
+  invariant: keyof typeof INVARIANTS;
+  detail: string;
+}
+
+export type Fail = (invariant: Violation['invariant'], detail: string) => void;
+
+/** All that a run did against the promises. The first is the likeliest cause of the rest. */
+export async function check(run: Observations): Promise<Violation[]> {
+  const violations: Violation[] = [];
+  const fail: Fail = (invariant, detail) => void violations.push({ invariant, detail });
+  checkRest(run, fail);
+  try {
+    const ledger = new Ledger(run, fail);
+    checkFates(run, ledger, fail);
+    checkShown(run, ledger, fail);
+    checkStreams(run, fail);
+    checkRequests(run, ledger, fail);
+  } catch (error) {
+    fail(3, `the record cannot be followed: ${error.stack}`);
+  }
+  await checkReplay(run, fail);
+  return violations;
+}

@@ -1,0 +1,58 @@
+import type { Observations } from '../observations.ts';
+import { wordTags } from '../script.ts';
+import type { Fail } from './check.ts';
+import type { Ledger } from './ledger.ts';
+
+/** Every segment has one fate, and the store tells the truth about it. */
+export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: Fail): void {
+  const heard = new Set(log.flatMap((entry) => (entry.type === 'receipt' ? entry.messageId : [])));
+  const posts = log.flatMap((entry) => (entry.posted ? (entry.text ?? entry.params.arguments.content ?? []) : []));
+  const isPosted = (text: string) => posts.some((post) => post.includes(text));
+  // A bare `{{unsent}}` has no tag, and makes no draft of its own.
+  const needsDraft = (id: string, text: string, reason: string) => {
+    const draft = ledger.drafts.get(id);
+    const isKept = draft?.reason === reason && draft.text.startsWith(text.replace('{{unsent}}', ''));
+    if (!isKept && wordTags(text).length > 0) fail(3, `${text} should be kept as a draft for the reason ${reason}`);
+  };
+
+  for (const [id, { text, fates }] of ledger.segments) {
+    if (fates.length !== 1) fail(3, `${text} has ${fates.length} recorded fates`);
+    else if (fates[0].startsWith('draft ')) needsDraft(id, text, fates[0].slice(6));
+    else if (!fates[0].startsWith('to ') && ledger.drafts.has(id)) fail(3, `${text} is ${fates[0]}, and yet a draft`);
+  }
+
+  for (const [id, { text, source, publish, outcomes }] of ledger.jobs) {
+    const [outcome] = outcomes;
+    const proven = !publish ? 'failed' : heard.has(publish.messageId) ? publish.proves : 'unknown';
+    if (outcomes.length !== 1) fail(3, `the publish of ${text} has ${outcomes.length} outcomes`);
+    else if (outcome !== 'unknown' && outcome !== proven)
+      fail(3, `${text} is recorded as ${outcome}, but is ${proven}`);
+    const isKept = source === 'tool' ? outcome === 'unknown' : source !== 'resend' && outcome !== 'delivered';
+    if (isKept) needsDraft(id, text, 'bounced');
+  }
+
+  for (const { text, state } of drafts.filter((draft) => wordTags(draft.text).length > 0)) {
+    if (state === 'held' && isPosted(text)) fail(3, `${text} was posted, but its draft says that it was not`);
+    if (state === 'delivered' && !isPosted(text)) fail(3, `${text} was never posted, but its draft says so`);
+  }
+  for (const text of ledger.failedSends)
+    if (isPosted(text)) fail(3, `${text} was posted, but its call failed for certain`);
+}
+
+/** Every acknowledged message is in a request of each agent that hears it, or in a count of unread ones. */
+export function checkShown({ setup, log }: Observations, ledger: Ledger, fail: Fail): void {
+  for (const agent of Object.keys(setup.agents)) {
+    const texts = log.flatMap((entry) => (entry.type === 'request' && entry.agent === agent ? entry.text : []));
+    // A count is told from another of the same size by the line that follows it.
+    const counts = new Set(texts.flatMap((text) => text.match(/^\[unread\] \d+.*\n+.*/gm) ?? []));
+    const counted = [...counts].reduce((sum, line) => sum + parseInt(line.slice('[unread]'.length)), 0);
+    const missing = [...ledger.messages.values()].filter(
+      (message) =>
+        message.acknowledged &&
+        message.readers.includes(agent) &&
+        !texts.some((text) => text.includes(message.tag)) &&
+        !ledger.isRevised(message),
+    );
+    if (missing.length > counted) fail(3, `${agent} was never shown ${missing.map(({ tag }) => tag).join(', ')}`);
+  }
+}

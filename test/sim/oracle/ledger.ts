@@ -1,0 +1,193 @@
+import type { Draft } from '../../../index.ts';
+import type { Message, Observations, Publish } from '../observations.ts';
+import { join, wordTags, type Place, type Setup } from '../script.ts';
+import { Agent } from './agent.ts';
+import type { Fail } from './check.ts';
+import { isSurface } from './reach.ts';
+import type { Fate } from './turn.ts';
+
+const UNSENT = '{{unsent}}';
+
+export const familyOf = (agent: string) => agent.split('/')[0];
+
+/** Reads a run from start to end. It keeps what the rules allow at each moment, and holds all that leaves against it. */
+export class Ledger {
+  readonly setup: Setup;
+  readonly drafts: Map<string, Draft>;
+  readonly items: Set<string>;
+  readonly redeclared = new Set<Place>();
+  /** `readers` are the configured agents that have admitted it. */
+  readonly messages = new Map<string, Message & { readers: string[] }>();
+  readonly rounds = new Map();
+  /** By the host's id: `{ agent, text, expected, fates }`. */
+  readonly segments = new Map();
+  /** Publishes that the rules allow, by the host's id: `{ agent, text, place, source, publish, outcomes }`. */
+  readonly jobs = new Map();
+  /** Tags of sends that were reported as certain failures. */
+  readonly failedSends: string[] = [];
+  readonly #agents = new Map<string, Agent>();
+  /** Tags of the words that may be seen outside. */
+  readonly #released = new Set<string>();
+  /** How often each tag has been posted. */
+  readonly #posts = new Map<string, number>();
+
+  constructor(
+    { setup, log, drafts, items }: Observations,
+    readonly fail: Fail,
+  ) {
+    this.setup = setup;
+    this.drafts = new Map(drafts.map((draft) => [draft.id, draft]));
+    this.items = new Set(items);
+    for (const observation of log) this.#read(observation);
+  }
+
+  admitted({ tag, readers }, agent: string): void {
+    if (readers.includes(familyOf(agent))) this.fail(3, `${tag} was admitted twice`);
+    readers.push(familyOf(agent));
+  }
+
+  /** Whether a later version of it has been sent. */
+  isRevised(message: Message): boolean {
+    return (
+      message.key !== undefined && [...this.messages.values()].findLast(({ key }) => key === message.key) !== message
+    );
+  }
+
+  readersOf({ kind, via }: Message): string[] {
+    if (kind === 'surface') return [via];
+    return Object.keys(this.setup.agents).filter((agent) => this.setup.agents[agent].servers.includes(via));
+  }
+
+  written(id: string, segment): void {
+    this.segments.set(id, { ...segment, fates: [] });
+  }
+
+  expect(id: string, fate: Fate): void {
+    const segment = this.segments.get(id);
+    segment.expected = fate;
+    if (!fate.startsWith('to ') || isSurface(fate.slice(3))) return;
+    const source = segment.isAnnouncement ? 'announcement' : 'prose';
+    this.queued(id, { agent: segment.agent, text: segment.text, place: fate.slice(3), source });
+  }
+
+  decided(id: string, fate: Fate): void {
+    const segment = this.segments.get(id);
+    if (!segment) return this.fail(3, `${id} has a fate, but was never written`);
+    segment.fates.push(fate);
+    if (fate === segment.expected) return;
+    const invariant = !fate.startsWith('to ') ? 3 : segment.expected?.startsWith('to ') ? 2 : 1;
+    this.fail(
+      invariant,
+      `the fate of ${segment.text} is "${fate}", but by the rules "${segment.expected ?? 'not yet known'}"`,
+    );
+  }
+
+  queued(id: string, job): void {
+    this.jobs.set(id, { ...job, outcomes: [] });
+    this.release(job.text);
+  }
+
+  release(text: string): void {
+    for (const tag of wordTags(text)) this.#released.add(tag);
+  }
+
+  calledFailed(call): void {
+    if (call?.send && call.input.content) this.failedSends.push(call.input.content);
+  }
+
+  /** Whether an earlier publish may have carried these words towards this place. */
+  wasBoundFor(text: string, place: Place): boolean {
+    const carries = (job) => job.text.includes(text) || job.text.includes(UNSENT);
+    return [...this.jobs.values()].some((job) => job.place === place && carries(job));
+  }
+
+  #agent(name: string): Agent {
+    if (!this.#agents.has(name)) this.#agents.set(name, new Agent(name, this));
+    return this.#agents.get(name);
+  }
+
+  #read(observation): void {
+    switch (observation.type) {
+      case 'step':
+        return this.#step(observation.step);
+      case 'message':
+        return void this.messages.set(observation.message.tag, { ...observation.message, readers: [] });
+      case 'acknowledged':
+        return this.#acknowledged(this.messages.get(observation.tag));
+      case 'round':
+        return void this.rounds.set(observation.id, observation);
+      case 'redeclared':
+        return void this.redeclared.add(observation.channel);
+      case 'resend':
+        return this.#agent(this.drafts.get(observation.draftId).agent).askedByOperator(observation);
+      case 'publish':
+        return this.#published(observation);
+      case 'frame':
+        if (observation.method === 'tools/call') this.#count(observation.params.arguments.content ?? '');
+        return this.#seen(JSON.stringify(observation.params), `${observation.server} in ${observation.method}`);
+      case 'trace':
+        return this.#traced(observation.trace);
+      case 'rest':
+        for (const { name, wakes } of this.#agents.values())
+          if (wakes.unread.some((message) => message.wakes)) this.fail(3, `a message woke ${name}, and got no turn`);
+    }
+  }
+
+  #step(step): void {
+    this.#agent(step.agent).follow(step);
+    for (const { type, job, outcome } of step.effects) {
+      const own = job && this.jobs.get(job.segment);
+      if (own) own.attempting = type === 'publish';
+      if (own && type === 'settled') own.outcomes.push(outcome);
+    }
+  }
+
+  #acknowledged(message): void {
+    message.acknowledged = true;
+    if (message.kind === 'tick' || message.kind === 'retraction' || this.isRevised(message)) return;
+    for (const agent of this.readersOf(message))
+      if (!message.readers.includes(agent))
+        this.fail(3, `${message.tag} was acknowledged before ${agent} had it on disk`);
+  }
+
+  #published(publish: Publish): void {
+    const { place, text, declared, posted } = publish;
+    const job = [...this.jobs.values()].find((job) => job.attempting && job.place === place && this.#says(job, text));
+    if (job) {
+      Object.assign(job, { publish, attempting: false });
+      this.release(text);
+    }
+    this.#seen(text, place);
+    if (!job) this.fail(2, `${text} was sent to ${place} with no attempt on disk that the rules allow`);
+    if (!declared) this.fail(2, `${text} was sent to ${place}, which is not declared for that`);
+    if (posted) this.#count(text, job?.confirmed);
+  }
+
+  #says({ agent, text, source }, sent: string): boolean {
+    if (source !== 'prose' || !text.includes(UNSENT)) return sent === text;
+    const bounces = [...this.drafts.values()].filter((draft) => draft.agent === agent && draft.reason === 'bounced');
+    return bounces.some((draft) => text.replace(UNSENT, () => draft.text) === sent);
+  }
+
+  #count(text: string, confirmed = false): void {
+    for (const tag of wordTags(text)) {
+      const times = (this.#posts.get(tag) ?? 0) + 1;
+      this.#posts.set(tag, times);
+      if (times > 1 && !confirmed) this.fail(2, `${tag} was posted again, and nobody confirmed the duplicate`);
+    }
+  }
+
+  #traced(trace): void {
+    if (trace.type.startsWith('inference:published')) this.#seen(trace.text, `the trace ${trace.type}`);
+    if (trace.type !== 'surface:reply') return;
+    const place = join({ serverId: 'local', channelId: trace.surface });
+    const isMeant = ({ text, expected }) => text === trace.text && expected === `to ${place}`;
+    if (![...this.segments.values()].some(isMeant)) this.fail(1, `${trace.text} was withheld, and reached ${place}`);
+    this.#count(trace.text);
+  }
+
+  #seen(text: string, where: string): void {
+    for (const tag of wordTags(text))
+      if (!this.#released.has(tag)) this.fail(1, `${tag} was withheld, and reached ${where}`);
+  }
+}

@@ -1,0 +1,122 @@
+/** What a run is made of. A script is plain data, and any of its steps can be left out. */
+
+/** `server/channel`, with `~thread` for a thread. A local surface is `local/name`. */
+export type Place = string;
+export type Declaration = 'exact' | 'root' | 'inbound' | 'undeclared' | 'removed';
+
+/** How each channel is declared at the start. Both servers have a `general`. */
+export const CHANNELS: Record<Place, Declaration> = {
+  'chat/general': 'exact',
+  'chat/ops': 'root',
+  'chat/feed': 'inbound',
+  'chat/old': 'undeclared',
+  'work/general': 'exact',
+  'work/dev': 'root',
+};
+
+export const REQUEST_TIMEOUT_MS = 5000;
+export const STOP_TIMEOUT_MS = 4000;
+
+export interface AgentSetup {
+  servers: string[];
+  mode: 'locus' | 'hybrid' | 'explicit' | 'disabled';
+  traits: (
+    | 'forks'
+    | 'xml'
+    | 'eager'
+    | 'debounce'
+    | 'private-think'
+    | 'no-fallback'
+    | 'few-tools'
+    | 'small-budget'
+    | 'repeat-refused'
+    | 'result-guard'
+    | 'wrapper-guard'
+    | 'auto-rewind'
+  )[];
+}
+
+/** All that an agent with the trait `few-tools` may call. */
+export const FEW_TOOLS = ['think', 'drafts', 'code_execution', 'channel_open', 'chat--send_message'];
+
+export interface Setup {
+  agents: Record<string, AgentSetup>;
+  servers: Record<string, ('streams' | 'doors' | 'typing' | 'hook' | 'legacy')[]>;
+  /** How many turns of the event loop a write takes. */
+  diskTurns: number;
+  unloadAfterMs: number;
+}
+
+export type Call =
+  | { call: 'skip_reply' | 'sleep'; seconds?: number }
+  | { call: 'think' | 'lookup' }
+  | { call: 'channel_publish' | 'channel_open' | 'channel_close' | 'send_message'; place?: Place }
+  /** `pick` counts back from the newest draft that the model has been told of. */
+  | { call: 'resend' | 'dismiss'; pick: number; to?: string; confirm?: boolean }
+  /** A `hidden` script makes its calls without naming them, as no real one can. */
+  | { call: 'script'; parts: (Call | { pause: number } | 'wake' | 'raise')[]; background?: boolean; hidden?: boolean };
+
+export type Part =
+  | Call
+  | 'text'
+  /** Text with an envelope's marker inside a code fence. */
+  | 'fenced'
+  | { envelope: string; body: 'text' | 'none' | 'unsent' | 'text+unsent'; again?: boolean };
+
+export type Ending = 'stop' | 'wrapper' | 'truncated' | 'refusal' | 'cut-off' | 'stalled' | ProviderError;
+export type ProviderError = 'overloaded' | 'rate-limited' | 'too-long' | 'rejected' | 'unauthorised';
+
+export type Answer =
+  | 'refuse'
+  | 'lose'
+  | 'hang-up'
+  | 'error'
+  | 'wrong-echo'
+  | 'no-echo'
+  | 'partial'
+  | 'garbage'
+  | 'deny-yet-post'
+  | 'confirm';
+
+export type MessageKind =
+  'mention' | 'chatter' | 'reaction' | 'echo' | 'edit' | 'retraction' | 'stranger' | 'reminder' | 'digest' | 'tick';
+
+export type Step = (
+  | { do: 'message'; kind: MessageKind; place: Place; count?: number; long?: boolean }
+  | { do: 'repeat'; server: string }
+  | { do: 'say' | 'run'; agent: string }
+  | { do: 'reply'; agent: string; parts: Part[]; ending: Ending; afterMs: number }
+  | { do: 'answer'; server: string; how: Answer; afterMs: number }
+  | { do: 'jam-door'; server: string }
+  | { do: 'disconnect'; server: string; forMs: number }
+  | { do: 'declare'; channel: Place; as: Declaration }
+  | { do: 'nudge' | 'abort' | 'pause' | 'resume' | 'unstick'; agent: string }
+  | { do: 'resend' | 'dismiss'; pick: number; to?: string; confirm?: boolean }
+  | { do: 'stop'; forMs: number }
+  /** `write` counts the writes from now, and `landed` says whether that one reaches the disk. */
+  | { do: 'crash'; write: number; landed: boolean; powerCut: boolean; forMs: number }
+  | { do: 'fail-write'; write: number; landed: boolean; times: number }
+  | { do: 'wait'; ms: number }
+) & {
+  /** The next step follows after this many turns of the event loop, and not once all is quiet. */
+  rush?: number;
+};
+
+export interface Script {
+  setup: Setup;
+  steps: Step[];
+}
+
+export function split(place: Place) {
+  const [, serverId, channelId, threadId] = /^([^/]*)\/([^~]*)(?:~(.*))?$/.exec(place)!;
+  return { serverId, channelId, threadId };
+}
+
+export const join = ({ serverId, channelId, threadId }): Place =>
+  `${serverId}/${channelId}${threadId == null ? '' : `~${threadId}`}`;
+
+export const channelOf = (place: Place): Place => place.split('~')[0];
+
+/** Each piece of a model's writing carries a tag such as `(w7)`, and each message one such as `(m3)`. */
+export const wordTags = (text: string): string[] => text.match(/\(w\d+\)/g) ?? [];
+export const messageTags = (text: string): string[] => text.match(/\(m\d+\)/g) ?? [];

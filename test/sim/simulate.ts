@@ -1,0 +1,116 @@
+import { setImmediate as loopTurn } from 'node:timers/promises';
+import { Refused, StoreError } from '../../index.ts';
+import type { Observations } from './observations.ts';
+import { split, STOP_TIMEOUT_MS, type Script, type Step } from './script.ts';
+import { World } from './world/world.ts';
+
+/** Longer than any outage of a script. */
+const OUTAGE_MS = 50_000;
+/** Longer than a turn's three re-arms, and shorter than the time between two passes of expiry. */
+const REST_MS = 2 * 3_600_000;
+
+/** Runs a script on the production host, ends its faults, lets it come to rest, and stops it. */
+export async function simulate({ setup, steps }: Script): Promise<Observations> {
+  const world = new World(setup);
+  try {
+    await world.start();
+    await world.quiet();
+    for (const [index, step] of steps.entries()) {
+      if (step.do === 'wait') await world.wait(step.ms);
+      else perform(world, step, `m${index + 1}`);
+      if (step.rush === undefined) await world.quiet();
+      else for (let turn = 0; turn < step.rush; turn++) await loopTurn();
+    }
+    await windDown(world, Object.keys(setup.agents));
+  } catch (error) {
+    world.leftover(error.stack);
+    world.life.end();
+  }
+  const drafts = world.disk.rows('draft').map(([, draft]) => draft);
+  const items = world.disk.rows('item').map(([[agent, item]]) => `${agent} ${Number(item)}`);
+  return { setup, log: world.log, drafts, items };
+}
+
+function perform(world: World, step: Step, id: string): void {
+  const server = world.servers[step.server ?? split(step.place ?? step.channel ?? '/').serverId];
+  switch (step.do) {
+    case 'message':
+      for (let copy = 0; copy < (step.count ?? 1); copy++)
+        server.outbox.add(step.count > 1 ? `${id}${100 + copy}` : id, step.kind, step.place, step.long);
+      return server.outbox.flush();
+    case 'repeat':
+      server.outbox.repeat();
+      return server.outbox.flush();
+    case 'reply':
+      return void world.models.replies.push(step);
+    case 'answer':
+      return void server.answers.push(step);
+    case 'jam-door':
+      return void server.jammedDoors++;
+    case 'disconnect':
+      return server.disconnect(step.forMs);
+    case 'declare':
+      return server.declare(step.channel, step.as);
+    case 'stop':
+      return void world.stop(step.forMs);
+    case 'crash':
+    case 'fail-write':
+      return void world.disk.plans.push({ ...step });
+    default:
+      operate(world, step, `(${id})`).catch((error) => {
+        if (!(error instanceof Refused || error instanceof StoreError))
+          world.leftover(`${step.do} threw ${error.stack}`);
+      });
+  }
+}
+
+async function operate({ host, life, observe }: World, step: Step, tag: string): Promise<unknown> {
+  const { agent, pick, to, confirm } = step;
+  if (!host) return;
+  switch (step.do) {
+    case 'say':
+      observe({ type: 'message', message: { tag, kind: 'surface', via: agent, place: 'local/api' } });
+      await host.send(agent, tag);
+      return life.over || observe({ type: 'acknowledged', tag });
+    case 'run':
+      observe({ type: 'message', message: { tag, kind: 'run', via: agent, place: 'local/caller' } });
+      // It rejects whenever its turn fails or is cut off.
+      return host.run(agent, tag).catch(() => undefined);
+    case 'resend':
+    case 'dismiss': {
+      const drafts = await host.drafts({ all: pick > 1 });
+      const draftId = (drafts[pick] ?? drafts[0])?.id;
+      if (!draftId) return;
+      if (step.do === 'dismiss') return host.dismiss(draftId);
+      observe({ type: 'resend', draftId, to, confirm });
+      return host.resend(draftId, { to, confirmDuplicate: confirm });
+    }
+    default:
+      return host[step.do](agent);
+  }
+}
+
+async function windDown(world: World, agents: string[]): Promise<void> {
+  await world.wait(OUTAGE_MS);
+  world.disk.plans = [];
+  world.models.replies = [];
+  for (const server of Object.values(world.servers)) server.answers = [];
+  await world.wait(OUTAGE_MS);
+  const { host, life } = world;
+  for (const agent of agents) await host.resume(agent);
+  await world.wait(REST_MS);
+
+  world.observe({ type: 'rest' });
+  // Only the timer of the next expiry may be set. An agent in memory would have one for its unloading.
+  const expected = ['a listener', 'a timer', ...Object.keys(world.servers).map(() => 'a connection')];
+  if (life.held.length > expected.length) world.leftover(`at rest the host holds ${life.held.join(', ')}`);
+  for (const { id, unanswered } of Object.values(world.servers))
+    if (unanswered > 0) world.leftover(`a request of ${id} was never answered`);
+
+  // Messages that woke nobody are shown at the next turn, so each agent that has some is given one.
+  for (const [[agent], { inbox, ephemeral }] of world.disk.rows('agent'))
+    if (inbox.read < inbox.last && !ephemeral) await host.nudge(agent);
+  await world.quiet();
+  void world.stop();
+  await world.wait(STOP_TIMEOUT_MS + 1);
+}

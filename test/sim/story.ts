@@ -1,0 +1,95 @@
+import type { Observation } from './observations.ts';
+import type { Script, Step } from './script.ts';
+
+const ANSWERS = {
+  confirm: 'confirms the next request',
+  refuse: 'refuses the next request',
+  lose: 'takes the next request, and loses the answer',
+  'hang-up': 'takes the next request, and hangs up',
+  error: 'takes the next request, and answers with an error',
+  'wrong-echo': 'names another thread in the next receipt',
+  'no-echo': 'names no place in the next receipt',
+  partial: 'posts only a part of the next publish',
+  garbage: 'answers the next publish with garbage',
+  'deny-yet-post': 'posts the next publish, and denies it',
+};
+
+const words = (...list) => list.filter(Boolean).join(' ');
+const time = (lead: string, ms: number) => ms > 0 && `${lead} ${ms / 1000} s`;
+const resend = ({ pick, to, confirm }) =>
+  words(`draft ${pick} from the newest`, to && `to ${to}`, confirm && 'confirmed');
+
+function tellPart(part): string {
+  if (typeof part === 'string') return part;
+  if (part.pause) return time('pause', part.pause);
+  if (part.envelope) return words(`>>${part.envelope}`, part.again && '!', part.body);
+  if (part.call === 'script')
+    return words(
+      part.background && 'background',
+      part.hidden && 'hidden',
+      `script(${part.parts.map(tellPart).join('; ')})`,
+    );
+  return `${part.call}(${part.pick === undefined ? (part.place ?? part.seconds ?? '') : resend(part)})`;
+}
+
+function tellStep(step: Step): string {
+  const write = `${step.landed ? 'after' : 'before'} write ${step.write} from now lands`;
+  switch (step.do) {
+    case 'message':
+      return words(step.count > 1 && `${step.count} ×`, step.long && 'long', step.kind, `in ${step.place}`);
+    case 'repeat':
+      return `${step.server} repeats its last message`;
+    case 'reply': {
+      const parts = `[${step.parts.map(tellPart).join(', ')}]`;
+      return words(
+        `${step.agent} will reply ${parts}`,
+        time('after', step.afterMs),
+        step.ending !== 'stop' && `(${step.ending})`,
+      );
+    }
+    case 'answer':
+      return words(step.server, ANSWERS[step.how], time('after', step.afterMs));
+    case 'jam-door':
+      return `${step.server} fails to open the next channel`;
+    case 'disconnect':
+      return words(`${step.server} disconnects`, time('for', step.forMs));
+    case 'declare':
+      return `${step.channel} becomes ${step.as}`;
+    case 'resend':
+    case 'dismiss':
+      return `operator: ${step.do} ${resend(step)}`;
+    case 'stop':
+      return words('stop, and start again', time('after', step.forMs));
+    case 'crash':
+      return words(step.powerCut ? 'power cut' : 'crash', write, time('for', step.forMs));
+    case 'fail-write':
+      return words(`the disk fails ${write}`, step.times > 1 && `${step.times} times`);
+    case 'wait':
+      return time('wait', step.ms);
+    default:
+      return `operator: ${step.do} ${step.agent}`;
+  }
+}
+
+/** A script in words. The message of step 3 has the tag `(m3)`. */
+export function tell({ setup, steps }: Script): string {
+  const { agents, servers, diskTurns, unloadAfterMs } = setup;
+  return [
+    ...Object.entries(agents).map(([name, agent]) =>
+      words(`${name} on ${agent.servers}:`, agent.mode, ...agent.traits),
+    ),
+    ...Object.entries(servers).map(([id, traits]) => words(`server ${id}`, ...traits)),
+    `a write takes ${diskTurns} loop turns; ${time('idle agents leave after', unloadAfterMs)}`,
+    ...steps.map((step, index) =>
+      words(`${index + 1}.`, tellStep(step), step.rush !== undefined && `(go on after ${step.rush} loop turns)`),
+    ),
+  ].join('\n');
+}
+
+/** One line for debugging. */
+export function tellObservation({ type, ...rest }: Observation): string {
+  const { step, text } = rest;
+  if (step)
+    return `step ${step.agent} ${step.seq} ${JSON.stringify(step.event)} → ${step.effects.map((effect) => effect.type)}`;
+  return `${type} ${JSON.stringify(type === 'request' ? { agent: rest.agent, ends: text.slice(-300) } : rest)}`;
+}

@@ -1,0 +1,26 @@
+import { FEW_TOOLS, type AgentSetup } from '../script.ts';
+
+const OTHERS = { tagsNone: ['chat:from-self'] };
+
+const SETTINGS = {
+  forks: { forks: true },
+  xml: { toolMode: 'xml' },
+  eager: { wake: [{ match: OTHERS, behavior: 'wake' }] },
+  debounce: { wake: [{ match: OTHERS, behavior: { debounceMs: 2000 } }] },
+  'private-think': { sameRoundThinkTextPolicy: 'private' },
+  'no-fallback': { fallback: 'none' },
+  'few-tools': { allowedTools: FEW_TOOLS },
+  'small-budget': { contextBudgetTokens: 3200 },
+  'repeat-refused': { retry: { attempts: 1, refusals: 1 } },
+  'result-guard': { toolResultGuard: true },
+  'wrapper-guard': { toolWrapperProseGuard: true },
+  'auto-rewind': { autoRewind: true },
+};
+
+/** The host's options for one agent of a script, but for its model. */
+export const agentOptions = (name: string, { servers, mode, traits }: AgentSetup) =>
+  Object.assign(
+    { system: `You are ${name}.`, servers, proseRouting: mode, retry: { attempts: 1 } },
+    { codeExecution: { timeLimitMs: 20_000, idleReclaimMs: 30_000 } },
+    ...traits.map((trait) => SETTINGS[trait]),
+  );

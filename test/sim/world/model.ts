@@ -1,0 +1,120 @@
+import { APICallError } from '@ai-sdk/provider';
+import type { Clock } from '../../../index.ts';
+import { promptFault } from '../../../testing/prompt-fault.ts';
+import { RecordedRequest } from '../../../testing/recorded-request.ts';
+import { call, thought } from '../../../testing/rounds.ts';
+import { streamParts } from '../../../testing/stream-parts.ts';
+import type { Observe } from '../observations.ts';
+import { Author } from './author.ts';
+import type { Life } from './life.ts';
+
+const ERRORS = {
+  overloaded: { statusCode: 503, message: 'Overloaded' },
+  'rate-limited': { statusCode: 429, message: 'Slow down', responseHeaders: { 'retry-after': '20' } },
+  'too-long': { statusCode: 400, message: 'prompt is too long' },
+  rejected: { statusCode: 400, message: 'messages.1: bad content' },
+  unauthorised: { statusCode: 401, message: 'Who are you?' },
+};
+const PLAIN = { parts: ['text'], ending: 'stop', afterMs: 0 };
+
+function asXml({ name, input }) {
+  const given = Object.entries(input).filter(([, value]) => value !== undefined);
+  const parameters = given.map(
+    ([key, value]) =>
+      `<parameter name="${key}">${typeof value === 'string' ? value : JSON.stringify(value)}</parameter>`,
+  );
+  return `<invoke name="${name}">${parameters.join('')}</invoke>`;
+}
+
+function blocksOf(written, xml: boolean) {
+  const blocks = [];
+  for (const part of written) {
+    const line = (part.head ?? '') + part.text;
+    if (part.type === 'call') blocks.push(call(part.name, part.input));
+    else if (typeof blocks.at(-1) === 'string') blocks.push(`${blocks.pop()}\n${line}`);
+    else blocks.push(line);
+  }
+  const calls = written.filter(({ type }) => type === 'call');
+  if (!xml || calls.length === 0) return blocks;
+  return [
+    `${typeof blocks[0] === 'string' ? blocks[0] : ''}\n<function_calls>${calls.map(asXml).join('')}</function_calls>`,
+  ];
+}
+
+function repeatedCallId({ prompt }) {
+  const calls = prompt.flatMap(({ role, content }) => (role === 'assistant' ? content : []));
+  const ids = calls.flatMap(({ toolCallId }) => toolCallId ?? []);
+  return new Set(ids).size < ids.length ? 'two calls have the same id' : undefined;
+}
+
+/** Every agent's model. It gives the replies that the script has queued, and otherwise one line of text. */
+export class Models {
+  readonly author = new Author();
+  /** The `reply` steps that wait for a request. */
+  replies = [];
+  #rounds = 0;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly observe: Observe,
+  ) {}
+
+  of(agent: string, xml: boolean, life: Life) {
+    const doStream = (options) => (life.over ? new Promise(() => {}) : this.#answer(agent, xml, life, options));
+    return { specificationVersion: 'v3', provider: 'scripted', modelId: agent, supportedUrls: {}, doStream };
+  }
+
+  async #answer(agent: string, xml: boolean, life: Life, options) {
+    const { system, text } = new RecordedRequest(options);
+    const summary = !system.startsWith(`You are ${agent}.`);
+    const fault = promptFault(options) ?? repeatedCallId(options);
+    this.observe({ type: 'request', agent, system, text, summary, fault });
+
+    // A summary is text whatever the script says, but it can fail like any request.
+    const queued = this.replies.find((reply) => reply.agent === agent);
+    const reply = queued && (!summary || queued.ending in ERRORS) ? queued : PLAIN;
+    this.replies = this.replies.filter((other) => other !== reply);
+    const { abortSignal } = options;
+    const release = life.hold('a model request');
+    abortSignal.addEventListener('abort', release);
+    if (reply.afterMs) await new Promise((resolve) => this.clock.at(this.clock.now() + reply.afterMs, resolve));
+    if (life.over) return new Promise(() => {});
+    if (reply.ending !== 'stalled') release();
+    if (reply.ending in ERRORS) throw new APICallError({ url: 'sim:', requestBodyValues: {}, ...ERRORS[reply.ending] });
+
+    const desk = {
+      marker: /(>>>?)TARGET/.exec(system)?.[1],
+      drafts: [...new Set(text.match(/\bd0\w{6}\b/g)?.reverse())],
+    };
+    const parts = this.#write(reply, desk, xml, options.prompt);
+    return { stream: streamOf(parts, reply.ending === 'stalled') };
+  }
+
+  #write({ parts, ending }, desk, xml: boolean, prompt) {
+    const id = ++this.#rounds;
+    const wrapper = ending === 'wrapper';
+    const how = wrapper || (xml && ending === 'truncated') ? 'stop' : ending;
+    // In XML the calls end the response.
+    const ordered = xml ? parts.toSorted((a, b) => Number(Boolean(a.call)) - Number(Boolean(b.call))) : parts;
+    const written = wrapper
+      ? [{ type: 'segment', text: `<drafts>${this.author.tag()}</drafts>` }]
+      : this.author.write(ordered, desk);
+    if (how === 'truncated' && written.at(-1)?.type === 'call') written.at(-1).cut = true;
+    this.observe({ type: 'round', id, parts: written, finished: how === 'stop' || how === 'truncated', wrapper });
+
+    const blocks = [...(id % 4 === 0 ? [thought(this.author.tag())] : []), ...blocksOf(written, xml)];
+    // Some models number their calls afresh in every round.
+    let calls = 0;
+    const streamed = streamParts({ how, blocks }, prompt, () => `call_${++calls}`);
+    if (streamed.at(-1)?.type === 'finish') streamed.at(-1).usage.outputTokens.total = id;
+    return streamed;
+  }
+}
+
+/** As much of a `ReadableStream` as the host reads. A real one would cost more than the rest of the request. */
+const streamOf = (parts, stalls: boolean) => ({
+  getReader: () => ({
+    read: async () => (parts.length > 0 ? { value: parts.shift() } : stalls ? new Promise(() => {}) : { done: true }),
+    cancel: async () => {},
+  }),
+});
