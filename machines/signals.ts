@@ -12,6 +12,7 @@ export interface TurnOutcome {
   again: boolean;
   followUp: boolean;
   delivered: boolean;
+  coolUntil: number;
 }
 
 export type Settled = { job: Job; chunks?: Chunks; away?: true } & Outcome;

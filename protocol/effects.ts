@@ -25,7 +25,7 @@ export type Effect =
   /** Asks for `turn-start`. */
   | { type: 'start-turn' }
   | { type: 'turn-started'; turnId: string; causes: WakeCause[] }
-  | { type: 'route'; route: Route }
+  | { type: 'route'; turnId: string; route: Route }
   /** Asks for `boundary`. */
   | { type: 'prepare' }
   /** Move the waiting notices, and the unread items unless the turn is silent, into the history. */

@@ -134,6 +134,8 @@ const turn = z.object({
   /** The time of the last event that moved it on. */
   at: time,
   dueAt: time.nullable(),
+  /** The provider's `Retry-After`, which outlasts the turn. */
+  coolUntil: time,
   ending: ending.nullable(),
 
   /** The route, or the competitors of a held turn, or the one conversation that cannot be reached. */

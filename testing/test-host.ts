@@ -116,7 +116,7 @@ export class TestHost {
     await this.db.batch((await committed).map(([key, value]) => ({ type: 'put' as const, key, value })));
   };
 
-  /** Stops the host, and then throws if its journal does not replay or a scripted model got a malformed request. */
+  /** Stops the host, and then throws if its journal does not replay, it had a fault, or a scripted model got a malformed request. */
   readonly stop = async (): Promise<void> => {
     await this.#shutDown();
     const store = await Store.open(this.db, { failed: () => undefined, threw: () => undefined });
@@ -125,6 +125,8 @@ export class TestHost {
     } finally {
       await store.close();
     }
+    const [error] = this.traced('host:error');
+    if (error) throw new Error(`The host reports an error of its own:\n${error.reason}`);
     const faults = [...this.#models].flatMap((model) => model.faults);
     if (faults.length > 0) throw new Error(`The scripted model reports:\n${faults.join('\n')}`);
   };

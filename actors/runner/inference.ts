@@ -107,9 +107,10 @@ export class Inference {
         signal: over.signal,
         ...job,
       });
-      const summary = await within(world.clock, COMPACTION_MS, Promise.resolve(working), turnSignal);
-      if (typeof summary !== 'string' && typeof summary?.detail !== 'string')
-        throw new Error('it returned no summary in time');
+      const answer = await within(world.clock, COMPACTION_MS, Promise.all([working]), turnSignal);
+      if (!answer) throw new Error('it took too long');
+      const [summary] = answer;
+      if (typeof summary !== 'string' && typeof summary?.detail !== 'string') throw new Error('it returned no summary');
       return summary;
     } catch (error) {
       return { kind: 'transient', detail: `compaction failed: ${messageOf(error)}` };

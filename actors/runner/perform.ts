@@ -30,7 +30,7 @@ export function perform(runner: Runner, effect: Effect, event: AgentEvent): void
       runner.context.turnStarted(effect.causes);
       return runner.trace({ type: 'turn:started', turnId: effect.turnId, causes: effect.causes });
     case 'route':
-      runner.trace({ type: 'turn:route', turnId: runner.charts.turn!.id, ...effect.route });
+      runner.trace({ type: 'turn:route', turnId: effect.turnId, ...effect.route });
       return runner.later(() => outgoing.type(effect.route));
     case 'prepare':
       return runner.context.prepare();

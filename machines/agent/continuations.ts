@@ -1,7 +1,7 @@
 /** The wakes that carry on an earlier turn, and the bounds that keep them from going round for ever. */
 import { sameConversation } from '../../protocol/conversation.ts';
 import type { AgentData, Continuation } from '../../protocol/snapshot.ts';
-import { MAX_RETRY_AFTER_MS } from '../turn/trouble.ts';
+
 import type { Agent, AgentChange, On } from './context.ts';
 
 const MAX_BOUNCE_WAKES = 2;
@@ -34,18 +34,17 @@ const sameList = ({ inherited }: Continuation, other: Continuation['inherited'])
 export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
   const { ending, endedWith: inherited, bounces, silent, at } = outcome;
   const next: Continuation[] = [];
-  let { parked } = agent;
+  let parked: AgentData['parked'] = outcome.coolUntil > at ? { why: 'cooling', until: outcome.coolUntil } : null;
   let bounceWakes = outcome.delivered ? 0 : agent.bounceWakes;
   let agains = 0;
   const kind = silent ? 'silent' : 'ordinary';
   const rearms = { ordinary: silent ? agent.rearms.ordinary : 0, silent: 0 };
 
   if (ending.kind === 'failed' || ending.kind === 'refused') {
-    const failure = ending.kind === 'failed' ? ending.failure : undefined;
-    const minutes = failure?.kind === 'transient' ? REARM_MINUTES[agent.rearms[kind]] : undefined;
+    const isTransient = ending.kind === 'failed' && ending.failure.kind === 'transient';
+    const minutes = isTransient ? REARM_MINUTES[agent.rearms[kind]] : undefined;
     if (minutes) rearms[kind] = agent.rearms[kind] + 1;
-    if (failure?.retryAfterMs)
-      parked = { why: 'cooling', until: at + Math.min(failure.retryAfterMs, MAX_RETRY_AFTER_MS) };
+
     const dueAt = minutes ? at + minutes * 60_000 : null;
     if (!silent) next.push({ cause: 're-arm', inherited, dueAt });
     else if (dueAt) next.push({ cause: 're-arm', inherited, dueAt, silent });

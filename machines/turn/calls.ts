@@ -96,18 +96,19 @@ export const abandonCalls = (turn: Turn): Turn =>
     round: null,
   } as Turn);
 
-export function recordResult(turn: Turn, { callId, outcome, chosen, at }: On<'tool-result'>): TurnChange {
-  const call = turn.round?.calls.find((pending) => pending.callId === callId);
-  if (!turn.round || !call) return {};
+export function recordResult(turn: Turn, { chosen, ...result }: On<'tool-result'>): TurnChange {
+  const { round } = turn;
+  const call = round?.calls.find(({ callId }) => callId === result.callId);
+  if (!round || !call) return {};
   // The `channel_open` that was written last wins, in whatever order the results come.
-  const place = call.position >= turn.round.chosenBy ? chosen : undefined;
-  const round = {
-    ...turn.round,
-    calls: turn.round.calls.filter((pending) => pending !== call),
-    chosenBy: place ? call.position : turn.round.chosenBy,
-  };
-  return {
-    set: { round, at, ...endSend(turn, call, outcome === 'failed') },
-    raise: place && [{ type: 'place-chosen', place, unpins: call.position >= round.callsBeforeEnvelope }],
-  };
+  if (chosen && call.position >= round.chosenBy) {
+    // The call stays open until the other regions have heard, since closing the last one may end the turn at once.
+    const unpins = call.position >= round.callsBeforeEnvelope;
+    return {
+      set: { round: { ...round, chosenBy: call.position } },
+      raise: [{ type: 'place-chosen', place: chosen, unpins }, result],
+    };
+  }
+  const rest = { ...round, calls: round.calls.filter((pending) => pending !== call) };
+  return { set: { round: rest, at: result.at, ...endSend(turn, call, result.outcome === 'failed') } };
 }

@@ -27,7 +27,7 @@ const wasBackingOff = ({ context }: When) => context.dueAt !== null;
 const allSettled = ({ context }: When) => context.pending.length === 0;
 
 const endAs = (ending: Ending) => act(() => ({ set: { ending } }));
-const clearDeadline = act(() => ({ set: { dueAt: null } }));
+const clearDeadline = act(() => ({ set: { dueAt: null, coolUntil: 0 } }));
 
 const show = act((turn, { through, asked, afterResults }: On<'boundary'>) => {
   const shows = !turn.silent && through > 0;
@@ -94,7 +94,7 @@ function settle(turn: Turn): TurnChange {
 }
 
 function finish(turn: Turn): TurnChange {
-  const { silent, candidates, bounces, delivered } = turn;
+  const { silent, candidates, bounces, delivered, coolUntil } = turn;
   const ending = turn.ending!;
   const answered = turn.answered || turn.pending.some(({ fresh }) => fresh);
   const followUp = turn.asked && turn.stranded && !answered;
@@ -102,7 +102,10 @@ function finish(turn: Turn): TurnChange {
   return {
     out: [
       { type: 'turn-ended', turnId: turn.id, streamId: streamIdOf(turn), ending },
-      { signal: 'turn-over', outcome: { ending, silent, endedWith: candidates, bounces, again, followUp, delivered } },
+      {
+        signal: 'turn-over',
+        outcome: { ending, silent, endedWith: candidates, bounces, again, followUp, delivered, coolUntil },
+      },
     ],
   };
 }
@@ -181,6 +184,7 @@ export const phase = turnSetup.createStateConfig({
     resuming: {
       always: [
         { guard: hasEnded, target: 'settling' },
+        { guard: wasLastRound, target: 'settling', actions: endAs({ kind: 'round-limit' }) },
         { guard: crashedTooOften, target: 'settling', actions: endAs(CRASH_LOOP) },
         { guard: wasBackingOff, target: 'retrying' },
         { target: 'preparing' },

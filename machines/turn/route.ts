@@ -42,7 +42,8 @@ const hasRoutes = ({ context }: When) => !context.silent && context.settings.pro
 const isRouted = (args: When<'segment'>) => !needsEnvelope(args);
 const followsRoute = and([stateIn({ envelope: 'route' }), isRouted as () => boolean]) as typeof isRouted;
 
-const announce = (state: RouteState) => act((turn) => ({ out: [{ type: 'route', route: routeOf(turn, state) }] }));
+const announce = (state: RouteState) =>
+  act((turn) => ({ out: [{ type: 'route', turnId: turn.id, route: routeOf(turn, state) }] }));
 
 const addRivals = act((turn, { arrivals }: On<'boundary'>) => ({
   set: { candidates: [...turn.candidates, ...rivals(turn, arrivals)] },

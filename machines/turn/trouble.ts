@@ -5,13 +5,16 @@ import { act, type On, type Turn, type When } from './setup.ts';
 import { closeStream } from './streams.ts';
 
 export const MAX_COMPACTIONS = 2;
-export const MAX_RETRY_AFTER_MS = 3_600_000;
+const MAX_DELAY_MS = 3_600_000;
 const MAX_REWINDS = 3;
 
 const tryOnce = (turn: Turn, remedy: Partial<TurnData['tried']>) => ({ tried: { ...turn.tried, ...remedy } });
 const tell = (effect: Effect) => act(() => ({ out: [effect] }));
 
-const failStream = act((turn, { failure }: On<'round-failed'>) => closeStream(turn, 'failed', failure.detail));
+const failStream = act((turn, { failure, at }: On<'round-failed'>) => {
+  const { set, out } = closeStream(turn, 'failed', failure.detail);
+  return { set: { at, coolUntil: at + Math.min(failure.retryAfterMs ?? 0, MAX_DELAY_MS), ...set }, out };
+});
 const refuseStream = act((turn) => closeStream(turn, 'failed', 'the provider refused the request'));
 
 const canCompact = ({ context, event }: When<'round-failed'>) =>
@@ -21,10 +24,10 @@ const canMask = ({ context, event }: When<'round-failed'>) =>
 const canRetry = ({ context, event }: When<'round-failed'>) =>
   event.failure.kind === 'transient' && context.tried.retries < context.settings.retry.attempts;
 
-const backOff = act((turn, { failure, at }: On<'round-failed'>) => {
+const backOff = act((turn) => {
   const { retries } = turn.tried;
-  const delay = Math.max(failure.retryAfterMs ?? 0, turn.settings.retry.baseDelayMs * 2 ** retries);
-  return { set: { ...tryOnce(turn, { retries: retries + 1 }), at, dueAt: at + Math.min(delay, MAX_RETRY_AFTER_MS) } };
+  const delay = Math.min(turn.settings.retry.baseDelayMs * 2 ** retries, MAX_DELAY_MS);
+  return { set: { dueAt: Math.max(turn.at + delay, turn.coolUntil), ...tryOnce(turn, { retries: retries + 1 }) } };
 });
 
 const retryOrFail = [
@@ -33,7 +36,7 @@ const retryOrFail = [
     target: 'settling',
     actions: [
       failStream,
-      act((_, { failure, at }: On<'round-failed'>) => ({ set: { ending: { kind: 'failed', failure }, at } })),
+      act((_, { failure }: On<'round-failed'>) => ({ set: { ending: { kind: 'failed', failure } } })),
     ],
   },
 ];

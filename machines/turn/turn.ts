@@ -21,6 +21,7 @@ export const newTurn = (
   start: Pick<TurnData, 'id' | 'at' | 'silent' | 'unsticking' | 'candidates' | 'unroutable'>,
 ): TurnData => ({
   dueAt: null,
+  coolUntil: 0,
   ending: null,
   pin: null,
   sends: 0,
