@@ -47,7 +47,7 @@ const wakeRule = z.strictObject({
   match: z
     .strictObject({
       server: name.optional().describe('A server id.'),
-      channel: name.optional().describe('A channel id, or its label such as "#ops".'),
+      channel: name.optional().describe('A channel id, in which `*` matches any text, or a label such as "#ops".'),
       tagsAny: names.optional().describe('At least one of these tags. `*` matches any text.'),
       tagsAll: names.optional().describe('All of these tags.'),
       tagsNone: names.optional().describe('None of these tags.'),
@@ -55,10 +55,19 @@ const wakeRule = z.strictObject({
     .default({})
     .describe('What the rule applies to. Every part is optional.'),
   behavior: z
-    .union([z.enum(['wake', 'store']), z.strictObject({ debounceMs: ms, maxWaitMs: ms.optional() })], {
-      error: 'expected "wake", "store" or { "debounceMs": N }',
-    })
-    .describe('Wake now, only store, or wake after a pause (within `maxWaitMs`, by default five pauses).'),
+    .union(
+      [
+        z.enum(['wake', 'store']),
+        z.strictObject({
+          debounceMs: ms.describe('The pause, for each conversation.'),
+          maxWaitMs: ms.optional().describe('The longest wait. The default is five pauses.'),
+        }),
+      ],
+      {
+        error: 'expected "wake", "store" or { "debounceMs": N }',
+      },
+    )
+    .describe('Wake now, only store, or wake after a pause.'),
 });
 
 const codeExecution = z.strictObject({
@@ -79,7 +88,9 @@ export const agentConfig = z.strictObject({
     .enum(['public', 'private'])
     .default('public')
     .describe('Whether a call of `think` keeps the text beside it private.'),
-  allowedTools: names.optional().describe('The only tools that it may call. The default is all.'),
+  allowedTools: names
+    .optional()
+    .describe('The only tools that it may call, built-in ones too. `*` matches any text. The default is all.'),
   wake: z.array(wakeRule).default([]).describe('Which messages wake it. The first rule that matches decides.'),
   fallback: z
     .enum(['last-message', 'none'])
