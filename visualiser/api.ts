@@ -6,6 +6,7 @@ import { startsTurn } from '../machines/story/turn-reader.ts';
 import { describe } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Room } from '../testing/room.ts';
+import { Bookmarks } from './bookmarks.ts';
 import type { Source } from './source.ts';
 import { viewRow } from './view-row.ts';
 import { viewStep } from './view-step.ts';
@@ -33,6 +34,7 @@ export const ASKS = {
 } satisfies { [Name in keyof Api]: z.ZodType<Parameters<Api[Name]>[0]> };
 
 export function createApi(source: Source, room?: Room): Api {
+  const bookmarks = new Bookmarks();
   const isLive = async () => (await source.live?.()) ?? source.status !== undefined;
 
   function theRoom(): Room {
@@ -62,7 +64,7 @@ export function createApi(source: Source, room?: Room): Api {
 
     rows: async ({ agent, seq, limit }) => (await source.steps(agent, seq, limit)).map(viewRow),
 
-    step: ({ agent, seq }) => viewStep(source, agent, seq),
+    step: ({ agent, seq }) => viewStep(source, agent, seq, bookmarks),
 
     async turnNear({ agent, seq, forward }) {
       for await (const step of forward ? stepsFrom(source, agent, seq + 1) : stepsBackFrom(source, agent, seq - 1)) {

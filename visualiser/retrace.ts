@@ -1,6 +1,8 @@
 import { CHART_VERSION, Charts, type Inspect } from '../machines/charts.ts';
 import { agree } from '../machines/story/replayer.ts';
-import type { Step } from '../protocol/journal.ts';
+import { startsTurn } from '../machines/story/turn-reader.ts';
+import type { Checkpoint, Step } from '../protocol/journal.ts';
+import type { Bookmarks } from './bookmarks.ts';
 import { changesBetween } from './changes.ts';
 import { describeTransition, type Transition } from './transitions.ts';
 import type { Change } from './views.ts';
@@ -17,7 +19,7 @@ export interface Retraced {
 const DIVERGES = "Today's charts do not repeat what was recorded here. `sayso replay` shows where they part.";
 
 /** Replays one agent's steps from a checkpoint, to learn what the journal leaves out: the transitions and the data. */
-export function retrace(steps: Step[], since: number): Retraced {
+export function retrace(steps: Step[], since: number, bookmarks: Bookmarks): Retraced {
   const retraced: Retraced = { taken: new Map(), changes: [], unreplayed: 'Its checkpoint has expired.' };
   let charts: Charts | undefined;
   let taken: Transition[] | undefined;
@@ -25,7 +27,7 @@ export function retrace(steps: Step[], since: number): Retraced {
     if (event.type === '@xstate.microstep') taken?.push(...event._transitions.map(describeTransition));
   };
 
-  function load({ chartVersion, settings, snapshot }: NonNullable<Step['checkpoint']>): void {
+  function load({ chartVersion, settings, snapshot }: Checkpoint): void {
     const isCurrent = chartVersion === CHART_VERSION;
     charts = isCurrent ? new Charts(settings, snapshot, inspect) : undefined;
     retraced.unreplayed = isCurrent
@@ -35,8 +37,10 @@ export function retrace(steps: Step[], since: number): Retraced {
 
   function repeats(step: Step): boolean {
     taken = undefined;
-    if (step.checkpoint) load(step.checkpoint);
+    const checkpoint = bookmarks.before(step);
+    if (checkpoint) load(checkpoint);
     if (!charts) return true;
+    if (!checkpoint && startsTurn(step)) bookmarks.add(step, charts);
     const before = step === steps.at(-1) && charts.snapshot();
     if (step.seq >= since) taken = [];
     if (!agree(charts.send(step.event, step.at), step.effects) || !agree(charts.states(), step.states)) return false;

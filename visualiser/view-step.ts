@@ -7,6 +7,7 @@ import { describe } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { JournalReader } from '../protocol/operator.ts';
+import type { Bookmarks } from './bookmarks.ts';
 import { retrace } from './retrace.ts';
 import { standingsAfter } from './standings.ts';
 import type { StepView, TurnView } from './views.ts';
@@ -15,14 +16,14 @@ import type { StepView, TurnView } from './views.ts';
 const AFTERMATH = 50;
 
 /** The steps from a checkpoint to `seq`. Those from `since` on are the turn in view, or else that one step. */
-async function leadUp(reader: JournalReader, agent: string, seq: number): Promise<{ steps: Step[]; since: number }> {
+async function leadUp(reader: JournalReader, agent: string, seq: number, bookmarks: Bookmarks) {
   const steps: Step[] = [];
   let since: number | undefined;
   for await (const step of stepsBackFrom(reader, agent, seq)) {
     steps.push(step);
     if (startsTurn(step)) since ??= step.seq;
     else if (!step.states.turn && (step.event.type === 'admitted' || steps.length > AFTERMATH)) since ??= seq;
-    if (since !== undefined && step.checkpoint) break;
+    if (since !== undefined && bookmarks.before(step)) break;
   }
   if (steps[0]?.seq !== seq) throw new Refused(`The journal of ${agent} has no step ${seq}. It may have expired.`);
   return { steps: steps.reverse(), since: since ?? seq };
@@ -40,9 +41,14 @@ function viewTurn(steps: Step[]): TurnView {
   };
 }
 
-export async function viewStep(reader: JournalReader, agent: string, seq: number): Promise<StepView> {
-  const { steps, since } = await leadUp(reader, agent, seq);
-  const { taken, changes, unreplayed } = retrace(steps, since);
+export async function viewStep(
+  reader: JournalReader,
+  agent: string,
+  seq: number,
+  bookmarks: Bookmarks,
+): Promise<StepView> {
+  const { steps, since } = await leadUp(reader, agent, seq, bookmarks);
+  const { taken, changes, unreplayed } = retrace(steps, since, bookmarks);
   const shown = steps.filter((step) => step.seq >= since);
   const step = shown.at(-1)!;
   const earlier = shown.slice(0, -1).flatMap((each) => taken.get(each.seq) ?? []);

@@ -150,6 +150,8 @@ test('a fork is picked by a part of its name', async () => {
   await page.locator('.agents .line', { hasText: 'ops' }).click();
   await page.locator('.row', { hasText: 'Two.' }).waitFor();
   expect(await page.getByLabel('Agent', { exact: true }).inputValue()).toMatch(/^ada\/.*ops/);
+  await type('Agent', 'general');
+  await page.locator('.row', { hasText: 'One.' }).waitFor();
 });
 
 test('a redacted export shows the fates without the words', async () => {

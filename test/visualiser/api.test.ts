@@ -1,3 +1,4 @@
+import { createTestHost, stalled } from '../../testing/index.ts';
 import { createApi } from '../../visualiser/api.ts';
 import { DRAFTED, readerOf, recordIncident } from './incident.ts';
 
@@ -47,6 +48,32 @@ test('every step of a turn shows the whole turn, and a message between turns sho
     expect([unreplayed, ...turn.segments.map(({ fate }) => fate)]).toEqual([undefined, 'published', 'drafted']);
   }
   expect((await api.step({ agent: 'ada', seq: kit.starts[1] - 1 })).turn).toBeUndefined();
+});
+
+test('a step looks the same whichever steps were seen before it', async () => {
+  for (const { seq } of kit.steps.toReversed()) {
+    expect(await api.step({ agent: 'ada', seq })).toEqual(await createApi(kit.host).step({ agent: 'ada', seq }));
+  }
+});
+
+test('steps replay across a crash and a stop in mid-turn', async () => {
+  const { room, model, crash, restart, idle, steps, stop } = await createTestHost();
+  model.script(stalled('One'), stalled('Two'), 'Three.');
+  await room.mention('general');
+  await model.requested(1);
+  await crash();
+  await restart();
+  await model.requested(2);
+  await restart();
+  await room.until(() => room.posts.length > 0);
+  await idle();
+  await stop();
+  const { step } = createApi(readerOf(steps));
+  const views = await Promise.all(steps.map(({ seq }) => step({ agent: 'ada', seq })));
+  expect(views.filter(({ unreplayed }) => unreplayed)).toEqual([]);
+  expect(views.findLast(({ turn }) => turn).trail).toEqual(
+    expect.arrayContaining(['turn.phase restored', 'turn.phase stop', 'turn.phase.suspended restored']),
+  );
 });
 
 test('a log from other charts falls back on its recorded states', async () => {

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { useAnswer } from './ask.ts';
+import { ask, useAnswer } from './ask.ts';
 import type { Cursor } from './cursor.ts';
 import { count } from './format.ts';
 
@@ -19,7 +19,11 @@ export function AgentPicker({ cursor }: { cursor: Cursor }) {
       class="agents dropdown"
       onSubmit={(event) => {
         event.preventDefault();
-        choose(answer?.agents[0]?.agent);
+        // The list in view may still be that of an earlier filter.
+        ask('overview', { filter: filter ?? '' }).then(
+          ({ agents }) => choose(agents[0]?.agent),
+          () => choose(filter),
+        );
       }}
       onFocusOut={({ currentTarget, relatedTarget }) => {
         if (!currentTarget.contains(relatedTarget as Node)) setFilter(undefined);

@@ -23,7 +23,11 @@ export function App() {
         <Controls cursor={cursor} />
         <Search cursor={cursor} />
       </header>
-      {problem && <p role="alert">{problem}</p>}
+      {problem && (
+        <p role="alert">
+          {problem} <button onClick={() => location.reload()}>Reload</button>
+        </p>
+      )}
       <aside>
         {source?.hasRoom && <RoomPanel onSaid={cursor.follow} />}
         <Timeline cursor={cursor} />
