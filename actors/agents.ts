@@ -55,16 +55,19 @@ export class Agents {
   definition(name: string): Definition {
     const definition = this.definitions.get(name);
     if (!definition) throw this.unknown(name);
-    this.assertNotForgetting(name);
-    return definition;
+    return this.available([definition])[0]!;
   }
 
   unknown(name: string): Refused {
     return new Refused(`No agent "${inline(name)}". Known: ${[...this.definitions.keys()].join(', ') || 'none'}.`);
   }
 
-  assertNotForgetting(family: string): void {
-    if (this.#forgetting.has(family)) throw new Refused(`The data of ${family} is being deleted.`);
+  /** Those of these agents that can take a message. Throws if some could later, and none can now. */
+  available(definitions: Definition[]): Definition[] {
+    const available = definitions.filter(({ name }) => !this.#forgetting.has(name));
+    if (available.length === 0 && definitions[0])
+      throw new Refused(`The data of ${definitions[0].name} is being deleted.`);
+    return available;
   }
 
   /** The agent that hears a conversation: with forks, the one that lives there. */
@@ -135,6 +138,7 @@ export class Agents {
       await Promise.all(runners.map((runner) => this.unload(runner)));
       for (const id of this.#alarms.keys()) if (familyOf(id) === family) this.#clearAlarm(id);
       await forget(store, drafts, family);
+      for (const server of this.world.servers.values()) await server.owed.load();
     } finally {
       this.#forgetting.delete(family);
     }

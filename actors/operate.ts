@@ -2,7 +2,7 @@ import type { Resolved } from '../machines/targets.ts';
 import { inline } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { AgentStatus, Draft, Operator } from '../protocol/operator.ts';
-import { familyOf } from '../store/keys.ts';
+import { familyOf, ofFamily } from '../store/keys.ts';
 import { within } from './clock.ts';
 import { draftState } from './runner/notices.ts';
 import type { Runner } from './runner/runner.ts';
@@ -163,12 +163,11 @@ export function operate(ready: () => World): Operator {
     },
 
     async forget(name) {
-      const { agents, journal } = ready();
+      const { agents, store } = ready();
       if (name.includes('/'))
         throw new Refused(`${inline(name)} is a fork. Forget ${inline(familyOf(name))}, and its forks go with it.`);
-      const isStored =
-        agents.definitions.has(name) || (await journal.spans()).some(({ agent }) => familyOf(agent) === name);
-      if (!isStored) throw agents.unknown(name);
+      const records = await Promise.all(ofFamily('agent', name).map((range) => store.page(range, 1)));
+      if (!agents.definitions.has(name) && records.flat().length === 0) throw agents.unknown(name);
       await agents.forget(name);
     },
 

@@ -97,10 +97,7 @@ export class RunningHost implements World {
 
   async stop(): Promise<void> {
     this.#stopping = true;
-    const upkeep = this.#upkeep.stop();
-    await stopWorld(this, this.outlets.steps, this.settings.stopTimeoutMs);
-    await upkeep;
-    await this.store.close();
+    await stopWorld(this, this.outlets.steps, this.#upkeep.stop(), this.settings.stopTimeoutMs);
   }
 
   assertAccepting(): void {

@@ -11,13 +11,18 @@ const MAX_CLOSING_MS = 1500;
  * Brings a host's agents and servers to rest within `timeoutMs`. Work is interrupted at once, queued speech gets most of
  * the time, and the owed completes leave before the connections close. A step that fails skips no other.
  */
-export async function stopWorld(world: World, steps$: Observable<unknown>, timeoutMs: number): Promise<void> {
+export async function stopWorld(
+  world: World,
+  steps$: Observable<unknown>,
+  upkeep: Promise<void>,
+  timeoutMs: number,
+): Promise<void> {
   const { agents, store, clock, servers } = world;
   const end = clock.now() + timeoutMs;
   const closingMs = Math.min(timeoutMs * CLOSING_SHARE, MAX_CLOSING_MS);
   const attempt = async (until: number, step: () => Promise<unknown>) => {
     try {
-      await within(clock, Math.max(until - clock.now(), 1), step());
+      await within(clock, Math.max(until - clock.now(), 0), step());
     } catch (error) {
       if (error !== store.failure) world.trace({ type: 'host:error', reason: `while stopping: ${messageOf(error)}` });
     }
@@ -35,15 +40,16 @@ export async function stopWorld(world: World, steps$: Observable<unknown>, timeo
     if (world.attended && !isQuiet()) await firstValueFrom(steps$.pipe(filter(isQuiet)), { defaultValue: undefined });
     await Promise.all(closing);
   });
-  await attempt(end - closingMs / 2, () => {
+  await attempt(end - closingMs * 0.75, () => {
     for (const runner of agents.loaded) if (runner.charts.speaking) runner.send({ type: 'halt' });
     return store.committed();
   });
-  await attempt(end, () =>
+  await attempt(end - closingMs / 4, () =>
     Promise.all([
       ...agents.loaded.map((runner) => agents.unload(runner)),
       ...Array.from(servers.values(), (server) => server.close()),
     ]),
   );
-  await attempt(end, () => store.committed());
+  await attempt(end - closingMs / 8, () => store.committed());
+  await attempt(end, () => upkeep.then(() => store.close()));
 }

@@ -26,7 +26,7 @@ export class Upkeep {
     const { store, drafts, clock, retentionMs } = this.world;
     if (this.#stopped) return;
     this.#cancelExpiry = after(clock, delay, () => {
-      void expire(store, drafts, clock.now() - retentionMs)
+      void expire(store, drafts, clock.now(), retentionMs)
         .catch(
           (error: unknown) =>
             store.failure ?? this.world.trace({ type: 'host:error', reason: `expiry: ${messageOf(error)}` }),

@@ -46,6 +46,23 @@ export interface Item {
   deferred?: Deferred;
 }
 
+/** One agent's copy of an item. */
+export interface Holder {
+  agent: string;
+  item: number;
+  eventId: string | null;
+}
+
+/** Something that its sender may revise or retract. */
+export interface Subject {
+  at: number;
+  /** Whether a model has seen any version. */
+  history: 'none' | 'some' | 'unknown';
+  /** Copies that were unread when last looked at. */
+  holders: Holder[];
+  conversation: Conversation | null;
+}
+
 /** An item in the history, with the limits that it was first shown under. */
 export interface ItemPart {
   type: 'item';

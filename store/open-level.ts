@@ -1,4 +1,4 @@
-import { chmod, mkdir, readdir } from 'node:fs/promises';
+import { chmod, mkdir, readdir, realpath } from 'node:fs/promises';
 import type { AbstractLevel } from 'abstract-level';
 import { messageOf, StoreError } from '../protocol/errors.ts';
 
@@ -9,25 +9,45 @@ export type Database = AbstractLevel<any, string, string>;
 /** The files that LevelDB makes first. */
 const LEVEL_FILES = ['CURRENT', 'LOCK', 'LOG'];
 
+/**
+ * The folders that this process holds. LevelDB must not be asked: it knows a folder by its spelling, and in refusing a
+ * second open it closes the lock file, which by POSIX rules gives up the first one's lock.
+ */
+const held = new Set<string>();
+
+const inUse = (folder: string) =>
+  new StoreError('in-use', `The store ${folder} is in use by another Sayso host. Only one can hold it.`);
+
+export interface Opened {
+  db: Database;
+  /** Call it once the database is closed for good. */
+  release(): void;
+}
+
 /** Opens the LevelDB in `folder`, which is made if need be and is private to its owner. */
-export async function openLevel(folder: string): Promise<Database> {
+export async function openLevel(folder: string): Promise<Opened> {
+  let release = () => {};
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
-    const files = (await readdir(folder)).filter((file) => !file.startsWith('.') && file !== 'lost+found');
+    const path = await realpath(folder);
+    if (held.has(path)) throw inUse(folder);
+    held.add(path);
+    release = () => void held.delete(path);
+
+    const files = (await readdir(path)).filter((file) => !file.startsWith('.') && file !== 'lost+found');
     if (files.length > 0 && !files.some((file) => LEVEL_FILES.includes(file))) {
       throw new StoreError('foreign', `${folder} holds other files. Give the store a folder of its own.`);
     }
-    await chmod(folder, 0o700);
+    await chmod(path, 0o700);
     const { Level } = await import('level');
-    const db = new Level(folder);
+    const db = new Level(path);
     await db.open();
-    return db;
+    return { db, release };
   } catch (error) {
+    release();
     if (error instanceof StoreError) throw error;
-    const cause = (error as { cause?: { code?: string } }).cause ?? error;
-    if ((cause as { code?: string }).code === 'LEVEL_LOCKED') {
-      throw new StoreError('in-use', `The store ${folder} is in use by another Sayso process. Only one can hold it.`);
-    }
+    const cause = (error as { cause?: unknown }).cause ?? error;
+    if ((cause as { code?: string }).code === 'LEVEL_LOCKED') throw inUse(folder);
     throw new StoreError('unavailable', `The store ${folder} cannot be opened: ${messageOf(cause)}`);
   }
 }

@@ -44,6 +44,7 @@ export class Store {
 
   private constructor(
     private readonly db: Database,
+    private readonly release: (() => void) | undefined,
     private meta: Meta,
     private readonly listener: StoreListener,
   ) {
@@ -51,12 +52,12 @@ export class Store {
   }
 
   static async open(location: string | Database, listener: StoreListener): Promise<Store> {
-    const db = typeof location === 'string' ? await openLevel(location) : location;
+    const { db, release } = typeof location === 'string' ? await openLevel(location) : { db: location };
     try {
       await db.open();
-      return new Store(db, await readMeta(db), listener);
+      return new Store(db, release, await readMeta(db), listener);
     } catch (error) {
-      await db.close();
+      await db.close().finally(release);
       throw error;
     }
   }
@@ -135,9 +136,7 @@ export class Store {
   fail(error: unknown): void {
     if (this.#failure) return;
     const failure = (this.#failure = new StoreError('unavailable', `The store cannot be written: ${messageOf(error)}`));
-    const dropped = [...(this.#writing?.waiters ?? []), ...this.#open.waiters];
-    this.#writing = undefined;
-    this.#open = new Batch();
+    const dropped = this.#drop();
     this.listener.failed(failure);
     for (const reject of dropped) reject(failure);
   }
@@ -153,9 +152,16 @@ export class Store {
   /** Drops whatever is still staged: await `committed` first. */
   async close(): Promise<void> {
     this.#failure ??= new StoreError('unavailable', 'The store is closed.');
-    for (const reject of this.#open.waiters) reject(this.#failure);
+    for (const reject of this.#drop()) reject(this.#failure);
+    await this.db.close().finally(this.release);
+  }
+
+  /** Returns who was waiting. */
+  #drop(): Batch['waiters'] {
+    const waiters = [...(this.#writing?.waiters ?? []), ...this.#open.waiters];
+    this.#writing = undefined;
     this.#open = new Batch();
-    await this.db.close();
+    return waiters;
   }
 
   #stage(): Batch | undefined {

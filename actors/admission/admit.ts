@@ -32,8 +32,7 @@ function dedupeKeys(serverId: string, inbound: IncomingMessage | PushEvent): { e
 export function admit(world: World, server: Server, batch: (IncomingMessage | PushEvent)[]): Admission[] {
   world.assertAccepting();
   const { store } = world;
-  const listeners = world.agents.listening(server.id);
-  for (const { name } of listeners) world.agents.assertNotForgetting(name);
+  const listeners = world.agents.available(world.agents.listening(server.id));
   const at = world.clock.now();
   const intake = new Intake(world);
 

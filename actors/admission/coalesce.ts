@@ -2,24 +2,15 @@
 import { senderOf } from '../../machines/tags.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { Coalesce, CoalesceResult, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
-import type { Deferred, Item } from '../../protocol/records.ts';
+import type { Deferred, Item, Subject } from '../../protocol/records.ts';
 import { keys } from '../../store/keys.ts';
 import type { Definition } from '../definition.ts';
 import type { World } from '../world.ts';
-import type { Holder, Intake } from './intake.ts';
+import type { Intake } from './intake.ts';
 import type { Arrived } from './read-inbound.ts';
 
 const MAX_NOTICES = 64;
 const ADDRESSING = ['chat:addressed', 'chat:mention', 'chat:reply', 'chat:dm', 'chat:private'];
-
-export interface Subject {
-  at: number;
-  /** Whether a model has seen any version. */
-  history: 'none' | 'some' | 'unknown';
-  /** Copies that were unread when last looked at. */
-  holders: Holder[];
-  conversation: Conversation | null;
-}
 
 export const subjectKey = (
   serverId: string,

@@ -1,19 +1,12 @@
 import { gate } from '../../machines/gate.ts';
 import { conversationKey } from '../../protocol/conversation.ts';
 import type { GateVerdict, ItemFacts } from '../../protocol/events.ts';
-import type { Item } from '../../protocol/records.ts';
+import type { Holder, Item } from '../../protocol/records.ts';
 import { keys } from '../../store/keys.ts';
 import type { Definition } from '../definition.ts';
 import type { Runner } from '../runner/runner.ts';
 import type { World } from '../world.ts';
 import type { Arrived } from './read-inbound.ts';
-
-/** One agent's copy of an item. */
-export interface Holder {
-  agent: string;
-  item: number;
-  eventId: string | null;
-}
 
 const EXCERPT = 500;
 

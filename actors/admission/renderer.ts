@@ -1,8 +1,8 @@
-import type { Item } from '../../protocol/records.ts';
+import type { Holder, Item, Subject } from '../../protocol/records.ts';
 import type { Connector } from '../connector/connector.ts';
 import type { World } from '../world.ts';
-import { subjectKey, type Subject } from './coalesce.ts';
-import { Intake, type Holder } from './intake.ts';
+import { subjectKey } from './coalesce.ts';
+import { Intake } from './intake.ts';
 import { digestOf } from './read-inbound.ts';
 
 /** Asks servers to render their deferred batches. One render serves every agent that holds the batch. */

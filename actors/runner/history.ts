@@ -56,9 +56,12 @@ export class History {
     return this.#tokens;
   }
 
-  get endsWithItems(): boolean {
+  /** The items of its last message as the model sees them, without the host's notices, which may quote what was kept back. */
+  get lastItems(): Message | undefined {
     this.#load();
-    return hasItems(this.#shown.at(-1)?.entry);
+    const entry = this.#shown.at(-1)?.entry;
+    const parts = entry?.role === 'user' ? entry.parts.filter(({ type }) => type === 'item') : [];
+    return parts.length > 0 ? this.#messageOf({ ...entry!, role: 'user', parts }) : undefined;
   }
 
   /** The model has yet to answer some tool result. */

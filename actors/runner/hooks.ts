@@ -42,9 +42,9 @@ export async function callHooks(
   signal: AbortSignal,
 ): Promise<Injected> {
   const { conversationId, turnIndex, modelInfo: model } = runner;
-  const { messages } = runner.history;
+  const { messages, lastItems } = runner.history;
   const last = messages.at(-1)!;
-  const userMessage = last.role === 'user' && runner.history.endsWithItems ? textOf(last.content) : null;
+  const userMessage = lastItems ? textOf(lastItems.content) : null;
   const after = messages.length;
   const injected: Injected = {
     system: [],

@@ -36,7 +36,9 @@ export function routeNotice(
   const pinned = pin && `Your plain text still goes to ${describe(pin)}, your last target.`;
   const ways = [
     ...(toolbox.allows('channel_publish') ? ['name the place in channel_publish'] : []),
-    ...(toolbox.allows('channel_open') ? ['choose one with channel_open'] : []),
+    ...(toolbox.allows('channel_open') && charts.settings.proseRouting !== 'explicit'
+      ? ['choose one with channel_open']
+      : []),
   ];
   const kept = pinned ?? (disabled ? '' : 'Your plain text is kept as a draft.');
   const stranded = (text: string) =>

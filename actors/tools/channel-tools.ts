@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { placeOf, type Resolved } from '../../machines/targets.ts';
-import { describe, inline, sameChannel, UNROUTABLE } from '../../protocol/conversation.ts';
+import { describe, inline, sameChannel, UNROUTABLE, type Unroutable } from '../../protocol/conversation.ts';
 import type { IncomingMessage } from '../../protocol/mcpl.ts';
 import type { Receipt } from '../../protocol/operator.ts';
 import { quote, readBlocks } from '../runner/present.ts';
@@ -20,11 +20,9 @@ export function defaultPlace({ runner, turnId }: CallSite): Resolved {
   const route = turnId !== null && charts.turn?.id === turnId ? charts.route : undefined;
   if (home) return reach.postable(home);
   if (route?.state === 'held') return { problem: 'Several conversations could be meant, so name the place.' };
-  const [candidate] = route?.candidates ?? [];
-  if (route?.why === 'fork-home')
-    return { problem: `There is no route, because ${UNROUTABLE[route.why]}. Name the place.` };
-  if (!candidate || route?.why === 'explicit-mode') return { problem: 'This turn has no route, so name the place.' };
-  return reach.postable(candidate.conversation);
+  if (route && !route.why) return reach.postable(route.candidates[0]!.conversation);
+  const why = route?.why && route.why in UNROUTABLE ? `, because ${UNROUTABLE[route.why as Unroutable]}` : '';
+  return { problem: `This turn has no route${why}, so name the place.` };
 }
 
 export function resultOf(receipt: Receipt, draftId: string | undefined, { runner }: CallSite): CallResult {
