@@ -56,7 +56,7 @@ const TRANSIENT = { kind: 'transient', detail: '', retryAfterMs: 5 };
 const job = { segment: 'd1', place: place('general'), source: 'prose', turnId: 't', streamId: 't.1' };
 const statesOf = (snapshots) => [...new Set(snapshots.map(({ value }) => value.phase ?? value))].sort();
 
-const over = (ending) => ({ type: 'turn-over', at, ending, silent: false, endedWith: [], bounces: [] });
+const over = (ending, coolUntil = 0) => ({ type: 'turn-over', at, ending, coolUntil, endedWith: [], bounces: [] });
 const AGENT = {
   inputs: [{ ...NEW_AGENT, settings: SETTINGS }],
   events: [
@@ -64,7 +64,7 @@ const AGENT = {
     { type: 'turn-start', turnId: 't', unroutable: [], ...NOTHING_NEW, at },
     over({ kind: 'finished' }),
     over({ kind: 'asleep', until: 5000 }),
-    over({ kind: 'failed', failure: TRANSIENT }),
+    over({ kind: 'failed', failure: TRANSIENT }, 5000),
     DEADLINE,
     ...bare('nudge', 'pause', 'resume', 'stop', 'restored'),
   ],

@@ -137,6 +137,20 @@ describe('rewinding', () => {
     expect(shown).toEqual(['ONE TWO THREE', 'ONE TWO', 'ONE']);
   });
 
+  test('unstick reaches the refused message, however many ticks have been refused since', async () => {
+    const t = await start();
+    t.model.otherwise = ({ text }) => (text.includes('POISON') ? refusal() : 'Free again.');
+    await t.room.mention('general', 'POISON');
+    for (let n = 0; n < 5; n++) {
+      await t.idle();
+      await t.room.heartbeat({ silent: true });
+    }
+    await t.idle();
+    await t.host.unstick('ada');
+    await t.idle();
+    expect(t.room.lines).toEqual(['general: Free again.']);
+  });
+
   test('unstick is refused during a turn', async () => {
     const t = await start();
     t.model.script(stalled());
