@@ -1,0 +1,39 @@
+import { table } from '../../store/keys.ts';
+import { createTestHost, type TestHost, type TestHostOptions } from '../../testing/index.ts';
+
+const running: TestHost[] = [];
+
+afterEach(async () => {
+  for (const host of running.splice(0)) await host.stop();
+});
+
+/** A test host that is stopped, and has its journal replayed, when the test ends. */
+export async function start(options?: TestHostOptions) {
+  const host = await createTestHost(options);
+  running.push(host);
+  return host;
+}
+
+/** Runs `arrive` while ada is paused, so that all that it sends is unread, and then lets her answer. */
+export async function whilePaused<Result>(t: TestHost, arrive: () => Promise<Result>) {
+  await t.host.pause('ada');
+  const result = await arrive();
+  await t.host.resume('ada');
+  await t.idle();
+  return result;
+}
+
+/** The quoted lines of a request's text: what others wrote. */
+export const quoted = (text: string) => text.match(/(?<=^> ).*/gm) ?? [];
+
+/** The quoted lines that each request added to the one before. */
+export function heard({ model }: Pick<TestHost, 'model'>) {
+  const all = model.requests.map(({ text }) => quoted(text));
+  return all.map((lines, at) => lines.slice(all[at - 1]?.length));
+}
+
+export const decisions = (t: TestHost) => t.traced('gate:decision').map(({ decision }) => decision);
+
+/** The values in one table of the store. */
+export const stored = async ({ db }: TestHost, name: string) =>
+  (await db.values(table(name)).all()).map((text) => JSON.parse(text));
