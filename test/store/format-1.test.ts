@@ -1,0 +1,82 @@
+/** Every release must open what tools/make-fixtures.ts wrote in format 1, and take up all of its work. */
+import { cpSync } from 'node:fs';
+import { assertReplays, Room, ScriptedModel, VirtualClock } from '../../testing/index.ts';
+import { filter, firstValueFrom } from 'rxjs';
+import { quoted } from '../admission/start.ts';
+import { newFolder, startHost } from './folders.ts';
+
+const FIXTURES = 'test/fixtures/format-1';
+
+async function open() {
+  const store = newFolder();
+  cpSync(`${FIXTURES}/store`, store, { recursive: true });
+  const clock = new VirtualClock();
+  const room = new Room({ clock });
+  const [ada, bo, cy] = [new ScriptedModel(), new ScriptedModel(), new ScriptedModel()];
+  let answer;
+  ada.script(() => new Promise((resolve) => (answer = resolve)));
+  const host = await startHost({
+    store,
+    clock,
+    mcpServers: { chat: { connect: room.connect } },
+    agents: {
+      ada: { model: ada, servers: ['chat'], proseRouting: 'hybrid' },
+      bo: { model: bo, servers: [] },
+      cy: { model: cy, servers: [] },
+    },
+  });
+  await ada.requested();
+  return { host, room, clock, ada, bo, cy, answer };
+}
+
+test('the history is there, and a message that it holds is still a repeat', async () => {
+  const { host, room, ada } = await open();
+  expect(quoted(ada.requests[0].text)).toEqual(['Which colour?', 'Which day?', 'Which hour?', 'Which room?']);
+  expect(ada.requests[0].text).toContain('Teal.');
+  expect(await room.mention('general', 'Which colour?', { messageId: 'm1' })).toMatchObject({ accepted: true });
+  expect(await host.mentions('m1')).toMatchObject([{ agent: 'ada', item: 1 }]);
+});
+
+test('the open draft can be resent, and the unconfirmed one only on purpose', async () => {
+  const { host, room } = await open();
+  const drafts = await host.drafts();
+  expect(drafts).toMatchObject([
+    { text: 'Noon.', state: 'unconfirmed' },
+    { text: 'Tuesday.', state: 'held' },
+  ]);
+  await expect(host.resend(drafts[0].id)).rejects.toThrow('confirmDuplicate');
+  await host.resend(drafts[1].id);
+  expect(room.lines).toEqual(['ops: Tuesday.']);
+});
+
+test('the live turn goes on in private, and its owed complete is sent', async () => {
+  const { host, room, answer } = await open();
+  const withheld = firstValueFrom(host.traces$.pipe(filter(({ type }) => type === 'prose:withheld')));
+  answer('Another thought.');
+  expect(await withheld).toMatchObject({ cause: 'envelope' });
+  await host.stop();
+  expect(room.lines).toEqual([]);
+  expect(room.sent('channels/outgoing/complete')).toMatchObject([
+    { channelId: 'general', content: [{ text: 'Looking.' }] },
+  ]);
+});
+
+test('the timer fires at its time, and the pause holds its wake until it is lifted', async () => {
+  const { host, clock, bo, cy } = await open();
+  expect((await host.status()).agents.slice(1)).toMatchObject([
+    { name: 'bo', state: 'idle', wakes: [{ cause: 'self-wake', dueAt: clock.now() + 3_600_000 }] },
+    { name: 'cy', state: 'paused', unread: 1 },
+  ]);
+  await host.abort('ada');
+  await clock.advance(3_600_000);
+  expect(quoted((await bo.requested()).text)).toEqual(['Look again in an hour.']);
+  expect(cy.requests).toEqual([]);
+  await host.resume('cy');
+  expect(quoted((await cy.requested()).text)).toEqual(['When you are back.']);
+});
+
+test('the exported log and the journal in the store both replay whole', async () => {
+  const whole = { agents: 3, joinedLate: 0 };
+  expect(await assertReplays(`${FIXTURES}/log.jsonl`)).toMatchObject(whole);
+  expect(await assertReplays((await open()).host)).toMatchObject(whole);
+});

@@ -1,0 +1,97 @@
+import { MemoryLevel } from 'memory-level';
+import { Channels } from '../../actors/servers/channels.ts';
+import { keys, ofFamily, under } from '../../store/keys.ts';
+import { Store } from '../../store/store.ts';
+
+async function open(db = new MemoryLevel({ storeEncoding: 'utf8' })) {
+  const reported = [];
+  const report = ({ message }) => reported.push(message);
+  return { db, reported, store: await Store.open(db, { failed: report, threw: report }) };
+}
+
+test('what is staged together is read at once, lands in one write, and only then lets its actions run', async () => {
+  const { db, store } = await open();
+  const order = [];
+  db.on('write', (operations) => order.push(operations.map(({ type, key }) => `${type} ${key}`)));
+  store.put('a', 1);
+  store.after(() => order.push('first'));
+  store.put('b', 2);
+  store.delete('a');
+  store.after(() => order.push('second'));
+  expect([store.get('a'), store.get('b'), db.getSync('b')]).toEqual([undefined, 2, undefined]);
+  await store.committed();
+  expect(order).toEqual([['del a', 'put b'], 'first', 'second']);
+});
+
+test('a write that nothing waits for is not synced, until an action depends on it', async () => {
+  const { db, store } = await open();
+  const synced = [];
+  const write = db._batch.bind(db);
+  db._batch = (operations, options) => (synced.push(options.sync === true), write(operations, options));
+  store.put('a', 1);
+  await new Promise((resolve) => db.once('write', resolve));
+  await store.committed();
+  await store.committed();
+  expect(synced).toEqual([false, true]);
+});
+
+test('an action that throws skips no other', async () => {
+  const { store, reported } = await open();
+  store.after(() => JSON.parse('{'));
+  await store.committed();
+  expect(reported).toEqual([expect.stringContaining('JSON')]);
+});
+
+test('a failed write drops its actions and all that was staged behind it, until the store recovers', async () => {
+  const { db, store, reported } = await open();
+  const ran = [];
+  db._batch = async () => {
+    store.put('behind', 1);
+    store.after(() => ran.push('behind'));
+    throw new Error('disk full');
+  };
+  store.put('a', 1);
+  store.after(() => ran.push('a'));
+  await expect(store.committed()).rejects.toMatchObject({ code: 'unavailable' });
+  store.put('meanwhile', 1);
+  delete db._batch;
+  await store.recover();
+  store.put('after', 1);
+  await store.committed();
+  expect([ran, reported]).toEqual([[], ['The store cannot be written: disk full']]);
+  expect(await db.keys().all()).toEqual(['after', keys.meta]);
+});
+
+test('ids rise, across restarts too', async () => {
+  const { db, store } = await open();
+  const ids = Array.from({ length: 1001 }, () => store.nextId());
+  await store.committed();
+  ids.push((await open(db)).store.nextId());
+  expect([...new Set(ids)].sort()).toEqual(ids);
+});
+
+test('a scan gives each entry of its range once, over several pages', async () => {
+  const { store } = await open();
+  for (let n = 0; n < 2001; n++) store.put(`in/${n}`, n);
+  store.put('in0', -1);
+  await store.committed();
+  const values = [];
+  for await (const page of store.scan(under('in/'))) values.push(...page.map(([, value]) => value));
+  expect(values.sort((a, b) => a - b)).toEqual([...Array(2001).keys()]);
+});
+
+test("an agent's keys take in its forks', and not those of an agent whose name begins alike", () => {
+  const isAdas = (agent) =>
+    ofFamily('item', 'ada').some(({ gte, lt }) => keys.item(agent, 1) >= gte && keys.item(agent, 1) < lt);
+  expect(['ada', 'ada/chat/ops', 'adam', 'ada 2', 'ada.b', 'ada0'].filter(isAdas)).toEqual(['ada', 'ada/chat/ops']);
+});
+
+test('a server may register 100,000 channels, and can still update them', async () => {
+  const { store } = await open();
+  const channels = new Channels('chat', store, false);
+  const upserted = Array.from({ length: 100_001 }, (_, n) => ({ id: `${n}`, label: 'a' }));
+  const refused = channels.change({ upserted: [...upserted, { id: '0', label: 'b' }], removed: [], whole: true });
+  await store.close();
+  expect([...refused]).toEqual([['100000', 'a server may register at most 100,000 channels']]);
+  expect(channels.get('0').label).toBe('b');
+});

@@ -1,0 +1,58 @@
+/**
+ * Writes test/fixtures/format-N for today's format: a LevelDB store as a crash left it, and its exported log.
+ * Run it once for each new format: `npx tsx tools/make-fixtures.ts`. A released format's fixtures never change.
+ */
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Level } from 'level';
+import { exportLog } from '../actors/log/export-log.ts';
+import { FORMAT_VERSION } from '../protocol/journal.ts';
+import { call, createTestHost, ScriptedModel, stalled } from '../testing/index.ts';
+
+const folder = fileURLToPath(new URL(`../test/fixtures/format-${FORMAT_VERSION}`, import.meta.url));
+
+const bo = new ScriptedModel();
+const t = await createTestHost({
+  agents: {
+    ada: { proseRouting: 'hybrid' },
+    bo: { model: bo, servers: [] },
+    cy: { servers: [] },
+  },
+});
+
+async function exchange(channel: string, question: string, answer: string) {
+  t.model.script(answer);
+  await t.room.mention(channel, question);
+  await t.idle();
+}
+
+// History, an open draft and an unconfirmed one.
+await exchange('general', 'Which colour?', 'Teal.');
+t.room.failNextPublish('refuse');
+await exchange('ops', 'Which day?', 'Tuesday.');
+t.room.failNextPublish('no-echo');
+await exchange('ops', 'Which hour?', 'Noon.');
+
+// A timer, and a pause with a wake behind it.
+bo.script(call('skip_reply', { wake_in_seconds: 3600 }));
+await t.host.ask('bo', 'Look again in an hour.');
+await t.host.pause('cy');
+await t.host.send('cy', 'When you are back.');
+
+// A live turn that has streamed, and so owes a complete, and has then gone private.
+t.model.script(['Looking.\n>>>skip_reply A private thought.', call('think')], stalled());
+await t.room.mention('general', 'Which room?');
+await t.clock.advance(0);
+
+await rm(join(folder, 'store'), { recursive: true, force: true });
+await mkdir(folder, { recursive: true });
+await exportLog(t.host, join(folder, 'log.jsonl'), { clock: t.clock });
+await t.crash();
+
+const store = new Level(join(folder, 'store'));
+const entries = await t.db.iterator().all();
+await store.batch(entries.map(([key, value]) => ({ type: 'put', key, value })));
+await store.close();
+// LevelDB's own log tells of the machine that it ran on.
+for (const file of ['LOG', 'LOCK']) await rm(join(folder, 'store', file));
