@@ -107,7 +107,10 @@ describe('the loop brake', () => {
   const decision = (d, item) => effect(d.admit(item), 'gated').decisions[0];
   function after(turns, ...items) {
     const d = new Driver();
-    for (let n = 0; n < turns; n++) (d.admit(...items), d.turn());
+    for (let n = 0; n < turns; n++) {
+      d.admit(...items);
+      d.turn();
+    }
     return d;
   }
   const bot = message(1, 'a', BOT);

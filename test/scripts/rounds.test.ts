@@ -105,6 +105,14 @@ describe('the tool', () => {
     expect(next).toBe(OK);
   });
 
+  test('an abort interrupts a script, and its result lists what it had called', async () => {
+    const t = await withScripts();
+    await t.reach(python('x = 1; await slow({}); x = 2'));
+    await t.host.abort('ada');
+    expect(await t.run('print(x)')).toEqual([`stdout:\n1\n\n${OK}`]);
+    expect(t.model.requests[1].results[0].text).toMatch(/outcome unknown.* The script had called: slow\.$/);
+  });
+
   test('says when there is no Python', async () => {
     const t = await withScripts({ codeExecution: { python: '/nonexistent/python3' } });
     expect(await t.run('pass')).toEqual([expect.stringMatching(/"\/nonexistent\/python3"[^]*could not be started/)]);
@@ -135,6 +143,7 @@ describe('inner calls', () => {
       [],
     ],
     ['skip_reply, not allowed', { allowedTools: ['code_execution'] }, 'await skip_reply({})', ['general: Two.'], []],
+    ['sleep', {}, 'await sleep({"seconds": 5, "message": "Zzz."})', ['general: One.', 'general: Zzz.'], []],
     ['skip_reply before a crash', {}, 'await skip_reply({}); 1 / 0', [], []],
     ['channel_open', {}, 'await channel_open({"channelId": "ops"})', ['general: One.', 'ops: Two.'], []],
   ])('%s counts as a direct call does', async (_, agent, code, lines, drafts) => {

@@ -44,6 +44,16 @@ describe('the budget', () => {
     expect(largestPrompt(t)).toBeLessThan(BUDGET);
   });
 
+  test('so does a long run of ticks that the model leaves unanswered', async () => {
+    const t = await start({ agent: { contextBudgetTokens: 2000, allowedTools: ['think'] } });
+    t.model.otherwise = summarisingOr(() => []);
+    for (let n = 0; n < 300; n++) {
+      await t.room.heartbeat({ silent: true });
+      await t.idle();
+    }
+    expect(largestPrompt(t)).toBeLessThan(2000);
+  });
+
   test('one long turn is compacted between its rounds, as often as it needs', async () => {
     const t = await start({ agent: { contextBudgetTokens: BUDGET }, room: { tools: { read: () => LONG + LONG } } });
     let rounds = 0;

@@ -120,6 +120,14 @@ describe('an ephemeral run', () => {
     expect([t.model.requests.length, await t.inMemory()]).toEqual([1, ['ada']]);
   });
 
+  test('does not keep a channel open once it is over', async () => {
+    const t = await start();
+    t.model.script(call('channel_open', { channelId: 'ops' }), 'Done.');
+    await t.host.run('ada', 'Go');
+    await t.play('general', call('channel_close', { channelId: 'ops' }));
+    expect(t.model.requests.at(-1).results[0].text).toBe('#ops (chat / ops) is closed.');
+  });
+
   test("ends with its signal's reason", async () => {
     const t = await start();
     const controller = new AbortController();
