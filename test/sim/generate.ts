@@ -55,6 +55,7 @@ function makeSetup({ oneOf, some, chance }): Setup {
     servers: Object.fromEntries(servers.map((id) => [id, some(SERVER_TRAITS)])),
     diskTurns: oneOf(0, 0, 1, 2),
     unloadAfterMs: oneOf(4000, 60_000),
+    expires: chance(0.2),
   };
 }
 
@@ -69,7 +70,7 @@ export function generate(seed: number): Script {
   const server = () => oneOf('chat', ...Object.keys(setup.servers));
   // A run dwells on one place, so that its steps meet.
   const busiest = oneOf(...onServers(PLACES.slice(0, 6)));
-  const place = () => (chance(0.4) ? busiest : oneOf(...onServers(PLACES)));
+  const place = () => (chance(0.55) ? busiest : oneOf(...onServers(PLACES)));
   const target = () => (chance(0.7) ? place() : oneOf('general', '#ops', 'dev', 'nowhere'));
   const resend = () => ({ pick: oneOf(0, 0, 1, 2), ...(chance(0.7) && { to: target() }), confirm: chance(0.3) });
   const outage = () => oneOf(0, 0, 1000, 10_000, 40_000);
@@ -83,7 +84,7 @@ export function generate(seed: number): Script {
       [2, () => ({ call: 'send_message', place: place() })],
       [2, () => ({ call: 'channel_open', place: place() })],
       [0.3, () => ({ call: 'channel_close', place: place() })],
-      [2.5, () => ({ call: 'resend', ...resend() })],
+      [2.5, () => ({ call: 'resend', ...resend(), batch: chance(0.3) })],
       [0.4, () => ({ call: 'dismiss', pick: upTo(1) })],
     );
   const script = (): Call => {
@@ -127,7 +128,7 @@ export function generate(seed: number): Script {
       oneOf('reaction', 'echo', 'edit', 'edit', 'retraction', 'stranger', 'reminder', 'digest', 'tick');
     const kind = weighted([5, () => 'mention'], [2, () => 'chatter'], [3, rare]);
     const count = kind === 'chatter' && chance(0.1) ? 20 : 1;
-    return { do: 'message', kind, place: place(), count, long: count === 1 && chance(0.25) };
+    return { do: 'message', kind, place: place(), count, long: count === 1 && chance(0.25), revisable: chance(0.6) };
   };
   const answer = (): Step => ({
     do: 'answer',
@@ -143,7 +144,7 @@ export function generate(seed: number): Script {
     channel: chance(0.5) ? place().split('~')[0] : oneOf(...onServers(Object.keys(CHANNELS))),
     as: oneOf('exact', 'root', 'inbound', 'undeclared', 'removed'),
   });
-  const write = () => ({ write: 1 + upTo(oneOf(3, 10)), landed: chance(0.5) });
+  const write = () => ({ write: 1 + upTo(oneOf(3, 10)), landed: chance(0.5), times: oneOf(1, 1, 1, 3) });
 
   // Each run leaves some kinds of step out and stresses others, which reaches corners that an even mix does not.
   const stress = (weight: number) => weight * oneOf(0, 1, 1, 3);
@@ -151,7 +152,7 @@ export function generate(seed: number): Script {
     [7, message],
     [8, reply],
     [3, () => ({ do: 'wait', ms: oneOf(300, 1000, 2500, 6000, 35_000, 130_000) })],
-    [stress(2), answer],
+    [1 + stress(2), answer],
     [stress(0.3), () => ({ do: 'repeat', server: server() })],
     [stress(0.5), () => ({ do: oneOf('say', 'say', 'run'), agent: agent() })],
     [stress(0.2), () => ({ do: 'jam-door', server: server() })],
@@ -161,7 +162,7 @@ export function generate(seed: number): Script {
     [stress(0.8), () => (chance(0.8) ? { do: 'resend', ...resend() } : { do: 'dismiss', pick: upTo(1) })],
     [stress(0.6), () => ({ do: 'stop', forMs: outage() })],
     [stress(1.2), () => ({ do: 'crash', ...write(), powerCut: chance(0.5), forMs: outage() })],
-    [stress(0.7), () => ({ do: 'fail-write', ...write(), times: oneOf(1, 1, 3) })],
+    [stress(0.7), () => ({ do: 'fail-write', ...write() })],
   ];
   const step = (): Step => ({ ...weighted(...kinds), ...(chance(0.3) && { rush: upTo(6) }) });
   return { setup, steps: [reply(), ...Array.from({ length: 10 + upTo(25) }, step)] };

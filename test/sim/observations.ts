@@ -50,13 +50,15 @@ export type Observation =
   | { type: 'upset'; by: 'crash' | 'failed write' | 'disconnect' | 'stop'; server?: string }
   /** The faults are over, and the host has had two hours to finish its work. */
   | { type: 'rest' }
+  /** The journal as the store holds it after expiry. */
+  | { type: 'unexpired'; steps: Step[] }
   | { type: 'leftover'; what: string };
 
 /** All that a run shows, in the order in which it happened, and what the store holds at its end. */
 export interface Observations {
   setup: Setup;
   log: Observation[];
-  drafts: Draft[];
+  drafts: (Draft & { expired?: true })[];
   /** `agent item`, for each item that has not been withdrawn. */
   items: string[];
 }

@@ -45,14 +45,16 @@ export interface Setup {
   /** How many turns of the event loop a write takes. */
   diskTurns: number;
   unloadAfterMs: number;
+  /** What is kept expires after an hour, and so while the host rests. */
+  expires: boolean;
 }
 
 export type Call =
   | { call: 'skip_reply' | 'sleep'; seconds?: number }
   | { call: 'think' | 'lookup' }
   | { call: 'channel_publish' | 'channel_open' | 'channel_close' | 'send_message'; place?: Place }
-  /** `pick` counts back from the newest draft that the model has been told of. */
-  | { call: 'resend' | 'dismiss'; pick: number; to?: string; confirm?: boolean }
+  /** `pick` counts back from the newest draft that the model has been told of. A `batch` adds the newest two. */
+  | { call: 'resend' | 'dismiss'; pick: number; batch?: boolean; to?: string; confirm?: boolean }
   /** A `hidden` script makes its calls without naming them, as no real one can. */
   | { call: 'script'; parts: (Call | { pause: number } | 'wake' | 'raise')[]; background?: boolean; hidden?: boolean };
 
@@ -82,7 +84,7 @@ export type MessageKind =
   'mention' | 'chatter' | 'reaction' | 'echo' | 'edit' | 'retraction' | 'stranger' | 'reminder' | 'digest' | 'tick';
 
 export type Step = (
-  | { do: 'message'; kind: MessageKind; place: Place; count?: number; long?: boolean }
+  | { do: 'message'; kind: MessageKind; place: Place; count?: number; long?: boolean; revisable?: boolean }
   | { do: 'repeat'; server: string }
   | { do: 'say' | 'run'; agent: string }
   | { do: 'reply'; agent: string; parts: Part[]; ending: Ending; afterMs: number }
@@ -94,7 +96,7 @@ export type Step = (
   | { do: 'resend' | 'dismiss'; pick: number; to?: string; confirm?: boolean }
   | { do: 'stop'; forMs: number }
   /** `write` counts the writes from now, and `landed` says whether that one reaches the disk. */
-  | { do: 'crash'; write: number; landed: boolean; powerCut: boolean; forMs: number }
+  | { do: 'crash'; write: number; landed: boolean; times: number; powerCut: boolean; forMs: number }
   | { do: 'fail-write'; write: number; landed: boolean; times: number }
   | { do: 'wait'; ms: number }
 ) & {

@@ -1,12 +1,12 @@
 import { setImmediate as loopTurn } from 'node:timers/promises';
 import { Refused, StoreError } from '../../index.ts';
 import type { Observations } from './observations.ts';
-import { split, STOP_TIMEOUT_MS, type Script, type Step } from './script.ts';
+import { split, STOP_TIMEOUT_MS, type Script, type Setup, type Step } from './script.ts';
 import { World } from './world/world.ts';
 
 /** Longer than any outage of a script. */
 const OUTAGE_MS = 50_000;
-/** Longer than a turn's three re-arms, and shorter than the time between two passes of expiry. */
+/** Longer than a turn's three re-arms, and than the retention of a store that expires. */
 const REST_MS = 2 * 3_600_000;
 
 /** Runs a script on the production host, ends its faults, lets it come to rest, and stops it. */
@@ -21,12 +21,16 @@ export async function simulate({ setup, steps }: Script): Promise<Observations> 
       if (step.rush === undefined) await world.quiet();
       else for (let turn = 0; turn < step.rush; turn++) await loopTurn();
     }
-    await windDown(world, Object.keys(setup.agents));
+    await windDown(world, setup);
   } catch (error) {
     world.leftover(error.stack);
     world.life.end();
   }
-  const drafts = world.disk.rows('draft').map(([, draft]) => draft);
+  const { expiredDrafts } = world.disk;
+  const drafts = [
+    ...world.disk.rows('draft').map(([, draft]) => draft),
+    ...expiredDrafts.map((draft) => ({ ...draft, expired: true })),
+  ];
   const items = world.disk.rows('item').map(([[agent, item]]) => `${agent} ${Number(item)}`);
   return { setup, log: world.log, drafts, items };
 }
@@ -36,7 +40,7 @@ function perform(world: World, step: Step, id: string): void {
   switch (step.do) {
     case 'message':
       for (let copy = 0; copy < (step.count ?? 1); copy++)
-        server.outbox.add(step.count > 1 ? `${id}${100 + copy}` : id, step.kind, step.place, step.long);
+        server.outbox.add(step.count > 1 ? `${id}${100 + copy}` : id, step);
       return server.outbox.flush();
     case 'repeat':
       server.outbox.repeat();
@@ -55,7 +59,7 @@ function perform(world: World, step: Step, id: string): void {
       return void world.stop(step.forMs);
     case 'crash':
     case 'fail-write':
-      return void world.disk.plans.push({ ...step });
+      return void world.disk.plans.push({ ...step, left: step.write });
     default:
       operate(world, step, `(${id})`).catch((error) => {
         if (!(error instanceof Refused || error instanceof StoreError))
@@ -90,14 +94,19 @@ async function operate({ host, life, observe }: World, step: Step, tag: string):
   }
 }
 
-async function windDown(world: World, agents: string[]): Promise<void> {
+async function journalOf(host) {
+  const spans = await host.spans();
+  return (await Promise.all(spans.map(({ agent }) => host.steps(agent, 0, Infinity)))).flat();
+}
+
+async function windDown(world: World, setup: Setup): Promise<void> {
   await world.wait(OUTAGE_MS);
   world.disk.plans = [];
   world.models.replies = [];
   for (const server of Object.values(world.servers)) server.answers = [];
   await world.wait(OUTAGE_MS);
   const { host, life } = world;
-  for (const agent of agents) await host.resume(agent);
+  for (const agent of Object.keys(setup.agents)) await host.resume(agent);
   await world.wait(REST_MS);
 
   world.observe({ type: 'rest' });
@@ -107,10 +116,10 @@ async function windDown(world: World, agents: string[]): Promise<void> {
   for (const { id, unanswered } of Object.values(world.servers))
     if (unanswered > 0) world.leftover(`a request of ${id} was never answered`);
 
-  // Messages that woke nobody are shown at the next turn, so each agent that has some is given one.
-  for (const [[agent], { inbox, ephemeral }] of world.disk.rows('agent'))
-    if (inbox.read < inbox.last && !ephemeral) await host.nudge(agent);
+  // A message that woke nobody, or whose turn failed before any request, is shown at the next turn. So each agent gets one.
+  for (const [[agent], { ephemeral }] of world.disk.rows('agent')) if (!ephemeral) await host.nudge(agent);
   await world.quiet();
+  if (setup.expires) world.observe({ type: 'unexpired', steps: await journalOf(host) });
   void world.stop();
   await world.wait(STOP_TIMEOUT_MS + 1);
 }

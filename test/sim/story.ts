@@ -16,8 +16,8 @@ const ANSWERS = {
 
 const words = (...list) => list.filter(Boolean).join(' ');
 const time = (lead: string, ms: number) => ms > 0 && `${lead} ${ms / 1000} s`;
-const resend = ({ pick, to, confirm }) =>
-  words(`draft ${pick} from the newest`, to && `to ${to}`, confirm && 'confirmed');
+const resend = ({ pick, batch, to, confirm }) =>
+  words(`draft ${pick} from the newest`, batch && 'and the newest two', to && `to ${to}`, confirm && 'confirmed');
 
 function tellPart(part): string {
   if (typeof part === 'string') return part;
@@ -34,9 +34,16 @@ function tellPart(part): string {
 
 function tellStep(step: Step): string {
   const write = `${step.landed ? 'after' : 'before'} write ${step.write} from now lands`;
+  const times = step.times > 1 && `(${step.times} times)`;
   switch (step.do) {
     case 'message':
-      return words(step.count > 1 && `${step.count} ×`, step.long && 'long', step.kind, `in ${step.place}`);
+      return words(
+        step.count > 1 && `${step.count} ×`,
+        step.long && 'long',
+        step.revisable && 'revisable',
+        step.kind,
+        `in ${step.place}`,
+      );
     case 'repeat':
       return `${step.server} repeats its last message`;
     case 'reply': {
@@ -61,9 +68,9 @@ function tellStep(step: Step): string {
     case 'stop':
       return words('stop, and start again', time('after', step.forMs));
     case 'crash':
-      return words(step.powerCut ? 'power cut' : 'crash', write, time('for', step.forMs));
+      return words(step.powerCut ? 'power cut' : 'crash', write, time('for', step.forMs), times);
     case 'fail-write':
-      return words(`the disk fails ${write}`, step.times > 1 && `${step.times} times`);
+      return words(`the disk fails ${write}`, times);
     case 'wait':
       return time('wait', step.ms);
     default:
@@ -80,6 +87,7 @@ export function tell({ setup, steps }: Script): string {
     ),
     ...Object.entries(servers).map(([id, traits]) => words(`server ${id}`, ...traits)),
     `a write takes ${diskTurns} loop turns; ${time('idle agents leave after', unloadAfterMs)}`,
+    ...(setup.expires ? ['what is kept expires after an hour'] : []),
     ...steps.map((step, index) =>
       words(`${index + 1}.`, tellStep(step), step.rush !== undefined && `(go on after ${step.rush} loop turns)`),
     ),

@@ -95,7 +95,7 @@ export class Agent {
     const message = ledger.messages.get(messageTags(text)[0]);
     // A tick has no words, and nor has a deferred batch that is gated again.
     if (!message) return;
-    if (reach.kind === 'fork') reach.home ??= message.place;
+
     if (reach.has('forks') && reach.kind !== 'run' && message.place !== (reach.home ?? null))
       ledger.fail(3, `${message.tag} from ${message.place} was given to ${name}`);
     ledger.admitted(message, name);
@@ -139,7 +139,8 @@ export class Agent {
     if (this.reach.isServerSend(name)) this.ledger.release(input.content);
     if (name === 'channel_publish') this.#asks.push({ text: input.content, to: input.channelId && join(input), turn });
     if (name === 'drafts' && input.action === 'resend')
-      this.#asks.push({ draftId: input.draftIds[0], to: input.destination, confirm: input.confirmDuplicate, turn });
+      for (const draftId of input.draftIds)
+        this.#asks.push({ draftId, to: input.destination, confirm: input.confirmDuplicate, turn });
   }
 
   askedByOperator({ draftId, to, confirm }): void {

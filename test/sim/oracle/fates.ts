@@ -6,6 +6,13 @@ import type { Ledger } from './ledger.ts';
 /** Every segment has one fate, and the store tells the truth about it. */
 export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: Fail): void {
   const heard = new Set(log.flatMap((entry) => (entry.type === 'receipt' ? entry.messageId : [])));
+  // A receipt, however late, settles its draft, unless the host that sent the publish has lost its memory.
+  const lastLoss = log
+    .slice(
+      0,
+      log.findIndex(({ type }) => type === 'rest'),
+    )
+    .findLastIndex(({ type, server }) => type === 'upset' && !server);
   const posts = log.flatMap((entry) => (entry.posted ? (entry.text ?? entry.params.arguments.content ?? []) : []));
   const isPosted = (text: string) => posts.some((post) => post.includes(text));
   // A bare `{{unsent}}` has no tag, and makes no draft of its own.
@@ -27,11 +34,20 @@ export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: 
     if (outcomes.length !== 1) fail(3, `the publish of ${text} has ${outcomes.length} outcomes`);
     else if (outcome !== 'unknown' && outcome !== proven)
       fail(3, `${text} is recorded as ${outcome}, but is ${proven}`);
+    const mustKnow =
+      proven !== 'unknown' && log.indexOf(publish) > lastLoss && source !== 'resend' && !text.includes('{{');
+    const draft = ledger.drafts.get(id);
+    const triedOnce = [...ledger.jobs.values()].every(
+      (job) => job.publish === publish || !job.publish?.text.includes(text),
+    );
+    if (mustKnow && triedOnce && draft?.state === 'unconfirmed')
+      fail(3, `${text} is unconfirmed, though its receipt came`);
     const isKept = source === 'tool' ? outcome === 'unknown' : source !== 'resend' && outcome !== 'delivered';
     if (isKept) needsDraft(id, text, 'bounced');
   }
 
-  for (const { text, state } of drafts.filter((draft) => wordTags(draft.text).length > 0)) {
+  for (const { text, state, expired } of drafts.filter((draft) => wordTags(draft.text).length > 0)) {
+    if (expired && state !== 'delivered' && state !== 'dismissed') fail(3, `the open draft of ${text} has expired`);
     if (state === 'held' && isPosted(text)) fail(3, `${text} was posted, but its draft says that it was not`);
     if (state === 'delivered' && !isPosted(text)) fail(3, `${text} was never posted, but its draft says so`);
   }

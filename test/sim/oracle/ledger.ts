@@ -1,6 +1,6 @@
 import type { Draft } from '../../../index.ts';
 import type { Message, Observations, Publish } from '../observations.ts';
-import { join, wordTags, type Place, type Setup } from '../script.ts';
+import { join, split, wordTags, type Place, type Setup } from '../script.ts';
 import { Agent } from './agent.ts';
 import type { Fail } from './check.ts';
 import { isSurface } from './reach.ts';
@@ -154,6 +154,11 @@ export class Ledger {
     const { place, text, declared, posted } = publish;
     const job = [...this.jobs.values()].find((job) => job.attempting && job.place === place && this.#says(job, text));
     if (job) {
+      const isAhead = (other) =>
+        other.agent === job.agent &&
+        other.outcomes.length === 0 &&
+        split(other.place).serverId === split(place).serverId;
+      if ([...this.jobs.values()].find(isAhead) !== job) this.fail(2, `${text} overtook an earlier publish`);
       Object.assign(job, { publish, attempting: false });
       this.release(text);
     }

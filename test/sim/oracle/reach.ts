@@ -6,8 +6,8 @@ export const isSurface = (place: Place) => place.startsWith('local/');
 export class Reach {
   readonly settings: AgentSetup;
   readonly kind: 'main' | 'fork' | 'run';
-  /** A fork's conversation: where its first message came from. */
-  home: Place | undefined;
+  /** A fork's conversation, which its name spells out. */
+  readonly home: Place | undefined;
 
   constructor(
     agent: string,
@@ -16,6 +16,7 @@ export class Reach {
   ) {
     const [family, rest] = agent.split('/');
     this.kind = rest === undefined ? 'main' : rest.startsWith('run-') ? 'run' : 'fork';
+    if (this.kind === 'fork') this.home = agent.slice(family.length + 1).replace(/~(surface|unscoped)/, '');
     this.settings = { ...setup.agents[family], ...(this.kind === 'run' && { mode: 'disabled' }) };
   }
 

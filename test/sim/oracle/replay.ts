@@ -13,5 +13,7 @@ export async function checkReplay({ log }: Observations, fail: Fail): Promise<vo
   }
   // A replay from the start already begins afresh at an agent's first step, and at each restore.
   const others = segments.filter(([{ seq, event }]) => seq > 1 && event.type !== 'restored');
-  for (const journal of [steps, ...others]) await assertReplays(journal).catch((error) => fail(6, error.message));
+  const unexpired = log.flatMap((entry) => (entry.type === 'unexpired' ? [entry.steps] : []));
+  for (const journal of [steps, ...others, ...unexpired])
+    await assertReplays(journal).catch((error) => fail(6, error.message));
 }

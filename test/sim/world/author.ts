@@ -43,7 +43,10 @@ export class Author {
   #call(part: Call, desk: Desk) {
     const { call, place, seconds } = part;
     const { serverId, ...where } = place ? split(place) : {};
-    const draftIds = [desk.drafts[part.pick] ?? desk.drafts[0] ?? 'none'];
+    const draftIds = [
+      desk.drafts[part.pick] ?? desk.drafts[0] ?? 'none',
+      ...(part.batch ? desk.drafts.slice(0, 2) : []),
+    ];
     switch (call) {
       case 'skip_reply':
         return { name: call, input: { reason: this.tag(), wake_in_seconds: seconds } };

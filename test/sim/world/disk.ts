@@ -7,14 +7,16 @@ import type { Life } from './life.ts';
 
 const NEVER = () => new Promise<never>(() => {});
 const STEPS = table('step').gte;
+const DRAFTS = table('draft').gte;
 
 /** A disk that outlives each host. Only a synced write, and all before it, is sure to survive a power cut. */
 export class Disk {
   /** A new store names itself at random, so this one starts with a name. */
   readonly #durable = new Map([[keys.meta, JSON.stringify({ format: FORMAT_VERSION, name: 'sim', freeId: 1 })]]);
   #unsynced = [];
-  /** The `crash` and `fail-write` steps that wait for their write. */
+  /** The `crash` and `fail-write` steps that wait for their write, each with how many are `left`. */
   plans = [];
+  readonly expiredDrafts = [];
   writes = 0;
   writing = 0;
 
@@ -46,8 +48,8 @@ export class Disk {
     this.writing--;
     if (life.over) return NEVER();
     this.writes++;
-    for (const plan of this.plans) plan.write--;
-    const plan = this.plans.find(({ write }) => write <= 0);
+    for (const plan of this.plans) plan.left--;
+    const plan = this.plans.find(({ left }) => left <= 0);
     if (!plan || plan.landed) {
       this.#unsynced.push(...operations);
       await apply();
@@ -55,11 +57,12 @@ export class Disk {
       if (sync && plan?.do !== 'fail-write') this.#sync();
     }
     if (!plan) return;
-    if (plan.do === 'crash' || --plan.times === 0) this.plans.splice(this.plans.indexOf(plan), 1);
+    if (--plan.times === 0) this.plans.splice(this.plans.indexOf(plan), 1);
     if (plan.do === 'fail-write') {
       this.observe({ type: 'upset', by: 'failed write' });
       throw new Error('No space left on the simulated disk');
     }
+    plan.left = plan.write;
     if (plan.powerCut) this.#unsynced = [];
     this.crash(plan);
     return NEVER();
@@ -67,6 +70,7 @@ export class Disk {
 
   #sync() {
     for (const { type, key, value } of this.#unsynced.splice(0)) {
+      if (type === 'del' && key.startsWith(DRAFTS)) this.expiredDrafts.push(JSON.parse(this.#durable.get(key)));
       if (type === 'del') this.#durable.delete(key);
       else this.#durable.set(key, value);
       if (type === 'put' && key.startsWith(STEPS)) this.observe({ type: 'step', step: JSON.parse(value) });

@@ -17,6 +17,8 @@ const ERRORS = {
 };
 const PLAIN = { parts: ['text'], ending: 'stop', afterMs: 0 };
 
+const TARGETED = { ...PLAIN, parts: [{ envelope: 'chat/general', body: 'text' }] };
+
 function asXml({ name, input }) {
   const given = Object.entries(input).filter(([, value]) => value !== undefined);
   const parameters = given.map(
@@ -86,7 +88,8 @@ export class Models {
       marker: /(>>>?)TARGET/.exec(system)?.[1],
       drafts: [...new Set(text.match(/\bd0\w{6}\b/g)?.reverse())],
     };
-    const parts = this.#write(reply, desk, xml, options.prompt);
+    const isTargeted = reply === PLAIN && desk.marker === '>>';
+    const parts = this.#write(isTargeted ? TARGETED : reply, desk, xml, options.prompt);
     return { stream: streamOf(parts, reply.ending === 'stalled') };
   }
 

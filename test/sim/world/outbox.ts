@@ -1,6 +1,6 @@
 import type { Clock } from '../../../index.ts';
 import type { Observe } from '../observations.ts';
-import { split, type MessageKind, type Place } from '../script.ts';
+import { split } from '../script.ts';
 
 const RETRY_MS = 1000;
 const TAGS = {
@@ -33,7 +33,7 @@ export class Outbox {
     private readonly request: (method: string, params, done) => boolean,
   ) {}
 
-  add(eventId: string, kind: MessageKind, where: Place, long?: boolean): void {
+  add(eventId: string, { kind, place: where, long, revisable }): void {
     const tag = `(${eventId})`;
     const content = [{ type: 'text', text: `${tag} ${kind}${long ? ' and so on'.repeat(300) : ''}` }];
     if (kind in PUSHES) {
@@ -44,10 +44,18 @@ export class Outbox {
     const revises = kind === 'edit' || kind === 'retraction';
     if (revises && !this.#revisable) return;
     const { place, messageId } = revises ? this.#revisable : { place: where, messageId: eventId };
-    if (kind === 'mention' || kind === 'chatter') this.#revisable = { place, messageId };
+    const initial = revisable && (kind === 'mention' || kind === 'chatter');
+    if (initial) this.#revisable = { place, messageId };
     const { channelId, threadId } = split(place);
-    const coalesce = { key: messageId, initial: !revises, retract: kind === 'retraction' };
-    const incoming = { channelId, threadId, messageId, eventId, tags: TAGS[kind], content, coalesce };
+    const coalesce = { key: messageId, initial, retract: kind === 'retraction' };
+    const incoming = {
+      channelId,
+      threadId,
+      messageId,
+      tags: TAGS[kind],
+      content,
+      ...((initial || revises) && { eventId, coalesce }),
+    };
     this.#enqueue({ tag, kind, place, key: messageId }, { incoming });
   }
 

@@ -75,9 +75,12 @@ export class Server {
     if (!connection.open) return;
     connection.open = false;
     if (this.#connection === connection) this.#connection = undefined;
-    if (isLost) this.observe({ type: 'upset', by: 'disconnect', server: this.id });
+
     for (const done of connection.waiting.values()) done?.({ error: { message: 'disconnected' } });
-    void Promise.resolve().then(() => connection.life.over || connection.listener.closed('the connection ended'));
+    void Promise.resolve().then(() => {
+      if (isLost) this.observe({ type: 'upset', by: 'disconnect', server: this.id });
+      if (!connection.life.over) connection.listener.closed('the connection ended');
+    });
   }
 
   #send(connection, frame, arriving?: () => void): void {

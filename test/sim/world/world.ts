@@ -41,6 +41,7 @@ export class World {
       clock: life,
       stopTimeoutMs: STOP_TIMEOUT_MS,
       unloadAfterMs: setup.unloadAfterMs,
+      retentionDays: setup.expires ? 1 / 24 : 30,
       interpreter: () => new Python(models.author.scripts, clock, life),
       mcpServers: mapValues(setup.servers, (id, traits) => ({
         connect: this.servers[id].dial(life),

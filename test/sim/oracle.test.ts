@@ -1,0 +1,126 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { check } from './oracle/check.ts';
+import { simulate } from './simulate.ts';
+
+const reply = (...parts) => ({ do: 'reply', agent: 'ada', parts, ending: 'stop', afterMs: 0 });
+const mention = (place: string) => ({ do: 'message', kind: 'mention', place });
+
+/** (w1) is posted, (w2) is private, and (w4) is an unconfirmed draft. */
+const SCRIPT = {
+  setup: {
+    agents: { ada: { servers: ['chat'], mode: 'locus', traits: [] } },
+    servers: { chat: ['streams'] },
+    diskTurns: 0,
+    unloadAfterMs: 4000,
+    expires: false,
+  },
+  steps: [
+    reply('text'),
+    mention('chat/general'),
+    reply('text', { call: 'skip_reply' }),
+    mention('chat/ops'),
+    { do: 'answer', server: 'chat', how: 'lose', afterMs: 0 },
+    mention('chat/general~t1'),
+  ],
+};
+
+let recorded: string;
+beforeAll(async () => {
+  recorded = JSON.stringify(await simulate(SCRIPT));
+});
+
+const isPublish = ({ type }) => type === 'publish';
+const isRequest = ({ type }) => type === 'request';
+const isChunk = ({ method }) => method === 'channels/outgoing/chunk';
+const isComplete = ({ method }) => method === 'channels/outgoing/complete';
+const isPrivateRound = ({ step }) => step?.effects.some(({ fate }) => fate?.kind === 'private');
+const repeat = (log, picks) => log.splice(log.findIndex(picks), 0, log.find(picks));
+const remove = (log, picks) => log.splice(log.findIndex(picks), 1)[0];
+
+test('The oracle passes a sound run', async () => {
+  expect(await check(JSON.parse(recorded))).toEqual([]);
+});
+
+test.each([
+  [1, 'private words in a publish', /\(w2\) was withheld/, ({ log }) => (log.findLast(isPublish).text += '(w2)')],
+  [
+    1,
+    'private words in a trace',
+    /\(w2\) was withheld, and reached the trace/,
+    ({ log }) => (log.findLast(({ trace }) => trace?.type === 'inference:published').trace.text += '(w2)'),
+  ],
+  [1, 'a round that did not finish', /did not finish/, ({ log }) => (log.find(({ id }) => id === 1).finished = false)],
+  [2, 'a post made twice', /\(w1\) was posted again/, ({ log }) => repeat(log, isPublish)],
+  [2, 'a post in the root for a thread', /no attempt/, ({ log }) => (log.findLast(isPublish).place = 'chat/general')],
+  [2, 'a post in an undeclared channel', /not declared/, ({ log }) => (log.find(isPublish).declared = false)],
+  [
+    2,
+    'an answer in another conversation than its question',
+    /by the rules "to chat\/ops"/,
+    ({ log }) => (log.find(({ message }) => message).message.place = 'chat/ops'),
+  ],
+  [
+    3,
+    'a segment with no fate',
+    /\(w2\) has 0 recorded fates/,
+    ({ log }) => remove(log.find(isPrivateRound).step.effects, ({ type }) => type === 'fate'),
+  ],
+  [3, 'a lost draft', /\(w4\) should be kept/, ({ drafts }) => drafts.pop()],
+  [3, 'a posted draft that is called unsent', /says that it was not/, ({ drafts }) => (drafts[0].state = 'held')],
+  [
+    3,
+    'an acknowledgement that comes before the write',
+    /acknowledged before/,
+    ({ log }) =>
+      log.splice(
+        log.findIndex(({ step }) => step),
+        0,
+        remove(log, ({ type }) => type === 'acknowledged'),
+      ),
+  ],
+  [
+    3,
+    'a message that the model never saw',
+    /never shown \(m4\)/,
+    ({ log }) => log.filter(isRequest).forEach((request) => (request.text = request.text.replace('(m4)', ''))),
+  ],
+  [
+    4,
+    'a chunk that comes before its receipt',
+    /no confirmed publish/,
+    ({ log }) => log.splice(log.findIndex(isPublish), 0, remove(log, isChunk)),
+  ],
+  [4, 'a missing complete', /never completed/, ({ log }) => remove(log, isComplete)],
+  [4, 'a second complete', /after its complete/, ({ log }) => repeat(log, isComplete)],
+  [
+    4,
+    'an inference that never ends',
+    /lifecycle/,
+    ({ log }) => remove(log, ({ params }) => params?.phase === 'completed'),
+  ],
+  [5, 'a malformed request', /malformed/, ({ log }) => (log.find(isRequest).fault = 'a call has no result')],
+  [5, 'a rewritten history', /does not extend/, ({ log }) => (log.find(isRequest).text += 'more')],
+  [
+    5,
+    'a turn that is still there at rest',
+    /at rest ada/,
+    ({ log }) => log.splice(log.findIndex(({ step }) => step?.states.turn) + 1, 0, { type: 'rest' }),
+  ],
+  [6, 'a changed effect', /ada/, ({ log }) => log.find(isPrivateRound).step.effects.reverse()],
+  [
+    6,
+    'a snapshot that does not lead to its steps',
+    /ada/,
+    ({ log }) => (log.findLast(({ step }) => step?.checkpoint).step.checkpoint.snapshot.agent.paused = true),
+  ],
+])('Invariant %i fails on %s', async (invariant, _, detail, tamper) => {
+  const run = JSON.parse(recorded);
+  tamper(run);
+  expect(await check(run)).toContainEqual({ invariant, detail: expect.stringMatching(detail) });
+});
+
+test('Only the check of replay imports code of the product', () => {
+  const importsProduct = (file: string) =>
+    /^import (?!type)[^;]*'\.\.\/\.\.\//m.test(readFileSync(`test/sim/oracle/${file}`, 'utf8'));
+  expect(readdirSync('test/sim/oracle').filter(importsProduct)).toEqual(['replay.ts']);
+});
