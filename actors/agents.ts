@@ -133,7 +133,7 @@ export class Agents {
     this.#forgetting.add(family);
     try {
       const runners = this.loaded.filter(({ definition }) => definition.name === family);
-      for (const runner of runners) for (const type of ['stop', 'halt'] as const) runner.send({ type });
+      for (const runner of runners) for (const type of ['stop', 'abort', 'halt'] as const) runner.send({ type });
       await store.committed();
       await Promise.all(runners.map((runner) => this.unload(runner)));
       for (const id of this.#alarms.keys()) if (familyOf(id) === family) this.#clearAlarm(id);

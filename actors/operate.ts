@@ -166,8 +166,10 @@ export function operate(ready: () => World): Operator {
       const { agents, store } = ready();
       if (name.includes('/'))
         throw new Refused(`${inline(name)} is a fork. Forget ${inline(familyOf(name))}, and its forks go with it.`);
-      const records = await Promise.all(ofFamily('agent', name).map((range) => store.page(range, 1)));
-      if (!agents.definitions.has(name) && records.flat().length === 0) throw agents.unknown(name);
+      if (!agents.definitions.has(name)) {
+        const records = await Promise.all(ofFamily('agent', name).map((range) => store.page(range, 1)));
+        if (records.flat().length === 0) throw agents.unknown(name);
+      }
       await agents.forget(name);
     },
 

@@ -1,4 +1,5 @@
-import { enqueueActions, type EventObject, type MachineContext } from 'xstate';
+import { raise, type ActionFunction, type AnyActorScope, type AnyMachineSnapshot } from 'xstate';
+import type { EventObject, MachineContext } from 'xstate';
 import type { Effect } from '../protocol/effects.ts';
 import type { Signal } from './signals.ts';
 
@@ -15,13 +16,42 @@ export interface Outbox {
   out: (Effect | Signal)[];
 }
 
-/** Returns a chart's `act`, which turns a pure function of context and event into an xstate action. */
+type Action<Context extends MachineContext, On extends EventObject, Event extends EventObject> = ActionFunction<
+  Context,
+  On,
+  Event,
+  undefined,
+  never,
+  never,
+  never,
+  never,
+  Outbox
+>;
+
+/**
+ * Returns a chart's `act`, which turns a pure function of context and event into an xstate action.
+ *
+ * It does what `enqueueActions` with `assign`, `emit` and `raise` would, in the form of xstate's built-in actions.
+ * `assign` works out the whole state value again, which took a third of a turn's time in the charts. That form is not
+ * public, so xstate's version is pinned, and a test compares the two.
+ */
 export function actionsFor<Context extends MachineContext, Event extends EventObject>() {
-  return <On extends Event>(decide: (context: Context, event: On) => Change<Context, Event>) =>
-    enqueueActions<Context, On, undefined, Event, never, never, never, never, Outbox>(({ context, event, enqueue }) => {
-      const { set, out, raise } = decide(context, event);
-      if (set) enqueue.assign(() => set);
-      if (out?.length) enqueue.emit({ type: 'outbox', out });
-      for (const next of raise ?? []) enqueue.raise(next);
-    });
+  return <On extends Event>(
+    decide: (context: Context, event: On) => Change<Context, Event>,
+  ): Action<Context, On, Event> => {
+    function resolve(
+      _: AnyActorScope,
+      snapshot: AnyMachineSnapshot,
+      { context, event }: { context: Context; event: On },
+    ) {
+      const change = decide(context, event);
+      const next = change.set ? { ...snapshot, context: { ...context, ...change.set } } : snapshot;
+      return [next, change.out, change.raise?.map((raised) => raise(raised))];
+    }
+    return Object.assign(() => undefined, { type: 'sayso.act', resolve, execute });
+  };
+}
+
+function execute(scope: AnyActorScope, out: Outbox['out'] | undefined): void {
+  if (out?.length) scope.emit({ type: 'outbox', out });
 }

@@ -10,7 +10,8 @@ const MASKED_RESULT = [
   textPart("(not shown: the model's provider refused a request that held this result. The tool did run.)"),
 ];
 
-const hasItems = (entry?: HistoryEntry) => entry?.role === 'user' && entry.parts.some(({ type }) => type === 'item');
+const opensExchange = (entry: HistoryEntry) =>
+  entry.role === 'user' && (entry.opens ?? entry.parts.some(({ type }) => type === 'item'));
 
 interface Shown {
   seq: number;
@@ -108,7 +109,9 @@ export class History {
 
   /** Hides the newest exchange and all after it. Returns the journal step at which it began. */
   rewind(): number | undefined {
-    const start = this.#newestExchange();
+    // Wakes that have all gone unanswered are one exchange: the first of them may be why.
+    const unanswered = this.#unanswered().find(({ entry }) => opensExchange(entry));
+    const start = unanswered ? this.#shown.indexOf(unanswered) : this.#newestExchange();
     const hidden = this.#shown.slice(start);
     this.#rewrite(hidden, { hidden: true });
     return hidden[0]?.entry.step;
@@ -139,9 +142,7 @@ export class History {
   /** An exchange begins with a wake, with items, or with a round that has results. */
   #newestExchange(): number {
     this.#load();
-    let at = this.#shown.findLastIndex(
-      ({ entry }) => entry.role === 'tool' || hasItems(entry) || (entry.role === 'user' && entry.opens),
-    );
+    let at = this.#shown.findLastIndex(({ entry }) => entry.role === 'tool' || opensExchange(entry));
     while (this.#shown[at]?.entry.role === 'tool') at--;
     return at < 0 ? Math.max(this.#shown.length - 1, 0) : at;
   }

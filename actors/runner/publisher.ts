@@ -70,7 +70,7 @@ export class Publisher {
     if (opened && 'problem' in opened && server?.channels.isLive(channelId))
       return this.#fail(job, `the channel did not open: ${opened.problem}`);
     if (opened && 'history' in opened && !server?.doors.isWanted(channelId)) {
-      server?.doors.choose(runner.id, channelId, true);
+      server?.doors.choose(runner, channelId, true);
       runner.briefing.add(
         'channels',
         `${describe({ ...job.place, threadId: null })} was closed. Speaking there has opened it, so you now hear all of it.`,

@@ -2,6 +2,7 @@ import { inline } from '../../protocol/conversation.ts';
 import type { IncomingMessage } from '../../protocol/mcpl.ts';
 import { familyOf, keys } from '../../store/keys.ts';
 import { readBackscroll } from '../connector/connector.ts';
+import type { AgentKind } from '../definition.ts';
 import type { World } from '../world.ts';
 import type { Server } from './server.ts';
 
@@ -37,7 +38,9 @@ export class Doors {
     return !this.#hasDoors || this.#open.has(channelId);
   }
 
-  choose(agent: string, channelId: string, open: boolean): void {
+  /** An ephemeral run chooses in its agent's name, since it will not be there to change its mind. */
+  choose({ id, kind }: { id: string; kind: AgentKind }, channelId: string, open: boolean): void {
+    const agent = kind === 'ephemeral' ? familyOf(id) : id;
     const others = this.#choices(channelId).filter(([other]) => other !== agent);
     this.world.store.put(keys.choice(this.server.id, channelId), [...others, [agent, open]]);
   }

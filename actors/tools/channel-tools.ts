@@ -118,7 +118,7 @@ export const channelOpen = handler({
     const { doors } = runner.definition.server(place.serverId)!;
     const opened = await doors.open(place.channelId, Math.min(backscroll, MAX_BACKSCROLL));
     if ('problem' in opened) return refuse(`${describe(place)} did not open: ${opened.problem}.`);
-    doors.choose(runner.id, place.channelId, true);
+    doors.choose(runner, place.channelId, true);
 
     const { settings, turn } = runner.charts;
     const routed = turnId !== null && !turn?.silent;
@@ -149,7 +149,7 @@ export const channelClose = handler({
     const { doors, grant } = runner.definition.server(place.serverId)!;
     if (!grant.includes('channels.lifecycle'))
       return refuse(`${describe(place)} cannot be closed: its server has only open channels.`);
-    doors.choose(runner.id, place.channelId, false);
+    doors.choose(runner, place.channelId, false);
     if (doors.isWanted(place.channelId))
       return reply(`${describe(place)} stays open for as long as another agent wants it.`);
     await runner.world.store.committed();
