@@ -1,4 +1,4 @@
-import { calling, Driver, effect, inferring, message, place, prose, TICK } from './drive.ts';
+import { calling, Driver, effect, inferring, message, place, prose, TICK, usage } from './drive.ts';
 
 const MINUTE = 60_000;
 const DEBOUNCE = { gate: { behavior: 'debounce', rule: 0, debounceMs: 100, maxWaitMs: 250 } };
@@ -217,9 +217,12 @@ describe('continuations', () => {
     expect(wakes(d)).toEqual([]);
   });
 
-  test('a failure that is not re-armed waits for ever, and is taken by the next ordinary turn', () => {
+  test.each([
+    ['failure', (d) => d.fail('fatal')],
+    ['refusal', (d) => d.send('round-refused', { usage })],
+  ])('a %s that is not re-armed waits for ever, and is taken by the next ordinary turn', (_, end) => {
     const d = inferring();
-    d.fail('fatal');
+    end(d);
     d.pass(1e9);
     expect([d.state, d.charts.deadline]).toEqual(['idle', null]);
     d.admit(TICK);
@@ -231,11 +234,15 @@ describe('continuations', () => {
     ]);
   });
 
-  test('a finished turn restores the re-arms', () => {
+  test.each([
+    ['finishes', (d) => d.round()],
+    ['fails for good', (d) => d.fail('fatal')],
+  ])('a turn that %s restores the re-arms', (_, end) => {
     const d = inferring();
     d.fail('transient');
     d.pass(2 * MINUTE);
-    d.turn();
+    d.begin();
+    end(d);
     d.send('nudge');
     d.begin();
     d.fail('transient');
@@ -299,6 +306,20 @@ describe('background scripts', () => {
     expect(d.answering).toEqual(['general m1', 'ops m2']);
     d.round();
     expect([d.state, d.charts.agent.scripts.length]).toEqual(['idle', 3]);
+  });
+
+  test('wakes that share only some conversations are not merged', () => {
+    const d = new Driver();
+    const starts = { s1: ['a', 'b'], s2: ['a', 'c'], s3: ['a', 'b', 'd'] };
+    for (const [scriptId, channels] of Object.entries(starts)) {
+      d.admit(...channels.map((channelId) => message(1, channelId)));
+      d.begin();
+      d.send('script-started', { scriptId });
+      d.round();
+    }
+    for (const scriptId of Object.keys(starts)) d.send('script-woke', { scriptId });
+    d.begin();
+    expect(d.answering).toEqual(['a m1', 'b m1', 'c m1', 'd m1']);
   });
 
   test.each([
