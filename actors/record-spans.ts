@@ -11,7 +11,8 @@ type Api = typeof import('@opentelemetry/api');
 /** One agent's open spans, by `turn`, `model`, `tool <round> <call>` and `publish <segment>`. */
 class Spans {
   readonly open = new Map<string, Span>();
-  #turn: Context | undefined;
+  /** The latest turn. It is kept after its end, since its publishes may still be queued. */
+  #turn: { id: string; context: Context } | undefined;
   #at = 0;
 
   constructor(
@@ -24,6 +25,11 @@ class Spans {
     this.#at = at;
     this.#event(event);
     for (const effect of effects) this.#effect(effect, event);
+  }
+
+  /** Ends what is open, newest first, at the time of the last step. */
+  abandon(): void {
+    for (const key of [...this.open.keys()].reverse()) this.#end(key, 'interrupted');
   }
 
   #event(event: AgentEvent): void {
@@ -42,16 +48,13 @@ class Spans {
   #effect(effect: Effect, event: AgentEvent): void {
     switch (effect.type) {
       case 'turn-started': {
-        this.#turn = undefined;
         const attributes = {
           'gen_ai.operation.name': 'invoke_agent',
           'sayso.turn.id': effect.turnId,
           'sayso.turn.causes': effect.causes,
         };
-        this.#turn = this.api.trace.setSpan(
-          this.api.ROOT_CONTEXT,
-          this.#start('turn', `invoke_agent ${this.agent}`, attributes),
-        );
+        const span = this.#start('turn', `invoke_agent ${this.agent}`, attributes, 'root');
+        this.#turn = { id: effect.turnId, context: this.api.trace.setSpan(this.api.ROOT_CONTEXT, span) };
         return;
       }
       case 'infer':
@@ -74,13 +77,15 @@ class Spans {
         return void this.#start(`tool ${effect.roundId} ${effect.callId}`, `execute_tool ${name}`, attributes);
       }
       case 'publish': {
-        const { segment, place, source } = effect.job;
-        if (!this.open.has(`publish ${segment}`))
-          this.#start(`publish ${segment}`, 'publish', {
-            'sayso.server.id': place.serverId,
-            'sayso.publish.source': source,
-          });
-        return;
+        const { segment, place, source, turnId } = effect.job;
+        if (this.open.has(`publish ${segment}`)) return;
+        const attributes = { 'sayso.server.id': place.serverId, 'sayso.publish.source': source };
+        return void this.#start(
+          `publish ${segment}`,
+          'publish',
+          attributes,
+          turnId === this.#turn?.id ? 'turn' : 'root',
+        );
       }
       case 'settled':
         return this.#end(`publish ${effect.job.segment}`, effect.outcome === 'delivered' ? undefined : effect.outcome);
@@ -89,7 +94,6 @@ class Spans {
       case 'turn-ended': {
         const { kind } = effect.ending;
         this.#endWork();
-        this.#turn = undefined;
         return this.#end('turn', kind === 'failed' || kind === 'refused' ? kind : undefined, {
           'sayso.turn.ending': kind,
         });
@@ -102,10 +106,11 @@ class Spans {
     for (const key of this.open.keys()) if (key === 'model' || key.startsWith('tool ')) this.#end(key, 'interrupted');
   }
 
-  #start(key: string, name: string, attributes: Attributes): Span {
+  #start(key: string, name: string, attributes: Attributes, under: 'turn' | 'root' = 'turn'): Span {
     this.#end(key, 'interrupted');
     const options = { startTime: new Date(this.#at), attributes: { 'gen_ai.agent.name': this.agent, ...attributes } };
-    const span = this.tracer.startSpan(name, options, this.#turn ?? this.api.ROOT_CONTEXT);
+    const parent = under === 'turn' ? this.#turn?.context : undefined;
+    const span = this.tracer.startSpan(name, options, parent ?? this.api.ROOT_CONTEXT);
     this.open.set(key, span);
     return span;
   }
@@ -134,7 +139,7 @@ export async function recordSpans(host: { steps$: Observable<Step> }, tracer?: T
     else agents.delete(step.agent);
   });
   subscription.add(() => {
-    for (const { open } of agents.values()) for (const span of open.values()) span.end();
+    for (const spans of agents.values()) spans.abandon();
   });
   return subscription;
 }
