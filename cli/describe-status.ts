@@ -1,3 +1,4 @@
+import { describeCauses } from '../machines/story/phrases.ts';
 import { describe, inline, UNROUTABLE } from '../protocol/conversation.ts';
 import type { Route } from '../protocol/effects.ts';
 import type { Usage } from '../protocol/messages.ts';
@@ -42,7 +43,7 @@ function describeRoute({ state, candidates, why }: Route): string {
 }
 
 const describeWake = ({ cause, conversation, dueAt }: AgentStatus['wakes'][number]) =>
-  `${cause}${conversation ? ` in ${describe(conversation)}` : ''}${dueAt ? `, due ${localTime(dueAt)}` : ''}`;
+  `by ${describeCauses([cause])}${conversation ? ` in ${describe(conversation)}` : ''}${dueAt ? `, due ${localTime(dueAt)}` : ''}`;
 
 function describeUsage({ inputTokens, outputTokens, cacheReadTokens }: Usage): string {
   const cached = inputTokens > 0 ? ` (${Math.round((100 * cacheReadTokens) / inputTokens)}% from the cache)` : '';

@@ -38,7 +38,8 @@ async function exportJournal({ config, out, agent, redact }: Flags): Promise<voi
 export function register(program: Command): void {
   program
     .command('export')
-    .description('Write the event log to a file, as JSON Lines.')
+    .summary('write the event log to a file')
+    .description('Writes the event log to a file, as JSON Lines.')
     .requiredOption('-o, --out <file>', 'the file to write; only you can read it')
     .option('--agent <name>', 'only this agent and its forks')
     .option('--redact', 'leave out every word and name; the log still replays')

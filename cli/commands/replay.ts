@@ -33,7 +33,8 @@ async function replayFile(file: string, selection: { agent?: string; from?: numb
 export function register(program: Command): void {
   program
     .command('replay')
-    .description('Run an exported log through the statecharts, and report the first divergence.')
+    .summary('check that an exported log still replays')
+    .description('Runs an exported log through the statecharts, and reports the first divergence.')
     .argument('<file>', 'a log that `sayso export` wrote')
     .option('--agent <name>', 'only this agent and its forks')
     .option('--from <step>', 'start at the last checkpoint at or before this step', positiveInteger)

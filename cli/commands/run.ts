@@ -2,10 +2,9 @@ import type { Command } from 'commander';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Host } from '../../index.ts';
 import { messageOf, Refused } from '../../protocol/errors.ts';
-import type { Trace } from '../../protocol/traces.ts';
 import { describeFinding } from '../describe-finding.ts';
 import { configOption, examples, type ConfigFlag } from '../options.ts';
-import { indent, printJson } from '../output.ts';
+import { printJson } from '../output.ts';
 import { onTerminal, Terminal, type Dialogue } from '../terminal.ts';
 import { untilStopped } from '../until-stopped.ts';
 
@@ -25,14 +24,15 @@ export function register(program: Command): void {
 
 async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void> {
   const stopped = untilStopped();
-  const [{ readConfig }, { createHost }] = await Promise.all([
+  const [{ readConfig }, { createHost }, { logTraces }] = await Promise.all([
     import('../config/read-config.ts'),
     import('../../index.ts'),
+    import('../log-traces.ts'),
   ]);
   const options = await readConfig(config);
   const host = createHost(options);
   const terminal = new Terminal();
-  host.traces$.subscribe(json ? printJson : await logTo(terminal));
+  host.traces$.subscribe(json ? printJson : logTraces((line) => terminal.print(line)));
   if (!json) void stopped.then(() => terminal.print('Stopping. A second signal exits at once.'));
 
   /** Whether `work` ended before the signal to stop came. */
@@ -50,21 +50,6 @@ async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void
     terminal.close();
     await host.stop();
   }
-}
-
-async function logTo(terminal: Terminal): Promise<(trace: Trace) => void> {
-  const { describeTrace } = await import('../describe-trace.ts');
-  const lastNews = new Map<string, string>();
-  return (trace) => {
-    const line = describeTrace(trace);
-    if (line === undefined) return;
-    // A server that stays down fails in the same way at every attempt.
-    if (trace.type === 'mcpl:server-connected' || trace.type === 'mcpl:server-disconnected') {
-      if (lastNews.get(trace.serverId) === line) return;
-      lastNews.set(trace.serverId, line);
-    }
-    terminal.print(`${new Date(trace.timestamp).toTimeString().slice(0, 8)} ${indent(line, ' '.repeat(11))}`);
-  };
 }
 
 async function warnOfFindings(host: Host, terminal: Terminal): Promise<void> {

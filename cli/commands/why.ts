@@ -23,7 +23,8 @@ async function explain(messageId: string, { config, json }: ConfigFlag & { json?
 export function register(program: Command): void {
   program
     .command('why')
-    .description("Tell a message's story: the gate, the turn, the route, and the fate of each segment.")
+    .summary('tell what became of a message')
+    .description("Tells a message's story: the gate, the turn, the route, and the fate of each segment.")
     .argument('<message-id>', 'the id that its connector gave it')
     .option('--json', 'print an array, with a story for each agent that got the message')
     .addOption(configOption())
