@@ -5,6 +5,7 @@ export { summarise, type CompactionJob, type Compactor } from './actors/runner/c
 export { exportLog, type Exported, type ExportOptions } from './actors/log/export-log.ts';
 export { openLogFile, type LogFile } from './actors/log/log-file.ts';
 export { why } from './actors/log/why.ts';
+export { describeMessage } from './machines/story/describe-message.ts';
 export { recordSpans } from './actors/record-spans.ts';
 export { ConfigError, Refused, StoreError } from './protocol/errors.ts';
 export { describe as describeConversation, type Conversation } from './protocol/conversation.ts';
@@ -12,6 +13,7 @@ export { describe as describeConversation, type Conversation } from './protocol/
 export type { AgentOptions, HostOptions, ServerOptions } from './actors/options.ts';
 export type { Clock } from './actors/clock.ts';
 export type { Model } from './actors/models/model.ts';
+export type { MessageStory } from './machines/story/message.ts';
 export type { Effect, Outcome, Route } from './protocol/effects.ts';
 export type { AgentEvent } from './protocol/events.ts';
 export type { Step } from './protocol/journal.ts';
