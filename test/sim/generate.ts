@@ -19,6 +19,7 @@ const TRAITS = {
   'wrapper-guard': 0.4,
   'auto-rewind': 0.3,
 };
+const SLOW_METHODS = ['channels/open', 'channels/open', 'context/beforeInference', 'push/render', 'initialize'];
 const SERVER_TRAITS = { streams: 0.8, doors: 0.5, typing: 0.3, hook: 0.25, legacy: 0.2 };
 
 /** Choices that follow from a seed. The generator is a counter passed through an integer hash. */
@@ -98,8 +99,7 @@ export function generate(seed: number): Script {
     body: oneOf('text', 'text', 'text', 'text', 'none', 'unsent', 'unsent', 'text+unsent'),
     again: chance(0.08),
   });
-  const reply = (): Step => {
-    const name = agent();
+  const reply = (name: string): Step => {
     const writesEnvelopes = ['hybrid', 'explicit'].includes(setup.agents[name].mode);
     const part = (): Part =>
       weighted(
@@ -148,22 +148,44 @@ export function generate(seed: number): Script {
 
   // Each run leaves some kinds of step out and stresses others, which reaches corners that an even mix does not.
   const stress = (weight: number) => weight * oneOf(0, 1, 1, 3);
+  const disconnect = () => ({ do: 'disconnect', server: server(), forMs: outage() });
+  const dawdle = () => ({
+    do: 'dawdle',
+    server: server(),
+    method: oneOf(...SLOW_METHODS),
+    ms: oneOf(1000, 3000, 8000),
+  });
+  const slowWrite = () => ({ do: 'slow-write', write: 1 + upTo(5) });
+  const stop = () => ({ do: 'stop', forMs: outage() });
+  const crash = () => ({ do: 'crash', ...write(), powerCut: chance(0.5), forMs: outage() });
+  const failWrite = () => ({ do: 'fail-write', ...write() });
+  // A turn that has spoken and is still going on is where most can be lost, and chance alone seldom strikes there twice.
+  const troubledTurn = () => [
+    { ...reply('ada'), parts: ['text', { call: 'think' }], ending: 'stop', afterMs: 0 },
+    { ...reply('ada'), afterMs: 3000 },
+    { do: 'message', kind: 'mention', place: place() },
+    ...several(3, () => oneOf(disconnect, disconnect, stop, crash, failWrite, slowWrite, declare, answer, message)()),
+  ];
   const kinds = [
     [7, message],
-    [8, reply],
+    [8, () => reply(agent())],
     [3, () => ({ do: 'wait', ms: oneOf(300, 1000, 2500, 6000, 35_000, 130_000) })],
     [1 + stress(2), answer],
+    [stress(0.6), troubledTurn],
     [stress(0.3), () => ({ do: 'repeat', server: server() })],
     [stress(0.5), () => ({ do: oneOf('say', 'say', 'run'), agent: agent() })],
     [stress(0.2), () => ({ do: 'jam-door', server: server() })],
-    [stress(0.7), () => ({ do: 'disconnect', server: server(), forMs: outage() })],
+    [stress(0.8), dawdle],
+    [stress(0.6), slowWrite],
+    [stress(0.7), disconnect],
     [stress(0.4), declare],
     [stress(1), () => ({ do: oneOf('nudge', 'abort', 'abort', 'pause', 'resume', 'unstick'), agent: agent() })],
-    [stress(0.8), () => (chance(0.8) ? { do: 'resend', ...resend() } : { do: 'dismiss', pick: upTo(1) })],
-    [stress(0.6), () => ({ do: 'stop', forMs: outage() })],
-    [stress(1.2), () => ({ do: 'crash', ...write(), powerCut: chance(0.5), forMs: outage() })],
-    [stress(0.7), () => ({ do: 'fail-write', ...write() })],
+    [stress(1), () => (chance(0.8) ? { do: 'resend', ...resend() } : { do: 'dismiss', pick: upTo(1) })],
+    [stress(0.6), stop],
+    [stress(1.2), crash],
+    [stress(0.7), failWrite],
   ];
-  const step = (): Step => ({ ...weighted(...kinds), ...(chance(0.3) && { rush: upTo(6) }) });
-  return { setup, steps: [reply(), ...Array.from({ length: 10 + upTo(25) }, step)] };
+  const opening = chance(0.3) ? troubledTurn() : [reply('ada')];
+  const steps = [...opening, ...Array.from({ length: 8 + upTo(22) }, () => weighted(...kinds)).flat()];
+  return { setup, steps: steps.map((step) => (chance(0.3) ? { ...step, rush: upTo(6) } : step)) };
 }

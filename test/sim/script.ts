@@ -90,6 +90,8 @@ export type Step = (
   | { do: 'reply'; agent: string; parts: Part[]; ending: Ending; afterMs: number }
   | { do: 'answer'; server: string; how: Answer; afterMs: number }
   | { do: 'jam-door'; server: string }
+  | { do: 'dawdle'; server: string; method: string; ms: number }
+  | { do: 'slow-write'; write: number }
   | { do: 'disconnect'; server: string; forMs: number }
   | { do: 'declare'; channel: Place; as: Declaration }
   | { do: 'nudge' | 'abort' | 'pause' | 'resume' | 'unstick'; agent: string }

@@ -51,6 +51,10 @@ function perform(world: World, step: Step, id: string): void {
       return void server.answers.push(step);
     case 'jam-door':
       return void server.jammedDoors++;
+    case 'dawdle':
+      return void server.delays.set(step.method, step.ms);
+    case 'slow-write':
+      return void (world.disk.slowWrite = world.disk.writes + step.write);
     case 'disconnect':
       return server.disconnect(step.forMs);
     case 'declare':
@@ -103,7 +107,11 @@ async function windDown(world: World, setup: Setup): Promise<void> {
   await world.wait(OUTAGE_MS);
   world.disk.plans = [];
   world.models.replies = [];
-  for (const server of Object.values(world.servers)) server.answers = [];
+  world.disk.slowWrite = 0;
+  for (const server of Object.values(world.servers)) {
+    server.answers = [];
+    server.delays.clear();
+  }
   await world.wait(OUTAGE_MS);
   const { host, life } = world;
   for (const agent of Object.keys(setup.agents)) await host.resume(agent);

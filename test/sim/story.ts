@@ -58,6 +58,10 @@ function tellStep(step: Step): string {
       return words(step.server, ANSWERS[step.how], time('after', step.afterMs));
     case 'jam-door':
       return `${step.server} fails to open the next channel`;
+    case 'dawdle':
+      return time(`${step.server} answers the next ${step.method} after`, step.ms);
+    case 'slow-write':
+      return `write ${step.write} from now is slow`;
     case 'disconnect':
       return words(`${step.server} disconnects`, time('for', step.forMs));
     case 'declare':

@@ -1,7 +1,7 @@
 import type { Observations } from '../observations.ts';
-import { wordTags } from '../script.ts';
+import { messageTags, wordTags } from '../script.ts';
 import type { Fail } from './check.ts';
-import type { Ledger } from './ledger.ts';
+import { familyOf, type Ledger } from './ledger.ts';
 
 /** Every segment has one fate, and the store tells the truth about it. */
 export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: Fail): void {
@@ -55,20 +55,38 @@ export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: 
     if (isPosted(text)) fail(3, `${text} was posted, but its call failed for certain`);
 }
 
-/** Every acknowledged message is in a request of each agent that hears it, or in a count of unread ones. */
+/** Every acknowledged message is in a request of each agent that hears it, is counted as unread, or is hidden on request. */
 export function checkShown({ setup, log }: Observations, ledger: Ledger, fail: Fail): void {
   for (const agent of Object.keys(setup.agents)) {
     const texts = log.flatMap((entry) => (entry.type === 'request' && entry.agent === agent ? entry.text : []));
     // A count is told from another of the same size by the line that follows it.
     const counts = new Set(texts.flatMap((text) => text.match(/^\[unread\] \d+.*\n+.*/gm) ?? []));
     const counted = [...counts].reduce((sum, line) => sum + parseInt(line.slice('[unread]'.length)), 0);
+    const hidden = hiddenByUnstick(log, agent);
     const missing = [...ledger.messages.values()].filter(
       (message) =>
         message.acknowledged &&
         message.readers.includes(agent) &&
         !texts.some((text) => text.includes(message.tag)) &&
-        !ledger.isRevised(message),
+        !ledger.isRevised(message) &&
+        !hidden.includes(message.tag),
     );
     if (missing.length > counted) fail(3, `${agent} was never shown ${missing.map(({ tag }) => tag).join(', ')}`);
   }
+}
+
+/** A turn can end before any request has left, and an operator's `unstick` then hides messages that were never seen. */
+function hiddenByUnstick(log, family: string): string[] {
+  const hidden = [];
+  const agents = new Map();
+  for (const { step } of log.filter(({ step }) => step && familyOf(step.agent) === family)) {
+    const tags = agents.get(step.agent) ?? agents.set(step.agent, { unread: [], unanswered: [] }).get(step.agent);
+    if (step.event.type === 'admitted') tags.unread.push(...messageTags(Object.values(step.words ?? {}).join()));
+    if (step.event.type === 'round-ended') tags.unanswered = [];
+    for (const { type, causes, items } of step.effects) {
+      if (causes?.includes('unstick')) hidden.push(...tags.unanswered);
+      if (type === 'show' && items) tags.unanswered.push(...tags.unread.splice(0));
+    }
+  }
+  return hidden;
 }

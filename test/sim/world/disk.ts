@@ -6,6 +6,7 @@ import type { Observe } from '../observations.ts';
 import type { Life } from './life.ts';
 
 const NEVER = () => new Promise<never>(() => {});
+const SLOW_MS = 500;
 const STEPS = table('step').gte;
 const DRAFTS = table('draft').gte;
 
@@ -18,6 +19,8 @@ export class Disk {
   plans = [];
   readonly expiredDrafts = [];
   writes = 0;
+  /** The number of the write during which time passes. */
+  slowWrite = 0;
   writing = 0;
 
   constructor(
@@ -43,6 +46,7 @@ export class Disk {
   }
 
   async #write(life: Life, operations, sync: boolean, apply) {
+    if (this.writes + 1 === this.slowWrite) await new Promise((resolve) => life.at(life.now() + SLOW_MS, resolve));
     this.writing++;
     for (let turn = 0; turn < this.turns; turn++) await loopTurn();
     this.writing--;

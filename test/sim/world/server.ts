@@ -21,6 +21,8 @@ export class Server {
   readonly outbox: Outbox;
   /** The `answer` steps that wait for a publish or a tool call. */
   answers = [];
+  /** How long the next request of a method takes. */
+  readonly delays = new Map<string, number>();
   jammedDoors = 0;
   readonly #channels = new Map<string, Declaration>();
   #connection;
@@ -116,7 +118,8 @@ export class Server {
     if (id === undefined) return;
     if (method === 'channels/open' && this.jammedDoors > 0 && this.jammedDoors--)
       return this.#send(connection, { id, error: { code: -32603, message: 'The channel does not open.' } });
-    this.#send(connection, { id, result: this.#resultOf(method, params) });
+    this.#answer(connection, id, { ...PLAINLY, afterMs: this.delays.get(method) ?? 0 }, this.#resultOf(method, params));
+    this.delays.delete(method);
     if (method === 'featureSets/update') this.#register(connection);
   }
 
