@@ -119,6 +119,14 @@ describe('the follow-up', () => {
     }
   });
 
+  test('outlasts later chatter', () => {
+    const d = inferring();
+    toolRound(d, ASKED);
+    toolRound(d, { through: 3, asked: false });
+    d.round(prose());
+    expect(effect(d.begin(), 'turn-started').causes).toEqual(['follow-up']);
+  });
+
   test('needs a question, and stranded words', () => {
     const unasked = inferring({}, { asked: false });
     toolRound(unasked, UNASKED);
