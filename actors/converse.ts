@@ -34,7 +34,8 @@ export async function runOnce(world: World, agent: string, prompt: string, signa
   const abort = () => runner.send({ type: 'abort' });
   let cancel: Cancel;
   const watch = () => {
-    const idleAt = runner.activeAt + RUN_IDLE_MS;
+    // A model that is still writing is active, and one that falls silent fails by itself.
+    const idleAt = (runner.charts.phase === 'inferring' ? clock.now() : runner.activeAt) + RUN_IDLE_MS;
     if (clock.now() >= idleAt) abort();
     else cancel = clock.at(idleAt, watch);
   };

@@ -38,7 +38,7 @@ export const modelConfig = z.strictObject({
   baseURL: z
     .url({ protocol: /^https?$/ })
     .optional()
-    .describe('The endpoint. Required for openai-compatible.'),
+    .describe("The API's root, such as http://127.0.0.1:11434/v1. Required for openai-compatible."),
   apiKey: z.string().optional().describe('The key. Write it as "${VAR}" to keep it out of the file.'),
   headers: z.record(z.string(), z.string()).optional().describe('More HTTP headers for each request.'),
 });

@@ -1,4 +1,5 @@
 import { chmod, mkdir, readdir, realpath } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { AbstractLevel } from 'abstract-level';
 import { messageOf, StoreError } from '../protocol/errors.ts';
 
@@ -17,6 +18,20 @@ const held = new Set<string>();
 
 const inUse = (folder: string) =>
   new StoreError('in-use', `The store ${folder} is in use by another Sayso host. Only one can hold it.`);
+
+const causeOf = (error: unknown) => (error as { cause?: unknown }).cause ?? error;
+const isLocked = (error: unknown) => (causeOf(error) as { code?: string }).code === 'LEVEL_LOCKED';
+
+/** A command holds a stopped store only for a moment, which must not keep a host from starting. */
+async function whenUnlocked(db: Database, tries = 10): Promise<void> {
+  try {
+    await db.open();
+  } catch (error) {
+    if (!isLocked(error) || tries === 0) throw error;
+    await sleep(100);
+    await whenUnlocked(db, tries - 1);
+  }
+}
 
 export interface Opened {
   db: Database;
@@ -41,13 +56,12 @@ export async function openLevel(folder: string): Promise<Opened> {
     await chmod(path, 0o700);
     const { Level } = await import('level');
     const db = new Level(path);
-    await db.open();
+    await whenUnlocked(db);
     return { db, release };
   } catch (error) {
     release();
     if (error instanceof StoreError) throw error;
-    const cause = (error as { cause?: unknown }).cause ?? error;
-    if ((cause as { code?: string }).code === 'LEVEL_LOCKED') throw inUse(folder);
-    throw new StoreError('unavailable', `The store ${folder} cannot be opened: ${messageOf(cause)}`);
+    if (isLocked(error)) throw inUse(folder);
+    throw new StoreError('unavailable', `The store ${folder} cannot be opened: ${messageOf(causeOf(error))}`);
   }
 }

@@ -1,4 +1,6 @@
 import { randomBytes } from 'node:crypto';
+// Not the global one, which a test runner's fake timers replace.
+import { setImmediate } from 'node:timers';
 import { messageOf, StoreError } from '../protocol/errors.ts';
 import { FORMAT_VERSION } from '../protocol/journal.ts';
 import { keys, type Range } from './keys.ts';

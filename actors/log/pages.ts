@@ -25,7 +25,7 @@ export async function* stepsFrom(reader: JournalReader, agent: string, from: num
 
 /** An agent's steps from `from` back to the oldest that has not expired. */
 export async function* stepsBackFrom(reader: JournalReader, agent: string, from: number): AsyncGenerator<Step> {
-  for (let to = from, size = 1; to > 0; to -= size, size = Math.min(size * FIRST_PAGE, LARGEST_PAGE)) {
+  for (let to = from, size = 1; to > 0; to -= size, size = Math.min(Math.max(size * 2, FIRST_PAGE), LARGEST_PAGE)) {
     const first = Math.max(to - size + 1, 1);
     const page = (await reader.steps(agent, first, to - first + 1)).filter(({ seq }) => seq <= to);
     if (page.length === 0) return;

@@ -66,7 +66,8 @@ export function classifyError(error: unknown, now: number, secrets: readonly str
   const cause = isObject(outer.cause) ? textIn(outer.cause.message) : '';
   const said = conceal(message.includes(cause) ? message : `${message}: ${cause}`, secrets);
   const line = said.replace(/[\s\p{Cc}]+/gu, ' ').slice(0, DETAIL_LENGTH);
-  const detail = httpStatus ? `HTTP ${httpStatus}: ${line}` : line;
+  const hint = httpStatus === 404 ? ` (check the model's "id", and its "baseURL", which usually ends in /v1)` : '';
+  const detail = httpStatus ? `HTTP ${httpStatus}: ${line}${hint}` : line;
   const retryAfterMs = kind === 'transient' ? retryAfter(outer.responseHeaders, now) : undefined;
   return retryAfterMs === undefined ? { kind, detail } : { kind, detail, retryAfterMs };
 }

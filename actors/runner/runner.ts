@@ -27,7 +27,7 @@ import { Reach } from './reach.ts';
 import { Scripts } from './scripts.ts';
 import { Speech } from './speech.ts';
 
-const STEPS_PER_SEGMENT = 500;
+const STEPS_PER_SEGMENT = 128;
 /** A segment expires whole, so it must be short beside the retention. */
 const SEGMENTS_PER_RETENTION = 30;
 

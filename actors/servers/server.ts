@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers';
 import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
 import type { ToolSpec } from '../../protocol/messages.ts';
 import type { ServerStatus } from '../../protocol/operator.ts';

@@ -61,8 +61,9 @@ export class Connector {
     return this.#request('channels/incoming', { messages: batch });
   }
 
-  /** Resolves to the texts published to a channel, once the stream that carried them is complete. */
-  answer(channelId) {
+  /** Mentions the agent. Resolves to the texts published in answer, once the stream that carried them is complete. */
+  ask(channelId, text) {
+    void this.incoming([mention(channelId, text)]);
     return new Promise((resolve) => this.#answers.set(channelId, { texts: [], resolve }));
   }
 

@@ -4,9 +4,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const ENVIRONMENT = { LANGCHAIN_CALLBACKS_BACKGROUND: 'false', LANGSMITH_TRACING: 'false', LANGCHAIN_TRACING_V2: 'false' };
+const ENVIRONMENT = {
+  LANGCHAIN_CALLBACKS_BACKGROUND: 'false',
+  LANGSMITH_TRACING: 'false',
+  LANGCHAIN_TRACING_V2: 'false',
+};
 
-export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.min(Math.floor(values.length * share), values.length - 1)];
+export const percentile = (values, share) =>
+  values.toSorted((a, b) => a - b)[Math.min(Math.floor(values.length * share), values.length - 1)];
 export const median = (values) => percentile(values, 0.5);
 export const bytesIn = (dir) => readdirSync(dir).reduce((sum, file) => sum + statSync(join(dir, file)).size, 0);
 
@@ -21,7 +26,13 @@ export async function timed(work) {
 export function inFreshProcess(module, name, options = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'sayso-bench-'));
   try {
-    const args = ['--expose-gc', fileURLToPath(new URL('worker.mjs', import.meta.url)), String(module), name, JSON.stringify({ ...options, dir })];
+    const args = [
+      '--expose-gc',
+      fileURLToPath(new URL('worker.mjs', import.meta.url)),
+      String(module),
+      name,
+      JSON.stringify({ ...options, dir }),
+    ];
     const env = { PATH: process.env.PATH, ...ENVIRONMENT };
     return JSON.parse(execFileSync(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'inherit'] }));
   } finally {

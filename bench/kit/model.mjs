@@ -9,7 +9,9 @@ export function nextRound(prompt, callId) {
     { type: 'text-start', id: 'text' },
     ...(calls ? FIRST : SECOND).map((delta) => ({ type: 'text-delta', id: 'text', delta })),
     { type: 'text-end', id: 'text' },
-    ...(calls ? [{ type: 'tool-call', toolCallId: callId, toolName: TOOL.name, input: JSON.stringify(TOOL.input) }] : []),
+    ...(calls
+      ? [{ type: 'tool-call', toolCallId: callId, toolName: TOOL.name, input: JSON.stringify(TOOL.input) }]
+      : []),
     { type: 'finish', finishReason: { unified: calls ? 'tool-calls' : 'stop', raw: 'stop' }, usage },
   ];
 }

@@ -27,7 +27,10 @@ class InstantModel extends BaseChatModel {
   async *_streamResponseChunks(messages, _, run) {
     const first = messages.at(-1).getType() === 'human';
     const call = { id: `call_${++calls}`, name: TOOL.name, args: JSON.stringify(TOOL.input), index: 0 };
-    const fields = [...(first ? FIRST : SECOND).map((content) => ({ content })), ...(first ? [{ content: '', tool_call_chunks: [call] }] : [])];
+    const fields = [
+      ...(first ? FIRST : SECOND).map((content) => ({ content })),
+      ...(first ? [{ content: '', tool_call_chunks: [call] }] : []),
+    ];
     for (const field of fields) {
       const chunk = new ChatGenerationChunk({ text: field.content, message: new AIMessageChunk(field) });
       yield chunk;
@@ -38,7 +41,11 @@ class InstantModel extends BaseChatModel {
 
 export async function open({ dir }) {
   const checkpointer = SqliteSaver.fromConnString(join(dir, 'checkpoints.sqlite'));
-  const weather = tool(() => TOOL.result, { name: TOOL.name, description: TOOL.description, schema: z.object({ city: z.string() }) });
+  const weather = tool(() => TOOL.result, {
+    name: TOOL.name,
+    description: TOOL.description,
+    schema: z.object({ city: z.string() }),
+  });
   const agent = createReactAgent({ llm: new InstantModel({}), tools: [weather], prompt: SYSTEM, checkpointer });
   return {
     async turn(conversation) {

@@ -13,7 +13,13 @@ const model = {
     yield { type: 'response_started' };
     for (const delta of deltas) yield { type: 'output_text_delta', delta };
     const content = [{ type: 'output_text', text: deltas.join('') }];
-    const call = { type: 'function_call', callId: `call_${++calls}`, name: TOOL.name, arguments: JSON.stringify(TOOL.input), status: 'completed' };
+    const call = {
+      type: 'function_call',
+      callId: `call_${++calls}`,
+      name: TOOL.name,
+      arguments: JSON.stringify(TOOL.input),
+      status: 'completed',
+    };
     const output = [{ type: 'message', role: 'assistant', status: 'completed', content }, ...(first ? [call] : [])];
     const usage = { requests: 1, inputTokens: 100, outputTokens: 40, totalTokens: 140 };
     yield { type: 'response_done', response: { id: `response_${calls}`, usage, output } };
@@ -22,7 +28,12 @@ const model = {
 
 export async function open() {
   setTracingDisabled(true);
-  const weather = tool({ name: TOOL.name, description: TOOL.description, parameters: z.object({ city: z.string() }), execute: () => TOOL.result });
+  const weather = tool({
+    name: TOOL.name,
+    description: TOOL.description,
+    parameters: z.object({ city: z.string() }),
+    execute: () => TOOL.result,
+  });
   const agent = new Agent({ name: 'ada', instructions: SYSTEM, model, tools: [weather] });
   const runner = new Runner({ tracingDisabled: true });
   const histories = new Map();

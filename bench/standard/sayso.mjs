@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Level } from 'level';
 import { z } from 'zod';
 import { createHost, tool } from '../../dist/index.js';
-import { Connector, mention } from '../kit/connector.mjs';
+import { Connector } from '../kit/connector.mjs';
 import { instantModel } from '../kit/model.mjs';
 import { PUBLISHED, QUESTION, SYSTEM, TOOL } from './turn.mjs';
 
@@ -26,13 +26,12 @@ function slowDisk(dir, ms) {
   return db;
 }
 
-export async function open({ dir, conversations, commitMs, host: settings }) {
+export async function open({ dir, conversations, commitMs }) {
   const connector = new Connector(conversations);
   const host = createHost({
     store: commitMs ? slowDisk(dir, commitMs) : dir,
     mcpServers: { chat: { connect: connector.connect } },
     agents: { ada: { model: instantModel(), system: SYSTEM, forks: true, tools: [weather] } },
-    ...settings,
   });
   // The peers hand every delta to their caller, so Sayso is made to as well.
   let streamed = 0;
@@ -47,9 +46,7 @@ export async function open({ dir, conversations, commitMs, host: settings }) {
     host,
     async turn(conversation) {
       expected += PUBLISHED.join('').length;
-      const answer = connector.answer(`c${conversation}`);
-      connector.incoming([mention(`c${conversation}`, QUESTION)]);
-      return answer;
+      return connector.ask(`c${conversation}`, QUESTION);
     },
     async close() {
       await host.stop();

@@ -4,7 +4,12 @@ const round = (word) => Array.from({ length: 40 }, (_, index) => `${word}${index
 
 export const SYSTEM = 'You are Ada.';
 export const QUESTION = 'What is the weather in Oslo?';
-export const TOOL = { name: 'weather', description: 'The weather in a city.', input: { city: 'Oslo' }, result: 'Sunny.' };
+export const TOOL = {
+  name: 'weather',
+  description: 'The weather in a city.',
+  input: { city: 'Oslo' },
+  result: 'Sunny.',
+};
 export const FIRST = round('look');
 export const SECOND = round('sun');
 export const PUBLISHED = [FIRST.join(''), SECOND.join('')];

@@ -11,7 +11,10 @@ async function drive({ system, ...options }, conversations, work) {
   let turns = 0;
   const turn = async (conversation) => {
     const texts = await driver.turn(conversation);
-    assert.ok(texts.length === 2 && texts[0] === PUBLISHED[0] && texts[1] === PUBLISHED[1], `${system} published ${texts}`);
+    assert.ok(
+      texts.length === 2 && texts[0] === PUBLISHED[0] && texts[1] === PUBLISHED[1],
+      `${system} published ${texts}`,
+    );
     turns++;
   };
   const result = await work(turn);

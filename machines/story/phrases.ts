@@ -52,7 +52,8 @@ export function describeRoute({ state, candidates, why = 'no-conversation' }: Ro
   const claims = candidates.map(({ conversation, cause }) => `${describe(conversation)}, ${CLAIMS[cause]}`);
   if (state === 'held') return `held between ${claims.join('; and ')}`;
   if (state !== 'none') return claims.join('; ');
-  const blocked = why in UNROUTABLE && candidates[0] ? ` to ${describe(candidates[0].conversation)}` : '';
+  const blocked =
+    why in UNROUTABLE && candidates[0] ? `: ${describe(candidates[0].conversation)} cannot be answered` : '';
   return `none${blocked}, because ${NO_ROUTE[why]}`;
 }
 

@@ -56,7 +56,9 @@ test('a held turn names its competitors, and the follow-up that placed the words
 test('an unroutable conversation and a refused publish each give their reason', async () => {
   const t = await start({ room: { channels: [{ id: 'general', target: 'none' }, { id: 'ops' }] } });
   await t.play(['Hello.']);
-  expect(await told(t)).toContain('none to #general (chat / general), because its server does not declare');
+  expect(await told(t)).toContain(
+    'none: #general (chat / general) cannot be answered, because its server does not declare',
+  );
   t.room.failNextPublish('refuse');
   await t.play(['Hello.'], () => t.room.mention('ops', 'Hi?', { messageId: 'refused' }));
   expect(await told(t, 'refused')).toContain('drafted (bounced), because its publish to #ops (chat / ops) failed');

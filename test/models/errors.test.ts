@@ -32,7 +32,8 @@ describe.each(PROVIDERS)('an error from %s', (provider) => {
       ['fatal', 400, 'The model `nope` does not exist'],
     ].map(([kind, status, message, code]) => ({ kind, status, message, code })),
   )('is $kind for $status "$message"', async ({ kind, status, message, code }) => {
-    expect(await failure(status, message, { code })).toEqual({ kind, detail: `HTTP ${status}: ${message}` });
+    const hint = status === 404 ? ` (check the model's "id", and its "baseURL", which usually ends in /v1)` : '';
+    expect(await failure(status, message, { code })).toEqual({ kind, detail: `HTTP ${status}: ${message}${hint}` });
     expect(world.server.requests).toHaveLength(1);
   });
 
