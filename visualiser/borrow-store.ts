@@ -1,12 +1,6 @@
 import { after, type Clock } from '../actors/clock.ts';
-import type { Operator } from '../protocol/operator.ts';
+import type { OpenStore } from '../actors/open-store.ts';
 import type { Source } from './source.ts';
-
-interface Opened {
-  operator: Operator;
-  running: boolean;
-  close(): Promise<void>;
-}
 
 /** Long enough for the reads behind one click to share an opening. */
 export const LINGER_MS = 250;
@@ -15,8 +9,11 @@ export const LINGER_MS = 250;
  * Reads a store through its host or, when that is stopped, directly. Only one process can hold a store, so a stopped
  * one is let go soon after each read, and is not `live`: the page then reads only when someone uses it.
  */
-export function borrowStore(open: () => Promise<Opened>, clock: Clock): Required<Source> & { close(): Promise<void> } {
-  let held: Promise<Opened> | undefined;
+export function borrowStore(
+  open: () => Promise<OpenStore>,
+  clock: Clock,
+): Required<Source> & { close(): Promise<void> } {
+  let held: Promise<OpenStore> | undefined;
   let closing: Promise<unknown> = Promise.resolve();
   let readers = 0;
   let cancelRelease = () => {};
@@ -28,7 +25,7 @@ export function borrowStore(open: () => Promise<Opened>, clock: Clock): Required
     await closing;
   }
 
-  async function read<T>(use: (store: Opened) => Promise<T> | T): Promise<T> {
+  async function read<T>(use: (store: OpenStore) => Promise<T> | T): Promise<T> {
     cancelRelease();
     readers++;
     let keep = false;

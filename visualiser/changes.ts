@@ -1,9 +1,8 @@
-import { agree } from '../machines/story/replayer.ts';
+import { agree, hasParts } from '../machines/story/replayer.ts';
 import { describe, inline, type Conversation } from '../protocol/conversation.ts';
 import type { Change } from './views.ts';
 
-const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
-const isConversation = (value: unknown): value is Conversation => isObject(value) && 'channelId' in value;
+const isConversation = (value: unknown): value is Conversation => hasParts(value) && 'channelId' in value;
 
 function written(value: unknown): string | undefined {
   if (value === undefined) return undefined;
@@ -14,7 +13,7 @@ function written(value: unknown): string | undefined {
 /** The smallest parts in which two JSON values differ. */
 export function changesBetween(before: unknown, after: unknown, path = ''): Change[] {
   if (agree(before, after)) return [];
-  if (!isObject(before) || !isObject(after) || isConversation(before)) {
+  if (!hasParts(before) || !hasParts(after) || isConversation(before)) {
     return [{ path, before: written(before), after: written(after) }];
   }
   return Object.keys({ ...before, ...after }).flatMap((key) =>

@@ -1,4 +1,5 @@
 import { CHART_VERSION, Charts, type Inspect } from '../machines/charts.ts';
+import { describeVersions } from '../machines/story/describe-divergence.ts';
 import { agree } from '../machines/story/replayer.ts';
 import { startsTurn } from '../machines/story/turn-reader.ts';
 import type { Checkpoint, Step } from '../protocol/journal.ts';
@@ -30,9 +31,7 @@ export function retrace(steps: Step[], since: number, bookmarks: Bookmarks): Ret
   function load({ chartVersion, settings, snapshot }: Checkpoint): void {
     const isCurrent = chartVersion === CHART_VERSION;
     charts = isCurrent ? new Charts(settings, snapshot, inspect) : undefined;
-    retraced.unreplayed = isCurrent
-      ? undefined
-      : `Version ${chartVersion} of the charts recorded it, and this is version ${CHART_VERSION}.`;
+    retraced.unreplayed = isCurrent ? undefined : describeVersions(chartVersion);
   }
 
   function repeats(step: Step): boolean {

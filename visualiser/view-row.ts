@@ -1,15 +1,14 @@
+import { describeEvent } from '../machines/story/describe-event.ts';
 import { describeCauses } from '../machines/story/phrases.ts';
-import { describeEvent } from '../machines/story/turn.ts';
+import { endsTurn } from '../machines/story/turn-reader.ts';
+import { fateOnDecision, fateOnReceipt } from '../machines/story/verdict.ts';
 import type { Effect } from '../protocol/effects.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { Row } from './views.ts';
 
 function fatesIn(effect: Effect): Row['fates'] {
-  if (effect.type === 'settled') return [effect.outcome === 'delivered' ? 'published' : 'failed'];
-  if (effect.type !== 'fate') return [];
-  const { fate } = effect;
-  if (fate.kind === 'post') return [fate.place.kind === 'surface' ? 'published' : 'pending'];
-  return [fate.kind === 'draft' ? 'drafted' : fate.kind];
+  if (effect.type === 'settled') return [fateOnReceipt(effect)];
+  return effect.type === 'fate' ? [fateOnDecision(effect.fate)] : [];
 }
 
 export function viewRow(step: Step): Row {
@@ -21,7 +20,7 @@ export function viewRow(step: Step): Row {
     at,
     type: event.type,
     text: said || describeEvent(step),
-    inTurn: states.turn !== undefined || effects.some(({ type }) => type === 'turn-ended'),
+    inTurn: states.turn !== undefined || endsTurn(step),
     starts: started && `Woken by ${describeCauses(started.causes)}`,
     fates: effects.flatMap(fatesIn),
   };

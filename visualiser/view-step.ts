@@ -1,8 +1,9 @@
 import { stepsBackFrom } from '../actors/log/pages.ts';
 import { stepsOfTurn } from '../actors/log/turns.ts';
+import { describeEffect } from '../machines/story/describe-effect.ts';
+import { describeEvent } from '../machines/story/describe-event.ts';
 import { describeCauses } from '../machines/story/phrases.ts';
-import { startsTurn } from '../machines/story/turn-reader.ts';
-import { describeEffect, describeEvent, readTurn } from '../machines/story/turn.ts';
+import { readTurn, startsTurn } from '../machines/story/turn-reader.ts';
 import { describe } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Step } from '../protocol/journal.ts';

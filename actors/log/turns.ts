@@ -1,11 +1,11 @@
-import { startsTurn, TurnReader } from '../../machines/story/turn-reader.ts';
+import { endsTurn, startsTurn, TurnReader } from '../../machines/story/turn-reader.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { JournalReader } from '../../protocol/operator.ts';
 import { stepsBackFrom, stepsFrom } from './pages.ts';
 
 async function startOfTurn(reader: JournalReader, agent: string, seq: number): Promise<Step | undefined> {
   for await (const step of stepsBackFrom(reader, agent, seq)) {
-    const isInTurn = step.states.turn || (step.seq === seq && step.effects.some(({ type }) => type === 'turn-ended'));
+    const isInTurn = step.states.turn || (step.seq === seq && endsTurn(step));
     if (!isInTurn) return;
     if (startsTurn(step)) return step;
   }

@@ -1,6 +1,6 @@
 import { withdrawsItem, type MessageStory } from '../../machines/story/message.ts';
-import { startsTurn } from '../../machines/story/turn-reader.ts';
-import { readTurn, type TurnStory } from '../../machines/story/turn.ts';
+import { readTurn, startsTurn } from '../../machines/story/turn-reader.ts';
+import type { TurnStory } from '../../machines/story/story.ts';
 import { Refused } from '../../protocol/errors.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { Draft, JournalReader, Mention, Operator } from '../../protocol/operator.ts';

@@ -51,13 +51,15 @@ function difference(divergence: Divergence): string[] {
   ];
 }
 
+export const describeVersions = (recorded: number): string =>
+  `Version ${recorded} of the charts recorded it, and this is version ${CHART_VERSION}.`;
+
 /** `where` is the place in a file, if there is one. */
 export function describeDivergence(divergence: Divergence, where?: string): string {
   const { step, chartVersion } = divergence;
-  const versions = `Version ${chartVersion} of the charts recorded it, and this is version ${CHART_VERSION}.`;
   return [
     `Replay diverged at step ${step.seq} of ${inline(step.agent)}${where ? ` (${where})` : ''}.`,
-    ...(chartVersion === CHART_VERSION ? [] : [versions]),
+    ...(chartVersion === CHART_VERSION ? [] : [describeVersions(chartVersion)]),
     `Event ${step.event.type}: ${describeEvent(step)}.`,
     ...difference(divergence),
   ].join('\n');

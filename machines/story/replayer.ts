@@ -15,14 +15,16 @@ export type Divergence = {
   | { kind: 'fault'; fault: string }
 );
 
-const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
+/** An object or an array. */
+export const hasParts = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null;
 
 /**
  * Whether two values are the same decision. As in JSON, an undefined field is an absent one. A `detail` does not count:
  * it is a sentence for people, which no chart reads and which redaction masks.
  */
 export function agree(a: unknown, b: unknown): boolean {
-  if (!isRecord(a) || !isRecord(b)) return a === b;
+  if (!hasParts(a) || !hasParts(b)) return a === b;
   for (const key in a) if (key !== 'detail' && !agree(a[key], b[key])) return false;
   for (const key in b) if (key !== 'detail' && a[key] === undefined && b[key] !== undefined) return false;
   return true;

@@ -14,6 +14,9 @@ const USAGE = ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteToke
 export const startsTurn = ({ effects }: Pick<Step, 'effects'>): boolean =>
   effects.some(({ type }) => type === 'turn-started');
 
+export const endsTurn = ({ effects }: Pick<Step, 'effects'>): boolean =>
+  effects.some(({ type }) => type === 'turn-ended');
+
 /** Builds the story of one turn from its agent's steps, one at a time. */
 export class TurnReader {
   readonly story: TurnStory;
@@ -194,4 +197,15 @@ export class TurnReader {
   #pending(id: string): SegmentStory | undefined {
     return this.story.segments.findLast((segment) => segment.id === id && segment.fate === 'pending');
   }
+}
+
+/**
+ * Tells the turn that the first of one agent's `steps` starts. Later turns are ignored, but this turn's publishes and
+ * streams are followed to their end.
+ */
+export function readTurn([first, ...rest]: Step[]): TurnStory {
+  if (!first) throw new RangeError('A turn has at least one step.');
+  const reader = new TurnReader(first);
+  for (const step of rest) reader.read(step);
+  return reader.story;
 }

@@ -39,24 +39,24 @@ function whyDrafted(reason: DraftReason, via: Placed['via'], { rounds, routes }:
   return 'the envelope before it had failed';
 }
 
-/** `story` is the turn so far. A post to a channel stays pending until its publish settles. */
-export function verdictOnFate({ fate, via }: Placed, story: TurnStory): Verdict {
-  switch (fate.kind) {
-    case 'post':
-      return {
-        fate: fate.place.kind === 'surface' ? 'published' : 'pending',
-        place: fate.place,
-        cause: PLACED_BY[via],
-      };
-    case 'draft':
-      return {
-        fate: 'drafted',
-        draft: { reason: fate.reason, unconfirmed: false },
-        cause: whyDrafted(fate.reason, via, story),
-      };
-    default:
-      return { fate: fate.kind, cause: UNSAID[fate.cause] };
-  }
+/** A post to a channel stays pending until its publish settles. */
+export function fateOnDecision(fate: Fate): Verdict['fate'] {
+  if (fate.kind === 'post') return fate.place.kind === 'surface' ? 'published' : 'pending';
+  return fate.kind === 'draft' ? 'drafted' : fate.kind;
+}
+
+export function fateOnReceipt({ outcome, job: { source } }: EffectOf<'settled'>): Verdict['fate'] {
+  if (outcome === 'delivered') return 'published';
+  return outcome === 'failed' && (source === 'tool' || source === 'resend') ? 'failed' : 'drafted';
+}
+
+/** `story` is the turn so far. */
+export function verdictOnFate({ fate: decided, via }: Placed, story: TurnStory): Verdict {
+  const fate = fateOnDecision(decided);
+  if (decided.kind === 'post') return { fate, place: decided.place, cause: PLACED_BY[via] };
+  if (decided.kind !== 'draft') return { fate, cause: UNSAID[decided.cause] };
+  const { reason } = decided;
+  return { fate, draft: { reason, unconfirmed: false }, cause: whyDrafted(reason, via, story) };
 }
 
 export const verdictOnRequest = ({ place, source }: Job): Verdict => ({
@@ -67,14 +67,12 @@ export const verdictOnRequest = ({ place, source }: Job): Verdict => ({
 
 /** `cause` is why it was sent there. */
 export function verdictOnReceipt(settled: EffectOf<'settled'>, cause: string): Verdict {
-  const { place, source } = settled.job;
-  if (settled.outcome === 'delivered') {
-    return { fate: 'published', place, cause, messageId: settled.messageId ?? undefined };
-  }
-  const unconfirmed = settled.outcome === 'unknown';
-  const missed = { place, cause: `its publish to ${describe(place)} ${describeOutcome(settled)}` };
-  if (!unconfirmed && (source === 'tool' || source === 'resend')) return { ...missed, fate: 'failed' };
-  return { ...missed, fate: 'drafted', draft: { reason: 'bounced', unconfirmed } };
+  const { place } = settled.job;
+  const fate = fateOnReceipt(settled);
+  if (settled.outcome === 'delivered') return { fate, place, cause, messageId: settled.messageId ?? undefined };
+  const missed = { fate, place, cause: `its publish to ${describe(place)} ${describeOutcome(settled)}` };
+  if (fate === 'failed') return missed;
+  return { ...missed, draft: { reason: 'bounced', unconfirmed: settled.outcome === 'unknown' } };
 }
 
 /** A segment's fate and its cause, in one line. */

@@ -1,5 +1,7 @@
 import { stepsOfTurn } from '../../actors/log/turns.ts';
-import { describeEffect, describeEvent, readTurn } from '../../machines/story/turn.ts';
+import { describeEffect } from '../../machines/story/describe-effect.ts';
+import { describeEvent } from '../../machines/story/describe-event.ts';
+import { readTurn } from '../../machines/story/turn-reader.ts';
 import { call, httpError } from '../../testing/index.ts';
 import { useRecorder } from './record.ts';
 

@@ -121,3 +121,20 @@ test('the newest step is found however far the journal has run on', async () => 
   const { newest } = createApi(readerOf(Array.from({ length: 900 }, (_, index) => ({ agent: 'ada', seq: index + 1 }))));
   for (const seq of [1, 890, 900]) expect((await newest({ agent: 'ada', seq })).last).toBe(900);
 });
+
+test.each(['refuse', 'no-echo'] as const)(
+  'the timeline marks prose that met the fault %s as drafted, as its turn does',
+  async (fault) => {
+    const { host, room, model, idle, steps, stop } = await createTestHost();
+    model.script('Done.');
+    room.failNextPublish(fault);
+    await room.mention('general');
+    await idle();
+
+    const { rows, step } = createApi(host);
+    const marks = (await rows({ agent: 'ada', seq: 1, limit: 50 })).flatMap(({ fates }) => fates);
+    const { turn } = await step({ agent: 'ada', seq: steps.length });
+    expect([marks, turn.segments[0].fate]).toEqual([['pending', 'drafted'], 'drafted']);
+    await stop();
+  },
+);
