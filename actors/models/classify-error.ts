@@ -29,6 +29,7 @@ const ABOUT_MESSAGES = /\bmessages[.[]\d/;
 const ABOUT_SETTINGS = anyOf(
   '\\b(max_(completion_)?tokens|temperature|top_[pk]|budget_tokens|reasoning_effort|stream_options|tool_choice)\\b',
   '\\b(tools[.[]\\d|thinking\\.|anthropic-(beta|version)|invalid schema for function)',
+  "invalid 'tools'|\\btools: |extra inputs are not permitted|thinking is not supported|the effort parameter",
   '(unsupported|unknown|unrecognized)[_ ](parameter|value|request argument)',
   '(unknown|invalid)[_ ]model|not a valid model|model_not_found|model.{0,80}(not found|(does )?not exist)',
   'does not support (tools|function|thinking)|tool choice requires',
@@ -66,13 +67,17 @@ export function classifyError(error: unknown, now: number, secrets: readonly str
   const cause = isObject(outer.cause) ? textIn(outer.cause.message) : '';
   const said = conceal(message.includes(cause) ? message : `${message}: ${cause}`, secrets);
   const line = said.replace(/[\s\p{Cc}]+/gu, ' ').slice(0, DETAIL_LENGTH);
-  const hint = httpStatus === 404 ? ` (check the model's "id", and its "baseURL", which usually ends in /v1)` : '';
-  const detail = httpStatus ? `HTTP ${httpStatus}: ${line}${hint}` : line;
+  const detail = httpStatus ? `HTTP ${httpStatus}: ${line}${hint(httpStatus, line)}` : line;
   const retryAfterMs = kind === 'transient' ? retryAfter(outer.responseHeaders, now) : undefined;
   return retryAfterMs === undefined ? { kind, detail } : { kind, detail, retryAfterMs };
 }
 
 const textIn = (value: unknown) => (typeof value === 'string' ? value : '');
+
+function hint(status: number, message: string): string {
+  if (message.includes("'tools': array too long")) return ` (offer fewer with the agent's "allowedTools")`;
+  return status === 404 ? ` (check the model's "id", and its "baseURL", which usually ends in /v1)` : '';
+}
 
 function statusOf({ code, type, name }: JsonObject): number | undefined {
   return /^[45]\d\d$/.test(String(code)) ? Number(code) : STATUS_OF_TYPE.get(type ?? name);

@@ -26,6 +26,8 @@ export interface Converted {
   images?: PromptMessage;
 }
 
+export const UNSHOWN_IMAGE = '[an image that this model cannot be shown]';
+
 const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
 const ANTHROPIC_IMAGE_LIMIT = 5 * 2 ** 20;
 
@@ -63,7 +65,7 @@ function presentable(parts: readonly ContentPart[], dialect: Dialect): ContentPa
     if (part.type === 'text') return part.text.trim() ? [textPart(wellFormed(part.text))] : [];
     const fits = dialect !== 'anthropic' || part.data.length <= ANTHROPIC_IMAGE_LIMIT;
     const readable = IMAGE_TYPES.has(part.mimeType) && part.data !== '' && !/[^A-Za-z0-9+/=]/.test(part.data);
-    return [fits && readable ? part : textPart('[an image that this model cannot be shown]')];
+    return [fits && readable ? part : textPart(UNSHOWN_IMAGE)];
   });
 }
 

@@ -5,6 +5,7 @@ import { classifyError } from './classify-error.ts';
 import type { Model } from './model.ts';
 import { PromptBuilder } from './prompt-builder.ts';
 import { providerOf } from './provider.ts';
+import { leavingOutRefusedParts } from './refused-parts.ts';
 import { streamRound } from './stream-round.ts';
 import { withXmlTools } from './xml-tools.ts';
 
@@ -21,7 +22,7 @@ export function createModel(source: ModelConfig | LanguageModelV3, options: Mode
   const builder = new PromptBuilder(provider.dialect);
   let loaded: LanguageModelV3 | undefined;
 
-  const model: Model = {
+  const model = leavingOutRefusedParts({
     id: provider.id,
     vendor: provider.vendor,
     infer: (request) =>
@@ -38,6 +39,6 @@ export function createModel(source: ModelConfig | LanguageModelV3, options: Mode
           return loaded.doStream({ prompt, tools, maxOutputTokens, temperature, providerOptions, abortSignal });
         },
       }),
-  };
+  });
   return toolMode === 'xml' ? withXmlTools(model, clock) : model;
 }

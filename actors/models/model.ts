@@ -28,6 +28,6 @@ export type ModelResult =
 export interface Model {
   readonly id: string;
   readonly vendor: string;
-  /** One request, with no retry. Never rejects, and settles promptly once `signal` aborts. */
+  /** One round. The same request is never sent twice. Never rejects, and settles promptly once `signal` aborts. */
   infer(request: ModelRequest): Promise<ModelResult>;
 }

@@ -15,8 +15,17 @@ export interface Provider {
   load(): LanguageModelV3 | Promise<LanguageModelV3>;
 }
 
-/** An openai-compatible endpoint gets a key only from its own settings, never one that was meant for a vendor. */
-const KEY_VARIABLE = { anthropic: 'ANTHROPIC_API_KEY', openai: 'OPENAI_API_KEY', 'openai-compatible': undefined };
+const VENDORS = {
+  anthropic: { variable: 'ANTHROPIC_API_KEY', address: /^https:\/\/api\.anthropic\.com(\/|$)/ },
+  openai: { variable: 'OPENAI_API_KEY', address: /^https:\/\/([\w-]+\.)*api\.openai\.com(\/|$)/ },
+};
+
+/** A vendor's variable is read only for that vendor. Any other `baseURL` gets a key only from its own settings. */
+export function keyOf({ provider, baseURL, apiKey }: ModelConfig): string | undefined {
+  if (apiKey || provider === 'openai-compatible') return apiKey || undefined;
+  const { variable, address } = VENDORS[provider];
+  return !baseURL || address.test(baseURL) ? process.env[variable] || undefined : undefined;
+}
 
 export function providerOf(source: ModelConfig | LanguageModelV3, options?: SharedV3ProviderOptions): Provider {
   if ('doStream' in source) {
@@ -24,8 +33,7 @@ export function providerOf(source: ModelConfig | LanguageModelV3, options?: Shar
     const dialect = provider.includes('anthropic') ? 'anthropic' : provider === 'openai.chat' ? 'openai' : 'other';
     return { id, vendor: provider.split('.')[0]!, dialect, options, secrets: [], load: () => source };
   }
-  const variable = KEY_VARIABLE[source.provider];
-  const apiKey = source.apiKey || (variable && process.env[variable]) || undefined;
+  const apiKey = keyOf(source);
   const password = source.baseURL?.match(/\/\/[^/:]*:([^/]*)@/)?.[1];
   // An error may quote "Bearer TOKEN" whole, or the token alone.
   const headers = Object.values(source.headers ?? {}).flatMap((value) => [value, value.replace(/^\w+ /, '')]);
@@ -41,9 +49,15 @@ export function providerOf(source: ModelConfig | LanguageModelV3, options?: Shar
 
 /** Only OpenAI itself is told not to store: some of its imitators refuse the parameter. */
 const reachesOpenAI = ({ provider, baseURL = process.env.OPENAI_BASE_URL }: ModelConfig) =>
-  provider === 'openai' && (!baseURL || /^https:\/\/([\w-]+\.)*api\.openai\.com\//.test(baseURL));
+  provider === 'openai' && (!baseURL || VENDORS.openai.address.test(baseURL));
 
 async function load({ provider, id, baseURL, apiKey, headers }: ModelConfig): Promise<LanguageModelV3> {
+  // Given no key, the SDK would read the vendor's variable itself.
+  if (!apiKey && baseURL && provider !== 'openai-compatible') {
+    const { LoadAPIKeyError } = await import('@ai-sdk/provider');
+    const fix = `To send it the vendor's key, write "apiKey": "\${${VENDORS[provider].variable}}".`;
+    throw new LoadAPIKeyError({ message: `A model with a "baseURL" needs an "apiKey". ${fix}` });
+  }
   switch (provider) {
     case 'anthropic':
       return (await import('@ai-sdk/anthropic')).createAnthropic({ baseURL, apiKey, headers })(id);

@@ -71,6 +71,10 @@ export class RoundCollector {
     if (!this.#finish || !finish) {
       return { ok: false, failure: { kind: 'transient', detail: 'The response ended before it was finished.' } };
     }
+    // The SDK reports this as the output limit, but here a shorter prompt would let the response finish.
+    if (this.#finish.finishReason.raw === 'model_context_window_exceeded') {
+      return { ok: false, failure: { kind: 'too-long', detail: 'The context window filled up during the response.' } };
+    }
     this.#endProse();
     for (const call of this.#calls) readArguments(call, finish === 'length' && call.part === this.#parts.at(-1));
 

@@ -1,3 +1,4 @@
+import { keyOf } from '../../actors/models/provider.ts';
 import { KEY, PROVIDERS, useProvider } from './fixtures.ts';
 
 const world = useProvider();
@@ -29,12 +30,23 @@ describe.each(PROVIDERS)('an error from %s', (provider) => {
       ['fatal', 400, 'max_tokens: 999999 > 64000, which is the maximum allowed'],
       ['fatal', 400, "Unsupported value: 'temperature' does not support 0 with this model."],
       ['fatal', 400, 'tools.0.custom.input_schema: JSON schema is invalid'],
+      ['fatal', 400, "Invalid 'tools[13].function.description': string too long.", 'string_above_max_length'],
+      ['fatal', 400, 'tools: Tool names must be unique.'],
+      ['fatal', 400, 'context_management: Extra inputs are not permitted'],
+      ['rejected', 400, 'messages.1.thinking_blocks: Extra inputs are not permitted'],
+      ['fatal', 400, 'adaptive thinking is not supported on this model'],
+      ['fatal', 400, 'This model does not support the effort parameter.'],
       ['fatal', 400, 'The model `nope` does not exist'],
     ].map(([kind, status, message, code]) => ({ kind, status, message, code })),
   )('is $kind for $status "$message"', async ({ kind, status, message, code }) => {
     const hint = status === 404 ? ` (check the model's "id", and its "baseURL", which usually ends in /v1)` : '';
     expect(await failure(status, message, { code })).toEqual({ kind, detail: `HTTP ${status}: ${message}${hint}` });
     expect(world.server.requests).toHaveLength(1);
+  });
+
+  test('is fatal, and names the setting, when there are too many tools', async () => {
+    const message = "Invalid 'tools': array too long. Expected an array with maximum length 128";
+    expect(await failure(400, message)).toEqual({ kind: 'fatal', detail: expect.stringContaining('"allowedTools"') });
   });
 
   test('says when to retry, in any of the three forms', async () => {
@@ -91,7 +103,24 @@ test.each([
 });
 
 test('a key from the environment is concealed too', async () => {
-  process.env.ANTHROPIC_API_KEY = KEY;
+  Object.assign(process.env, { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: world.server.baseURL });
   world.server.answer({ status: 401, body: `Bad ${KEY}` });
-  expect((await world.infer('anthropic', {}, { apiKey: undefined })).failure.detail).toBe('HTTP 401: Bad [secret]');
+  const { failure } = await world.infer('anthropic', {}, { apiKey: undefined, baseURL: undefined });
+  expect(failure.detail).toBe('HTTP 401: Bad [secret]');
+});
+
+test.each(['anthropic', 'openai'])("the variable with %s's key is not read for another address", async (provider) => {
+  Object.assign(process.env, { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY });
+  const { failure } = await world.infer(provider, {}, { apiKey: undefined });
+  expect(failure).toEqual({ kind: 'fatal', detail: expect.stringContaining('needs an "apiKey"') });
+  expect(world.server.requests).toEqual([]);
+
+  const keyAt = (baseURL) => keyOf({ provider, id: 'm', baseURL });
+  const own = `https://api.${provider}.com`;
+  expect([undefined, `${own}/v1`, `${own}.example/v1`].map(keyAt)).toEqual([KEY, KEY, undefined]);
+});
+
+test('a response that fills the context window counts as too long a prompt', async () => {
+  world.server.answer({ blocks: ['Half a sen'], end: 'window' });
+  expect((await world.infer('anthropic')).failure.kind).toBe('too-long');
 });

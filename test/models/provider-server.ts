@@ -55,7 +55,12 @@ function anthropic(blocks, { end = 'stop', error }) {
     if (!block.unfinished) events.push({ type: 'content_block_stop', index });
   }
   if (error) return [...events, { type: 'error', error }];
-  const stop_reason = { stop: 'end_turn', length: 'max_tokens', refusal: 'refusal' }[end];
+  const stop_reason = {
+    stop: 'end_turn',
+    length: 'max_tokens',
+    refusal: 'refusal',
+    window: 'model_context_window_exceeded',
+  }[end];
   const finish = [{ type: 'message_delta', delta: { stop_reason }, usage: { output_tokens: 7 } }];
   return stop_reason ? [...events, ...finish, { type: 'message_stop' }] : events;
 }
