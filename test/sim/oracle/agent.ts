@@ -140,7 +140,13 @@ export class Agent {
     if (name === 'channel_publish') this.#asks.push({ text: input.content, to: input.channelId && join(input), turn });
     if (name === 'drafts' && input.action === 'resend')
       for (const draftId of input.draftIds)
-        this.#asks.push({ draftId, to: input.destination, confirm: input.confirmDuplicate, turn });
+        this.#asks.push({
+          draftId,
+          to: input.destination,
+          confirm: input.confirmDuplicate,
+          turn,
+          routeThen: turn?.defaultPlace,
+        });
   }
 
   askedByOperator({ draftId, to, confirm }): void {
@@ -151,10 +157,11 @@ export class Agent {
   #request({ segment, source, ...job }, text: string): void {
     const { ledger, reach } = this;
     const place = join(job.place);
-    const wasMeant = ({ to, turn, byOperator }) => {
+    const wasMeant = ({ to, turn, routeThen, byOperator }) => {
       if (to !== undefined) return reach.resolve(to, place) === place;
       if (reach.home) return place === reach.home;
-      return byOperator ? ledger.wasBoundFor(text, place) : place === turn?.defaultPlace;
+      // A batch of resends keeps the route that it began with.
+      return byOperator ? ledger.wasBoundFor(text, place) : place === turn?.defaultPlace || place === routeThen;
     };
     const asks = this.#asks.filter(
       (ask) => (ask.text ?? ledger.drafts.get(ask.draftId)?.text) === text && wasMeant(ask),
