@@ -8,7 +8,7 @@ export { why } from './actors/log/why.ts';
 export { describeMessage } from './machines/story/describe-message.ts';
 export { recordSpans } from './actors/record-spans.ts';
 export { ConfigError, Refused, StoreError } from './protocol/errors.ts';
-export { describe as describeConversation, type Conversation } from './protocol/conversation.ts';
+export { describeConversation, type Conversation } from './protocol/conversation.ts';
 
 export type { AgentOptions, HostOptions, ServerOptions } from './actors/options.ts';
 export type { Clock } from './actors/clock.ts';

@@ -2,7 +2,7 @@ import { isDue } from '../machines/agent/wakes.ts';
 import { inline, type Conversation } from '../protocol/conversation.ts';
 import { messageOf, Refused } from '../protocol/errors.ts';
 import type { AgentRecord } from '../protocol/records.ts';
-import { familyOf, keys, partsOf, table } from '../store/keys.ts';
+import { familyOf, keys, ofFamily, partsOf, table } from '../store/keys.ts';
 import { forget } from '../store/removal.ts';
 import type { Cancel } from './clock.ts';
 import type { Definition } from './definition.ts';
@@ -32,7 +32,7 @@ export class Agents {
   readonly #loaded = new Map<string, Runner>();
   /** When to load an agent that has left memory with a timer set. */
   readonly #alarms = new Map<string, Cancel>();
-  readonly #forgetting = new Set<string>();
+  readonly #forgetting = new Map<string, Promise<void>>();
   #cancelSweep: Cancel | undefined;
   #closed = false;
   /** Whether work that is found under way was cut off by a crash, and not by a failed write. */
@@ -95,14 +95,14 @@ export class Agents {
   /** Loads the agents that have work, and sets an alarm for those that will. */
   async wake(family?: string): Promise<void> {
     const { store } = this.world;
-    for (const [key] of await store.page(table('forgetting'), Infinity)) await this.forget(partsOf(key)[0]!);
-    for await (const page of store.scan<number>(table('due'))) {
-      for (const [key, at] of page) {
-        const id = partsOf(key)[0]!;
-        if (familyOf(id) !== (family ?? familyOf(id)) || this.#loaded.has(id) || this.#closed || store.failure)
-          continue;
-        if (at === 0) this.#tryLoad(id);
-        else this.#setAlarm(id, at);
+    for (const range of family === undefined ? [table('due')] : ofFamily('due', family)) {
+      for await (const page of store.scan<number>(range)) {
+        for (const [key, at] of page) {
+          const id = partsOf(key)[0]!;
+          if (this.#loaded.has(id) || this.#closed || store.failure) continue;
+          if (at === 0) this.#tryLoad(id);
+          else this.#setAlarm(id, at);
+        }
       }
     }
   }
@@ -128,20 +128,23 @@ export class Agents {
     }
   }
 
-  async forget(family: string): Promise<void> {
-    const { store, drafts } = this.world;
-    this.#forgetting.add(family);
-    try {
-      const runners = this.loaded.filter(({ definition }) => definition.name === family);
-      for (const runner of runners) for (const type of ['stop', 'abort', 'halt'] as const) runner.send({ type });
-      await store.committed();
-      await Promise.all(runners.map((runner) => this.unload(runner)));
-      for (const id of this.#alarms.keys()) if (familyOf(id) === family) this.#clearAlarm(id);
-      await forget(store, drafts, family);
-      for (const server of this.world.servers.values()) await server.owed.load();
-    } finally {
-      this.#forgetting.delete(family);
-    }
+  isForgetting(family: string): boolean {
+    return this.#forgetting.has(family);
+  }
+
+  /** A second call joins the first, which alone may say when the agent can be loaded again. */
+  forget(family: string): Promise<void> {
+    if (!this.#forgetting.has(family))
+      this.#forgetting.set(
+        family,
+        this.#forget(family).finally(() => this.#forgetting.delete(family)),
+      );
+    return this.#forgetting.get(family)!;
+  }
+
+  /** Finishes each `forget` that a crash or a failed write cut off. */
+  async finishForgetting(): Promise<void> {
+    for (const [key] of await this.world.store.page(table('forgetting'), Infinity)) await this.forget(partsOf(key)[0]!);
   }
 
   /** Takes an agent out of memory, and notes when it is next needed. */
@@ -169,6 +172,17 @@ export class Agents {
     await Promise.all(runners.map((runner) => runner.dispose()));
   }
 
+  async #forget(family: string): Promise<void> {
+    const { store, drafts, servers } = this.world;
+    const runners = this.loaded.filter(({ definition }) => definition.name === family);
+    for (const runner of runners) for (const type of ['stop', 'abort', 'halt'] as const) runner.send({ type });
+    await store.committed();
+    await Promise.all(runners.map((runner) => this.unload(runner)));
+    for (const id of this.#alarms.keys()) if (familyOf(id) === family) this.#clearAlarm(id);
+    for (const { owed } of servers.values()) owed.forget(family);
+    await forget(store, drafts, family);
+  }
+
   #load(id: string, definition: Definition, record: AgentRecord): Runner {
     const { store } = this.world;
     const runner = new Runner(id, definition, this.world, record);
@@ -184,7 +198,7 @@ export class Agents {
   /** Everything is queued behind `restored`, so that no turn starts before the rest is known. */
   #restore(runner: Runner): void {
     const { store, servers } = this.world;
-    runner.afterQueued(() => {
+    runner.betweenEvents(() => {
       runner.send({ type: 'restored', streamId: `${store.name}-${store.nextId()}.1`, crashed: this.crashed });
       // Its caller is gone.
       if (runner.kind === 'ephemeral') for (const type of ['pause', 'abort'] as const) runner.send({ type });

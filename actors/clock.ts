@@ -39,6 +39,7 @@ export function within<T>(clock: Clock, ms: number, promise: Promise<T>, signal?
     };
     const cancel = after(clock, ms, giveUp);
     signal?.addEventListener('abort', giveUp);
+    if (signal?.aborted) giveUp();
     promise.finally(release).then(resolve, reject);
   });
 }

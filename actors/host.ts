@@ -73,12 +73,15 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
 
   async function stop(): Promise<void> {
     if (!running) await opening?.catch(() => undefined);
-    const stopped = running?.stop();
+    // The socket goes before the store is let go, since the next host's has the same name.
+    const stopped = running?.stop(
+      Promise.resolve(opening)
+        .catch(() => undefined)
+        .then(() => stopControl?.()),
+    );
     announce('host:stopping');
     try {
-      await opening?.catch(() => undefined);
-      // Before the store is let go, since the next host's socket has the same name.
-      await Promise.all([stopControl?.(), stopped]);
+      await stopped;
     } finally {
       running = undefined;
       announce('host:stopped');

@@ -83,7 +83,7 @@ export function operate(ready: () => World): Operator {
 
     async status() {
       const { agents, servers, store, attended } = ready();
-      const configured = [...agents.definitions.keys()].map(find);
+      const configured = [...agents.definitions.keys()].filter((name) => !agents.isForgetting(name)).map(find);
       const all = [...configured, ...agents.loaded.filter(({ kind }) => kind !== 'main')].map(statusOf);
       await store.committed();
       return { running: attended, agents: all, servers: Array.from(servers.values(), (server) => server.status()) };

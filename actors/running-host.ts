@@ -64,7 +64,9 @@ export class RunningHost implements World {
       for (const [name, agent] of Object.entries(settings.agents)) host.#define(name, agent);
       // Dialling comes first, so that a resumed turn knows to wait for the handshakes.
       if (attended) for (const server of host.servers.values()) void server.start();
-      await host.agents.wake();
+      await host.agents.finishForgetting();
+      // A command leaves the agents that it does not need as they are.
+      if (attended) await host.agents.wake();
     } catch (error) {
       await host.stop();
       throw error;
@@ -95,9 +97,15 @@ export class RunningHost implements World {
     await server?.close();
   }
 
-  async stop(): Promise<void> {
+  /** The store stays open until `alongside` has settled too. */
+  async stop(alongside?: Promise<unknown>): Promise<void> {
     this.#stopping = true;
-    await stopWorld(this, this.outlets.steps, this.#upkeep.stop(), this.settings.stopTimeoutMs);
+    await stopWorld(
+      this,
+      this.outlets.steps,
+      Promise.allSettled([this.#upkeep.stop(), alongside]),
+      this.settings.stopTimeoutMs,
+    );
   }
 
   assertAccepting(): void {

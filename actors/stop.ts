@@ -1,6 +1,7 @@
 import { filter, firstValueFrom, type Observable } from 'rxjs';
 import { messageOf } from '../protocol/errors.ts';
 import { within } from './clock.ts';
+import type { Runner } from './runner/runner.ts';
 import type { World } from './world.ts';
 
 /** The part of a stop's time that is kept for recording what is left and closing the connections. */
@@ -14,7 +15,7 @@ const MAX_CLOSING_MS = 1500;
 export async function stopWorld(
   world: World,
   steps$: Observable<unknown>,
-  upkeep: Promise<void>,
+  others: Promise<unknown>,
   timeoutMs: number,
 ): Promise<void> {
   const { agents, store, clock, servers } = world;
@@ -27,7 +28,15 @@ export async function stopWorld(
       if (error !== store.failure) world.trace({ type: 'host:error', reason: `while stopping: ${messageOf(error)}` });
     }
   };
-  const isQuiet = () => agents.loaded.every(({ charts }) => !charts.speaking);
+  // A command waits for no server, but it must see an attempt through, or words that never left would be called unconfirmed.
+  const isBusy = ({ charts }: Runner) =>
+    world.attended ? charts.speaking : charts.states().deliveries?.includes('attempting');
+  const isQuiet = () => !agents.loaded.some(isBusy);
+
+  const halt = () => {
+    for (const runner of agents.loaded)
+      if (runner.charts.states().deliveries?.some((state) => state !== 'halted')) runner.send({ type: 'halt' });
+  };
 
   agents.close();
   await attempt(end - closingMs, async () => {
@@ -37,11 +46,13 @@ export async function stopWorld(
       runner.send({ type: 'stop' });
       return runner.scripts?.close() ?? Promise.resolve();
     });
-    if (world.attended && !isQuiet()) await firstValueFrom(steps$.pipe(filter(isQuiet)), { defaultValue: undefined });
+    if (!isQuiet()) await firstValueFrom(steps$.pipe(filter(isQuiet)), { defaultValue: undefined });
+    // Before anything else can happen: a server that comes back now would begin an attempt.
+    halt();
     await Promise.all(closing);
   });
   await attempt(end - closingMs * 0.75, () => {
-    for (const runner of agents.loaded) if (runner.charts.speaking) runner.send({ type: 'halt' });
+    halt();
     return store.committed();
   });
   await attempt(end - closingMs / 4, () =>
@@ -51,5 +62,5 @@ export async function stopWorld(
     ]),
   );
   await attempt(end - closingMs / 8, () => store.committed());
-  await attempt(end, () => upkeep.then(() => store.close()));
+  await attempt(end, () => others.then(() => store.close()));
 }

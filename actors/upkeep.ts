@@ -71,7 +71,11 @@ export class Upkeep {
     agents.crashed = this.faulted;
     this.faulted = false;
     try {
-      await Promise.all([...Array.from(servers.values(), (server) => server.recovered()), agents.wake()]);
+      await Promise.all([
+        agents.finishForgetting(),
+        ...Array.from(servers.values(), (server) => server.recovered()),
+        agents.wake(),
+      ]);
       if (!store.failure) this.world.trace({ type: 'store:recovered' });
     } catch (error) {
       store.fail(error);

@@ -1,4 +1,4 @@
-import { describe, inline } from '../protocol/conversation.ts';
+import { describeConversation, inline } from '../protocol/conversation.ts';
 import type { Draft, Receipt } from '../protocol/operator.ts';
 import { HELD_BECAUSE } from './describe-trace.ts';
 import { localTime, table } from './output.ts';
@@ -23,7 +23,7 @@ export function describeDraft({ id, agent, createdAt, state, reason, place, deta
     Written: localTime(createdAt),
     State: state === 'unconfirmed' ? 'unconfirmed: it may have been posted, so look before you resend it' : state,
     Reason: `${reason}: ${HELD_BECAUSE[reason]}`,
-    Place: place && describe(place),
+    Place: place && describeConversation(place),
     Detail: detail,
     Message: messageId,
   };
@@ -32,7 +32,7 @@ export function describeDraft({ id, agent, createdAt, state, reason, place, deta
 }
 
 export function describeReceipt(id: string, receipt: Receipt): string {
-  const place = describe(receipt.place);
+  const place = describeConversation(receipt.place);
   switch (receipt.outcome) {
     case 'delivered':
       return `Draft ${id} is posted in ${place}${receipt.messageId ? `, as message ${inline(receipt.messageId)}` : ''}.`;

@@ -6,7 +6,7 @@ export const HELD_BECAUSE: Record<DraftReason, string> = {
   'explicit-send': 'it came with a send, and might repeat it',
   'no-destination': 'the turn had nowhere to speak',
   ambiguous: 'it could be meant for several places',
-  bounced: 'its delivery was not confirmed',
+  bounced: 'its target was bad, or its delivery was not confirmed',
 };
 
 const placeOf = ({

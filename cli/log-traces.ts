@@ -1,4 +1,4 @@
-import { describe, inline } from '../protocol/conversation.ts';
+import { describeConversation, inline } from '../protocol/conversation.ts';
 import type { Trace, TraceOf } from '../protocol/traces.ts';
 import { familyOf } from '../store/keys.ts';
 import { describeTrace } from './describe-trace.ts';
@@ -23,7 +23,7 @@ export function logTraces(print: (line: string) => void): (trace: Trace) => void
   /** It gives the id that `sayso why` asks for. A busy channel's chatter would drown the rest, so only the first is told. */
   function describeGate({ agentName, messageId, conversation, decision }: TraceOf<'gate:decision'>) {
     if (messageId === null || conversation?.kind !== 'channel') return;
-    const message = `Message ${inline(messageId)} in ${describe(conversation)}`;
+    const message = `Message ${inline(messageId)} in ${describeConversation(conversation)}`;
     if (decision === 'wake' || decision === 'debounce') return `${message} wakes ${agentName}.`;
     if (decision === 'braked') return `${message} is only stored: bots alone have kept ${agentName} talking there.`;
     const agent = familyOf(agentName);

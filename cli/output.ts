@@ -16,9 +16,6 @@ export const printJson = (value: unknown): void => print(JSON.stringify(value));
 /** Sets later lines in, so that a line of someone's text cannot pass for one of ours. */
 export const indent = (text: string, by = '    '): string => text.replaceAll('\n', `\n${by}`);
 
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-
 /** Resolves when all that has been written has left the process. */
 export async function flush(): Promise<void> {
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));

@@ -35,6 +35,9 @@ export class Charts {
   readonly #streams = new Map<string, Actor<typeof outgoingStreamChart>>();
   readonly #deliveries = new Map<string, Actor<typeof deliveryChart>>();
 
+  /** A delivery with nothing in it. Using it again costs far less than starting another. */
+  #settled: Actor<typeof deliveryChart> | undefined;
+
   #effects: Effect[] = [];
   #signals: Signal[] = [];
   #faults: unknown[] = [];
@@ -259,9 +262,11 @@ export class Charts {
   }
 
   #enqueue(job: Job): void {
-    const delivery = this.#deliveries.get(job.place.serverId);
-    if (delivery) delivery.send({ type: 'enqueue', job });
-    else this.#deliveries.set(job.place.serverId, this.#start(deliveryChart, { input: { queue: [job] } }));
+    const { serverId } = job.place;
+    const delivery = this.#deliveries.get(serverId) ?? this.#settled ?? this.#start(deliveryChart, {});
+    if (delivery === this.#settled) this.#settled = undefined;
+    this.#deliveries.set(serverId, delivery);
+    delivery.send({ type: 'enqueue', job });
   }
 
   #tellSettled(settled: Settled): void {
@@ -278,8 +283,11 @@ export class Charts {
 
   #removeFinished(): void {
     if (this.#scriptRound?.getSnapshot().status === 'done') this.#scriptRound = undefined;
-    for (const charts of [this.#streams, this.#deliveries]) {
-      for (const [id, chart] of charts) if (chart.getSnapshot().status === 'done') charts.delete(id);
+    for (const [id, stream] of this.#streams) if (stream.getSnapshot().status === 'done') this.#streams.delete(id);
+    for (const [serverId, delivery] of this.#deliveries) {
+      if (delivery.getSnapshot().value !== 'settled') continue;
+      this.#deliveries.delete(serverId);
+      this.#settled = delivery;
     }
   }
 

@@ -5,9 +5,13 @@ import type { Outcome } from '../protocol/effects.ts';
  * Reads the result of `channels/publish`. `sent` is the `threadId` of the request, or undefined where it named none.
  * Only a receipt that is exactly right proves anything; every other leaves a post that may exist.
  */
-export function classifyReceipt(result: unknown, sent: string | null | undefined): Outcome {
+export function classifyReceipt(
+  result: unknown,
+  sent: string | null | undefined,
+  hide = (text: string) => text,
+): Outcome {
   const { delivered, messageId, threadId, partial, reason } = (result ?? {}) as Record<string, unknown>;
-  const because = typeof reason === 'string' && reason ? `: ${inline(reason, 200)}` : '';
+  const because = typeof reason === 'string' && reason ? `: ${inline(hide(reason), 200)}` : '';
   const unknown = (detail: string): Outcome => ({ outcome: 'unknown', detail: detail + because });
 
   if (typeof delivered !== 'boolean') return unknown('the receipt does not say whether it was posted');

@@ -58,6 +58,7 @@ function recover({ queue }: Context, { streamId }: EventOf<'restored'>): Change<
   };
 }
 
+const append = act(({ queue }, { job }: Enqueue) => ({ set: { queue: [...queue, job] } }));
 const failed = { guard: isForFirst, target: 'queued', actions: fail };
 const beforeAttempt = {
   'channel-ready': { guard: isForFirst, target: 'attempting' },
@@ -68,12 +69,12 @@ const beforeAttempt = {
 
 /** One agent's publishes to one server. They leave one at a time, and an attempt is never repeated unasked. */
 export const deliveryChart = setup({
-  types: {} as { context: Context; events: Event; input: Context; emitted: Outbox },
+  types: {} as { context: Context; events: Event; emitted: Outbox },
 }).createMachine({
   id: 'delivery',
-  context: ({ input }) => input,
-  initial: 'attempting',
-  on: { enqueue: { actions: act(({ queue }, { job }: Enqueue) => ({ set: { queue: [...queue, job] } })) } },
+  context: { queue: [] },
+  initial: 'settled',
+  on: { enqueue: { actions: append } },
   states: {
     queued: { always: [{ guard: isEmpty, target: 'settled' }, { target: 'attempting' }] },
     attempting: {
@@ -91,6 +92,6 @@ export const deliveryChart = setup({
     opening: { entry: ask('open-channel'), on: beforeAttempt },
     awaitingServer: { entry: ask('await-server'), on: beforeAttempt },
     halted: { always: { guard: isEmpty, target: 'settled' }, on: { restored: beforeAttempt.restored } },
-    settled: { type: 'final' },
+    settled: { on: { enqueue: { target: 'attempting', actions: append } } },
   },
 });

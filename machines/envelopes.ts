@@ -1,3 +1,8 @@
+import type { ProseMode } from '../protocol/config.ts';
+
+export const readsEnvelopes = (mode: ProseMode): mode is 'hybrid' | 'explicit' =>
+  mode === 'hybrid' || mode === 'explicit';
+
 export interface Piece {
   /** Null for prose that comes before the first envelope; empty for a marker that names nothing. */
   target: string | null;

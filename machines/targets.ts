@@ -1,5 +1,5 @@
 /** Turns what an agent or an operator wrote into one channel, or says why it can't. */
-import { describe, inline, type Conversation } from '../protocol/conversation.ts';
+import { describeConversation, inline, type Conversation } from '../protocol/conversation.ts';
 import type { ChannelDescriptor } from '../protocol/mcpl.ts';
 
 /** A label, whatever its case, a leading `#` or a trailing parenthesis. */
@@ -9,7 +9,7 @@ export function bareLabel(label: string): string {
   return (open > 0 ? text.slice(0, open) : text).trim().replace(/^#/, '').toLowerCase();
 }
 
-export function rawIdOf({ address }: ChannelDescriptor): string | undefined {
+function rawIdOf({ address }: ChannelDescriptor): string | undefined {
   const raw = (address as { channelId?: unknown } | null | undefined)?.channelId;
   return typeof raw === 'string' || typeof raw === 'number' ? String(raw) : undefined;
 }
@@ -56,7 +56,7 @@ const MAX_LISTED = 8;
 const MAX_SPLITS = 16;
 
 export const listPlaces = (places: Conversation[]): string =>
-  places.slice(0, MAX_LISTED).map(describe).join(', ') +
+  places.slice(0, MAX_LISTED).map(describeConversation).join(', ') +
   (places.length > MAX_LISTED ? ` and ${places.length - MAX_LISTED} more` : '');
 
 const one = (channel: ChannelDescriptor | undefined) => (channel ? [channel] : []);

@@ -42,7 +42,7 @@ export const inline = (text: string, limit = 120): string =>
   (text.length > limit ? `${text.slice(0, limit)}…` : text).replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ');
 
 /** The one way that a conversation is written, for models and for people. */
-export function describe({ kind, serverId, channelId, threadId, label }: Conversation): string {
+export function describeConversation({ kind, serverId, channelId, threadId, label }: Conversation): string {
   if (kind === 'surface') return `the local ${inline(channelId)}`;
   const thread = threadId === null ? '' : `, thread ${inline(threadId, 300)}`;
   return `#${inline(label.replace(/^#/, ''))} (${inline(serverId)} / ${inline(channelId, 300)}${thread})`;

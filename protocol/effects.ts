@@ -9,6 +9,10 @@ export interface Route {
   why?: Unroutable | 'no-conversation' | 'explicit-mode' | 'silent-tick';
 }
 
+/** The one conversation that a route leads to, unless it is held or there is none. */
+export const placeOfRoute = (route: Route | undefined): Candidate | undefined =>
+  route && route.state !== 'held' && route.state !== 'none' ? route.candidates[0] : undefined;
+
 export type GateDecision = 'wake' | 'debounce' | 'store' | 'braked';
 export type StreamPhase = 'completed' | 'aborted' | 'failed';
 export type Chunks = EventOf<'publish-confirmed'>['chunks'];

@@ -9,7 +9,7 @@ const id = z.string();
 const count = z.number();
 const flag = z.literal(true).optional();
 
-export const gateVerdict = z.object({
+const gateVerdict = z.object({
   behavior: z.enum(['wake', 'store', 'debounce']),
   /** The index of the configured rule that matched, or the default that applied. */
   rule: z.union([count, z.enum(['own', 'addressed', 'unscoped', 'ambient', 'fork-home'])]),
@@ -17,7 +17,7 @@ export const gateVerdict = z.object({
   maxWaitMs: count.optional(),
 });
 
-export const itemFacts = z.object({
+const itemFacts = z.object({
   item: count,
   messageId: id.nullable(),
   conversation: conversation.nullable(),
@@ -127,8 +127,8 @@ export const agentEvent = z.discriminatedUnion('type', [
   /** A later request of the turn is being put together. `arrivals` are its new conversational items. */
   event('boundary', { arrivals: z.array(arrival), ...showing }),
 
-  /** `wrapper`: the whole text is one call-shaped wrapper that names an offered tool. */
-  event('round-ended', { roundId: count, parts: z.array(roundPart), usage, wrapper: flag }),
+  /** `wrapper`: the whole text is one call-shaped wrapper that names an offered tool. `truncated`: it hit the token limit. */
+  event('round-ended', { roundId: count, parts: z.array(roundPart), usage, wrapper: flag, truncated: flag }),
   event('round-refused', { usage }),
   event('round-failed', { failure, compactable: z.boolean() }),
   event('compacted', {}),

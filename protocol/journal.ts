@@ -46,6 +46,13 @@ export const logHeader = z.object({
   expired: z.array(z.string()),
 });
 
+/** How much of an item, of a call's arguments and of its result a step's `words` keep. */
+export const EXCERPT_CHARS = 500;
+
+/** Whether this step shows the model the unread items as far as `item`. */
+export const showsItem = ({ event, effects }: Step, item: number): boolean =>
+  'through' in event && event.through >= item && effects.some((effect) => effect.type === 'show' && effect.items);
+
 export type Step = z.infer<typeof step>;
 export type Checkpoint = z.infer<typeof checkpoint>;
 export type ChartStates = z.infer<typeof chartStates>;

@@ -4,6 +4,8 @@ export interface Link {
   send(message: object): void;
   /** Sends what is buffered, then ends the connection. Resolves in bounded time and never rejects. */
   close(): Promise<void>;
+  /** Stops or resumes reading, so that a server which outruns the store fills its own buffers and not the host's memory. */
+  read?(on: boolean): void;
 }
 
 export interface LinkListener {

@@ -76,6 +76,10 @@ export interface ModelFailure {
   retryAfterMs?: number;
 }
 
+/** The images that every provider takes: these types, and this much base64. */
+export const IMAGE_TYPES: readonly string[] = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
+export const MAX_IMAGE_CHARS = 5 * 2 ** 20;
+
 export const textPart = (text: string): TextPart => ({ type: 'text', text });
 
 export const textOf = (parts: readonly (ContentPart | AssistantPart)[]): string =>

@@ -1,6 +1,7 @@
 /**
  * An agent's statecharts as plain data. The charts are always rebuilt from this, never from xstate's own persisted
- * form, so it outlives any change to them. It is stored data: change it only with a migration.
+ * form, so it outlives any change to them. It is stored data: change it only with a migration. For that
+ * reason it spells out its own lists of names, and does not follow those of the config.
  */
 import { z } from 'zod';
 import { conversation, unroutable } from './conversation.ts';

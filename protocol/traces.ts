@@ -22,7 +22,7 @@ export type AgentTrace =
   | { type: 'turn:started'; turnId: string; causes: WakeCause[] }
   | ({ type: 'turn:route'; turnId: string } & Route)
   | { type: 'turn:ended'; turnId: string; ending: Ending['kind'] }
-  | { type: 'inference:started' | 'inference:aborted'; inferenceId: string }
+  | { type: 'inference:started' | 'inference:aborted' | 'inference:truncated'; inferenceId: string }
   /** The text as written, before anything has decided whether it may be said. Never voice it. */
   | { type: 'inference:tokens'; inferenceId: string; text: string }
   | { type: 'inference:completed'; inferenceId: string; usage: Usage }

@@ -1,4 +1,4 @@
-import type { Step } from '../protocol/journal.ts';
+import { showsItem, type Step } from '../protocol/journal.ts';
 import type { JournalReader, JournalSpan, Mention } from '../protocol/operator.ts';
 import type { AgentRecord } from '../protocol/records.ts';
 import { keys, partsOf, table, under } from './keys.ts';
@@ -10,16 +10,15 @@ export class Journal implements JournalReader {
 
   /** `turn` is the step that began the agent's latest turn. */
   append(step: Step, turn: number): void {
-    const { agent, seq, at, event, effects } = step;
+    const { agent, seq, at, event } = step;
     this.store.put(keys.step(agent, seq), step);
     if (step.checkpoint) this.store.put(keys.cut(agent, seq), { at });
     if (event.type === 'admitted') {
       for (const { messageId, item } of event.items) {
         if (messageId !== null) this.store.put(keys.mention(messageId, agent, item), { at, seq });
       }
-    } else if ((event.type === 'turn-start' || event.type === 'boundary') && event.through > 0) {
-      const showed = effects.some((effect) => effect.type === 'show' && effect.items);
-      if (showed) this.store.put(keys.shown(agent, event.through), { at, seq, turn });
+    } else if ('through' in event && showsItem(step, 1)) {
+      this.store.put(keys.shown(agent, event.through), { at, seq, turn });
     }
   }
 

@@ -31,6 +31,8 @@ export interface StoreListener {
 
 const ID_BLOCK = 1000;
 const PAGE = 1000;
+const AS_BYTES = { keyEncoding: 'buffer' };
+const ACTIONS_AT_ONCE = +(process.env.AAO ?? 200);
 
 /**
  * LevelDB with one group commit for everyone. Whatever is staged in one synchronous run lands in one atomic write.
@@ -39,6 +41,8 @@ const PAGE = 1000;
 export class Store {
   #open = new Batch();
   #writing: Batch | undefined;
+  /** Actions whose commit is done. */
+  #ready: (() => void)[] = [];
   #scheduled = false;
   #unsynced = false;
   #failure: StoreError | undefined;
@@ -85,7 +89,9 @@ export class Store {
   get<Value>(key: string): Value | undefined {
     const staged = this.#open.writes.has(key) ? this.#open : this.#writing?.writes.has(key) ? this.#writing : undefined;
     if (staged) return valueOf(staged.writes.get(key)) as Value | undefined;
-    const text = this.db.getSync(key);
+    // classic-level 3.0 cuts a string key short when a multi-byte character straddles the end of its buffer.
+    const asBytes = Buffer.byteLength(key) > key.length && this.db.supports.encodings.buffer;
+    const text = asBytes ? this.db.getSync<string, string>(key, AS_BYTES) : this.db.getSync(key);
     return text === undefined ? undefined : (JSON.parse(text) as Value);
   }
 
@@ -146,7 +152,8 @@ export class Store {
   /** LevelDB refuses every write after a failed one until it is opened again, which also settles what had landed. */
   async recover(): Promise<void> {
     await this.db.close();
-    await this.db.open();
+    // If the folder has gone, an empty store in its place would pass for a recovery.
+    await this.db.open({ createIfMissing: false });
     await this.db.batch([{ type: 'put', key: keys.meta, value: JSON.stringify(this.meta) }], SYNC);
     this.#failure = undefined;
   }
@@ -213,14 +220,22 @@ export class Store {
     this.#scheduled = false;
     if (this.#open.writes.size > 0 || this.#open.actions.length > 0) this.#stage();
     if (dropped) return;
-    for (const action of batch.actions) {
+    const wasEmpty = this.#ready.length === 0;
+    this.#ready = this.#ready.concat(batch.actions);
+    if (wasEmpty) this.#act();
+  }
+
+  /** A slice at a time, so that what the first actions lead to is being written while the others run. */
+  readonly #act = (): void => {
+    for (const action of this.#ready.splice(0, ACTIONS_AT_ONCE)) {
       try {
         action();
       } catch (error) {
         this.listener.threw(error);
       }
     }
-  }
+    if (this.#ready.length > 0) setImmediate(this.#act);
+  };
 }
 
 // abstract-level copies these into every operation. With each field there already, V8 does that five times as fast.

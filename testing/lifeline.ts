@@ -32,7 +32,11 @@ export class Lifeline implements Clock {
       if (this.#isCut) throw new Error('The host has crashed.');
       const link = await dial(listener, signal);
       this.#links.add(link);
-      return { send: (message) => void (this.#isCut || link.send(message)), close: () => link.close() };
+      return {
+        send: (message) => void (this.#isCut || link.send(message)),
+        close: () => link.close(),
+        read: (on) => link.read?.(on),
+      };
     };
   }
 

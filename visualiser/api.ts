@@ -3,7 +3,7 @@ import { stepsBackFrom, stepsFrom } from '../actors/log/pages.ts';
 import { why } from '../actors/log/why.ts';
 import { describeMessage } from '../machines/story/describe-message.ts';
 import { startsTurn } from '../machines/story/turn-reader.ts';
-import { describe } from '../protocol/conversation.ts';
+import { describeConversation } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Room } from '../testing/room.ts';
 import { Bookmarks } from './bookmarks.ts';
@@ -83,7 +83,7 @@ export function createApi(source: Source, room?: Room): Api {
 
     async drafts(query) {
       const drafts = (await source.drafts?.(query)) ?? [];
-      return drafts.map((draft) => ({ ...draft, where: draft.place && describe(draft.place) }));
+      return drafts.map((draft) => ({ ...draft, where: draft.place && describeConversation(draft.place) }));
     },
 
     room() {

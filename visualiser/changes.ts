@@ -1,12 +1,12 @@
 import { agree, hasParts } from '../machines/story/replayer.ts';
-import { describe, inline, type Conversation } from '../protocol/conversation.ts';
+import { describeConversation, inline, type Conversation } from '../protocol/conversation.ts';
 import type { Change } from './views.ts';
 
 const isConversation = (value: unknown): value is Conversation => hasParts(value) && 'channelId' in value;
 
 function written(value: unknown): string | undefined {
   if (value === undefined) return undefined;
-  const json = JSON.stringify(value, (_, part: unknown) => (isConversation(part) ? describe(part) : part));
+  const json = JSON.stringify(value, (_, part: unknown) => (isConversation(part) ? describeConversation(part) : part));
   return inline(json, 240);
 }
 

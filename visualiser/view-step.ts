@@ -4,7 +4,7 @@ import { describeEffect } from '../machines/story/describe-effect.ts';
 import { describeEvent } from '../machines/story/describe-event.ts';
 import { describeCauses } from '../machines/story/phrases.ts';
 import { readTurn, startsTurn } from '../machines/story/turn-reader.ts';
-import { describe } from '../protocol/conversation.ts';
+import { describeConversation } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { JournalReader } from '../protocol/operator.ts';
@@ -35,7 +35,7 @@ function viewTurn(steps: Step[]): TurnView {
   return {
     ...story,
     wokenBy: describeCauses(causes),
-    segments: segments.map((segment) => ({ ...segment, where: segment.place && describe(segment.place) })),
+    segments: segments.map((segment) => ({ ...segment, where: segment.place && describeConversation(segment.place) })),
     outgoing: streams
       .flatMap(({ chunks, completes }) => [...chunks, ...completes])
       .map((effect) => ({ seq: effect.seq, at: effect.at, text: describeEffect(effect) })),

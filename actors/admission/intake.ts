@@ -1,14 +1,13 @@
 import { gate } from '../../machines/gate.ts';
 import { conversationKey } from '../../protocol/conversation.ts';
 import type { GateVerdict, ItemFacts } from '../../protocol/events.ts';
+import { EXCERPT_CHARS } from '../../protocol/journal.ts';
 import type { Holder, Item } from '../../protocol/records.ts';
 import { keys } from '../../store/keys.ts';
 import type { Definition } from '../definition.ts';
 import type { Runner } from '../runner/runner.ts';
 import type { World } from '../world.ts';
 import type { Arrived } from './read-inbound.ts';
-
-const EXCERPT = 500;
 
 /** The changes that one request makes to the agents' inboxes. Each agent hears of them all in one event. */
 export class Intake {
@@ -63,9 +62,9 @@ export class Intake {
       const words: Record<string, string> = {};
       for (const { facts, author, content } of items) {
         const text = content
-          .map((block) => (block.type === 'text' ? block.text.slice(0, EXCERPT) : `[${block.type}]`))
+          .map((block) => (block.type === 'text' ? block.text.slice(0, EXCERPT_CHARS) : `[${block.type}]`))
           .join(' ');
-        words[`item:${facts.item}`] = (author ? `${author}: ${text}` : text).slice(0, EXCERPT);
+        words[`item:${facts.item}`] = (author ? `${author}: ${text}` : text).slice(0, EXCERPT_CHARS);
       }
       runner.send(
         { type: 'admitted', items: items.map(({ facts }) => facts), ...(removed.length > 0 && { removed, withdrawn }) },

@@ -1,6 +1,6 @@
 import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
 import type { Capability } from '../../protocol/mcpl.ts';
-import type { ToolOutput } from '../../protocol/messages.ts';
+import { textPart, type ToolOutput } from '../../protocol/messages.ts';
 import { after, type Cancel, type Clock } from '../clock.ts';
 import { runHook, runRender, type HookParams, type Injection, type Rendering } from './assembly.ts';
 import type { Answer, ConnectorHost, Finding, ServerSettings } from './contract.ts';
@@ -88,8 +88,15 @@ export class Connector {
   async callTool(name: string, input: object, signal?: AbortSignal): Promise<ToolOutput & { doubt: boolean }> {
     if (this.live && !this.can('tools')) return toolOutput({ kind: 'unsent', detail: 'tools are not granted' });
     if (nestsDeeper(input, MAX_DEPTH - 2)) return toolOutput({ kind: 'unsent', detail: DEPTH_LIMIT });
-    return toolOutput(await this.request('tools/call', { name, arguments: input }, { signal }));
+    const output = toolOutput(await this.request('tools/call', { name, arguments: input }, { signal }));
+    // A server's errors quote what it was refused with. A good result is left whole, since any `env` value counts as secret.
+    if (output.isError)
+      output.content = output.content.map((part) => (part.type === 'text' ? textPart(this.hide(part.text)) : part));
+    return output;
   }
+
+  /** Hides this server's configured secrets in something that it said. */
+  readonly hide = (text: string): string => this.reporter.hide(text);
 
   /** The granted injections, or none if the hook fails. */
   async beforeInference(params: HookParams, signal?: AbortSignal): Promise<Injection[]> {

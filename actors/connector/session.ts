@@ -18,6 +18,7 @@ import { listTools } from './tools.ts';
 import { WaitingRoom } from './waiting-room.ts';
 
 const RELIST_MS = 30_000;
+const MAX_UNSTORED = 256;
 
 export interface SessionListener {
   granted(grant: Grant, first: boolean): void;
@@ -31,6 +32,7 @@ export interface SessionListener {
 export class Session implements CallContext {
   readonly peer: Peer;
   assembling = 0;
+  private unstored = 0;
   private link?: Link;
   private closed?: Promise<void>;
   private cancelDial?: Cancel;
@@ -64,7 +66,7 @@ export class Session implements CallContext {
       granted: (grant, first) => this.granted(grant, first),
       failed: (reason) => void this.end(reason),
     });
-    this.waitingRoom = new WaitingRoom(clock, (call) => serve(call, this));
+    this.waitingRoom = new WaitingRoom(clock, (call) => this.admit(call));
     this.tools = new Refresher(clock, () => this.relist());
     this.manifest = new Refresher(clock, () => this.negotiation.refetch());
   }
@@ -124,6 +126,16 @@ export class Session implements CallContext {
     if (!first) return;
     this.waitingRoom.granted(grant.capabilities.includes('channels.register'));
     void this.tools.refresh();
+  }
+
+  /** Refusing would lose what came as a notification, so with too much waiting for the store, reading stops. */
+  private admit(call: Call): Promise<Reply> {
+    const reply = serve(call, this);
+    if (call.method === 'inference/request') return reply;
+    if (++this.unstored === MAX_UNSTORED) this.link?.read?.(false);
+    return reply.finally(() => {
+      if (this.unstored-- === MAX_UNSTORED) this.link?.read?.(true);
+    });
   }
 
   private route(call: Call): Reply | Promise<Reply> {

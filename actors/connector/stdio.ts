@@ -84,6 +84,7 @@ export const stdio =
         if (child.stdin.writableLength > MAX_UNSENT_BYTES) void stop(NOT_READING);
         if (!stopping) child.stdin.write(`${writeFrame(message)}\n`);
       },
+      read: (on) => void (on ? child.stdout.resume() : child.stdout.pause()),
       close: () => stop(),
     };
 

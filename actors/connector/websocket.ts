@@ -44,7 +44,9 @@ export const webSocket =
         if (socket.bufferedAmount > MAX_UNSENT_BYTES) drop(NOT_READING);
         else socket.send(writeFrame(message));
       },
+      read: (on) => (on ? socket.resume() : socket.pause()),
       async close() {
+        socket.resume();
         socket.close(1000);
         // A socket lives in real time, whatever clock the host has.
         await within(systemClock, 400, gone);

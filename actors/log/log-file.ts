@@ -1,7 +1,7 @@
 import { open, type FileHandle } from 'node:fs/promises';
-import { showsItem, withdrawsItem } from '../../machines/story/message.ts';
+import { withdrawsItem } from '../../machines/story/message.ts';
 import { startsTurn } from '../../machines/story/turn-reader.ts';
-import type { LogHeader, Step } from '../../protocol/journal.ts';
+import { showsItem, type LogHeader, type Step } from '../../protocol/journal.ts';
 import type { JournalReader, Mention } from '../../protocol/operator.ts';
 import { LogError, parseEntry, parseHeader, type LogEnd } from './lines.ts';
 import { readLog } from './read-log.ts';

@@ -1,5 +1,7 @@
 import type { ModelFailure } from '../../protocol/messages.ts';
-import { isObject, parseJson, type JsonObject } from './json-object.ts';
+import { hiding } from '../hide-secrets.ts';
+import { isRecord } from '../../protocol/mcpl-fields.ts';
+import { parseJson, type JsonObject } from './json-object.ts';
 
 const DETAIL_LENGTH = 500;
 
@@ -55,17 +57,17 @@ const STATUS_OF_TYPE = new Map<unknown, number>([
 
 /** Reads anything that a provider throws or streams as an error. */
 export function classifyError(error: unknown, now: number, secrets: readonly string[]): ModelFailure {
-  const outer: JsonObject = isObject(error) ? error : { message: String(error) };
+  const outer: JsonObject = isRecord(error) ? error : { message: String(error) };
   const body = parseJson(textIn(outer.responseBody));
-  const inner = isObject(body) ? (isObject(body.error) ? body.error : body) : outer;
+  const inner = isRecord(body) ? (isRecord(body.error) ? body.error : body) : outer;
   const httpStatus = typeof outer.statusCode === 'number' && outer.statusCode >= 300 ? outer.statusCode : undefined;
-  const sources = [isObject(body) && inner.message, outer.responseBody, outer.message];
+  const sources = [isRecord(body) && inner.message, outer.responseBody, outer.message];
   const message = sources.map(textIn).find(Boolean) ?? 'No reason given.';
   const status = httpStatus ?? statusOf(inner);
   const kind = kindOf(status, [outer.name, inner.type, inner.code, inner.param, message].map(textIn).join(' '));
 
-  const cause = isObject(outer.cause) ? textIn(outer.cause.message) : '';
-  const said = conceal(message.includes(cause) ? message : `${message}: ${cause}`, secrets);
+  const cause = isRecord(outer.cause) ? textIn(outer.cause.message) : '';
+  const said = hiding(secrets)(message.includes(cause) ? message : `${message}: ${cause}`);
   const line = said.replace(/[\s\p{Cc}]+/gu, ' ').slice(0, DETAIL_LENGTH);
   const detail = httpStatus ? `HTTP ${httpStatus}: ${line}${hint(httpStatus, line)}` : line;
   const retryAfterMs = kind === 'transient' ? retryAfter(outer.responseHeaders, now) : undefined;
@@ -93,22 +95,10 @@ function kindOf(status: number | undefined, text: string): ModelFailure['kind'] 
 }
 
 function retryAfter(headers: unknown, now: number): number | undefined {
-  if (!isObject(headers)) return undefined;
+  if (!isRecord(headers)) return undefined;
   const number = (text: string) => (/^\d+(\.\d+)?$/.test(text) ? Number(text) : NaN);
   const after = textIn(headers['retry-after']);
   const date = /[a-z]{3}/i.test(after) ? Date.parse(after) : NaN;
   const ms = [number(textIn(headers['retry-after-ms'])), number(after) * 1000, date - now].find(Number.isFinite);
   return ms === undefined ? undefined : Math.max(0, Math.ceil(ms));
-}
-
-function conceal(text: string, secrets: readonly string[]): string {
-  const patterns = secrets
-    .toSorted((a, b) => b.length - a.length)
-    .map((secret) => {
-      const literal = secret.replace(/\W/g, '\\$&');
-      // A header value such as "1" or "on" must not eat the words around it.
-      return secret.length < 8 ? `(?<!\\w)${literal}(?!\\w)` : literal;
-    });
-  // The key of a model object is unknown here, but most keys have this form.
-  return text.replace(new RegExp([...patterns, '\\bsk-[\\w*-]{8,}'].join('|'), 'g'), '[secret]');
 }

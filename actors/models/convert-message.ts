@@ -5,6 +5,8 @@ import type {
   LanguageModelV3ToolResultOutput,
 } from '@ai-sdk/provider';
 import {
+  IMAGE_TYPES,
+  MAX_IMAGE_CHARS,
   textOf,
   textPart,
   type AssistantPart,
@@ -14,7 +16,7 @@ import {
   type ReasoningPart,
 } from '../../protocol/messages.ts';
 import type { Dialect } from './provider.ts';
-import { wellFormed, wellFormedJson } from './well-formed.ts';
+import { wellFormedJson } from './well-formed.ts';
 
 export type PromptMessage = Exclude<LanguageModelV3Message, { role: 'system' }>;
 type PromptAssistantPart = Extract<PromptMessage, { role: 'assistant' }>['content'][number];
@@ -27,9 +29,6 @@ export interface Converted {
 }
 
 export const UNSHOWN_IMAGE = '[an image that this model cannot be shown]';
-
-const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
-const ANTHROPIC_IMAGE_LIMIT = 5 * 2 ** 20;
 
 export function convertMessage(message: Message, dialect: Dialect): Converted {
   switch (message.role) {
@@ -62,9 +61,9 @@ export function narrateCalls(message: Message): Message {
 /** Drops blank text, and names any image that would get the whole request refused. */
 function presentable(parts: readonly ContentPart[], dialect: Dialect): ContentPart[] {
   return parts.flatMap((part): ContentPart[] => {
-    if (part.type === 'text') return part.text.trim() ? [textPart(wellFormed(part.text))] : [];
-    const fits = dialect !== 'anthropic' || part.data.length <= ANTHROPIC_IMAGE_LIMIT;
-    const readable = IMAGE_TYPES.has(part.mimeType) && part.data !== '' && !/[^A-Za-z0-9+/=]/.test(part.data);
+    if (part.type === 'text') return part.text.trim() ? [textPart(part.text.toWellFormed())] : [];
+    const fits = dialect !== 'anthropic' || part.data.length <= MAX_IMAGE_CHARS;
+    const readable = IMAGE_TYPES.includes(part.mimeType) && part.data !== '' && !/[^A-Za-z0-9+/=]/.test(part.data);
     return [fits && readable ? part : textPart(UNSHOWN_IMAGE)];
   });
 }
@@ -79,9 +78,9 @@ function userMessage(parts: readonly ContentPart[]): PromptMessage {
 function assistantPart(part: AssistantPart, dialect: Dialect): PromptAssistantPart[] {
   switch (part.type) {
     case 'text':
-      return part.text.trim() ? [{ type: 'text', text: wellFormed(part.text), providerOptions: part.provider }] : [];
+      return part.text.trim() ? [{ type: 'text', text: part.text.toWellFormed(), providerOptions: part.provider }] : [];
     case 'reasoning': {
-      const text = wellFormed(part.text);
+      const text = part.text.toWellFormed();
       return accepts(dialect, part) ? [{ type: 'reasoning', text, providerOptions: part.provider }] : [];
     }
     case 'call': {

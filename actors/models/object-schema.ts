@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isObject, type JsonObject } from './json-object.ts';
+import { isRecord } from '../../protocol/mcpl-fields.ts';
+import { type JsonObject } from './json-object.ts';
 
 export interface ObjectSchema extends JsonObject {
   type: 'object';
@@ -18,7 +19,7 @@ const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []
 export function objectSchema(schema: JsonObject, root = schema, path: readonly unknown[] = []): ObjectSchema {
   const fold = (branches: unknown[]) =>
     branches
-      .filter(isObject)
+      .filter(isRecord)
       .filter((branch) => !path.includes(branch))
       .map((branch) => objectSchema(branch, root, [...path, schema]));
   const all = fold([resolve(schema.$ref, root), ...listOf(schema.allOf)]);
@@ -26,7 +27,7 @@ export function objectSchema(schema: JsonObject, root = schema, path: readonly u
 
   const forms = new Map<string, unknown[]>();
   for (const { properties } of [schema, ...all, ...any]) {
-    for (const [name, form] of Object.entries(isObject(properties) ? properties : {})) {
+    for (const [name, form] of Object.entries(isRecord(properties) ? properties : {})) {
       const known = forms.get(name) ?? [];
       if (!known.some((other) => isDeepStrictEqual(other, form))) forms.set(name, [...known, form]);
     }
@@ -48,5 +49,5 @@ export function objectSchema(schema: JsonObject, root = schema, path: readonly u
 export function resolve(reference: unknown, root: JsonObject): unknown {
   if (typeof reference !== 'string' || !reference.startsWith('#/')) return undefined;
   const keys = reference.slice(2).split('/');
-  return keys.reduce<unknown>((node, key) => (isObject(node) ? node[key] : undefined), root);
+  return keys.reduce<unknown>((node, key) => (isRecord(node) ? node[key] : undefined), root);
 }

@@ -6,7 +6,7 @@ import { memoize } from './memoize.ts';
 import type { ModelRequest } from './model.ts';
 import { objectSchema } from './object-schema.ts';
 import type { Dialect } from './provider.ts';
-import { wellFormed, wellFormedJson } from './well-formed.ts';
+import { wellFormedJson } from './well-formed.ts';
 
 export interface Prompt {
   prompt: LanguageModelV3Message[];
@@ -16,7 +16,7 @@ export interface Prompt {
 const convertTools = memoize((tools: readonly ToolSpec[]) =>
   tools.map(({ name, description, inputSchema }): LanguageModelV3FunctionTool => {
     const schema = wellFormedJson(objectSchema(inputSchema)) as LanguageModelV3FunctionTool['inputSchema'];
-    return { type: 'function', name, description: wellFormed(description), inputSchema: schema };
+    return { type: 'function', name, description: description.toWellFormed(), inputSchema: schema };
   }),
 );
 
@@ -33,7 +33,7 @@ export class PromptBuilder {
 
   build({ system, messages, tools, stable = messages.length }: ModelRequest): Prompt {
     const convert = tools.length > 0 ? this.#withCalls : this.#withoutCalls;
-    const prompt: LanguageModelV3Message[] = system.trim() ? [{ role: 'system', content: wellFormed(system) }] : [];
+    const prompt: LanguageModelV3Message[] = system.trim() ? [{ role: 'system', content: system.toWellFormed() }] : [];
     const waiting: PromptMessage[] = [];
     let stableLength = prompt.length;
 

@@ -1,6 +1,7 @@
 import type { MetadataExtractor } from '@ai-sdk/openai-compatible';
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../protocol/config.ts';
+import { secretsIn } from '../hide-secrets.ts';
 
 /** Whose rules a request has to keep. An `other` provider is trusted to drop what it cannot send. */
 export type Dialect = ModelConfig['provider'] | 'other';
@@ -35,14 +36,12 @@ export function providerOf(source: ModelConfig | LanguageModelV3, options?: Shar
   }
   const apiKey = keyOf(source);
   const password = source.baseURL?.match(/\/\/[^/:]*:([^/]*)@/)?.[1];
-  // An error may quote "Bearer TOKEN" whole, or the token alone.
-  const headers = Object.values(source.headers ?? {}).flatMap((value) => [value, value.replace(/^\w+ /, '')]);
   return {
     id: source.id,
     vendor: source.provider,
     dialect: source.provider,
     options: reachesOpenAI(source) ? { ...options, openai: { store: false, ...options?.openai } } : options,
-    secrets: [apiKey, password, ...headers].flatMap((secret) => secret?.trim() || []),
+    secrets: [apiKey, password, ...secretsIn(source.headers)].flatMap((secret) => secret?.trim() || []),
     load: () => load({ ...source, apiKey }),
   };
 }

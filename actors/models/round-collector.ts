@@ -1,6 +1,7 @@
 import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import type { AssistantPart, CallPart, ProviderData, ReasoningPart, TextPart } from '../../protocol/messages.ts';
-import { isObject, parseJson } from './json-object.ts';
+import { isRecord } from '../../protocol/mcpl-fields.ts';
+import { parseJson } from './json-object.ts';
 import type { ModelResult } from './model.ts';
 
 type StreamPart<Type> = Extract<LanguageModelV3StreamPart, { type: Type }>;
@@ -135,9 +136,9 @@ function attach(part: AssistantPart, data: ProviderData | undefined): void {
 function readArguments({ part, json, hasDeltas }: OpenCall, atTokenLimit: boolean): void {
   const input = json?.trim() ? parseJson(json) : {};
   // Providers report a call that was cut before its first argument as one with no arguments.
-  const cut = atTokenLimit && (!isObject(input) || (!hasDeltas && Object.keys(input).length === 0));
+  const cut = atTokenLimit && (!isRecord(input) || (!hasDeltas && Object.keys(input).length === 0));
   if (json === undefined || cut) part.flaw = 'cut-off';
-  else if (isObject(input)) part.input = input;
+  else if (isRecord(input)) part.input = input;
   else part.flaw = 'unparsable';
 }
 

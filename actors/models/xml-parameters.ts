@@ -1,4 +1,5 @@
-import { isObject, parseJson, type JsonObject } from './json-object.ts';
+import { isRecord } from '../../protocol/mcpl-fields.ts';
+import { parseJson, type JsonObject } from './json-object.ts';
 import { objectSchema, resolve } from './object-schema.ts';
 
 /** Types parameters by the tool's schema. A value that does not fit stays text, for the tool to refuse by name. */
@@ -18,7 +19,7 @@ export function typeParameters(parameters: readonly [string, string][], schema: 
 const typeOf = (value: unknown) => (value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value);
 
 function typesOf(schema: unknown, root: JsonObject, path: readonly unknown[]): unknown[] {
-  if (!isObject(schema) || path.includes(schema)) return [];
+  if (!isRecord(schema) || path.includes(schema)) return [];
   const branches = [schema.anyOf, schema.oneOf, schema.allOf, resolve(schema.$ref, root)].flat();
   return [
     ...[schema.type].flat(),

@@ -1,5 +1,5 @@
 import { callsOf, roleOf } from '../../machines/turn/calls.ts';
-import { describe, inline } from '../../protocol/conversation.ts';
+import { describeConversation, inline } from '../../protocol/conversation.ts';
 import type { Step } from '../../protocol/journal.ts';
 
 /** What these steps sent, or may have, in words for the model. What is known to have failed is left out. */
@@ -17,7 +17,7 @@ export function alreadySent(steps: Step[]): string[] {
     if (event.type === 'tool-result' && event.outcome === 'failed') sent.delete(`${roundId} ${event.callId}`);
     for (const effect of effects) {
       if (effect.type === 'fate' && effect.fate.kind === 'post')
-        sent.set(effect.segment, `${quoted(effect.segment)} to ${describe(effect.fate.place)}`);
+        sent.set(effect.segment, `${quoted(effect.segment)} to ${describeConversation(effect.fate.place)}`);
       if (effect.type === 'settled' && effect.outcome === 'failed') sent.delete(effect.job.segment);
     }
   }

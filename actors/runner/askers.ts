@@ -27,7 +27,10 @@ export class Askers {
   }
 
   wait(item: number, surface: Conversation): Promise<string> {
-    return new Promise((resolve, reject) => this.#waiting.push({ item, surface, texts: [], resolve, reject }));
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ item, surface, texts: [], resolve, reject });
+      if (this.runner.disposed) this.abandon();
+    });
   }
 
   hear(surface: Conversation, text: string): void {

@@ -3,13 +3,12 @@ import type { EffectOf } from '../../protocol/effects.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Call } from '../../protocol/events.ts';
 import { textOf, type CallPart } from '../../protocol/messages.ts';
+import { EXCERPT_CHARS } from '../../protocol/journal.ts';
 import type { RoundRecord } from '../../protocol/records.ts';
 import { refuse, type CallResult, type CallSite, type Handler } from '../tools/handler.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import { fitResult } from './budget.ts';
 import type { Runner } from './runner.ts';
-
-const EXCERPT = 500;
 
 const REFUSALS = {
   'not-allowed': 'You are not allowed to use this tool.',
@@ -73,11 +72,12 @@ export class Calls {
           : !valid
             ? 'invalid'
             : undefined;
-    const facts = refusal ? undefined : handler!.facts?.(valid!.input, this.runner, words);
+    // A background script's call is no round's, so there is nothing for the charts to know.
+    const facts = refusal || inner?.roundId === null ? undefined : handler!.facts?.(valid!.input, this.runner, words);
     // Unreadable arguments might have been a resend.
     const resend = name === 'drafts' && (flaw !== undefined || input.action === 'resend');
 
-    words[`call:${callId}`] = JSON.stringify(input).slice(0, EXCERPT);
+    words[`call:${callId}`] = JSON.stringify(input).slice(0, EXCERPT_CHARS);
     this.#prepared.set(`${inner ? inner.roundId : this.round?.id} ${callId}`, {
       name,
       handler,
@@ -133,8 +133,10 @@ export class Calls {
       const signal = inner?.signal ?? turnSignal;
       if (signal.aborted) return inner?.reply('Error: the script has been stopped.');
       runner.world.traceAgent(runner.id, { type: 'tool:started', ...ids });
-      const result = refusal
-        ? refuse(`${name} was not run. ${call.problem ?? REFUSALS[refusal]}`)
+      // A subscriber to that trace may have ended the turn.
+      const problem = signal.aborted ? 'Its turn had ended.' : refusal && (call.problem ?? REFUSALS[refusal]);
+      const result = problem
+        ? refuse(`${name} was not run. ${problem}`)
         : await run(call, { runner, signal, turnId, roundId, callId });
       const text = textOf(result.content);
       const isLate = runner.disposed || (roundId !== null && (turnSignal.aborted || roundId !== this.round?.id));
@@ -175,18 +177,18 @@ export class Calls {
     const outcome = result.doubt ? 'doubt' : result.isError ? 'failed' : 'ok';
     runner.send(
       { type: 'tool-result', roundId, callId, outcome, chosen: result.chosen },
-      { [`result:${callId}`]: text.slice(0, EXCERPT) },
+      { [`result:${callId}`]: text.slice(0, EXCERPT_CHARS) },
     );
   }
 
   #putResult({ id, calls }: RoundRecord, callId: number, result: CallResult): void {
-    const { history, context, seq } = this.runner;
+    const { history, prompting, seq } = this.runner;
     const { id: providerId, name } = calls[callId]!;
     history.put(id + 1 + callId, {
       role: 'tool',
       callId: providerId,
       name,
-      ...fitResult(result, context.budget, calls.length),
+      ...fitResult(result, prompting.budget, calls.length),
       step: seq,
     });
   }

@@ -1,5 +1,5 @@
 import type { Resolved } from '../../machines/targets.ts';
-import { describe, inline, type Conversation } from '../../protocol/conversation.ts';
+import { describeConversation, inline, type Conversation } from '../../protocol/conversation.ts';
 import type { Outcome } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
@@ -119,7 +119,7 @@ export class Drafting {
       this.deliver(id, place, outcome.messageId);
       briefing.add(
         'drafts',
-        `A late receipt shows that draft ${id} was posted to ${describe(place)}. Do not resend it.`,
+        `A late receipt shows that draft ${id} was posted to ${describeConversation(place)}. Do not resend it.`,
       );
     } else {
       for (const doubted of this.#withIncluded(id).filter(isOpen))

@@ -79,6 +79,8 @@ export class History {
     const seq = this.record.next;
     this.record.next += 1 + reserved;
     this.put(seq, entry);
+    // Now, while its items are still staged and need no parsing.
+    if (entry.role === 'user') this.#load();
     return seq;
   }
 

@@ -1,5 +1,6 @@
 /** `context/beforeInference`: servers may add to one stream's requests. What they add is never part of the history. */
 import { inline } from '../../protocol/conversation.ts';
+import { placeOfRoute } from '../../protocol/effects.ts';
 import { textOf, textPart, type ContentPart, type Message } from '../../protocol/messages.ts';
 import type { ModelRequest } from '../models/model.ts';
 import type { Server } from '../servers/server.ts';
@@ -21,7 +22,7 @@ export interface Injected {
 /** A server is told only of its own channels, and only of the place that a publish would really name. */
 function channelsFor(runner: Runner, server: Server): object | undefined {
   const { route, turn, envelope } = runner.charts;
-  const [routed] = envelope !== 'route' || route!.state === 'held' || route!.state === 'none' ? [] : route!.candidates;
+  const routed = envelope === 'route' ? placeOfRoute(route) : undefined;
   const place = turn!.pin ?? routed?.conversation;
   if (place?.kind !== 'channel' || place.serverId !== server.id) return undefined;
   const { channelId, threadId } = place;

@@ -27,7 +27,7 @@ export class Inference {
 
   async infer({ streamId, holdTokens }: EffectOf<'infer'>, signal: AbortSignal): Promise<void> {
     const { runner } = this;
-    const { definition, context } = runner;
+    const { definition, prompting } = runner;
     const { servers, settings } = definition;
     for (const { warmingUp } of servers) if (warmingUp) await warmingUp;
     if (runner.scripts?.loading) await runner.scripts.loading;
@@ -44,7 +44,7 @@ export class Inference {
     const trace = (text: string) =>
       runner.world.traceAgent(runner.id, { type: 'inference:tokens', inferenceId: streamId, text });
     const { toolbox } = runner;
-    const estimated = context.tokens;
+    const estimated = prompting.tokens;
     const result = await definition.model.infer({
       tools: toolbox.specs,
       maxOutputTokens: settings.maxOutputTokens,
@@ -57,25 +57,26 @@ export class Inference {
     if (!result.ok) return this.#fail(result.failure);
 
     const { usage } = result;
-    context.calibrate(estimated, usage.inputTokens);
+    prompting.calibrate(estimated, usage.inputTokens);
     runner.outgoing.count(streamId, usage);
     if (result.finish === 'refusal') return runner.send({ type: 'round-refused', usage });
     held.forEach(trace);
     // A subscriber to the tokens may have ended the turn.
     if (signal.aborted) return;
-    const { event, words } = readRound(runner, toolbox, result.content, usage);
+    if (result.finish === 'length') runner.trace({ type: 'inference:truncated', inferenceId: streamId });
+    const { event, words } = readRound(runner, toolbox, result);
     runner.send(event, words);
   }
 
   /** The summary and the new start of the history are staged together, so a crash leaves both or neither. */
   async compact(signal: AbortSignal): Promise<void> {
     const { runner } = this;
-    const { history, context } = runner;
+    const { history, prompting } = runner;
     if (signal.aborted) return;
-    const cut = context.cut();
+    const cut = prompting.cut();
     if (cut) {
-      const maxTokens = Math.ceil(Math.min(context.budget * SUMMARY_SHARE, MAX_SUMMARY_TOKENS));
-      const requestTokens = Math.ceil(Math.min(context.budget, context.tokens) * SUMMARY_REQUEST_SHARE);
+      const maxTokens = Math.ceil(Math.min(prompting.budget * SUMMARY_SHARE, MAX_SUMMARY_TOKENS));
+      const requestTokens = Math.ceil(Math.min(prompting.budget, prompting.tokens) * SUMMARY_REQUEST_SHARE);
       const summary = await this.#summarise(
         { messages: cut.messages, summary: history.summary, maxTokens, requestTokens },
         signal,
@@ -120,7 +121,7 @@ export class Inference {
   }
 
   #fail(failure: ModelFailure): void {
-    const compactable = failure.kind === 'too-long' && this.runner.context.cut() !== undefined;
+    const compactable = failure.kind === 'too-long' && this.runner.prompting.cut() !== undefined;
     this.runner.send({
       type: 'round-failed',
       failure: { ...failure, detail: inline(failure.detail, 500) },

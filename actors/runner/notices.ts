@@ -1,5 +1,5 @@
 /** The host's own words to the model. They are its only manual, so each says what happened and what to do next. */
-import { describe, inline, type Conversation } from '../../protocol/conversation.ts';
+import { describeConversation, inline, type Conversation } from '../../protocol/conversation.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
 import type { ReceiptLine } from '../../protocol/records.ts';
 import type { DraftReason, Ending, Fate, WakeCause } from '../../protocol/snapshot.ts';
@@ -35,7 +35,7 @@ const KEPT_BACK: Record<Extract<Fate, { cause: string }>['cause'], string> = {
 };
 
 export function draftState({ id, state, reason, place }: Draft): string {
-  const where = place ? ` to ${describe(place)}` : '';
+  const where = place ? ` to ${describeConversation(place)}` : '';
   if (state === 'held') return `draft ${id}, not posted (${HELD_BECAUSE[reason]})`;
   if (state === 'unconfirmed') return `draft ${id}, unconfirmed (it may have been posted${where})`;
   return state === 'delivered' ? `draft ${id}, since delivered${where}` : `draft ${id}, dismissed`;
@@ -44,9 +44,9 @@ export function draftState({ id, state, reason, place }: Draft): string {
 function receiptLine({ fate, delivered }: ReceiptLine, draft: Draft | undefined): string {
   if (fate.kind === 'draft' && fate.quiet) return 'narration beside a resend, not posted';
   if (fate.kind === 'post' && delivered)
-    return `${fate.place.kind === 'surface' ? 'given' : 'posted'} to ${describe(fate.place)}`;
+    return `${fate.place.kind === 'surface' ? 'given' : 'posted'} to ${describeConversation(fate.place)}`;
   if (draft) return draftState(draft);
-  if (fate.kind === 'post') return `still on its way to ${describe(fate.place)}`;
+  if (fate.kind === 'post') return `still on its way to ${describeConversation(fate.place)}`;
   return fate.kind === 'draft' ? 'kept as a draft' : KEPT_BACK[fate.cause];
 }
 
@@ -90,7 +90,7 @@ export function failureNotice(
   { outcome, detail, place }: Receipt & { detail: string },
   draft: Draft | undefined,
 ): string {
-  const where = `${describe(place)}: ${inline(detail, 300).replace(/\.$/, '')}.`;
+  const where = `${describeConversation(place)}: ${inline(detail, 300).replace(/\.$/, '')}.`;
   const attempt =
     outcome === 'unknown' ? `The outcome is unknown of your text to ${where}` : `This attempt failed, to ${where}`;
   if (draft?.state === 'held')

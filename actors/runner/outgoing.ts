@@ -1,5 +1,5 @@
 import { sameConversation, type Conversation } from '../../protocol/conversation.ts';
-import type { Chunks, EffectOf, Route, StreamPhase } from '../../protocol/effects.ts';
+import { placeOfRoute, type Chunks, type EffectOf, type Route, type StreamPhase } from '../../protocol/effects.ts';
 import type { Usage } from '../../protocol/messages.ts';
 import { after, type Cancel } from '../clock.ts';
 import type { Server } from '../servers/server.ts';
@@ -118,7 +118,7 @@ export class Outgoing {
 
   /** Shows typing on the route's channel, and nowhere else. */
   type(route: Route | undefined): void {
-    const routed = route && route.state !== 'held' && route.state !== 'none' ? route.candidates[0]!.conversation : null;
+    const routed = placeOfRoute(route)?.conversation;
     const place = routed?.kind === 'channel' ? routed : null;
     if (sameConversation(place, this.#typing?.place ?? null)) return;
     if (this.#typing) {

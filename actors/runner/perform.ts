@@ -5,7 +5,7 @@ import type { Runner } from './runner.ts';
 
 /**
  * Carries out one effect of `event`. What it stages lands in the same commit as the step. Anything that leaves the
- * process goes through `runner.later` or `runner.trace`, which wait for that commit.
+ * process goes through `runner.afterCommit` or `runner.trace`, which wait for that commit.
  */
 export function perform(runner: Runner, effect: Effect, event: AgentEvent): void {
   const { outgoing, publisher, briefing } = runner;
@@ -25,39 +25,39 @@ export function perform(runner: Runner, effect: Effect, event: AgentEvent): void
       }
       return;
     case 'start-turn':
-      return runner.context.startTurn();
+      return runner.prompting.startTurn();
     case 'turn-started':
-      runner.context.turnStarted(effect.causes);
+      runner.prompting.turnStarted(effect.causes);
       return runner.trace({ type: 'turn:started', turnId: effect.turnId, causes: effect.causes });
     case 'route':
       runner.trace({ type: 'turn:route', turnId: effect.turnId, ...effect.route });
-      return runner.later(() => outgoing.type(effect.route));
+      return runner.afterCommit(() => outgoing.type(effect.route));
     case 'prepare':
-      return runner.context.prepare();
+      return runner.prompting.prepare();
     case 'show':
-      return runner.context.show(effect.items, event.type === 'turn-start');
+      return runner.prompting.show(effect.items, event.type === 'turn-start');
     case 'infer':
-      return runner.inTurn((signal) => runner.inference.infer(effect, signal));
+      return runner.afterCommitInTurn((signal) => runner.inference.infer(effect, signal));
     case 'compact':
-      return runner.inTurn((signal) => runner.inference.compact(signal));
+      return runner.afterCommitInTurn((signal) => runner.inference.compact(signal));
     case 'mask':
       return runner.history.mask(effect.what);
     case 'rewind':
-      return runner.context.rewind();
+      return runner.prompting.rewind();
     case 'interrupt':
       runner.abortTurn();
       runner.calls.interrupt();
-      return runner.later(() => outgoing.type(event.type === 'restored' ? runner.charts.route : undefined));
+      return runner.afterCommit(() => outgoing.type(event.type === 'restored' ? runner.charts.route : undefined));
     case 'run-tool':
-      return runner.inTurn(runner.calls.take(effect));
+      return runner.afterCommitInTurn(runner.calls.take(effect));
     case 'fate':
       return runner.speech.decided(effect);
     case 'publish':
-      return runner.later(() => publisher.attempt(effect.job));
+      return runner.afterCommit(() => publisher.attempt(effect.job));
     case 'open-channel':
-      return runner.later(() => publisher.open(effect.job));
+      return runner.afterCommit(() => publisher.open(effect.job));
     case 'await-server':
-      return runner.later(() => publisher.awaitServer(effect.job));
+      return runner.afterCommit(() => publisher.awaitServer(effect.job));
     case 'settled':
       return runner.speech.settled(effect);
     case 'stream-started':
@@ -77,7 +77,7 @@ export function perform(runner: Runner, effect: Effect, event: AgentEvent): void
       if (ending.kind === 'failed')
         runner.trace({ type: 'inference:exhausted', inferenceId: streamId, reason: ending.failure.detail });
       runner.calls.round = null;
-      runner.later(() => outgoing.type(undefined));
+      runner.afterCommit(() => outgoing.type(undefined));
       runner.trace({ type: 'turn:ended', turnId, ending: ending.kind });
       return runner.askers.turnEnded(ending);
     }

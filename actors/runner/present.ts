@@ -1,12 +1,9 @@
 /** How the model sees what others wrote. Every line of theirs is quoted, so none can pass for a line of the host's. */
-import { describe, inline } from '../../protocol/conversation.ts';
+import { describeConversation, inline } from '../../protocol/conversation.ts';
 import type { ContentBlock } from '../../protocol/mcpl.ts';
-import { textPart, type ContentPart } from '../../protocol/messages.ts';
+import { IMAGE_TYPES, MAX_IMAGE_CHARS, textPart, type ContentPart } from '../../protocol/messages.ts';
 import type { Item, ItemPart } from '../../protocol/records.ts';
 
-const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
-/** The strictest provider's limit on one image, in base64. */
-const MAX_IMAGE_CHARS = 5 * 2 ** 20;
 const KINDS = ['reaction', 'reaction-remove', 'edited', 'deleted', 'system', 'from-bot', 'from-agent', 'from-self'];
 
 export const quote = (text: string): string => `> ${text.replace(/\r\n|[\n\r\v\f\x85\u2028\u2029]/g, '\n> ')}`;
@@ -44,7 +41,7 @@ export function readBlocks(blocks: ContentBlock[], maxImages = Infinity): { text
 function headerOf({ source, author, tags, facts }: Item): string {
   const { conversation, serverId, messageId, replyTo, sentAt, acceptedAt } = source;
   const fields = [
-    conversation ? describe(conversation) : `from the server ${inline(serverId ?? '')}`,
+    conversation ? describeConversation(conversation) : `from the server ${inline(serverId ?? '')}`,
     author !== null && `by ${JSON.stringify(inline(author, 80))}`,
     messageId !== null && `id ${inline(messageId)}`,
     replyTo !== null && `replying to ${inline(replyTo)}`,

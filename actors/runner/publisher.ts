@@ -1,12 +1,13 @@
 import { classifyReceipt } from '../../machines/classify-receipt.ts';
-import { describe, inline, UNROUTABLE } from '../../protocol/conversation.ts';
+import { describeConversation, inline, UNROUTABLE } from '../../protocol/conversation.ts';
 import type { Outcome } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
+import type { Connector } from '../connector/connector.ts';
 import type { Answer } from '../connector/contract.ts';
 import type { Runner } from './runner.ts';
 
-function outcomeOf(answer: Answer, threadId: string | null | undefined): Outcome {
-  if (answer.kind === 'result') return classifyReceipt(answer.result, threadId);
+function outcomeOf(answer: Answer, threadId: string | null | undefined, { hide }: Connector): Outcome {
+  if (answer.kind === 'result') return classifyReceipt(answer.result, threadId, hide);
   return { outcome: answer.kind === 'unsent' ? 'failed' : 'unknown', detail: inline(answer.detail, 300) };
 }
 
@@ -39,7 +40,7 @@ export class Publisher {
     const threadId = channels.get(channelId)?.target ? place.threadId : undefined;
     const draftId = words.draft?.whole ? words.draft.id : job.segment;
     const late = (answer: Answer) =>
-      runner.world.agents.find(runner.id)?.drafting.settleLate(draftId, job, outcomeOf(answer, threadId));
+      runner.world.agents.find(runner.id)?.drafting.settleLate(draftId, job, outcomeOf(answer, threadId, connector));
     const params = { conversationId: runner.conversationId, channelId, content: [{ type: 'text', text: words.text }] };
     const answer = await connector.request(
       'channels/publish',
@@ -48,7 +49,7 @@ export class Publisher {
     );
     if (runner.disposed) return late(answer);
 
-    const outcome = outcomeOf(answer, threadId);
+    const outcome = outcomeOf(answer, threadId, connector);
     if (outcome.outcome !== 'delivered') {
       return runner.send({
         type: outcome.outcome === 'failed' ? 'publish-failed' : 'publish-unknown',
@@ -73,7 +74,7 @@ export class Publisher {
       server?.doors.choose(runner, channelId, true);
       runner.briefing.add(
         'channels',
-        `${describe({ ...job.place, threadId: null })} was closed. Speaking there has opened it, so you now hear all of it.`,
+        `${describeConversation({ ...job.place, threadId: null })} was closed. Speaking there has opened it, so you now hear all of it.`,
       );
     }
     runner.send({ type: 'channel-ready', ...about(job) });

@@ -1,7 +1,7 @@
 import { listPlaces, nearLabels, placeOf, resolveTarget, type Resolved } from '../../machines/targets.ts';
 import {
   conversationKey,
-  describe,
+  describeConversation,
   inline,
   sameChannel,
   sameConversation,
@@ -77,9 +77,11 @@ export class Reach {
   postable(place: Conversation): Resolved {
     if (this.home && !sameConversation(place, this.home)) return this.#notHome();
     if (place.kind === 'surface')
-      return { problem: `This turn answers ${describe(place)}, which is no channel. Name one.` };
+      return { problem: `This turn answers ${describeConversation(place)}, which is no channel. Name one.` };
     const why = this.unroutable(place);
-    return why ? { problem: `${describe(place)} cannot be posted to, because ${UNROUTABLE[why]}.` } : { place };
+    return why
+      ? { problem: `${describeConversation(place)} cannot be posted to, because ${UNROUTABLE[why]}.` }
+      : { place };
   }
 
   /** A channel that the agent may close or acknowledge in. */
@@ -92,7 +94,7 @@ export class Reach {
     const { serverId, channelId, threadId } = this.home!;
     const target =
       threadId === null ? '' : ` As a target, that is ${inline(`${serverId}/${channelId}~${threadId}`, 600)}.`;
-    return { problem: `You can reach only your own conversation, ${describe(this.home!)}.${target}` };
+    return { problem: `You can reach only your own conversation, ${describeConversation(this.home!)}.${target}` };
   }
 
   get #directories() {

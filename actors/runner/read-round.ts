@@ -1,6 +1,7 @@
-import { isCallWrapper, splitEnvelopes } from '../../machines/envelopes.ts';
+import { isCallWrapper, readsEnvelopes, splitEnvelopes } from '../../machines/envelopes.ts';
 import type { EventOf, RoundPart } from '../../protocol/events.ts';
-import { textOf, type AssistantPart, type Usage } from '../../protocol/messages.ts';
+import { textOf } from '../../protocol/messages.ts';
+import type { ModelResult } from '../models/model.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import type { Runner } from './runner.ts';
 
@@ -21,8 +22,7 @@ function resolve({ reach, briefing }: Runner, target: string): Target {
 export function readRound(
   runner: Runner,
   toolbox: Toolbox,
-  written: AssistantPart[],
-  usage: Usage,
+  { content: written, usage, finish }: Extract<ModelResult, { ok: true }>,
 ): { event: EventOf<'round-ended'>; words: Record<string, string> } {
   const { history, calls, speech } = runner;
   const { proseRouting, toolWrapperProseGuard } = runner.charts.settings;
@@ -44,8 +44,8 @@ export function readRound(
   for (const part of content) {
     if (part.type === 'call') parts.push({ type: 'call', call: calls.describe(toolbox, part, words) });
     if (part.type !== 'text') continue;
-    const readsEnvelopes = proseRouting === 'hybrid' || proseRouting === 'explicit';
-    for (const { target, again, body } of readsEnvelopes
+
+    for (const { target, again, body } of readsEnvelopes(proseRouting)
       ? splitEnvelopes(part.text, proseRouting)
       : [{ target: null, again: false, body: part.text }]) {
       const segment = keep(body);
@@ -61,5 +61,15 @@ export function readRound(
       textOf(content),
       toolbox.specs.map(({ name }) => name),
     );
-  return { event: { type: 'round-ended', roundId, parts, usage, ...(wrapper && { wrapper }) }, words };
+  return {
+    event: {
+      type: 'round-ended',
+      roundId,
+      parts,
+      usage,
+      ...(wrapper && { wrapper }),
+      ...(finish === 'length' && { truncated: true }),
+    },
+    words,
+  };
 }

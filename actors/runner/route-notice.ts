@@ -1,4 +1,4 @@
-import { describe, UNROUTABLE, type Conversation, type Unroutable } from '../../protocol/conversation.ts';
+import { describeConversation, UNROUTABLE, type Conversation, type Unroutable } from '../../protocol/conversation.ts';
 import type { Route } from '../../protocol/effects.ts';
 import type { Candidate } from '../../protocol/snapshot.ts';
 import type { Runner } from './runner.ts';
@@ -27,13 +27,13 @@ export function routeNotice(
   if (why === 'silent-tick')
     return 'This turn is silent: your plain text is private. To say something, use a tool that sends.';
 
-  const name = ({ conversation }: Candidate) => describe(reach.relabel(conversation));
+  const name = ({ conversation }: Candidate) => describeConversation(reach.relabel(conversation));
   const cannot = ({ conversation }: Candidate, cause: Unroutable) => {
     const tools = toolbox.sendToolsOf(conversation.serverId);
     return `cannot be posted to, because ${UNROUTABLE[cause]} (${tools.length > 0 ? `use ${tools.join(' or ')}` : 'and no tool of that server sends'})`;
   };
   const disabled = charts.settings.proseRouting === 'disabled';
-  const pinned = pin && `Your plain text still goes to ${describe(pin)}, your last target.`;
+  const pinned = pin && `Your plain text still goes to ${describeConversation(pin)}, your last target.`;
   const ways = [
     ...(toolbox.allows('channel_publish') ? ['name the place in channel_publish'] : []),
     ...(toolbox.allows('channel_open') && charts.settings.proseRouting !== 'explicit'

@@ -15,7 +15,7 @@ import type { World } from '../world.ts';
 import { Askers } from './askers.ts';
 import { Briefing } from './briefing.ts';
 import { Calls } from './calls.ts';
-import { Context } from './context.ts';
+import { Prompting } from './prompting.ts';
 import { Drafting } from './drafting.ts';
 import { History } from './history.ts';
 import { Inbox } from './inbox.ts';
@@ -67,7 +67,7 @@ export class Runner {
   readonly calls: Calls;
   readonly outgoing: Outgoing;
   readonly scripts: Scripts | undefined;
-  readonly context = new Context(this);
+  readonly prompting = new Prompting(this);
   readonly inference = new Inference(this);
   readonly publisher = new Publisher(this);
   readonly askers = new Askers(this);
@@ -132,29 +132,29 @@ export class Runner {
 
   /** Runs an event now, or after those ahead of it. `words` are for people reading the journal. */
   send(event: AgentEvent, words?: Step['words']): void {
-    this.afterQueued(() => this.#events.next({ event, words }));
+    this.betweenEvents(() => this.#events.next({ event, words }));
   }
 
   /** Runs `task` between events, never inside one. */
-  afterQueued(task: () => void): void {
+  betweenEvents(task: () => void): void {
     if (this.#queue.push(task) > 1) return;
     for (const next of this.#queue) if (!this.disposed) this.#guard(next);
     this.#queue.length = 0;
   }
 
   /** Runs `action` after the commit, unless the agent has left memory by then. */
-  later(action: () => void | Promise<void>): void {
+  afterCommit(action: () => void | Promise<void>): void {
     this.world.store.after(() => {
       if (this.disposed) return;
       action()?.catch((error: unknown) => this.#fault(error));
     });
   }
 
-  /** As `later`, with a signal that aborts when the turn is interrupted. */
-  inTurn(action: (signal: AbortSignal) => Promise<void>): void {
+  /** As `afterCommit`, with a signal that aborts when the turn is interrupted. */
+  afterCommitInTurn(action: (signal: AbortSignal) => Promise<void>): void {
     if (!this.#turnAbort) setMaxListeners(0, (this.#turnAbort = new AbortController()).signal);
     const { signal } = this.#turnAbort;
-    this.later(() => action(signal));
+    this.afterCommit(() => action(signal));
   }
 
   abortTurn(): void {

@@ -93,7 +93,7 @@ export class Scripts {
 
     this.#background.set(scriptId, script);
     runner.send({ type: 'script-started', scriptId });
-    runner.later(async () => {
+    runner.afterCommit(async () => {
       const caller = { roundId: null, callId: 0, signal: script.abort.signal };
       const run = await this.#execute(
         script.interpreter,

@@ -1,4 +1,4 @@
-import { keys, under } from '../../store/keys.ts';
+import { familyOf, keys, under } from '../../store/keys.ts';
 import type { Store } from '../../store/store.ts';
 import type { Server } from './server.ts';
 
@@ -30,6 +30,10 @@ export class OwedCompletes {
       this.#waiting.set(key, { agent, params });
       this.send();
     });
+  }
+
+  forget(family: string): void {
+    for (const [key, { agent }] of this.#waiting) if (familyOf(agent) === family) this.#waiting.delete(key);
   }
 
   send(): void {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { placeOf, type Resolved } from '../../machines/targets.ts';
-import { describe, inline, sameChannel, UNROUTABLE, type Unroutable } from '../../protocol/conversation.ts';
+import { describeConversation, inline, sameChannel, UNROUTABLE, type Unroutable } from '../../protocol/conversation.ts';
 import type { IncomingMessage } from '../../protocol/mcpl.ts';
 import type { Receipt } from '../../protocol/operator.ts';
 import { quote, readBlocks } from '../runner/present.ts';
@@ -28,7 +28,7 @@ export function defaultPlace({ runner, turnId }: CallSite): Resolved {
 export function resultOf(receipt: Receipt, draftId: string | undefined, { runner }: CallSite): CallResult {
   if (receipt.outcome === 'delivered') {
     return reply(
-      `Delivered to ${describe(receipt.place)}${receipt.messageId === null ? '' : ` as message ${inline(receipt.messageId)}`}.`,
+      `Delivered to ${describeConversation(receipt.place)}${receipt.messageId === null ? '' : ` as message ${inline(receipt.messageId)}`}.`,
     );
   }
   const draft = draftId === undefined || runner.disposed ? undefined : runner.drafting.get(draftId);
@@ -82,7 +82,7 @@ export const channelList = handler({
           : channel.target === 'exact'
             ? 'takes posts, in threads too'
             : 'takes posts';
-        lines.push(`${describe(place)}: ${doors.isWanted(channel.id) ? 'open' : 'closed'}; ${posting}`);
+        lines.push(`${describeConversation(place)}: ${doors.isWanted(channel.id) ? 'open' : 'closed'}; ${posting}`);
       }
     }
     if (found > MAX_LISTED) lines.push(`… and ${found - MAX_LISTED} more. Narrow the list with match.`);
@@ -117,7 +117,7 @@ export const channelOpen = handler({
     const { place } = selected;
     const { doors } = runner.definition.server(place.serverId)!;
     const opened = await doors.open(place.channelId, Math.min(backscroll, MAX_BACKSCROLL));
-    if ('problem' in opened) return refuse(`${describe(place)} did not open: ${opened.problem}.`);
+    if ('problem' in opened) return refuse(`${describeConversation(place)} did not open: ${opened.problem}.`);
     doors.choose(runner, place.channelId, true);
 
     const { settings, turn } = runner.charts;
@@ -131,7 +131,7 @@ export const channelOpen = handler({
         ? next
         : '';
     const text = [
-      `${describe(place)} is open.${setSpeechTarget ? speech : ''}`,
+      `${describeConversation(place)} is open.${setSpeechTarget ? speech : ''}`,
       ...opened.history.map(backscrollOf),
     ].join('\n');
     return { ...reply(text), chosen: chooses ? place : undefined };
@@ -148,15 +148,15 @@ export const channelClose = handler({
     const { place } = selected;
     const { doors, grant } = runner.definition.server(place.serverId)!;
     if (!grant.includes('channels.lifecycle'))
-      return refuse(`${describe(place)} cannot be closed: its server has only open channels.`);
+      return refuse(`${describeConversation(place)} cannot be closed: its server has only open channels.`);
     doors.choose(runner, place.channelId, false);
     if (doors.isWanted(place.channelId))
-      return reply(`${describe(place)} stays open for as long as another agent wants it.`);
+      return reply(`${describeConversation(place)} stays open for as long as another agent wants it.`);
     await runner.world.store.committed();
     const problem = await doors.close(place.channelId);
     return problem
-      ? refuse(`The server did not close ${describe(place)}: ${inline(problem, 200)}.`)
-      : reply(`${describe(place)} is closed.`);
+      ? refuse(`The server did not close ${describeConversation(place)}: ${inline(problem, 200)}.`)
+      : reply(`${describeConversation(place)} is closed.`);
   },
 });
 
@@ -183,6 +183,6 @@ export const channelAcknowledge = handler({
         : { acknowledged: false, reason: answer.detail };
     return acknowledged === true
       ? reply('Acknowledged.')
-      : refuse(`Not acknowledged${typeof reason === 'string' ? `: ${inline(reason, 200)}` : ''}.`);
+      : refuse(`Not acknowledged${typeof reason === 'string' ? `: ${inline(connector.hide(reason), 200)}` : ''}.`);
   },
 });

@@ -71,6 +71,11 @@ export const handlerOf = (own: Tool): Handler =>
       const result = await within(runner.world.clock, timeoutMs, Promise.resolve(value).then(resultOf), signal);
       givenUp = !result;
       if (givenUp) abort?.abort();
-      return result ?? refuse(`${own.name} gave no result within ${timeoutMs} ms. It may still take effect.`);
+      return (
+        result ?? {
+          doubt: true,
+          ...refuse(`${own.name} gave no result within ${timeoutMs} ms. It may still take effect.`),
+        }
+      );
     },
   });

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { describeFinding } from '../describe-finding.ts';
 import { configOption, examples, type ConfigFlag } from '../options.ts';
-import { counted, indent, print, printJson } from '../output.ts';
+import { plural } from '../../machines/story/phrases.ts';
+import { indent, print, printJson } from '../output.ts';
 
 export function register(program: Command): void {
   program
@@ -25,5 +26,5 @@ async function doctor({ config, json }: ConfigFlag & { json?: true }): Promise<v
 
   for (const line of passed) print(`ok       ${indent(line, ' '.repeat(9))}`);
   for (const finding of problems) print(`PROBLEM  ${describeFinding(finding)}`);
-  print(`\n${problems.length > 0 ? counted(problems.length, 'problem') : 'No problems'}.`);
+  print(`\n${problems.length > 0 ? plural(problems.length, 'problem') : 'No problems'}.`);
 }

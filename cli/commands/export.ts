@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { Refused } from '../../protocol/errors.ts';
 import { configOption, examples, type ConfigFlag } from '../options.ts';
-import { counted, print, warn } from '../output.ts';
+import { plural } from '../../machines/story/phrases.ts';
+import { print, warn } from '../output.ts';
 import { percent, withProgress } from '../progress.ts';
 import { untilStopped } from '../until-stopped.ts';
 import { withOperator } from '../with-operator.ts';
@@ -24,12 +25,12 @@ async function exportJournal({ config, out, agent, redact }: Flags): Promise<voi
         agent,
         redact,
         signal: interrupt.signal,
-        onProgress: (done, total) => report(`Exporting: ${percent(done, total)}, ${counted(done, 'step')}`),
+        onProgress: (done, total) => report(`Exporting: ${percent(done, total)}, ${plural(done, 'step')}`),
       }),
     ),
   );
   const privacy = redact ? 'with no words or names' : "with people's words in it (--redact leaves them out)";
-  print(`Wrote ${counted(steps, 'step')} of ${counted(agents, 'agent')} to ${out}, ${privacy}.`);
+  print(`Wrote ${plural(steps, 'step')} of ${plural(agents, 'agent')} to ${out}, ${privacy}.`);
   if (expired.length === 0) return;
   const more = expired.length > NAMES_SHOWN ? ` and ${expired.length - NAMES_SHOWN} more` : '';
   warn(`The oldest steps of ${expired.slice(0, NAMES_SHOWN).join(', ')}${more} have expired (see retentionDays).`);

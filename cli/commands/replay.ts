@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { stat } from 'node:fs/promises';
 import { examples, positiveInteger } from '../options.ts';
-import { counted, print } from '../output.ts';
+import { plural } from '../../machines/story/phrases.ts';
+import { print } from '../output.ts';
 import { percent, withProgress } from '../progress.ts';
 
 async function replayFile(file: string, selection: { agent?: string; from?: number }): Promise<void> {
@@ -13,15 +14,14 @@ async function replayFile(file: string, selection: { agent?: string; from?: numb
       replay(file, {
         ...selection,
         onProgress: (done, bytes = 0) =>
-          report(`Replaying: ${size ? `${percent(bytes, size)}, ` : ''}${counted(done, 'step')}`),
+          report(`Replaying: ${size ? `${percent(bytes, size)}, ` : ''}${plural(done, 'step')}`),
       }),
     );
     if (steps === 0) return print('The log is whole, but holds no steps to replay.');
-    print(`Replayed ${counted(steps, 'step')} of ${counted(agents, 'agent')}, with no divergence.`);
-    if (joinedLate > 0)
-      print(`For ${counted(joinedLate, 'agent')}, replay began at a checkpoint after the first step.`);
+    print(`Replayed ${plural(steps, 'step')} of ${plural(agents, 'agent')}, with no divergence.`);
+    if (joinedLate > 0) print(`For ${plural(joinedLate, 'agent')}, replay began at a checkpoint after the first step.`);
     if (acrossVersions > 0) {
-      print(`Another version of the charts recorded ${counted(acrossVersions, 'step')}: only effects were compared.`);
+      print(`Another version of the charts recorded ${plural(acrossVersions, 'step')}: only effects were compared.`);
     }
   } catch (error) {
     if (!(error instanceof DivergenceError)) throw error;

@@ -5,6 +5,7 @@ import { core } from 'zod';
 import type { HostOptions } from '../../index.ts';
 import { fileConfig } from '../../protocol/config.ts';
 import { ConfigError, messageOf } from '../../protocol/errors.ts';
+import { isRecord } from '../../protocol/mcpl-fields.ts';
 import { parseJsonc } from './parse-jsonc.ts';
 
 type Fields = Record<string, unknown>;
@@ -16,9 +17,6 @@ interface Gap {
 }
 
 const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)(:[^}]*)?\}/g;
-
-const isObject = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 const configError = (gaps: Gap[]) => new ConfigError(gaps.map(({ message }) => message).join('\n'));
 
@@ -66,7 +64,7 @@ async function read(file: string, env: NodeJS.ProcessEnv): Promise<{ config: Fie
     });
 
   const config = parseJsonc(await readText(file), file, substitute);
-  if (!isObject(config)) throw new ConfigError(`${file}: expected an object, { … }`);
+  if (!isRecord(config)) throw new ConfigError(`${file}: expected an object, { … }`);
   anchorPaths(config, dirname(resolve(file)));
   return { config, gaps };
 }
@@ -94,7 +92,7 @@ function anchorPaths(config: Fields, folder: string): void {
   const anchorProgram = (owner: Fields, key: string) => {
     if (typeof owner[key] === 'string' && /^\S*[/\\]/.test(owner[key])) owner[key] = anchor(owner[key]);
   };
-  const entriesOf = (section: unknown) => (isObject(section) ? Object.values(section).filter(isObject) : []);
+  const entriesOf = (section: unknown) => (isRecord(section) ? Object.values(section).filter(isRecord) : []);
   for (const server of entriesOf(config.mcpServers)) {
     if (server.command === undefined) continue;
     const { cwd = '.' } = server;
@@ -102,6 +100,6 @@ function anchorPaths(config: Fields, folder: string): void {
     anchorProgram(server, 'command');
   }
   for (const { codeExecution } of entriesOf(config.agents)) {
-    if (isObject(codeExecution)) anchorProgram(codeExecution, 'python');
+    if (isRecord(codeExecution)) anchorProgram(codeExecution, 'python');
   }
 }

@@ -6,7 +6,7 @@ import { StoreError } from '../../protocol/errors.ts';
 import type { Finding } from '../../protocol/operator.ts';
 import { readConfig } from '../config/read-config.ts';
 import { describeServer } from '../describe-status.ts';
-import { counted } from '../output.ts';
+import { plural } from '../../machines/story/phrases.ts';
 import { modelFindings } from './model-findings.ts';
 
 export interface Report {
@@ -21,7 +21,7 @@ export async function examine(file: string): Promise<Report> {
   createHost(options);
   const { agents, mcpServers, store } = fileConfig.parse(options);
 
-  const sizes = [counted(Object.keys(agents).length, 'agent'), counted(Object.keys(mcpServers).length, 'server')];
+  const sizes = [plural(Object.keys(agents).length, 'agent'), plural(Object.keys(mcpServers).length, 'server')];
   const report: Report = { passed: [`Config ${file}: ${sizes.join(', ')}`], problems: [] };
   for (const [name, agent] of Object.entries(agents)) {
     checkModel(name, agent, report);

@@ -1,4 +1,4 @@
-import { providerOf } from '../../actors/models/provider.ts';
+import { keyOf } from '../../actors/models/provider.ts';
 import type { ModelConfig } from '../../protocol/config.ts';
 import type { Finding } from '../../protocol/operator.ts';
 
@@ -8,9 +8,7 @@ const ENDPOINT = /\/(chat\/completions|messages|responses)\/?$/;
 export const keyVariable = (provider: string): string => `${provider.toUpperCase().replace('-', '_')}_API_KEY`;
 
 /** A local endpoint may need no key. A vendor's always does. */
-export const lacksKey = (model: ModelConfig): boolean =>
-  model.provider !== 'openai-compatible' &&
-  providerOf({ ...model, baseURL: undefined, headers: {} }).secrets.length === 0;
+export const lacksKey = (model: ModelConfig): boolean => model.provider !== 'openai-compatible' && !keyOf(model);
 
 /** What can be known to be wrong without calling the provider. No finding quotes a key or a URL. */
 export function modelFindings(model: ModelConfig): Finding[] {
@@ -18,7 +16,9 @@ export function modelFindings(model: ModelConfig): Finding[] {
   if (lacksKey(model)) {
     const variable = keyVariable(model.provider);
     findings.push({
-      problem: `it has no key, and ${variable} is unset or empty`,
+      problem: model.baseURL
+        ? 'it has a "baseURL" and no "apiKey"'
+        : `it has no key, and ${variable} is unset or empty`,
       fix: `"apiKey": "\${${variable}}", with that variable set`,
     });
   }

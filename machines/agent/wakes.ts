@@ -7,6 +7,7 @@ import { inferRoute } from '../infer-route.ts';
 import { newTurn } from '../turn/turn.ts';
 import type { Agent, AgentChange, On } from './context.ts';
 
+const MAX_WAITING = 200;
 const MAX_BOT_TURNS = 8;
 /** How many conversations the loop brake remembers. */
 const MAX_BOT_RUNS = 100;
@@ -47,6 +48,14 @@ function leave(group: Waiting, { item, conversational, addressed }: ItemFacts): 
   };
 }
 
+/** With this many conversations waiting, the turn is held whichever are left, so the least pressing are let go. */
+function bounded(waiting: Waiting[]): Waiting[] {
+  if (waiting.length <= MAX_WAITING) return waiting;
+  const weight = (group: Waiting) => Number(group.addressed > 0) * 2 + Number(isDue(group));
+  const kept = new Set(waiting.toSorted((a, b) => weight(a) - weight(b)).slice(-MAX_WAITING));
+  return waiting.filter((group) => kept.has(group));
+}
+
 export function admit(agent: Agent, { items, withdrawn = [], at }: On<'admitted'>): AgentChange {
   const waiting = [...agent.waiting];
   let { fallback, botRuns, bounceWakes } = agent;
@@ -72,7 +81,7 @@ export function admit(agent: Agent, { items, withdrawn = [], at }: On<'admitted'
     if (waiting[index]) waiting[index] = leave(waiting[index], facts);
   }
   return {
-    set: { waiting: waiting.filter((group) => group.items > 0), fallback, botRuns, bounceWakes },
+    set: { waiting: bounded(waiting.filter((group) => group.items > 0)), fallback, botRuns, bounceWakes },
     out: [{ type: 'gated', decisions }],
   };
 }

@@ -1,4 +1,4 @@
-import { describe, inline } from '../../protocol/conversation.ts';
+import { describeConversation, inline } from '../../protocol/conversation.ts';
 import type { Effect, GateDecision } from '../../protocol/effects.ts';
 import {
   describeCauses,
@@ -47,21 +47,21 @@ export function describeEffect(effect: Effect): string {
     case 'fate':
       return `${effect.announcement ? 'Announcement' : 'Segment'} ${effect.segment} is ${describeFate(effect.fate)}`;
     case 'publish':
-      return `Publish ${effect.job.segment} to ${describe(effect.job.place)}`;
+      return `Publish ${effect.job.segment} to ${describeConversation(effect.job.place)}`;
     case 'open-channel':
-      return `Open ${describe(effect.job.place)}`;
+      return `Open ${describeConversation(effect.job.place)}`;
     case 'await-server':
       return `Wait for ${inline(effect.job.place.serverId)} to come back`;
     case 'settled':
-      return `The publish of ${effect.job.segment} to ${describe(effect.job.place)} ${describeOutcome(effect)}`;
+      return `The publish of ${effect.job.segment} to ${describeConversation(effect.job.place)} ${describeOutcome(effect)}`;
     case 'stream-started':
       return `Stream ${effect.streamId} started`;
     case 'stream-ended':
       return `Stream ${effect.streamId} ${effect.phase}${effect.detail ? `: ${inline(effect.detail, 300)}` : ''}`;
     case 'chunk':
-      return `Chunk ${effect.index} carries ${effect.segment} to ${describe(effect.place)}`;
+      return `Chunk ${effect.index} carries ${effect.segment} to ${describeConversation(effect.place)}`;
     case 'complete':
-      return `Complete the stream in ${describe(effect.place)}, with ${plural(effect.segments.length, 'segment')}`;
+      return `Complete the stream in ${describeConversation(effect.place)}, with ${plural(effect.segments.length, 'segment')}`;
     case 'stream-drained':
       return `Stream ${effect.streamId} owes nothing more`;
     case 'turn-ended':

@@ -1,4 +1,4 @@
-import { describe, inline } from '../../protocol/conversation.ts';
+import { describeConversation, inline } from '../../protocol/conversation.ts';
 import type { EventOf, ItemFacts } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
 import { plural, toolName } from './phrases.ts';
@@ -13,7 +13,7 @@ function arrival({ tick, revision, conversational, addressed, messageId, convers
         ? 'An addressed message'
         : 'A message';
   const id = messageId === null ? '' : ` (${inline(messageId)})`;
-  return `${kind}${id} arrived${conversation ? ` in ${describe(conversation)}` : ''}`;
+  return `${kind}${id} arrived${conversation ? ` in ${describeConversation(conversation)}` : ''}`;
 }
 
 function admitted({ items, removed = [] }: EventOf<'admitted'>): string {
@@ -23,11 +23,11 @@ function admitted({ items, removed = [] }: EventOf<'admitted'>): string {
   return removed.length > 0 ? `${came}, in place of ${gone}` : came;
 }
 
-function roundEnded({ parts }: EventOf<'round-ended'>): string {
+function roundEnded({ parts, truncated }: EventOf<'round-ended'>): string {
   const calls = parts.flatMap((part) => (part.type === 'call' ? [toolName(part.call)] : []));
   const prose = parts.length - calls.length;
   const did = [prose > 0 && `wrote ${plural(prose, 'segment')}`, calls.length > 0 && `called ${calls.join(', ')}`];
-  return `The model ${did.filter(Boolean).join(' and ') || 'wrote nothing'}`;
+  return `The model ${did.filter(Boolean).join(' and ') || 'wrote nothing'}${truncated ? ', and hit its token limit' : ''}`;
 }
 
 export const RESULTS = { ok: 'succeeded', failed: 'failed', doubt: 'may or may not have taken effect' } as const;
@@ -54,7 +54,7 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
     case 'tool-called':
       return `A ${event.roundId === null ? 'background ' : ''}script called ${toolName(event.call)}`;
     case 'tool-result':
-      return `Call ${event.callId} ${RESULTS[event.outcome]}${event.chosen ? `, and chose ${describe(event.chosen)}` : ''}`;
+      return `Call ${event.callId} ${RESULTS[event.outcome]}${event.chosen ? `, and chose ${describeConversation(event.chosen)}` : ''}`;
     case 'script-settled':
       return `The script of call ${event.callId} returned`;
     case 'script-started':
@@ -64,7 +64,7 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
     case 'script-ended':
       return `Background script ${event.scriptId} ended${event.wakes ? ', and woke the agent' : ''}`;
     case 'publish-requested':
-      return `A ${event.job.source === 'resend' ? 'resend' : 'publish'} to ${describe(event.job.place)} was asked for`;
+      return `A ${event.job.source === 'resend' ? 'resend' : 'publish'} to ${describeConversation(event.job.place)} was asked for`;
     case 'publish-confirmed':
       return `${inline(event.serverId)} confirmed the publish of ${event.segment}`;
     case 'publish-failed':

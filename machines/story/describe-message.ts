@@ -1,4 +1,4 @@
-import { describe, inline } from '../../protocol/conversation.ts';
+import { describeConversation, inline } from '../../protocol/conversation.ts';
 import type { GateVerdict } from '../../protocol/events.ts';
 import { GATED } from './describe-effect.ts';
 import { RESULTS } from './describe-event.ts';
@@ -68,7 +68,7 @@ function draftState({ id, draft }: SegmentStory, drafts: Drafts): string {
   if (!drafts) return `Draft ${id} began as ${draft?.unconfirmed ? 'unconfirmed' : 'held'}.`;
   const now = drafts.find((known) => known.id === id);
   if (!now) return `There is no draft ${id} now: it has expired, or an earlier draft already held these words.`;
-  return `Draft ${id} is now ${now.state}${now.state === 'delivered' && now.place ? ` to ${describe(now.place)}` : ''}.`;
+  return `Draft ${id} is now ${now.state}${now.state === 'delivered' && now.place ? ` to ${describeConversation(now.place)}` : ''}.`;
 }
 
 function segment(story: SegmentStory, drafts: Drafts): string[] {
@@ -110,7 +110,7 @@ function aftermath({ turns, more }: MessageStory): string[] {
 /** A message's story in plain words. Nobody else's words can break a line of it. */
 export function describeMessage(story: MessageStory): string {
   const { agent, messageId, text, facts, arrived, turns, drafts } = story;
-  const where = facts.conversation ? ` in ${describe(facts.conversation)}` : '';
+  const where = facts.conversation ? ` in ${describeConversation(facts.conversation)}` : '';
   return [
     `${facts.revision ? 'A revision of message' : 'Message'} ${inline(messageId)} reached ${inline(agent)}${where}`,
     ...(text === undefined ? [] : [row('Said', quote(text))]),

@@ -27,9 +27,5 @@ export interface MessageStory {
   drafts?: Draft[];
 }
 
-/** Whether this step shows the model the unread items as far as `item`. */
-export const showsItem = ({ event, effects }: Step, item: number): boolean =>
-  'through' in event && event.through >= item && effects.some((effect) => effect.type === 'show' && effect.items);
-
 export const withdrawsItem = ({ event }: Step, item: number): boolean =>
   event.type === 'admitted' && event.removed?.includes(item) === true;

@@ -1,5 +1,5 @@
 /** The charts' vocabulary in plain words, shared by `why`, the visualiser and replay. */
-import { describe, inline, UNROUTABLE } from '../../protocol/conversation.ts';
+import { describeConversation, inline, UNROUTABLE } from '../../protocol/conversation.ts';
 import type { Outcome, Route } from '../../protocol/effects.ts';
 import type { Call } from '../../protocol/events.ts';
 import type { Candidate, Ending, Fate, WakeCause } from '../../protocol/snapshot.ts';
@@ -49,18 +49,20 @@ const NO_ROUTE: Record<NonNullable<Route['why']>, string> = {
 };
 
 export function describeRoute({ state, candidates, why = 'no-conversation' }: Route): string {
-  const claims = candidates.map(({ conversation, cause }) => `${describe(conversation)}, ${CLAIMS[cause]}`);
+  const claims = candidates.map(({ conversation, cause }) => `${describeConversation(conversation)}, ${CLAIMS[cause]}`);
   if (state === 'held') return `held between ${claims.join('; and ')}`;
   if (state !== 'none') return claims.join('; ');
   const blocked =
-    why in UNROUTABLE && candidates[0] ? `: ${describe(candidates[0].conversation)} cannot be answered` : '';
+    why in UNROUTABLE && candidates[0]
+      ? `: ${describeConversation(candidates[0].conversation)} cannot be answered`
+      : '';
   return `none${blocked}, because ${NO_ROUTE[why]}`;
 }
 
 export function describeFate(fate: Fate): string {
   switch (fate.kind) {
     case 'post':
-      return `posted to ${describe(fate.place)}`;
+      return `posted to ${describeConversation(fate.place)}`;
     case 'draft':
       return `drafted (${fate.reason})`;
     case 'private':

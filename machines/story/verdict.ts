@@ -1,5 +1,5 @@
 /** Why a segment met its fate. */
-import { describe } from '../../protocol/conversation.ts';
+import { describeConversation } from '../../protocol/conversation.ts';
 import type { EffectOf } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { DraftReason, Fate, Placed } from '../../protocol/snapshot.ts';
@@ -70,14 +70,14 @@ export function verdictOnReceipt(settled: EffectOf<'settled'>, cause: string): V
   const { place } = settled.job;
   const fate = fateOnReceipt(settled);
   if (settled.outcome === 'delivered') return { fate, place, cause, messageId: settled.messageId ?? undefined };
-  const missed = { fate, place, cause: `its publish to ${describe(place)} ${describeOutcome(settled)}` };
+  const missed = { fate, place, cause: `its publish to ${describeConversation(place)} ${describeOutcome(settled)}` };
   if (fate === 'failed') return missed;
   return { ...missed, draft: { reason: 'bounced', unconfirmed: settled.outcome === 'unknown' } };
 }
 
 /** A segment's fate and its cause, in one line. */
 export function describeVerdict({ fate, cause, place, draft }: Verdict): string {
-  const where = place ? describe(place) : '';
+  const where = place ? describeConversation(place) : '';
   const what = {
     pending: place ? `on its way to ${where}` : 'undecided',
     published: `published to ${where}`,

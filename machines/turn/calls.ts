@@ -80,7 +80,7 @@ export function engage(engaged: TurnData['engaged'], next: TurnData['engaged'][n
 }
 
 /** What a send leaves behind once it is over. Only a known failure takes back its silence. */
-export function endSend(turn: Turn, { send, names }: Round['calls'][number], failed: boolean): Partial<Turn> {
+function endSend(turn: Turn, { send, names }: Round['calls'][number], failed: boolean): Partial<Turn> {
   if (!send) return {};
   if (failed) return { sends: Math.max(turn.sends - 1, 0) };
   return {

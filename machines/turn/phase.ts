@@ -3,7 +3,7 @@ import { abandonCalls, count, recordResult } from './calls.ts';
 import { beginRound, withheld } from './round.ts';
 import { act, streamIdOf, turnSetup, type On, type Turn, type TurnChange, type When } from './setup.ts';
 import { closeStream, infer, noteSettled } from './streams.ts';
-import { MAX_COMPACTIONS, onCompactionFailed, onRoundFailed, onRoundRefused } from './trouble.ts';
+import { MAX_COMPACTIONS, retryOrFail, onRoundFailed, onRoundRefused } from './trouble.ts';
 
 const MAX_ROUNDS = 100;
 const MAX_CRASHES = 3;
@@ -171,7 +171,7 @@ export const phase = turnSetup.createStateConfig({
           target: 'preparing',
           actions: act(({ tried }) => ({ set: { tried: { ...tried, compactions: tried.compactions + 1 } } })),
         },
-        'round-failed': onCompactionFailed,
+        'round-failed': retryOrFail,
       },
     },
     retrying: {

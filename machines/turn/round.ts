@@ -1,6 +1,7 @@
 /** A round's way through the turn: its calls are counted, its prose is placed, and then it is released. */
 import type { Effect } from '../../protocol/effects.ts';
 import type { Fate, Placed, Round } from '../../protocol/snapshot.ts';
+import { readsEnvelopes } from '../envelopes.ts';
 import type { Signal } from '../signals.ts';
 import { count, type Tally } from './calls.ts';
 import { streamIdOf, type On, type Turn, type TurnChange, type TurnEvent } from './setup.ts';
@@ -25,7 +26,7 @@ export const answersSurface = ({ candidates }: Turn): boolean =>
 
 export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended'>): TurnChange {
   const { settings } = turn;
-  const readsEnvelopes = settings.proseRouting === 'hybrid' || settings.proseRouting === 'explicit';
+
   let tally: Tally = { round: newRound(roundId), sends: turn.sends, ending: null };
   const out: Effect[] = [];
   const raise: TurnEvent[] = [];
@@ -44,7 +45,7 @@ export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended'>
       continue;
     }
     hasProse ||= part.segment !== null;
-    if (part.type === 'envelope' && readsEnvelopes) {
+    if (part.type === 'envelope' && readsEnvelopes(settings.proseRouting)) {
       callsBeforeEnvelope = out.length;
       raise.push(part);
     } else if (part.segment !== null) raise.push({ type: 'segment', segment: part.segment });

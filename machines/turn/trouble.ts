@@ -30,7 +30,7 @@ const backOff = act((turn) => {
   return { set: { dueAt: Math.max(turn.at + delay, turn.coolUntil), ...tryOnce(turn, { retries: retries + 1 }) } };
 });
 
-const retryOrFail = [
+export const retryOrFail = [
   { guard: canRetry, target: 'retrying', actions: [failStream, backOff] },
   {
     target: 'settling',
@@ -40,8 +40,6 @@ const retryOrFail = [
     ],
   },
 ];
-
-export const onCompactionFailed = retryOrFail;
 
 export const onRoundFailed = [
   { guard: canCompact, target: 'compacting' },

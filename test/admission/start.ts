@@ -1,18 +1,7 @@
 import { table } from '../../store/keys.ts';
-import { createTestHost, type TestHost, type TestHostOptions } from '../../testing/index.ts';
+import type { TestHost } from '../../testing/index.ts';
 
-const running: TestHost[] = [];
-
-afterEach(async () => {
-  for (const host of running.splice(0)) await host.stop();
-});
-
-/** A test host that is stopped, and has its journal replayed, when the test ends. */
-export async function start(options?: TestHostOptions) {
-  const host = await createTestHost(options);
-  running.push(host);
-  return host;
-}
+export { start } from '../start.ts';
 
 /** Runs `arrive` while ada is paused, so that all that it sends is unread, and then lets her answer. */
 export async function whilePaused<Result>(t: TestHost, arrive: () => Promise<Result>) {

@@ -133,9 +133,10 @@ const STREAM = {
 
 const REPORTS = ['publish-confirmed', 'publish-failed', 'channel-closed', 'server-away', 'channel-ready'];
 const DELIVERY = {
-  inputs: [{ queue: [job] }],
-  events: [...REPORTS.map((type) => ({ type, segment: 'd1' })), ...bare('halt', 'restored')],
-  aspects: ({ queue }) => queue.length,
+  inputs: [undefined],
+  events: [{ type: 'enqueue', job }, ...REPORTS.map((type) => ({ type, segment: 'd1' })), ...bare('halt', 'restored')],
+  aspects: ({ queue }) => queue.length > 0,
+  rests: ({ value }) => value === 'settled',
   // Every request has a deadline, which the publisher reports as an outcome. A halted queue goes on at the next start.
   exits: ['publish-failed', 'restored'],
 };

@@ -63,7 +63,7 @@ describe.each(PROVIDERS)('an error from %s', (provider) => {
   test('repeats neither the key nor a header value', async () => {
     const config = { headers: { proxy: 'Bearer (proxy+token)', debug: 'on' } };
     const { detail } = await failure(401, `Wrong: ${KEY}, (proxy+token), on.`, { config });
-    expect(detail).toBe('HTTP 401: Wrong: [secret], [secret], [secret].');
+    expect(detail).toBe('HTTP 401: Wrong: [hidden], [hidden], [hidden].');
   });
 
   test('is fatal, and does not repeat the key, when the key cannot be a header', async () => {
@@ -106,7 +106,7 @@ test('a key from the environment is concealed too', async () => {
   Object.assign(process.env, { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: world.server.baseURL });
   world.server.answer({ status: 401, body: `Bad ${KEY}` });
   const { failure } = await world.infer('anthropic', {}, { apiKey: undefined, baseURL: undefined });
-  expect(failure.detail).toBe('HTTP 401: Bad [secret]');
+  expect(failure.detail).toBe('HTTP 401: Bad [hidden]');
 });
 
 test.each(['anthropic', 'openai'])("the variable with %s's key is not read for another address", async (provider) => {

@@ -165,10 +165,10 @@ describe('the examples', () => {
 
   test("the README's program answers its own question and a mention, and stops at Ctrl-C", async () => {
     const code = replaced(codeIn('README.md', 'createHost('), 'ws://127.0.0.1:9000', await room.listen());
-    user.write('readme.mjs', replaced(code, "'anthropic',", `'anthropic', baseURL: '${provider.baseURL}',`));
+    user.write('readme.mjs', code);
     provider.answer({ blocks: [{ name: 'weather', json: '{"city":"Oslo"}' }] }, { blocks: ['Sunny.'] });
     rmSync(join(user.path, 'data'), { recursive: true, force: true });
-    const program = user.start(['node', 'readme.mjs'], KEY);
+    const program = user.start(['node', 'readme.mjs'], { ...KEY, ANTHROPIC_BASE_URL: provider.baseURL });
     await program.prints(/^Sunny\.\n/);
     expect(provider.requests[1].raw).toContain('Sunny in Oslo.');
     await room.mention('general');

@@ -12,16 +12,17 @@ const WAITS = [
 
 /** Sends events to a queue. Returns its state, what is left in it, and the output of the last event. */
 function run(queue, ...events) {
-  const actor = createActor(deliveryChart, { input: { queue } });
+  const actor = createActor(deliveryChart);
   let out = [];
   actor.on('outbox', (outbox) => out.push(...outbox.out));
   actor.start();
+  for (const job of queue) actor.send({ type: 'enqueue', job });
   for (const event of events) {
     out = [];
     actor.send(typeof event === 'string' ? { type: event, segment: 'a', detail: 'why' } : event);
   }
-  const { value, context, status } = actor.getSnapshot();
-  return { state: status === 'done' ? 'done' : value, queue: context.queue, out };
+  const { value, context } = actor.getSnapshot();
+  return { state: value, queue: context.queue, out };
 }
 
 const settled = (job, outcome, more = {}) => [
@@ -42,7 +43,7 @@ test.each([
 ])('%s settles a job, and the next one goes', (type, outcome, more) => {
   const event = { type, segment: 'a', ...outcome, ...more };
   expect(run([a, b], event).out).toEqual([...settled(a, outcome, more), { type: 'publish', job: b }]);
-  expect(run([a], event).state).toBe('done');
+  expect(run([a], event).state).toBe('settled');
 });
 
 test.each(['publish-confirmed', 'publish-failed', 'publish-unknown', 'channel-closed', 'server-away'])(
@@ -66,7 +67,7 @@ describe.each(WAITS)('after %s', (event, state, ask) => {
 
 test('a stop puts the attempt in doubt, and keeps the rest for the next start', () => {
   expect(run([a, b], 'halt')).toEqual({ state: 'halted', queue: [b], out: settled(a, lost) });
-  expect(run([a], 'halt').state).toBe('done');
+  expect(run([a], 'halt').state).toBe('settled');
   expect(run([a, b], 'halt', restored).out).toEqual([{ type: 'publish', job: { ...b, streamId: 'new' } }]);
 });
 

@@ -1,5 +1,6 @@
 /** A test host with a room of every kind of channel, and short ways to play a turn and read what came of it. */
-import { call, createTestHost, Room, type Round, type TestHost, type TestHostOptions } from '../../testing/index.ts';
+import { call, Room, type Round, type TestHostOptions } from '../../testing/index.ts';
+import { start as startHost } from '../start.ts';
 
 export { call, cutOff, httpError, refusal, rpcError, stalled, thought, truncated } from '../../testing/index.ts';
 
@@ -12,8 +13,7 @@ export const MARKED = [
   ['explicit', '>>'],
 ] as const;
 
-export const GENERAL = '#general (chat / general)';
-export const OPS = '#ops (chat / ops)';
+export { GENERAL, OPS } from '../start.ts';
 export const DM = '#DM: Noor (chat / dm)';
 export const ATTIC = '#attic (chat / attic)';
 export const WAKE_ON_ALL = { wake: [{ behavior: 'wake' as const }] };
@@ -49,21 +49,13 @@ export function otherServer(channels = [{ id: 'general', label: '#lobby' }]) {
   return { other, mcpServers: { other: { connect: other.connect } } };
 }
 
-const running: TestHost[] = [];
-afterEach(async () => {
-  const tests = running.splice(0);
-  for (const test of tests) await test.stop();
-  expect(tests.flatMap((test) => test.traced('host:error'))).toEqual([]);
-});
-
 /** Starts a host whose retries take no time. It is stopped, and its journal replayed, when the test ends. */
 export async function stage(agent: TestHostOptions['agent'] = {}, { room: given, ...options }: TestHostOptions = {}) {
-  const test = await createTestHost({
+  const test = await startHost({
     ...(!options.agents && { agent: { retry: { baseDelayMs: 0 }, ...agent } }),
     room: { channels: CHANNELS, ...given, tools: { read: () => 'Read.', ...given?.['tools'] } },
     ...options,
   });
-  running.push(test);
   const { room, model, clock, traced } = test;
 
   const ids = () => traced('prose:drafts-held').flatMap(({ draftIds }) => draftIds);

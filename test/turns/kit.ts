@@ -1,23 +1,19 @@
 import { z } from 'zod';
 import { tool } from '../../index.ts';
-import { call, createTestHost, type TestHost, type TestHostOptions } from '../../testing/index.ts';
+import { call, type TestHostOptions } from '../../testing/index.ts';
+import { start as startHost } from '../start.ts';
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
 
-export const GENERAL = '#general (chat / general)';
-export const OPS = '#ops (chat / ops)';
+export { GENERAL, OPS } from '../start.ts';
 
 export const read = call('chat--read');
 export const send = (content, channelId = 'ops') => call('chat--send_message', { channelId, content });
 
-const running: TestHost[] = [];
-afterEach(() => Promise.all(running.splice(0).map((t) => t.stop())));
-
 /** A test host that is stopped, and has its journal replayed, when the test ends. Its room has a `read` tool. */
 export async function start(options: TestHostOptions = {}) {
-  const t = await createTestHost({ room: { tools: { read: () => 'the page' } }, ...options });
-  running.push(t);
+  const t = await startHost({ room: { tools: { read: () => 'the page' } }, ...options });
   return Object.assign(t, {
     /** Someone addresses the agent, and the model answers with these rounds. */
     async play(channel, ...rounds) {

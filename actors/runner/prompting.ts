@@ -1,4 +1,4 @@
-import { describe, sameChannel } from '../../protocol/conversation.ts';
+import { describeConversation, sameChannel } from '../../protocol/conversation.ts';
 import type { EventOf } from '../../protocol/events.ts';
 import { textPart } from '../../protocol/messages.ts';
 import type { Item } from '../../protocol/records.ts';
@@ -17,7 +17,7 @@ const KEPT_SHARE = 0.35;
 const MAX_UNDERESTIMATE = 4;
 
 /** Puts each request together: what is new goes into the history, within the budget. */
-export class Context {
+export class Prompting {
   /** What the last `turn-start` or `boundary` told the charts would be shown. */
   #next: { unread: Unread; fitted: Fitted } | undefined;
   /** The provider's count of the last request over the estimate of it. */
@@ -50,7 +50,7 @@ export class Context {
       const bounces = continuations.find(({ cause }) => cause === 'bounce')?.bounces;
       if (bounces && !bounces.some((segment) => runner.drafting.isOpen(briefing.draftOf(segment)))) {
         runner.send({ type: 'bounces-settled' });
-        return runner.afterQueued(() => this.startTurn());
+        return runner.betweenEvents(() => this.startTurn());
       }
       const named = [
         ...waiting.map(({ conversation }) => conversation),
@@ -149,9 +149,9 @@ export class Context {
     const { runner } = this;
     const { inbox, world } = runner;
     if (!world.attended) return;
-    if (inbox.record.deferred.length === 0 || runner.charts.turn?.silent) return runner.afterQueued(then);
+    if (inbox.record.deferred.length === 0 || runner.charts.turn?.silent) return runner.betweenEvents(then);
     const renders = inbox.record.deferred.map((item) => world.renderer.render(runner.id, inbox.get(item)!));
-    void Promise.allSettled(renders).then(() => runner.afterQueued(then));
+    void Promise.allSettled(renders).then(() => runner.betweenEvents(then));
   }
 
   #invitations(items: Item[]): string[] {
@@ -163,7 +163,7 @@ export class Context {
       .filter((place, index) => closed.findIndex((other) => sameChannel(other, place)) === index)
       .map(
         (place) =>
-          `[channels] ${describe({ ...place, threadId: null })} is closed, so you hear only what addresses you. ${how}.`,
+          `[channels] ${describeConversation({ ...place, threadId: null })} is closed, so you hear only what addresses you. ${how}.`,
       );
   }
 }
