@@ -4,7 +4,7 @@ import { messageOf, Refused } from '../protocol/errors.ts';
 import type { AgentRecord } from '../protocol/records.ts';
 import { familyOf, keys, ofFamily, partsOf, table } from '../store/keys.ts';
 import { forget } from '../store/removal.ts';
-import type { Cancel } from './clock.ts';
+import { after, type Cancel } from './clock.ts';
 import type { Definition } from './definition.ts';
 import { newRecord, Runner } from './runner/runner.ts';
 import type { Server } from './servers/server.ts';
@@ -15,6 +15,9 @@ interface FamilyPause {
   paused: boolean;
   epoch: number;
 }
+
+/** More idle agents than this leave memory early, the longest idle first. */
+const MAX_IDLE = 500;
 
 const escape = (part: string) =>
   part.replace(/[%/~*\p{C}]/gu, (character) => `%${character.codePointAt(0)!.toString(16).padStart(2, '0')};`);
@@ -33,7 +36,10 @@ export class Agents {
   /** When to load an agent that has left memory with a timer set. */
   readonly #alarms = new Map<string, Cancel>();
   readonly #forgetting = new Map<string, Promise<void>>();
+  readonly #pauses = new Map<string, FamilyPause>();
   #cancelSweep: Cancel | undefined;
+  /** The number in memory at which the next sweep does not wait for its time. */
+  #crowdedAt = MAX_IDLE;
   #closed = false;
   /** Whether work that is found under way was cut off by a crash, and not by a failed write. */
   crashed = true;
@@ -108,8 +114,9 @@ export class Agents {
   }
 
   setPaused({ name }: Definition, paused: boolean): void {
-    const epoch = (this.world.store.get<FamilyPause>(keys.pause(name))?.epoch ?? 0) + 1;
-    this.world.store.put(keys.pause(name), { paused, epoch });
+    const pause = { paused, epoch: this.#pauseOf(name).epoch + 1 };
+    this.#pauses.set(name, pause);
+    this.world.store.put(keys.pause(name), pause);
     for (const runner of this.loaded) if (runner.definition.name === name) this.#followPause(runner);
   }
 
@@ -168,6 +175,7 @@ export class Agents {
   async drop(): Promise<void> {
     const runners = this.loaded;
     this.#loaded.clear();
+    this.#pauses.clear();
     this.#cancelTimers();
     await Promise.all(runners.map((runner) => runner.dispose()));
   }
@@ -180,6 +188,7 @@ export class Agents {
     await Promise.all(runners.map((runner) => this.unload(runner)));
     for (const id of this.#alarms.keys()) if (familyOf(id) === family) this.#clearAlarm(id);
     for (const { owed } of servers.values()) owed.forget(family);
+    this.#pauses.delete(family);
     await forget(store, drafts, family);
   }
 
@@ -215,9 +224,15 @@ export class Agents {
     });
   }
 
+  #pauseOf(family: string): FamilyPause {
+    if (!this.#pauses.has(family))
+      this.#pauses.set(family, this.world.store.get(keys.pause(family)) ?? { paused: false, epoch: 0 });
+    return this.#pauses.get(family)!;
+  }
+
   #followPause(runner: Runner): void {
-    const family = this.world.store.get<FamilyPause>(keys.pause(runner.definition.name));
-    if (!family || family.epoch === runner.pauseEpoch || runner.kind === 'ephemeral') return;
+    const family = this.#pauseOf(runner.definition.name);
+    if (family.epoch === runner.pauseEpoch || runner.kind === 'ephemeral') return;
     runner.pauseEpoch = family.epoch;
     if (family.paused === runner.charts.agent.paused) runner.save();
     else runner.send({ type: family.paused ? 'pause' : 'resume' });
@@ -254,17 +269,25 @@ export class Agents {
   #scheduleSweep(): void {
     const { clock } = this.world;
     if (this.#closed) return;
-    this.#cancelSweep ??= clock.at(clock.now() + Math.ceil(this.unloadAfterMs / 4), () => {
-      this.#cancelSweep = undefined;
-      const idleSince = clock.now() - this.unloadAfterMs;
-      for (const runner of this.loaded) {
-        if (runner.activeAt <= idleSince && !hasWork(runner) && !runner.scripts?.busy && !runner.askers.waiting)
-          void this.unload(runner);
-      }
-      if (this.#loaded.size > 0) this.#scheduleSweep();
-    });
+    const isCrowded = this.#loaded.size === this.#crowdedAt;
+    if (isCrowded) this.#cancelSweep?.();
+    if (isCrowded || !this.#cancelSweep)
+      this.#cancelSweep = after(clock, isCrowded ? 0 : Math.ceil(this.unloadAfterMs / 4), () => this.#sweep());
+  }
+
+  #sweep(): void {
+    const idleSince = this.world.clock.now() - this.unloadAfterMs;
+    const idle = this.loaded.filter(mayLeave).sort((a, b) => b.activeAt - a.activeAt);
+    for (const [index, runner] of idle.entries())
+      if (index >= MAX_IDLE || runner.activeAt <= idleSince) void this.unload(runner);
+    this.#crowdedAt = Math.max(this.#loaded.size, MAX_IDLE) + MAX_IDLE / 4;
+    this.#cancelSweep = undefined;
+    if (this.#loaded.size > 0) this.#scheduleSweep();
   }
 }
+
+const mayLeave = (runner: Runner) =>
+  runner.isCommitted && !hasWork(runner) && !runner.scripts?.busy && !runner.askers.waiting;
 
 /** Something other than its own timer or a new message may move it on. */
 function hasWork({ charts, kind }: Runner): boolean {

@@ -121,6 +121,12 @@ export class RunningHost implements World {
     if (this.outlets.traces.observed) this.outlets.traces.next({ timestamp: this.clock.now(), agentName, ...trace });
   }
 
+  traceTokens(agentName: string, inferenceId: string, text: string): void {
+    const { traces } = this.outlets;
+    if (traces.observed)
+      traces.next({ timestamp: this.clock.now(), agentName, type: 'inference:tokens', inferenceId, text });
+  }
+
   stepped(step: Step): void {
     this.outlets.steps.next(step);
   }

@@ -28,6 +28,8 @@ export interface World {
   assertAccepting(): void;
   trace(trace: HostTrace): void;
   traceAgent(agentName: string, trace: AgentTrace): void;
+  /** As `traceAgent`, for the one trace that comes by the thousand. */
+  traceTokens(agentName: string, inferenceId: string, text: string): void;
   /** A step is on disk. */
   stepped(step: Step): void;
   /** A bug has left an agent's memory in doubt, so everything is rebuilt from the store. */

@@ -40,18 +40,16 @@ export function actionsFor<Context extends MachineContext, Event extends EventOb
     decide: (context: Context, event: On) => Change<Context, Event>,
   ): Action<Context, On, Event> => {
     function resolve(
-      _: AnyActorScope,
+      scope: AnyActorScope,
       snapshot: AnyMachineSnapshot,
       { context, event }: { context: Context; event: On },
     ) {
       const change = decide(context, event);
       const next = change.set ? { ...snapshot, context: { ...context, ...change.set } } : snapshot;
-      return [next, change.out, change.raise?.map((raised) => raise(raised))];
+      const { out } = change;
+      if (out?.length) scope.defer(() => scope.emit({ type: 'outbox', out }));
+      return [next, undefined, change.raise?.map((raised) => raise(raised))];
     }
-    return Object.assign(() => undefined, { type: 'sayso.act', resolve, execute });
+    return Object.assign(() => undefined, { type: 'sayso.act', resolve });
   };
-}
-
-function execute(scope: AnyActorScope, out: Outbox['out'] | undefined): void {
-  if (out?.length) scope.emit({ type: 'outbox', out });
 }

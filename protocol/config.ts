@@ -137,7 +137,9 @@ export const fileConfig = z.strictObject({
     .positive()
     .default(30)
     .describe('How long the journal, dedupe keys and closed drafts are kept.'),
-  unloadAfterMs: ms.default(60_000).describe('How long an idle agent stays in memory.'),
+  unloadAfterMs: ms
+    .default(60_000)
+    .describe('How long an idle agent stays in memory. Beyond 500 idle ones, the oldest leave sooner.'),
   mcpServers: z.record(name, serverConfig).default({}).describe('MCPL connectors and plain MCP servers, by id.'),
   agents: z.record(agentName, agentConfig).default({}).describe('Agents, by name.'),
 });

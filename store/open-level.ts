@@ -7,6 +7,9 @@ import { messageOf, StoreError } from '../protocol/errors.ts';
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- implementations differ in their storage format
 export type Database = AbstractLevel<any, string, string>;
 
+/** An agent's record is rewritten with each commit, and a larger buffer drops more of the old ones before they are merged. */
+const TUNING = { writeBufferSize: 32 * 2 ** 20, maxFileSize: 16 * 2 ** 20, blockSize: 16 * 2 ** 10 };
+
 /** The files that LevelDB makes first. */
 const LEVEL_FILES = ['CURRENT', 'LOCK', 'LOG'];
 
@@ -55,7 +58,7 @@ export async function openLevel(folder: string): Promise<Opened> {
     }
     await chmod(path, 0o700);
     const { Level } = await import('level');
-    const db = new Level(path);
+    const db = new Level(path, TUNING);
     await whenUnlocked(db);
     return { db, release };
   } catch (error) {

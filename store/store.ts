@@ -32,7 +32,7 @@ export interface StoreListener {
 const ID_BLOCK = 1000;
 const PAGE = 1000;
 const AS_BYTES = { keyEncoding: 'buffer' };
-const ACTIONS_AT_ONCE = +(process.env.AAO ?? 200);
+const ACTIONS_AT_ONCE = 300;
 
 /**
  * LevelDB with one group commit for everyone. Whatever is staged in one synchronous run lands in one atomic write.
@@ -136,8 +136,8 @@ export class Store {
   }
 
   /** Rewrites LevelDB's files, so that what has been deleted is no longer in them. */
-  async compact(): Promise<void> {
-    await (this.db as { compactRange?: (start: string, end: string) => Promise<void> }).compactRange?.('', '~');
+  async compact(end = '~'): Promise<void> {
+    await (this.db as { compactRange?: (start: string, end: string) => Promise<void> }).compactRange?.('', end);
   }
 
   /** Drops all that is staged and refuses more, until `recover`. */
@@ -160,8 +160,11 @@ export class Store {
 
   /** Drops whatever is still staged: await `committed` first. */
   async close(): Promise<void> {
+    const isSound = !this.#failure;
     this.#failure ??= new StoreError('unavailable', 'The store is closed.');
     for (const reject of this.#drop()) reject(this.#failure);
+    // Compacting no key still empties LevelDB's log, which the next start would otherwise have to read.
+    if (isSound) await this.compact('\0').catch(() => undefined);
     await this.db.close().finally(this.release);
   }
 
@@ -202,16 +205,13 @@ export class Store {
   };
 
   async #write({ writes }: Batch, sync: boolean): Promise<void> {
-    const operations = [];
+    const batch = this.db.batch();
     for (const [key, staged] of writes) {
       const value = valueOf(staged);
-      operations.push(
-        value === undefined
-          ? { type: 'del' as const, key }
-          : { type: 'put' as const, key, value: JSON.stringify(value) },
-      );
+      if (value === undefined) batch.del(key);
+      else batch.put(key, JSON.stringify(value));
     }
-    await this.db.batch(operations, sync ? SYNC : {});
+    await batch.write(sync ? SYNC : UNSYNCED);
   }
 
   #finish(batch: Batch): void {
@@ -238,8 +238,8 @@ export class Store {
   };
 }
 
-// abstract-level copies these into every operation. With each field there already, V8 does that five times as fast.
-const SYNC: object = { sync: true, type: 'put', key: '', value: '', keyEncoding: 'utf8', valueEncoding: 'utf8' };
+const SYNC: object = { sync: true };
+const UNSYNCED = {};
 
 const valueOf = (staged: unknown): unknown => (typeof staged === 'function' ? (staged as () => unknown)() : staged);
 

@@ -41,8 +41,7 @@ export class Inference {
     }
 
     const held: string[] = [];
-    const trace = (text: string) =>
-      runner.world.traceAgent(runner.id, { type: 'inference:tokens', inferenceId: streamId, text });
+    const trace = (text: string) => runner.world.traceTokens(runner.id, streamId, text);
     const { toolbox } = runner;
     const estimated = prompting.tokens;
     const result = await definition.model.infer({

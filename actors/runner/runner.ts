@@ -75,6 +75,8 @@ export class Runner {
   pauseEpoch: number;
   /** The time of its last step. */
   activeAt: number;
+  /** Its last step is on disk, and what that step led to has begun. */
+  isCommitted = true;
   disposed = false;
 
   readonly #events = new Subject<{ event: AgentEvent; words: Step['words'] }>();
@@ -201,13 +203,16 @@ export class Runner {
     if (event.type === 'turn-start' && charts.turn?.id === event.turnId) {
       this.#turnSeq = seq;
       this.#turns++;
-      this.#turnAbort = undefined;
     }
     const step: Step = { agent: this.id, seq, at, checkpoint, event, effects, states: charts.states(), words };
     world.journal.append(step, this.#turnSeq);
     this.save();
     for (const effect of effects) perform(this, effect, event);
-    world.store.after(() => world.stepped(step));
+    this.isCommitted = false;
+    world.store.after(() => {
+      this.isCommitted = this.seq === seq;
+      world.stepped(step);
+    });
   }
 
   /** A snapshot is exact as it is loaded, and between turns. */

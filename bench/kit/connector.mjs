@@ -20,6 +20,7 @@ export class Connector {
   opened;
   /** Called with the params of each publish. */
   onPublish = () => {};
+  completes = 0;
   #send;
   #nextId = 0;
   #pending = new Map();
@@ -61,7 +62,7 @@ export class Connector {
     return this.#request('channels/incoming', { messages: batch });
   }
 
-  /** Mentions the agent. Resolves to the texts published in answer, once the stream that carried them is complete. */
+  /** Mentions the agent. Resolves to the texts of the standard turn's two rounds, once both are published. */
   ask(channelId, text) {
     void this.incoming([mention(channelId, text)]);
     return new Promise((resolve) => this.#answers.set(channelId, { texts: [], resolve }));
@@ -76,9 +77,7 @@ export class Connector {
   #receive({ id, method, params, result, error }) {
     if (error) throw new Error(`The host refused a request: ${error.message}`);
     if (method === 'channels/outgoing/complete') {
-      const answer = this.#answers.get(params.channelId);
-      this.#answers.delete(params.channelId);
-      answer?.resolve(answer.texts);
+      this.completes++;
     } else if (method === undefined) {
       this.#pending.get(id)(result);
       this.#pending.delete(id);
@@ -91,7 +90,11 @@ export class Connector {
   #serve(method, params) {
     if (method === 'channels/publish') {
       this.onPublish(params);
-      this.#answers.get(params.channelId)?.texts.push(params.content[0].text);
+      const answer = this.#answers.get(params.channelId);
+      if (answer?.texts.push(params.content[0].text) === 2) {
+        this.#answers.delete(params.channelId);
+        answer.resolve(answer.texts);
+      }
       return { delivered: true, messageId: `p${++messages}`, threadId: params.threadId };
     }
     if (method === 'channels/open' && --this.#unopened === 0) this.#allOpen();

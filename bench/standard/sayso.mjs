@@ -18,10 +18,13 @@ export const weather = tool({
 /** A LevelDB whose synced writes take `ms` longer, as on a slower disk. */
 function slowDisk(dir, ms) {
   const db = new Level(dir);
-  const batch = db._batch.bind(db);
-  db._batch = async (operations, options) => {
-    await batch(operations, options);
-    if (options.sync) await sleep(ms);
+  const begin = db.batch.bind(db);
+  db.batch = (...operations) => {
+    if (operations.length > 0) return begin(...operations);
+    const batch = begin();
+    const write = batch.write.bind(batch);
+    batch.write = (options) => write(options).then(() => options.sync && sleep(ms));
+    return batch;
   };
   return db;
 }
@@ -35,7 +38,7 @@ export async function open({ dir, conversations, commitMs }) {
   });
   // The peers hand every delta to their caller, so Sayso is made to as well.
   let streamed = 0;
-  let expected = 0;
+  let turns = 0;
   host.traces$.subscribe((trace) => {
     if (trace.type === 'inference:tokens') streamed += trace.text.length;
   });
@@ -45,12 +48,12 @@ export async function open({ dir, conversations, commitMs }) {
   return {
     host,
     async turn(conversation) {
-      expected += PUBLISHED.join('').length;
+      turns++;
       return connector.ask(`c${conversation}`, QUESTION);
     },
     async close() {
       await host.stop();
-      assert.equal(streamed, expected);
+      assert.deepEqual([streamed, connector.completes], [turns * PUBLISHED.join('').length, turns]);
     },
   };
 }

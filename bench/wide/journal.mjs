@@ -45,6 +45,8 @@ export async function journal({ dir, events }) {
   const { host, connector, stop } = await startHost(dir, { channels, agent: { forks: true }, unloadAfterMs: 1000 });
   await inParallel(channels, 100, (channel) => inParallel(100, 1, () => connector.ask(`c${channel}`, QUESTION)));
 
+  while (connector.completes < channels * 100) await host.status();
+
   const log = join(dir, 'log.jsonl');
   const library = {
     statusMs: await medianMs(9, () => host.status()),

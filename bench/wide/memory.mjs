@@ -8,13 +8,13 @@ const WARM = 1000;
 const turn = async (connector, channel) => assert.deepEqual(await connector.ask(`c${channel}`, QUESTION), PUBLISHED);
 
 /** A fork that is in memory after one turn, with that turn's history. */
-export async function idleAgent({ dir, agents = 2000 }) {
-  const { host, connector, stop } = await startHost(dir, { channels: WARM + agents, agent: { forks: true } });
-  await inParallel(WARM, 100, (channel) => turn(connector, channel));
+export async function idleAgent({ dir, agents = 400 }) {
+  const { host, connector, stop } = await startHost(dir, { channels: 1 + agents, agent: { forks: true } });
+  await inParallel(WARM, 1, () => turn(connector, 0));
   const before = heapMb();
-  await inParallel(agents, 100, (channel) => turn(connector, WARM + channel));
+  await inParallel(agents, 100, (channel) => turn(connector, 1 + channel));
+  assert.equal((await host.status()).agents.length, 2 + agents);
   const kbEach = ((heapMb() - before) * 1024) / agents;
-  assert.equal((await host.status()).agents.length, 1 + WARM + agents);
   await stop();
   return { kbEach };
 }
