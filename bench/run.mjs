@@ -62,6 +62,7 @@ function peers() {
 
 /** Each measure, with its module and the sizes that it is run at. */
 const WIDE = {
+  commit: ['floor', {}],
   publishLatency: ['wire', {}],
   flood: ['wire', {}],
   httpModel: ['wire', {}],

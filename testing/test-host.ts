@@ -91,6 +91,8 @@ export class TestHost {
     this.host = createHost(this.#hostOptions(line));
     const watching = this.host.traces$.subscribe((trace) => {
       this.traces.push(trace);
+      // The agents are rebuilt from the store, and each that has work then takes a step.
+      if (trace.type === 'store:failed') states.clear();
       this.#conditions.changed();
     });
     watching.add(

@@ -1,12 +1,12 @@
-// Times the page on a log of a million steps: npm run build && npx tsx test/browser/measure.ts
+// Times the page on a log of a million steps: npm run build && npx tsx bench/wide/page.ts
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { exportLog } from '../../actors/log/export-log.ts';
-import { recordIncident } from '../visualiser/incident.ts';
-import { launchBrowser } from './browser.ts';
+import { recordIncident } from '../../test/visualiser/incident.ts';
+import { launchBrowser } from '../../test/browser/browser.ts';
 
 const STEPS = 1_000_000;
 const SAMPLES = 200;
