@@ -52,6 +52,8 @@ export default defineConfig(
   {
     files: ['machines/**/*.ts'],
     rules: {
+      // xstate's `types: {} as …` is an assertion that only inference reads.
+      '@typescript-eslint/no-unnecessary-type-assertion': 'off',
       'no-restricted-globals': ['error', 'Date', 'setTimeout', 'setInterval', 'process', 'crypto', 'performance'],
       'no-restricted-properties': ['error', { object: 'Math', property: 'random' }],
     },

@@ -39,7 +39,7 @@ async function whenUnlocked(db: Database, tries = 10): Promise<void> {
 export interface Opened {
   db: Database;
   /** Call it once the database is closed for good. */
-  release(): void;
+  release: () => void;
 }
 
 /** Opens the LevelDB in `folder`, which is made if need be and is private to its owner. */

@@ -2,7 +2,7 @@
 import { sameConversation } from '../../protocol/conversation.ts';
 import type { Effect, GateDecision } from '../../protocol/effects.ts';
 import type { ItemFacts } from '../../protocol/events.ts';
-import type { AgentData, Continuation, Waiting } from '../../protocol/snapshot.ts';
+import type { AgentData, Continuation, Waiting, WakeCause } from '../../protocol/snapshot.ts';
 import { inferRoute } from '../infer-route.ts';
 import { newTurn } from '../turn/turn.ts';
 import type { Agent, AgentChange, On } from './context.ts';
@@ -121,7 +121,7 @@ export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
 
   const causes = [
     ...new Set([
-      ...waiting.map(({ tick }) => (tick ? 'tick' : 'message') as 'tick' | 'message'),
+      ...waiting.map(({ tick }): WakeCause => (tick ? 'tick' : 'message')),
       ...continuations.map(({ cause }) => cause),
     ]),
   ];
