@@ -25,6 +25,11 @@ test.each([
   'try:\n    n = sum(x for x in xs if (y := x))\nexcept (KeyError, ValueError) as error:\n    traceback.print_exc()',
   '\uFEFFif x:\r\n    y = 1 + \\\r\n        2\r\n\r\n',
   'async with lock:\n    await asyncio.gather(*(chat__read({"n": n}) for n in range(3)))',
+  'scale = 100. * 2',
+  'def f():\n    yield  # pause\n    x = yield',
+  'df.eval("toolset + devtools", level=1)',
+  raw`a = f"{x}" ; b = r"\{"`,
+  raw`a = "text" # \N{\ `,
 ])('narration does not wait for %j', (code) => {
   expect(read(code)).toEqual({ mightSilence: false, marks: false });
 });
@@ -39,6 +44,7 @@ test.each([
   'def f(): pass\nif done:\n    await \\\n  skip_reply({})',
   '[await chat__say({"content": line}) for line in lines]',
   '# note\rawait skip_reply({})',
+  'x = 100. + 1\ndef f():\n    yield\nawait skip_reply({})',
 ])('narration waits for %j, which leaves no mark', (code) => {
   expect(read(code)).toEqual({ mightSilence: true, marks: false });
 });
@@ -74,6 +80,18 @@ test.each([
   'def (',
   'print "hello"',
   'x = "open\ny = 1',
+  'tools',
+  'tools("chat--read")',
+  'tools["chat--read", name]',
+  'await skip_reply.attribute',
+  'f = lambda: await skip_reply({})',
+  'match sys:\n    case object(modules=found): pass',
+  raw`f"\{x}"`,
+  raw`f"{a}" + f"\\\{x}"`,
+  raw`b"\N{a\"}"`,
+  'name = f"chat--say"',
+  '\fawait skip_reply({})',
+  'x = 1 \\\n  \nawait skip_reply({})',
 ])('narration waits for %j, which marks the interpreter', (code) => {
   expect(read(code)).toEqual({ mightSilence: true, marks: true });
 });
