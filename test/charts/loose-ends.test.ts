@@ -95,3 +95,28 @@ test('when too many conversations wait, the addressed and the due are the ones k
     expect(d.charts.agent.waiting[0].conversation.channelId).toBe('kept');
   }
 });
+
+const to = (segment, serverId) => ({
+  type: 'envelope',
+  segment,
+  target: { kind: 'place', place: { ...place('ops'), serverId } },
+});
+
+test('receipts that come out of order each settle their own publish', () => {
+  const d = inferring({ proseRouting: 'hybrid' });
+  d.round(to('d1', 'chat'), to('d2', 'other'), calling('sleep', { seconds: 60 }));
+  d.send('publish-confirmed', { serverId: 'other', segment: 'd2', messageId: null, chunks: 'none' });
+  expect(effect(d.result(), 'stream-drained')).toBeUndefined();
+  expect(effect(d.confirm('d1'), 'stream-drained').phase).toBe('completed');
+});
+
+test('a publish that failed does not renew the wakes for bounces', () => {
+  const d = new Driver({ proseRouting: 'explicit' });
+  d.admit(message(1, 'general'));
+  const states = [1, 2, 3].map((n) => {
+    d.turn(to(`d${n}`, 'chat'), bounced(`b${n}`));
+    d.send('publish-failed', { serverId: 'chat', segment: `d${n}`, detail: 'no' });
+    return d.state;
+  });
+  expect(states).toEqual(['starting', 'starting', 'idle']);
+});
