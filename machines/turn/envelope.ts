@@ -21,6 +21,7 @@ const open = act((turn, event: On<'envelope'>) => {
   return { set: { ...place(turn, event, 'envelope', fate), pin, again: turn.again || event.again === true } };
 });
 
+// The runner reads `pin` too, to tell the model and the hooks where text goes.
 const unpin = act(() => ({ set: { pin: null } }));
 
 const send = (via: 'pin' | 'route', fate: (turn: Turn) => Fate) =>
