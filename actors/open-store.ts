@@ -1,3 +1,4 @@
+import { DEFAULT_STORE } from '../protocol/config.ts';
 import { StoreError } from '../protocol/errors.ts';
 import type { Operator } from '../protocol/operator.ts';
 import { after, systemClock } from './clock.ts';
@@ -21,7 +22,7 @@ export interface OpenStore {
  * store is held until `close`; no model is called, and servers are dialled only for `resend` and `findings`.
  */
 export async function openStore(options: HostOptions): Promise<OpenStore> {
-  const { store = './data' } = options;
+  const { store = DEFAULT_STORE } = options;
   for (const giveUpAt = systemClock.now() + PATIENCE_MS; ;) {
     const host = buildHost(options, false);
     const remote = typeof store === 'string' ? await reachHost(store) : undefined;

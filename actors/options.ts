@@ -1,7 +1,7 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { z } from 'zod';
 import type { Inspect } from '../machines/charts.ts';
-import { agentConfig, agentName, fileConfig, modelConfig, serverConfig } from '../protocol/config.ts';
+import { agentConfig, agentName, DEFAULT_STORE, fileConfig, modelConfig, serverConfig } from '../protocol/config.ts';
 import { ConfigError } from '../protocol/errors.ts';
 import type { Dial } from '../protocol/link.ts';
 import { checkUrl } from '../protocol/server-url.ts';
@@ -76,7 +76,7 @@ const serverOptions = serverConfig.extend({ connect: fn<Dial>().optional() }).su
 });
 
 const hostOptions = fileConfig.extend({
-  store: orObject<Database, z.ZodString>('getSync', z.string().min(1)).default('./data'),
+  store: orObject<Database, z.ZodString>('getSync', z.string().min(1)).default(DEFAULT_STORE),
   mcpServers: z.record(z.string().min(1), serverOptions).default({}),
   agents: z.record(agentName, agentOptions).default({}),
   clock: z.custom<Clock>((value) => has(value, 'now') && has(value, 'at'), 'expected a Clock').optional(),

@@ -1,5 +1,7 @@
 import { z } from 'zod';
 
+export const DEFAULT_STORE = './data';
+
 const name = z.string().min(1);
 const names = z.array(name);
 const ms = z.number().int().positive();
@@ -130,7 +132,7 @@ export const agentName = z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N} _.-]*$/u, {
 /** The config file. The library's options are these, with room for objects and functions. */
 export const fileConfig = z.strictObject({
   $schema: z.string().optional().describe('For editors.'),
-  store: name.default('./data').describe('The folder that holds everything Sayso remembers.'),
+  store: name.default(DEFAULT_STORE).describe('The folder that holds everything Sayso remembers.'),
   stopTimeoutMs: ms.default(10_000).describe('The longest that a clean stop may take.'),
   retentionDays: z
     .number()

@@ -154,7 +154,7 @@ export class Store {
     await this.db.close();
     // If the folder has gone, an empty store in its place would pass for a recovery.
     await this.db.open({ createIfMissing: false });
-    await this.db.batch([{ type: 'put', key: keys.meta, value: JSON.stringify(this.meta) }], SYNC);
+    await writeMeta(this.db, this.meta);
     this.#failure = undefined;
   }
 
@@ -243,13 +243,16 @@ const UNSYNCED = {};
 
 const valueOf = (staged: unknown): unknown => (typeof staged === 'function' ? (staged as () => unknown)() : staged);
 
+const writeMeta = (db: Database, meta: Meta) =>
+  db.batch([{ type: 'put', key: keys.meta, value: JSON.stringify(meta) }], SYNC);
+
 async function readMeta(db: Database): Promise<Meta> {
   const text = await db.get(keys.meta);
   if (text === undefined) {
     const [other] = await db.keys({ limit: 1 }).all();
     if (other !== undefined) throw new StoreError('foreign', 'The store holds a database that is not from Sayso.');
     const meta = { format: FORMAT_VERSION, name: randomBytes(4).toString('hex'), freeId: 1 };
-    await db.batch([{ type: 'put', key: keys.meta, value: JSON.stringify(meta) }], SYNC);
+    await writeMeta(db, meta);
     return meta;
   }
   const meta = JSON.parse(text) as Meta;

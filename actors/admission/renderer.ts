@@ -1,3 +1,4 @@
+import { isBlank } from '../../protocol/mcpl-content.ts';
 import type { Holder, Item, Subject } from '../../protocol/records.ts';
 import type { Connector } from '../connector/connector.ts';
 import type { World } from '../world.ts';
@@ -58,8 +59,7 @@ export class Renderer {
       rendered = await server?.connector.render({ ...batch, eventId: holders[0]!.eventId });
       this.world.assertAccepting();
     }
-    if (hasLapsed() || (rendered?.content ?? fallback).every((block) => block.type === 'text' && !block.text.trim()))
-      return this.#drop(subject, holders);
+    if (hasLapsed() || isBlank(rendered?.content ?? fallback)) return this.#drop(subject, holders);
     rewrite(({ deferred, ...item }) => {
       if (!rendered) return item;
       const source = { ...item.source, sentAt: rendered.timestamp ?? null, storedDigest: digestOf(rendered.content) };

@@ -3,6 +3,7 @@ import { isBlank, textOrContent } from '../../protocol/mcpl-content.ts';
 import { fieldsOf, firstIssue, lenient } from '../../protocol/mcpl-fields.ts';
 import { textOf, textPart, type Message } from '../../protocol/messages.ts';
 import { after } from '../clock.ts';
+import { modelInfoOf } from '../models/model.ts';
 import { contentParts } from './content-parts.ts';
 import { checkFeatureSet } from './grant.ts';
 import type { Handler } from './handler.ts';
@@ -24,8 +25,7 @@ const noModel = () => refuse(CODE.unavailable, 'unavailable', 'no agent uses thi
 export const serveModelInfo: Handler = (_, { host }) => {
   const found = host.model();
   if (!found) return noModel();
-  const { model, contextWindow } = found;
-  return { result: { id: model.id, vendor: model.vendor, contextWindow, capabilities: ['tools'] } };
+  return { result: modelInfoOf(found.model, found.contextWindow) };
 };
 
 export const serveInference: Handler = async ({ params, id }, context) => {

@@ -31,3 +31,11 @@ export interface Model {
   /** One round. The same request is never sent twice. Never rejects, and settles promptly once `signal` aborts. */
   infer(request: ModelRequest): Promise<ModelResult>;
 }
+
+/** A model as MCPL describes it to a server. */
+export const modelInfoOf = ({ id, vendor }: Model, contextWindow: number) => ({
+  id,
+  vendor,
+  contextWindow,
+  capabilities: ['tools'],
+});

@@ -15,7 +15,8 @@ const about = ({ place, segment }: Job) => ({ serverId: place.serverId, segment 
 
 /** The one exit: the only code that sends `channels/publish`. It acts for the delivery chart, and reports back to it. */
 export class Publisher {
-  readonly #waits = new Set<() => void>();
+  /** Cancels the latest wait for each server. There is one queue to a server, so never two waits at once. */
+  readonly #waits = new Map<string, () => void>();
 
   constructor(private readonly runner: Runner) {}
 
@@ -84,22 +85,18 @@ export class Publisher {
     const { runner } = this;
     const server = runner.definition.server(job.place.serverId);
     if (!server) return runner.send({ type: 'channel-ready', ...about(job) });
-    let cancel: (() => void) | undefined = undefined;
-    let over = false;
-    cancel = server.awaitChannel(job.place.channelId, (back) => {
-      over = true;
-      if (cancel) this.#waits.delete(cancel);
+    const cancel = server.awaitChannel(job.place.channelId, (back) => {
       runner.send(
         back
           ? { type: 'channel-ready', ...about(job) }
           : { type: 'publish-failed', ...about(job), detail: 'its server is away', away: true },
       );
     });
-    if (!over) this.#waits.add(cancel);
+    this.#waits.set(server.id, cancel);
   }
 
   dispose(): void {
-    for (const cancel of this.#waits) cancel();
+    for (const cancel of this.#waits.values()) cancel();
   }
 
   #fail(job: Job, detail: string): void {

@@ -10,6 +10,7 @@ import { digest } from '../../store/digest.ts';
 import { keys } from '../../store/keys.ts';
 import type { Cancel } from '../clock.ts';
 import type { AgentKind, Definition } from '../definition.ts';
+import { modelInfoOf } from '../models/model.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import type { World } from '../world.ts';
 import { Askers } from './askers.ts';
@@ -129,7 +130,7 @@ export class Runner {
 
   get modelInfo() {
     const { model, settings } = this.definition;
-    return { id: model.id, vendor: model.vendor, contextWindow: settings.contextBudgetTokens, capabilities: ['tools'] };
+    return modelInfoOf(model, settings.contextBudgetTokens);
   }
 
   /** Runs an event now, or after those ahead of it. `words` are for people reading the journal. */

@@ -10,7 +10,7 @@ const UNSENT = '{{unsent}}';
 /** The text of each segment, from the round that wrote it until its fate is carried out. */
 export class Speech {
   readonly words: Map<string, Words>;
-  readonly #waiting = new Map<string, (receipt: Receipt & { draftId?: string }) => void>();
+  readonly #waiting = new Map<string, (outcome: Outcome & { draftId?: string }) => void>();
 
   constructor(
     private readonly runner: Runner,
@@ -33,7 +33,7 @@ export class Speech {
       return Promise.resolve({ outcome: 'failed', detail: 'the host is stopping', place: job.place });
     const segment = this.keep(words);
     return new Promise((resolve) => {
-      this.#waiting.set(segment, (receipt) => resolve({ ...receipt, place: runner.reach.relabel(job.place) }));
+      this.#waiting.set(segment, (outcome) => resolve({ ...outcome, place: runner.reach.relabel(job.place) }));
       runner.send({ type: 'publish-requested', job: { ...job, segment, streamId: null } }, { [segment]: words.text });
     });
   }
@@ -132,7 +132,7 @@ export class Speech {
   /** The agent is leaving memory. Whatever is still queued or attempted is settled when it is rebuilt. */
   abandon(): void {
     for (const resolve of this.#waiting.values()) {
-      resolve({ outcome: 'unknown', detail: 'the host stopped before the outcome was recorded' } as Receipt);
+      resolve({ outcome: 'unknown', detail: 'the host stopped before the outcome was recorded' });
     }
     this.#waiting.clear();
   }
