@@ -42,7 +42,8 @@ export async function stopWorld(
   await attempt(end - closingMs, async () => {
     const closing = agents.loaded.map((runner) => {
       if (runner.kind === 'ephemeral') runner.send({ type: 'abort' });
-      if (runner.charts.idle && runner.kind !== 'ephemeral') return agents.unload(runner);
+      // One whose last step is still being written has yet to tell its servers how its stream ended.
+      if (runner.charts.idle && runner.isCommitted && runner.kind !== 'ephemeral') return agents.unload(runner);
       runner.send({ type: 'stop' });
       return runner.scripts?.close() ?? Promise.resolve();
     });

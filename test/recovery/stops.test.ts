@@ -157,3 +157,17 @@ test('a stop ends a start that is waiting for a handshake', async () => {
   await starting;
   expect(clock.pending).toBe(0);
 });
+
+test("a stop during a turn's last commit still reports its stream as completed", async () => {
+  const t = await start();
+  const write = t.db._batch.bind(t.db);
+  let stopping;
+  t.db._batch = (operations, options) => {
+    if (operations.some(({ value }) => value?.includes('stream-drained'))) stopping ??= t.host.stop();
+    return write(operations, options);
+  };
+  t.model.script('Done.');
+  await t.room.mention('general');
+  await t.until(() => t.traced('host:stopped').length);
+  expect(t.room.sent('inference/lifecycle').map(({ phase }) => phase)).toEqual(['started', 'completed']);
+});
