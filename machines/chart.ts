@@ -1,5 +1,4 @@
-import { raise, type ActionFunction, type AnyActorScope, type AnyMachineSnapshot } from 'xstate';
-import type { EventObject, MachineContext } from 'xstate';
+import { enqueueActions, type ActionFunction, type EventObject, type MachineContext } from 'xstate';
 import type { Effect } from '../protocol/effects.ts';
 import type { Signal } from './signals.ts';
 
@@ -28,28 +27,24 @@ type Action<Context extends MachineContext, On extends EventObject, Event extend
   Outbox
 >;
 
-/**
- * Returns a chart's `act`, which turns a pure function of context and event into an xstate action.
- *
- * It does what `enqueueActions` with `assign`, `emit` and `raise` would, in the form of xstate's built-in actions.
- * `assign` works out the whole state value again, which took a third of a turn's time in the charts. That form is not
- * public, so xstate's version is pinned, and a test compares the two.
- */
-export function actionsFor<Context extends MachineContext, Event extends EventObject>() {
-  return <On extends Event>(
-    decide: (context: Context, event: On) => Change<Context, Event>,
-  ): Action<Context, On, Event> => {
-    function resolve(
-      scope: AnyActorScope,
-      snapshot: AnyMachineSnapshot,
-      { context, event }: { context: Context; event: On },
-    ) {
-      const change = decide(context, event);
-      const next = change.set ? { ...snapshot, context: { ...context, ...change.set } } : snapshot;
-      const { out } = change;
-      if (out?.length) scope.defer(() => scope.emit({ type: 'outbox', out }));
-      return [next, undefined, change.raise?.map((raised) => raise(raised))];
-    }
-    return Object.assign(() => undefined, { type: 'sayso.act', resolve });
-  };
+export type Decide = (context: MachineContext, event: EventObject) => Change<MachineContext, EventObject>;
+
+/** Turns a pure function of context and event into an xstate action, which keeps that function as `decide`. */
+export function toAction(decide: Decide) {
+  type On = EventObject;
+  const action = enqueueActions<MachineContext, On, undefined, On, never, never, never, never, Outbox>(
+    ({ context, event, enqueue }) => {
+      const { set, out, raise = [] } = decide(context, event);
+      if (set) enqueue.assign(() => set);
+      if (out?.length) enqueue.emit({ type: 'outbox', out });
+      for (const raised of raise) enqueue.raise(raised);
+    },
+  );
+  return Object.assign(action, { decide });
 }
+
+/** `toAction`, typed for one chart. It is the only kind of action that a chart may have. */
+export const actionsFor = <Context extends MachineContext, Event extends EventObject>() =>
+  toAction as unknown as <On extends Event>(
+    decide: (context: Context, event: On) => Change<Context, Event>,
+  ) => Action<Context, On, Event>;

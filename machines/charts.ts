@@ -1,4 +1,4 @@
-import { createActor, type Actor, type ActorOptions, type AnyActorLogic, type AnyStateMachine } from 'xstate';
+import type { Actor, AnyStateMachine, ContextFrom, StateValue } from 'xstate';
 import type { Effect, Route } from '../protocol/effects.ts';
 import type { AgentEvent, Job } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
@@ -7,6 +7,7 @@ import { agentChart } from './agent/agent.ts';
 import { NEW_AGENT } from './agent/context.ts';
 import { nextDeadline } from './agent/wakes.ts';
 import type { Outbox } from './chart.ts';
+import { createChart, type Inspect } from './create-chart.ts';
 import { deliveryChart } from './delivery.ts';
 import { newStream, outgoingStreamChart } from './outgoing-stream.ts';
 import { scriptRoundChart } from './script-round.ts';
@@ -20,8 +21,6 @@ import { turnChart } from './turn/turn.ts';
 export const CHART_VERSION = 1;
 
 export const NEW_CHARTS: ChartsSnapshot = { agent: NEW_AGENT, turn: null, streams: [], deliveries: [] };
-
-export type Inspect = ActorOptions<AnyActorLogic>['inspect'];
 
 /**
  * The live statecharts of one agent, and the post between them. It is pure: the same snapshot and events give the same
@@ -52,21 +51,22 @@ export class Charts {
     private readonly inspect?: Inspect,
   ) {
     const context = { settings, ...agent };
-    this.#agent = turn ? this.#resume(agentChart, 'inTurn', context) : this.#start(agentChart, { input: context });
+    this.#agent = this.#start(agentChart, context, turn ? 'inTurn' : undefined);
     if (turn) {
       const { phase, route, envelope, ...data } = turn;
-      this.#turn = this.#resume(turnChart, turnStates.revive({ phase, route, envelope }, data, settings), {
-        settings,
-        ...data,
-      });
+      this.#turn = this.#start(
+        turnChart,
+        { settings, ...data },
+        turnStates.revive({ phase, route, envelope }, data, settings),
+      );
     }
     for (const stream of streams) {
-      this.#streams.set(stream.id, this.#resume(outgoingStreamChart, streamStates.revive(stream), stream));
+      this.#streams.set(stream.id, this.#start(outgoingStreamChart, stream, streamStates.revive(stream)));
     }
     for (const { queue, stage } of deliveries) {
       this.#deliveries.set(
         queue[0]!.place.serverId,
-        this.#resume(deliveryChart, deliveryStates.revive(stage), { queue }),
+        this.#start(deliveryChart, { queue }, deliveryStates.revive(stage)),
       );
     }
     this.#effects = [];
@@ -233,7 +233,7 @@ export class Charts {
   #deliver(signal: Signal): void {
     switch (signal.signal) {
       case 'begin-turn':
-        this.#turn = this.#start(turnChart, { input: { settings: this.settings, ...signal.turn } });
+        this.#turn = this.#start(turnChart, { settings: this.settings, ...signal.turn });
         return this.#turn.send(signal.boundary);
       case 'items-shown':
         return this.agent.waiting.length > 0 ? this.#agent.send({ type: 'items-shown' }) : undefined;
@@ -241,16 +241,14 @@ export class Charts {
         this.#turn = undefined;
         return this.#agent.send({ type: 'turn-over', at: this.#at, ...signal.outcome });
       case 'await-scripts':
-        this.#scriptRound = this.#start(scriptRoundChart, {
-          input: { roundId: signal.roundId, scripts: signal.scripts },
-        });
+        this.#scriptRound = this.#start(scriptRoundChart, { roundId: signal.roundId, scripts: signal.scripts });
         return;
       case 'abandon-round':
         return this.#scriptRound?.send({ type: 'abandon' });
       case 'release-round':
         return this.#turn?.send({ type: 'release' });
       case 'open-stream':
-        this.#streams.set(signal.streamId, this.#start(outgoingStreamChart, { input: newStream(signal.streamId) }));
+        this.#streams.set(signal.streamId, this.#start(outgoingStreamChart, newStream(signal.streamId)));
         return;
       case 'close-stream':
         return this.#streams.get(signal.streamId)?.send({ type: 'complete', phase: signal.phase, owed: signal.owed });
@@ -263,7 +261,7 @@ export class Charts {
 
   #enqueue(job: Job): void {
     const { serverId } = job.place;
-    const delivery = this.#deliveries.get(serverId) ?? this.#settled ?? this.#start(deliveryChart, {});
+    const delivery = this.#deliveries.get(serverId) ?? this.#settled ?? this.#start(deliveryChart, { queue: [] });
     if (delivery === this.#settled) this.#settled = undefined;
     this.#deliveries.set(serverId, delivery);
     delivery.send({ type: 'enqueue', job });
@@ -301,22 +299,11 @@ export class Charts {
     return !this.#turn && this.state !== 'starting' && this.#streams.size === 0 && this.#deliveries.size === 0;
   }
 
-  #resume<Chart extends AnyStateMachine>(
-    chart: Chart,
-    value: string | Record<string, string>,
-    context: object,
-  ): Actor<Chart> {
-    return this.#start(chart, { snapshot: chart.resolveState({ value, context }) });
-  }
-
-  #start<Chart extends AnyStateMachine>(
-    chart: Chart,
-    from: Pick<ActorOptions<AnyStateMachine>, 'input' | 'snapshot'>,
-  ): Actor<Chart> {
-    const actor = createActor<AnyStateMachine>(chart, { id: chart.id, inspect: this.inspect, ...from });
+  #start<Chart extends AnyStateMachine>(chart: Chart, context: ContextFrom<Chart>, value?: StateValue): Actor<Chart> {
+    const actor = createChart(chart, { value, context }, this.inspect);
     actor.on('outbox', this.#collect);
     actor.subscribe(this.#watcher);
-    return actor.start() as Actor<Chart>;
+    return actor.start();
   }
 
   readonly #watcher = { error: (fault: unknown) => void this.#faults.push(fault) };

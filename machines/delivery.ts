@@ -69,10 +69,10 @@ const beforeAttempt = {
 
 /** One agent's publishes to one server. They leave one at a time, and an attempt is never repeated unasked. */
 export const deliveryChart = setup({
-  types: {} as { context: Context; events: Event; emitted: Outbox },
+  types: {} as { context: Context; events: Event; input: Context; emitted: Outbox },
 }).createMachine({
   id: 'delivery',
-  context: { queue: [] },
+  context: ({ input }) => input,
   initial: 'settled',
   on: { enqueue: { actions: append } },
   states: {
