@@ -1,6 +1,6 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { z } from 'zod';
-import type { Inspect } from '../machines/create-chart.ts';
+import type { Inspect } from '../machines/run/running.ts';
 import { agentConfig, agentName, DEFAULT_STORE, fileConfig, modelConfig, serverConfig } from '../protocol/config.ts';
 import { ConfigError } from '../protocol/errors.ts';
 import type { Dial } from '../protocol/link.ts';

@@ -1,4 +1,4 @@
-import type { Inspect } from '../machines/create-chart.ts';
+import type { Inspect } from '../machines/run/running.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { AgentTrace, HostTrace } from '../protocol/traces.ts';
 import type { Drafts } from '../store/drafts.ts';

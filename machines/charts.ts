@@ -1,4 +1,4 @@
-import type { Actor, AnyStateMachine, ContextFrom, StateValue } from 'xstate';
+import type { AnyStateMachine, ContextFrom, StateValue } from 'xstate';
 import type { Effect, Route } from '../protocol/effects.ts';
 import type { AgentEvent, Job } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
@@ -7,9 +7,10 @@ import { agentChart } from './agent/agent.ts';
 import { NEW_AGENT } from './agent/context.ts';
 import { nextDeadline } from './agent/wakes.ts';
 import type { Outbox } from './chart.ts';
-import { createChart, type Inspect } from './create-chart.ts';
 import { deliveryChart } from './delivery.ts';
 import { newStream, outgoingStreamChart } from './outgoing-stream.ts';
+import { runChart } from './run/run-chart.ts';
+import type { Inspect, Running } from './run/running.ts';
 import { scriptRoundChart } from './script-round.ts';
 import type { Settled, Signal } from './signals.ts';
 import { deliveryStates, streamStates, turnStates } from './stored-states.ts';
@@ -28,18 +29,17 @@ export const NEW_CHARTS: ChartsSnapshot = { agent: NEW_AGENT, turn: null, stream
  * the order sent, so no chart is ever re-entered.
  */
 export class Charts {
-  readonly #agent: Actor<typeof agentChart>;
-  #turn: Actor<typeof turnChart> | undefined;
-  #scriptRound: Actor<typeof scriptRoundChart> | undefined;
-  readonly #streams = new Map<string, Actor<typeof outgoingStreamChart>>();
-  readonly #deliveries = new Map<string, Actor<typeof deliveryChart>>();
+  readonly #agent: Running<typeof agentChart>;
+  #turn: Running<typeof turnChart> | undefined;
+  #scriptRound: Running<typeof scriptRoundChart> | undefined;
+  readonly #streams = new Map<string, Running<typeof outgoingStreamChart>>();
+  readonly #deliveries = new Map<string, Running<typeof deliveryChart>>();
 
   /** A delivery with nothing in it. Using it again costs far less than starting another. */
-  #settled: Actor<typeof deliveryChart> | undefined;
+  #settled: Running<typeof deliveryChart> | undefined;
 
   #effects: Effect[] = [];
   #signals: Signal[] = [];
-  #faults: unknown[] = [];
   #at = 0;
   #deadline: number | null;
   #idle: boolean;
@@ -79,7 +79,6 @@ export class Charts {
     this.#at = at;
     this.#dispatch(event);
     this.#deliverSignals();
-    if (this.#faults.length > 0) throw this.#faults[0];
 
     const effects = this.#effects;
     this.#effects = [];
@@ -108,50 +107,49 @@ export class Charts {
   }
 
   get state(): string {
-    return this.#agent.getSnapshot().value;
+    return this.#agent.value;
   }
 
   get agent(): AgentData {
-    return this.#agent.getSnapshot().context;
+    return this.#agent.context;
   }
 
   get turn(): Turn | undefined {
-    return this.#turn?.getSnapshot().context;
+    return this.#turn?.context;
   }
 
   get phase(): string | undefined {
-    return this.#turn?.getSnapshot().value.phase;
+    return this.#turn?.value.phase;
   }
 
   get envelope(): string | undefined {
-    return this.#turn?.getSnapshot().value.envelope;
+    return this.#turn?.value.envelope;
   }
 
   get route(): Route | undefined {
-    const turn = this.#turn?.getSnapshot();
+    const turn = this.#turn;
     return turn && routeOf(turn.context, turn.value.route as RouteState);
   }
 
   states(): ChartStates {
-    const turn = this.#turn?.getSnapshot().value;
+    const turn = this.#turn?.value;
     const states: ChartStates = { agent: this.state };
     if (turn) states.turn = [turn.phase, turn.route, turn.envelope, turn.silence];
-    if (this.#scriptRound) states.scriptRound = this.#scriptRound.getSnapshot().value;
-    if (this.#streams.size) states.streams = Array.from(this.#streams.values(), (chart) => chart.getSnapshot().value);
-    if (this.#deliveries.size)
-      states.deliveries = Array.from(this.#deliveries.values(), (chart) => chart.getSnapshot().value);
+    if (this.#scriptRound) states.scriptRound = this.#scriptRound.value;
+    if (this.#streams.size) states.streams = Array.from(this.#streams.values(), (chart) => chart.value);
+    if (this.#deliveries.size) states.deliveries = Array.from(this.#deliveries.values(), (chart) => chart.value);
     return states;
   }
 
   snapshot(): ChartsSnapshot {
-    const { settings, ...agent } = this.#agent.getSnapshot().context;
-    const turn = this.#turn?.getSnapshot();
+    const { settings, ...agent } = this.#agent.context;
+    const turn = this.#turn;
     return {
       agent,
       turn: turn ? turnStates.store(turn.value, turn.context) : null,
-      streams: Array.from(this.#streams.values(), (chart) => chart.getSnapshot().context),
+      streams: Array.from(this.#streams.values(), (chart) => chart.context),
       deliveries: Array.from(this.#deliveries.values(), (chart) => {
-        const { context, value } = chart.getSnapshot();
+        const { context, value } = chart;
         return { queue: context.queue, stage: deliveryStates.store(value) };
       }),
     };
@@ -209,7 +207,7 @@ export class Charts {
     for (const delivery of this.#deliveries.values()) delivery.send(event);
     const { streamId } = event;
     const owed = [...this.#deliveries.values()]
-      .flatMap((delivery) => delivery.getSnapshot().context.queue)
+      .flatMap((delivery) => delivery.context.queue)
       .flatMap((job) => (job.streamId ? [job.segment] : []));
     if (owed.length === 0) return;
     this.#signals.push(
@@ -280,10 +278,10 @@ export class Charts {
   }
 
   #removeFinished(): void {
-    if (this.#scriptRound?.getSnapshot().status === 'done') this.#scriptRound = undefined;
-    for (const [id, stream] of this.#streams) if (stream.getSnapshot().status === 'done') this.#streams.delete(id);
+    if (this.#scriptRound?.done) this.#scriptRound = undefined;
+    for (const [id, stream] of this.#streams) if (stream.done) this.#streams.delete(id);
     for (const [serverId, delivery] of this.#deliveries) {
-      if (delivery.getSnapshot().value !== 'settled') continue;
+      if (delivery.value !== 'settled') continue;
       this.#deliveries.delete(serverId);
       this.#settled = delivery;
     }
@@ -299,16 +297,11 @@ export class Charts {
     return !this.#turn && this.state !== 'starting' && this.#streams.size === 0 && this.#deliveries.size === 0;
   }
 
-  #start<Chart extends AnyStateMachine>(chart: Chart, context: ContextFrom<Chart>, value?: StateValue): Actor<Chart> {
-    const actor = createChart(chart, { value, context }, this.inspect);
-    actor.on('outbox', this.#collect);
-    actor.subscribe(this.#watcher);
-    return actor.start();
+  #start<Chart extends AnyStateMachine>(chart: Chart, context: ContextFrom<Chart>, value?: StateValue): Running<Chart> {
+    return runChart(chart, { context, value, collect: this.#collect }, this.inspect);
   }
 
-  readonly #watcher = { error: (fault: unknown) => void this.#faults.push(fault) };
-
-  readonly #collect = ({ out }: Outbox): void => {
+  readonly #collect = (out: Outbox['out']): void => {
     for (const output of out) {
       if ('signal' in output) this.#signals.push(output);
       else this.#effects.push(output);

@@ -209,7 +209,7 @@ export class Store {
     for (const [key, staged] of writes) {
       const value = valueOf(staged);
       if (value === undefined) batch.del(key);
-      else batch.put(key, JSON.stringify(value));
+      else batch.put(key, JSON.stringify(value), PUT);
     }
     await batch.write(sync ? SYNC : UNSYNCED);
   }
@@ -240,6 +240,8 @@ export class Store {
 
 const SYNC: object = { sync: true };
 const UNSYNCED = {};
+/** abstract-level copies the options and sets these fields. On Node 20, adding them to the copy is slower than the put. */
+const PUT: object = { type: 'put', key: '', value: '', keyEncoding: undefined, valueEncoding: undefined };
 
 const valueOf = (staged: unknown): unknown => (typeof staged === 'function' ? (staged as () => unknown)() : staged);
 

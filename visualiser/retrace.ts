@@ -1,5 +1,5 @@
 import { CHART_VERSION, Charts } from '../machines/charts.ts';
-import type { Inspect } from '../machines/create-chart.ts';
+import type { Inspect } from '../machines/run/running.ts';
 import { describeVersions } from '../machines/story/describe-divergence.ts';
 import { agree } from '../machines/story/replayer.ts';
 import { startsTurn } from '../machines/story/turn-reader.ts';

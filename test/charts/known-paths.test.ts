@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { and, assign, createMachine, not, or, stateIn } from 'xstate';
 import { actionsFor } from '../../machines/chart.ts';
-import { createChart } from '../../machines/create-chart.ts';
+import { runChart } from '../../machines/run/run-chart.ts';
 
 const act = actionsFor();
 const say = (word) => act(({ count }, event) => ({ out: [`${word} at ${count} on ${event.type} ${event.by}`] }));
@@ -47,17 +47,20 @@ const counter = () =>
 const ALONE = () => {};
 
 function run(chart, start, events, inspect?) {
-  const actor = createChart(chart, start, inspect);
   const seen = [];
-  actor.on('outbox', ({ out }) => seen.push(...out));
-  actor.subscribe({
-    next: ({ status, value, context }) => seen.push({ status, value, context }),
-    error: (error) => seen.push(error.message),
-  });
-  actor.start();
-  for (const event of events) if (actor.getSnapshot().status === 'active') actor.send(event);
+  try {
+    const running = runChart(chart, { collect: (out) => seen.push(...out), ...start }, inspect);
+    for (const event of events) {
+      running.send(event);
+      seen.push({ done: running.done, value: running.value, context: running.context });
+    }
+  } catch (error) {
+    seen.push(error.message);
+  }
   return seen;
 }
+
+const start = (chart) => runChart(chart, { context: {}, value: undefined, collect() {} }, undefined);
 
 test('A chart on its known paths does what xstate does, from its start or resumed', () => {
   const chart = counter();
@@ -67,8 +70,8 @@ test('A chart on its known paths does what xstate does, from its start or resume
   const value = fc.constantFrom(undefined, { size: 'high', parity: 'even' }, { size: 'low', parity: 'odd' });
   fc.assert(
     fc.property(value, fc.nat(12), fc.array(event), (value, count, events) => {
-      const start = { value, context: { count } };
-      expect(run(chart, start, events)).toEqual(run(chart, start, events, ALONE));
+      const from = { value, context: Object.freeze({ count }) };
+      expect(run(chart, from, events)).toEqual(run(chart, from, events, ALONE));
     }),
     { seed: 9, numRuns: 500 },
   );
@@ -82,8 +85,8 @@ function guardCalls(events) {
     context: ({ input }) => input,
     on: { go: { guard, actions: raiseMany }, tick: { actions: act(() => ({})) } },
   });
-  const actor = createChart(chart, { context: {} }, undefined).start();
-  return events.map((length) => (guard.mockClear(), actor.send({ type: 'go', length }), guard.mock.calls.length));
+  const running = start(chart);
+  return events.map((length) => (guard.mockClear(), running.send({ type: 'go', length }), guard.mock.calls.length));
 }
 
 test('On a known path each guard still runs, once', () => {
@@ -94,7 +97,7 @@ test('Paths are forgotten when there are too many, and learnt again', () => {
   expect(guardCalls([1, 20_001, 1, 2, 1, 1])).toEqual([2, 3, 1, 3, 3, 1]);
 });
 
-test('An action that throws ends the chart with its error, on a new path or a known one', () => {
+test('An action that throws throws out of `send`, on a new path or a known one', () => {
   const fail = act((_, { bad }) => (bad ? JSON.parse('{') : { out: ['fine'] }));
   const chart = createMachine({ context: ({ input }) => input, on: { go: { actions: fail } } });
   const events = (...list) => list.map((bad) => ({ type: 'go', bad }));
@@ -111,5 +114,5 @@ test.each([
   ['`invoke`', { invoke: { src: 'child' } }],
   ['`history`', { initial: 'a', states: { a: {}, back: { type: 'history' } } }],
 ])('A chart with %s is refused', (name, config) => {
-  expect(() => createChart(createMachine(config), { context: {} }, undefined)).toThrow(name);
+  expect(() => start(createMachine(config))).toThrow(name);
 });

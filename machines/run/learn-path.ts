@@ -1,7 +1,8 @@
 /** Watches xstate take one event through a chart, and notes each guard and action that it calls. */
-import { and, createActor, createMachine, not, or } from 'xstate';
+import { and, createMachine, not, or } from 'xstate';
 import type { AnyStateMachine, EventObject, MachineContext, StateValue } from 'xstate';
-import { toAction, type Change, type Decide } from './chart.ts';
+import { toAction, type Change, type Decide } from '../chart.ts';
+import { inActor } from './in-actor.ts';
 
 export type Guard = (args: { context: MachineContext; event: EventObject }) => boolean;
 
@@ -18,7 +19,7 @@ export interface Call {
 export interface Path {
   calls: [Call, Outcome][];
   value: StateValue;
-  status: 'active' | 'done';
+  done: boolean;
 }
 
 /** Without a `value`, the chart starts. */
@@ -88,14 +89,8 @@ export function learnerOf(chart: AnyStateMachine): Learn {
     calls = [];
     positions.clear();
     positions.set(event, 0);
-    const snapshot = value === undefined ? undefined : (watched.resolveState({ value, context }) as never);
-    const actor = createActor(watched, { input: context, snapshot });
-    // Without a subscriber, xstate would also throw the error from a timer.
-    actor.subscribe({ error() {} });
-    actor.start();
-    if (snapshot) actor.send(event);
-    const reached = actor.getSnapshot();
-    if (reached.status === 'error') throw reached.error;
-    return { calls, value: reached.value as StateValue, status: reached.status as Path['status'] };
+    const running = inActor(watched, { value, context, collect() {} });
+    if (value !== undefined) running.send(event);
+    return { calls, value: running.value, done: running.done };
   };
 }
