@@ -70,6 +70,7 @@ const WIDE = {
   forks: ['memory', {}],
   longLife: ['memory', {}],
   targets: ['speech', { channels: 10_000 }, { channels: 100_000 }],
+  longTurn: ['speech', { rounds: 10 }, { rounds: 100 }, { posts: 10 }, { posts: 100 }],
   drafts: ['speech', { count: 10_000 }, { count: 100_000 }],
   scripts: ['speech', {}],
   journal: ['journal', { events: 100_000 }, { events: 1_000_000 }],

@@ -1,10 +1,11 @@
 import type { AnyStateMachine, ContextFrom, StateValue } from 'xstate';
+import { BLANK_AGENT, filledIn, unlessBlank, type SparseSnapshot } from '../protocol/blanks.ts';
 import type { Effect, Route } from '../protocol/effects.ts';
 import type { AgentEvent, Job } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
 import type { AgentData, ChartSettings, ChartsSnapshot, RouteState } from '../protocol/snapshot.ts';
 import { agentChart } from './agent/agent.ts';
-import { NEW_AGENT } from './agent/context.ts';
+
 import { nextDeadline } from './agent/wakes.ts';
 import type { Outbox } from './chart.ts';
 import { deliveryChart } from './delivery.ts';
@@ -21,7 +22,7 @@ import { turnChart } from './turn/turn.ts';
 /** Rises with every change to what the charts decide, or to the names of their states. */
 export const CHART_VERSION = 1;
 
-export const NEW_CHARTS: ChartsSnapshot = { agent: NEW_AGENT, turn: null, streams: [], deliveries: [] };
+export const NEW_CHARTS: ChartsSnapshot = { agent: BLANK_AGENT, turn: null, streams: [], deliveries: [] };
 
 /**
  * The live statecharts of one agent, and the post between them. It is pure: the same snapshot and events give the same
@@ -34,9 +35,6 @@ export class Charts {
   #scriptRound: Running<typeof scriptRoundChart> | undefined;
   readonly #streams = new Map<string, Running<typeof outgoingStreamChart>>();
   readonly #deliveries = new Map<string, Running<typeof deliveryChart>>();
-
-  /** A delivery with nothing in it. Using it again costs far less than starting another. */
-  #settled: Running<typeof deliveryChart> | undefined;
 
   #effects: Effect[] = [];
   #signals: Signal[] = [];
@@ -136,22 +134,25 @@ export class Charts {
     const states: ChartStates = { agent: this.state };
     if (turn) states.turn = [turn.phase, turn.route, turn.envelope, turn.silence];
     if (this.#scriptRound) states.scriptRound = this.#scriptRound.value;
-    if (this.#streams.size) states.streams = Array.from(this.#streams.values(), (chart) => chart.value);
-    if (this.#deliveries.size) states.deliveries = Array.from(this.#deliveries.values(), (chart) => chart.value);
+    if (this.#streams.size) states.streams = [...this.#streams.values()].map(({ value }) => value);
+    if (this.#deliveries.size) states.deliveries = [...this.#deliveries.values()].map(({ value }) => value);
     return states;
   }
 
   snapshot(): ChartsSnapshot {
-    const { settings, ...agent } = this.#agent.context;
+    return filledIn(this.sparse());
+  }
+
+  sparse(): SparseSnapshot {
     const turn = this.#turn;
     return {
-      agent,
+      agent: unlessBlank(this.agent, BLANK_AGENT, {}),
       turn: turn ? turnStates.store(turn.value, turn.context) : null,
-      streams: Array.from(this.#streams.values(), (chart) => chart.context),
-      deliveries: Array.from(this.#deliveries.values(), (chart) => {
-        const { context, value } = chart;
-        return { queue: context.queue, stage: deliveryStates.store(value) };
-      }),
+      streams: [...this.#streams.values()].map(({ context }) => context),
+      deliveries: [...this.#deliveries.values()].map(({ context, value }) => ({
+        queue: context.queue,
+        stage: deliveryStates.store(value),
+      })),
     };
   }
 
@@ -259,8 +260,7 @@ export class Charts {
 
   #enqueue(job: Job): void {
     const { serverId } = job.place;
-    const delivery = this.#deliveries.get(serverId) ?? this.#settled ?? this.#start(deliveryChart, { queue: [] });
-    if (delivery === this.#settled) this.#settled = undefined;
+    const delivery = this.#deliveries.get(serverId) ?? this.#start(deliveryChart, { queue: [] });
     this.#deliveries.set(serverId, delivery);
     delivery.send({ type: 'enqueue', job });
   }
@@ -280,11 +280,7 @@ export class Charts {
   #removeFinished(): void {
     if (this.#scriptRound?.done) this.#scriptRound = undefined;
     for (const [id, stream] of this.#streams) if (stream.done) this.#streams.delete(id);
-    for (const [serverId, delivery] of this.#deliveries) {
-      if (delivery.value !== 'settled') continue;
-      this.#deliveries.delete(serverId);
-      this.#settled = delivery;
-    }
+    for (const [serverId, { value }] of this.#deliveries) if (value === 'settled') this.#deliveries.delete(serverId);
   }
 
   #nextDeadline(): number | null {

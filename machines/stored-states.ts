@@ -1,18 +1,18 @@
 /** How the charts' states map to the stored snapshot, whose names must outlive any change to the charts. */
+import { BLANK_TURN, unlessBlank, type SparseSnapshot } from '../protocol/blanks.ts';
 import type { ChartSettings, ChartsSnapshot, StreamData, TurnData } from '../protocol/snapshot.ts';
-import type { Turn } from './turn/setup.ts';
 
 type StoredTurn = NonNullable<ChartsSnapshot['turn']>;
 type Stage = ChartsSnapshot['deliveries'][number]['stage'];
 type Regions = Record<'phase' | 'route' | 'envelope', string>;
 
 export const turnStates = {
-  store: ({ phase, route, envelope }: Regions, { settings, ...data }: Turn): StoredTurn => ({
-    phase: phase === 'suspended' || phase === 'settling' ? phase : 'working',
-    route: route as StoredTurn['route'],
-    envelope: envelope as StoredTurn['envelope'],
-    ...data,
-  }),
+  store: ({ phase, route, envelope }: Regions, data: TurnData): SparseSnapshot['turn'] =>
+    unlessBlank(data, BLANK_TURN, {
+      phase: phase === 'suspended' || phase === 'settling' ? phase : 'working',
+      route: route as StoredTurn['route'],
+      envelope: envelope as StoredTurn['envelope'],
+    } as const),
 
   /** Whatever a working turn was doing, `restored` interrupts it. The silence follows from the data. */
   revive({ phase, route, envelope }: Regions, { silent, sends }: TurnData, { proseRouting }: ChartSettings) {

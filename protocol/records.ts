@@ -1,9 +1,10 @@
 /** What an agent keeps in the store, besides its journal and drafts. It is stored data: change it only with a migration. */
+import type { SparseSnapshot } from './blanks.ts';
 import type { Conversation } from './conversation.ts';
 import type { ItemFacts } from './events.ts';
 import type { ContentBlock } from './mcpl.ts';
 import type { AssistantPart, TextPart, ToolOutput, Usage } from './messages.ts';
-import type { ChartsSnapshot, Fate } from './snapshot.ts';
+import type { Fate } from './snapshot.ts';
 
 /** Where an item came from, frozen when it was accepted. Every field is the host's own reading. */
 export interface Source {
@@ -159,7 +160,7 @@ export interface AgentRecord {
   /** The last pause or resume of its family that it has followed. */
   pauseEpoch: number;
   usage: Usage;
-  charts: ChartsSnapshot;
+  charts: SparseSnapshot;
   inbox: InboxRecord;
   history: HistoryRecord;
   round: RoundRecord | null;

@@ -2,7 +2,7 @@ import type { LanguageModelV3FunctionTool, LanguageModelV3Message } from '@ai-sd
 import type { Message, ToolSpec } from '../../protocol/messages.ts';
 import { fitAnthropic } from './fit-anthropic.ts';
 import { convertMessage, narrateCalls, type Converted, type PromptMessage } from './convert-message.ts';
-import { memoize } from './memoize.ts';
+import { memoize, memoizeEach } from './memoize.ts';
 import type { ModelRequest } from './model.ts';
 import { objectSchema } from './object-schema.ts';
 import type { Dialect } from './provider.ts';
@@ -20,11 +20,11 @@ const convertTools = memoize((tools: readonly ToolSpec[]) =>
   }),
 );
 
-/** Turns requests into AI SDK prompts. A message that it has seen before costs one look-up. */
+/** Turns requests into AI SDK prompts. Only the messages that are new since the last request are converted. */
 export class PromptBuilder {
   readonly #dialect: Dialect;
-  readonly #withCalls = memoize((message: Message) => this.#convert(message));
-  readonly #withoutCalls = memoize((message: Message) => this.#convert(narrateCalls(message)));
+  readonly #withCalls = memoizeEach((message: Message) => this.#convert(message));
+  readonly #withoutCalls = memoizeEach((message: Message) => this.#convert(narrateCalls(message)));
   readonly #joins = new WeakMap<PromptMessage, { earlier: PromptMessage; joined: PromptMessage }>();
 
   constructor(dialect: Dialect) {
@@ -32,13 +32,13 @@ export class PromptBuilder {
   }
 
   build({ system, messages, tools, stable = messages.length }: ModelRequest): Prompt {
-    const convert = tools.length > 0 ? this.#withCalls : this.#withoutCalls;
+    const converted = tools.length > 0 ? this.#withCalls(messages) : this.#withoutCalls(messages);
     const prompt: LanguageModelV3Message[] = system.trim() ? [{ role: 'system', content: system.toWellFormed() }] : [];
     const waiting: PromptMessage[] = [];
     let stableLength = prompt.length;
 
     for (let index = 0; index < messages.length; index++) {
-      const { message, images } = convert(messages[index]!);
+      const { message, images } = converted[index]!;
       if (message) this.#append(prompt, message);
       if (images) waiting.push(images);
       if (waiting.length > 0 && messages[index + 1]?.role !== 'tool') {

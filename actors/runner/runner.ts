@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { Subject } from 'rxjs';
 import { Charts, CHART_VERSION, NEW_CHARTS } from '../../machines/charts.ts';
+import { filledIn } from '../../protocol/blanks.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
@@ -81,6 +82,7 @@ export class Runner {
   disposed = false;
 
   readonly #events = new Subject<{ event: AgentEvent; words: Step['words'] }>();
+  readonly #key: string;
   readonly #queue: (() => void)[] = [];
   #turnSeq: number;
   #turns: number;
@@ -98,12 +100,13 @@ export class Runner {
     this.home = record.home;
     this.kind = record.ephemeral ? 'ephemeral' : record.home ? 'fork' : 'main';
     this.conversationId = record.home ? `${definition.name}-${digest(id).slice(0, 16)}` : id;
+    this.#key = keys.agent(id);
     this.seq = record.seq;
     this.pauseEpoch = record.pauseEpoch;
     this.activeAt = world.clock.now();
     this.#turnSeq = record.turnSeq;
     this.#turns = record.turns;
-    this.charts = new Charts(definition.chartSettings(this.kind, this.home), record.charts, world.inspect);
+    this.charts = new Charts(definition.chartSettings(this.kind, this.home), filledIn(record.charts), world.inspect);
     this.inbox = new Inbox(id, world.store, record.inbox, () => this.save());
     this.history = new History(id, world.store, record.history, this.inbox, settings.contextBudgetTokens);
     this.briefing = new Briefing(this, record.briefing);
@@ -177,7 +180,7 @@ export class Runner {
 
   /** The record is read as the commit begins, so any number of steps cost one write. */
   save(): void {
-    if (!this.disposed) this.world.store.put(keys.agent(this.id), this.#record);
+    if (!this.disposed) this.world.store.put(this.#key, this.#record);
   }
 
   /** Lets go of every timer, request and process. Nothing is recorded. */
@@ -236,7 +239,7 @@ export class Runner {
     turns: this.#turns,
     pauseEpoch: this.pauseEpoch,
     usage: this.outgoing.usage,
-    charts: this.charts.snapshot(),
+    charts: this.charts.sparse(),
     inbox: this.inbox.record,
     history: this.history.record,
     round: this.calls.round,

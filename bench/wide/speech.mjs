@@ -28,6 +28,24 @@ export async function targets({ dir, channels = 10_000 }) {
   return { knownMs, unknownMs };
 }
 
+const PARAGRAPH = 'A sentence of some length. '.repeat(74).trim();
+
+/** The time for each post of one turn that posts 2 KB in each of `rounds` rounds, or `posts` times in one round. */
+export async function longTurn({ dir, rounds = 1, posts = 1 }) {
+  let round = 0;
+  const text = `>>>#room-0 ${PARAGRAPH}\n`.repeat(posts);
+  const model = modelOf(() => (++round % rounds ? [text, ['think', {}]] : [text]));
+  const agent = { model, proseRouting: 'hybrid', compact: async () => 'Posts.' };
+  const { host, connector, stop } = await startHost(dir, { agent });
+  let published = 0;
+  connector.onPublish = ({ content }) => (published += Number(content[0].text === PARAGRAPH));
+  const turns = 5000 / rounds / posts;
+  const turnMs = await medianMs(turns, turnOn(host, connector));
+  assert.equal(published, 5000);
+  await stop();
+  return { postMs: turnMs / rounds / posts };
+}
+
 export async function drafts({ dir, count = 100_000 }) {
   // Text beside a send is drafted, and each call begins another segment.
   const round = Array.from({ length: 100 }, (_, index) => [`Draft number ${index}.`, ['think', {}]]).flat();

@@ -15,17 +15,3 @@ export type AgentChartEvent =
 
 export type On<Type extends AgentChartEvent['type']> = Extract<AgentChartEvent, { type: Type }>;
 export type AgentChange = Change<Agent, AgentChartEvent>;
-
-export const NEW_AGENT: AgentData = {
-  waiting: [],
-  continuations: [],
-  paused: false,
-  parked: null,
-  fallback: null,
-  lastEndedWith: [],
-  scripts: [],
-  botRuns: [],
-  bounceWakes: 0,
-  agains: 0,
-  rearms: { ordinary: 0, silent: 0 },
-};

@@ -63,7 +63,7 @@ export function admit(agent: Agent, { items, withdrawn = [], at }: On<'admitted'
   const decide = (facts: ItemFacts): GateDecision => {
     const { conversation, conversational, sender, gate } = facts;
     const run = botRuns.find((entry) => sameConversation(entry.conversation, conversation));
-    if (conversational && !facts.revision) fallback = conversation;
+    if (conversational && !facts.revision && !agent.settings.home) fallback = conversation;
     if (run && conversational && sender === 'person') botRuns = botRuns.filter((entry) => entry !== run);
     if (gate.behavior === 'store') return 'store';
     if (run && sender === 'bot' && run.turns >= MAX_BOT_TURNS) return 'braked';
@@ -135,6 +135,7 @@ export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
       waiting: agent.waiting.filter((group) => !waiting.includes(group)),
       continuations: agent.continuations.filter((wake) => !takes(wake) && wake.cause !== 'self-wake'),
       botRuns: countBotTurn(agent, waiting),
+      lastEndedWith: [],
     },
     out: [
       ...started,

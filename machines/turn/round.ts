@@ -1,12 +1,11 @@
 /** A round's way through the turn: its calls are counted, its prose is placed, and then it is released. */
+import { BLANK_TURN } from '../../protocol/blanks.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import type { Fate, Placed, Round } from '../../protocol/snapshot.ts';
 import { readsEnvelopes } from '../envelopes.ts';
 import type { Signal } from '../signals.ts';
 import { count, type Tally } from './calls.ts';
 import { streamIdOf, type On, type Turn, type TurnChange, type TurnEvent } from './setup.ts';
-
-export const NOTHING_TRIED = { retries: 0, refusals: 0, compactions: 0, masked: false };
 
 const newRound = (id: number): Round => ({
   id,
@@ -55,7 +54,7 @@ export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended'>
   raise.push(mightBeSilenced && hasProse && !muted ? { type: 'gate', scripts } : { type: 'release' });
   const round = { ...tally.round, callsBeforeEnvelope };
   return {
-    set: { round, sends: tally.sends, ending: tally.ending, at, rounds: turn.rounds + 1, tried: NOTHING_TRIED },
+    set: { round, sends: tally.sends, ending: tally.ending, at, rounds: turn.rounds + 1, tried: BLANK_TURN.tried },
     out,
     raise,
   };

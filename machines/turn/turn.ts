@@ -1,7 +1,7 @@
+import { BLANK_TURN } from '../../protocol/blanks.ts';
 import type { TurnData } from '../../protocol/snapshot.ts';
 import { envelope } from './envelope.ts';
 import { phase } from './phase.ts';
-import { NOTHING_TRIED } from './round.ts';
 import { route } from './route.ts';
 import { turnSetup } from './setup.ts';
 import { silence } from './silence.ts';
@@ -19,27 +19,4 @@ export const turnChart = turnSetup.createMachine({
 
 export const newTurn = (
   start: Pick<TurnData, 'id' | 'at' | 'silent' | 'unsticking' | 'candidates' | 'unroutable'>,
-): TurnData => ({
-  dueAt: null,
-  coolUntil: 0,
-  ending: null,
-  pin: null,
-  sends: 0,
-  engaged: [],
-  round: null,
-  streams: 0,
-  streaming: false,
-  pending: [],
-  asked: false,
-  answered: false,
-  stranded: false,
-  delivered: false,
-  again: false,
-  bounces: [],
-  guardable: false,
-  rounds: 0,
-  crashes: 0,
-  rewinds: start.unsticking ? 1 : 0,
-  tried: NOTHING_TRIED,
-  ...start,
-});
+): TurnData => ({ ...BLANK_TURN, ...start, rewinds: start.unsticking ? 1 : 0 });

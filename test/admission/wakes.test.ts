@@ -1,9 +1,9 @@
-import { NEW_AGENT } from '../../machines/agent/context.ts';
+import { BLANK_AGENT } from '../../protocol/blanks.ts';
 import { admit, markDue, nextDeadline, takeWakes } from '../../machines/agent/wakes.ts';
 
 const place = (channelId) => ({ kind: 'channel', serverId: 'chat', channelId, threadId: null, label: channelId });
 const [a, b] = [place('a'), place('b')];
-const agent = (more = {}) => ({ ...NEW_AGENT, settings: { fallback: 'last-message', home: null }, ...more });
+const agent = (more = {}) => ({ ...BLANK_AGENT, settings: { fallback: 'last-message', home: null }, ...more });
 const item = (n, more = {}) => ({
   item: n,
   messageId: `m${n}`,

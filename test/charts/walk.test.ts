@@ -1,7 +1,7 @@
 import { createMachine, getInitialMicrosteps, getMicrosteps } from 'xstate';
 import { getAdjacencyMap, getStateNodes } from 'xstate/graph';
 import { agentChart } from '../../machines/agent/agent.ts';
-import { NEW_AGENT } from '../../machines/agent/context.ts';
+import { BLANK_AGENT } from '../../protocol/blanks.ts';
 import { isDue, nextDeadline } from '../../machines/agent/wakes.ts';
 import { deliveryChart } from '../../machines/delivery.ts';
 import { newStream, outgoingStreamChart } from '../../machines/outgoing-stream.ts';
@@ -58,7 +58,7 @@ const statesOf = (snapshots) => [...new Set(snapshots.map(({ value }) => value.p
 
 const over = (ending, coolUntil = 0) => ({ type: 'turn-over', at, ending, coolUntil, endedWith: [], bounces: [] });
 const AGENT = {
-  inputs: [{ ...NEW_AGENT, settings: SETTINGS }],
+  inputs: [{ ...BLANK_AGENT, settings: SETTINGS }],
   events: [
     { type: 'admitted', items: [message(1, 'general')], at },
     { type: 'turn-start', turnId: 't', unroutable: [], ...NOTHING_NEW, at },

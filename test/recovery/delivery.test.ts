@@ -1,6 +1,7 @@
 import { createActor } from 'xstate';
 import { deliveryChart } from '../../machines/delivery.ts';
 import { deliveryStates, streamStates, turnStates } from '../../machines/stored-states.ts';
+import { BLANK_TURN } from '../../protocol/blanks.ts';
 
 const job = (segment, source = 'prose') => ({ segment, source, streamId: source === 'prose' ? 'old' : null });
 const [a, b] = [job('a'), job('b')];
@@ -12,7 +13,7 @@ const WAITS = [
 
 /** Sends events to a queue. Returns its state, what is left in it, and the output of the last event. */
 function run(queue, ...events) {
-  const actor = createActor(deliveryChart);
+  const actor = createActor(deliveryChart, { input: { queue: [] } });
   let out = [];
   actor.on('outbox', (outbox) => out.push(...outbox.out));
   actor.start();
@@ -103,11 +104,14 @@ describe('stored states', () => {
     ['retrying', 'working', 'inferring'],
     ['suspended', 'suspended', 'suspended'],
     ['settling', 'settling', 'settling'],
-  ])('a turn that is %s is stored as %s without its settings, and comes back %s', (phase, stored, revived) => {
-    const turn = turnStates.store({ phase, ...regions }, { id: 't', sends: 0, settings: {} });
-    expect(turn).toEqual({ id: 't', sends: 0, phase: stored, ...regions });
-    expect(turnStates.revive(turn, turn, {})).toEqual({ phase: revived, ...regions, silence: 'open' });
-  });
+  ])(
+    'a turn that is %s is stored as %s without its settings or blank fields, and comes back %s',
+    (phase, stored, revived) => {
+      const turn = turnStates.store({ phase, ...regions }, { ...BLANK_TURN, id: 't', pending: [], settings: {} });
+      expect(turn).toStrictEqual({ id: 't', phase: stored, ...regions });
+      expect(turnStates.revive(turn, turn, {})).toEqual({ phase: revived, ...regions, silence: 'open' });
+    },
+  );
 
   test.each([
     [true, 'disabled', 1, 'silentTick'],

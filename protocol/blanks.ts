@@ -1,0 +1,74 @@
+/**
+ * An agent's record is rewritten with every commit, so it leaves out each field of the charts' data that still has its
+ * blank value. That makes these values stored data: change one only with a migration.
+ */
+import type { AgentData, ChartsSnapshot, TurnData } from './snapshot.ts';
+
+export const BLANK_AGENT: AgentData = {
+  waiting: [],
+  continuations: [],
+  paused: false,
+  parked: null,
+  fallback: null,
+  lastEndedWith: [],
+  scripts: [],
+  botRuns: [],
+  bounceWakes: 0,
+  agains: 0,
+  rearms: { ordinary: 0, silent: 0 },
+};
+
+export const BLANK_TURN: TurnData = {
+  id: '',
+  silent: false,
+  unsticking: false,
+  at: 0,
+  dueAt: null,
+  coolUntil: 0,
+  ending: null,
+  candidates: [],
+  unroutable: null,
+  pin: null,
+  sends: 0,
+  engaged: [],
+  round: null,
+  streams: 0,
+  streaming: false,
+  pending: [],
+  asked: false,
+  answered: false,
+  stranded: false,
+  delivered: false,
+  again: false,
+  bounces: [],
+  guardable: false,
+  rounds: 0,
+  crashes: 0,
+  rewinds: 0,
+  tried: { retries: 0, refusals: 0, compactions: 0, masked: false },
+};
+
+type TurnStates = Omit<NonNullable<ChartsSnapshot['turn']>, keyof TurnData>;
+
+/** A snapshot in which the blank fields may be missing. */
+export interface SparseSnapshot extends Omit<ChartsSnapshot, 'agent' | 'turn'> {
+  agent: Partial<AgentData>;
+  turn: (TurnStates & Partial<TurnData>) | null;
+}
+
+/** Copies into `target` the fields that `blank` has, where `data` differs from it. A blank list is empty. */
+export function unlessBlank<Data extends object, Target extends object>(data: Data, blank: Data, target: Target) {
+  const fields: Partial<Data> = target;
+  for (const key in blank) {
+    const value = data[key];
+    if (Array.isArray(value) ? value.length > 0 : value !== blank[key]) fields[key] = value;
+  }
+  return target as Target & Partial<Data>;
+}
+
+export const filledIn = ({ agent, turn, streams, deliveries }: SparseSnapshot): ChartsSnapshot => ({
+  agent: { ...BLANK_AGENT, ...agent },
+  turn: turn && Object.assign({}, BLANK_TURN, turn),
+  streams,
+  deliveries,
+});
