@@ -113,6 +113,8 @@ export interface ReceiptLine {
   segment: string;
   fate: Fate;
   delivered?: true;
+  /** How many delivered segments it stands for, if several. */
+  times?: number;
   draftId?: string;
   /** A notice has named its draft. */
   told?: true;
@@ -165,7 +167,8 @@ export interface AgentRecord {
   history: HistoryRecord;
   round: RoundRecord | null;
   briefing: BriefingRecord;
-  words: [segment: string, words: Words][];
+  /** Those whose `Words` are in the store. */
+  segments: string[];
   /** Its newest bounced drafts, for `{{unsent}}`. */
   bounces: string[];
 }

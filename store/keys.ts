@@ -17,6 +17,7 @@ export const keys = {
   forgetting: (family: string) => `forgetting${END}${family}${END}`,
   item: (agent: string, item: number) => `item${END}${agent}${END}${number(item)}`,
   history: (agent: string, seq: number) => `history${END}${agent}${END}${number(seq)}`,
+  words: (agent: string, segment: string) => `words${END}${agent}${END}${segment}`,
   summary: (agent: string, from: number) => `summary${END}${agent}${END}${number(from)}`,
 
   step: (agent: string, seq: number) => `step${END}${agent}${END}${number(seq)}`,

@@ -7,7 +7,7 @@ import type { Store } from './store.ts';
 
 /** MCPL promises a server that a repeat is recognised for this long. */
 const RETRY_WINDOW_MS = 3_600_000;
-const AGENT_TABLES = ['cut', 'step', 'shown', 'item', 'history', 'summary', 'due', 'agent'];
+const AGENT_TABLES = ['cut', 'step', 'shown', 'item', 'history', 'summary', 'words', 'due', 'agent'];
 
 /** Visits each entry of a range that `picks`. It is read again first, since the host has gone on meanwhile. */
 async function sweep<Value>(

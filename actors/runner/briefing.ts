@@ -1,6 +1,7 @@
-import { inline } from '../../protocol/conversation.ts';
+import { inline, sameConversation } from '../../protocol/conversation.ts';
 import type { Route } from '../../protocol/effects.ts';
 import type { BriefingRecord, Notice, ReceiptLine } from '../../protocol/records.ts';
+import type { Fate } from '../../protocol/snapshot.ts';
 import { isOpen } from '../../store/drafts.ts';
 import { bounceAdvice, draftState, receiptNotice } from './notices.ts';
 import { NO_ROUTE_IN_EXPLICIT_MODE, routeNotice } from './route-notice.ts';
@@ -9,6 +10,9 @@ import type { Runner } from './runner.ts';
 const MAX_NOTICES = 100;
 
 const isOnItsWay = ({ fate, delivered, draftId }: ReceiptLine) => fate.kind === 'post' && !delivered && !draftId;
+
+const isSamePlace = (a: Fate, b: Fate) =>
+  a.kind === 'post' && b.kind === 'post' && sameConversation(a.place, b.place) && a.place.label === b.place.label;
 
 /** What the host has to tell the model at its next request. Drafts are described as they stand then. */
 export class Briefing {
@@ -33,6 +37,12 @@ export class Briefing {
     const { receipt } = this.record;
     const at = receipt.findIndex(({ segment }) => segment === line.segment);
     receipt[at < 0 ? receipt.length : at] = line;
+    if (!line.delivered) return;
+    // One line for each place keeps the record of a long turn small.
+    const [first, second] = receipt.filter((other) => other.delivered && isSamePlace(other.fate, line.fate));
+    if (!first || !second) return;
+    first.times = (first.times ?? 1) + (second.times ?? 1);
+    this.strike(second.segment);
   }
 
   strike(segment: string): void {

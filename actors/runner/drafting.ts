@@ -41,7 +41,7 @@ export class Drafting {
 
   /** It, or a draft that shares its words, is claimed or queued. */
   isInFlight(id: string): boolean {
-    const queued = [...this.runner.speech.words.values()].flatMap(({ draft, objection }) =>
+    const queued = this.runner.speech.words.all.flatMap(({ draft, objection }) =>
       draft && !objection ? [draft.id] : [],
     );
     const own = this.#withIncluded(id).map((draft) => draft.id);

@@ -54,7 +54,7 @@ export function receiptNotice(lines: ReceiptLine[], draftOf: (id: string) => Dra
   const counts = new Map<string, number>();
   for (const line of lines) {
     const text = receiptLine(line, line.draftId ? draftOf(line.draftId) : undefined);
-    counts.set(text, (counts.get(text) ?? 0) + 1);
+    counts.set(text, (counts.get(text) ?? 0) + (line.times ?? 1));
   }
   return `Your earlier text: ${Array.from(counts, ([text, count]) => (count > 1 ? `${count}× ${text}` : text)).join('; ')}.`;
 }

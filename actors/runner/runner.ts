@@ -46,7 +46,7 @@ export const newRecord = (home: Conversation | null, ephemeral = false): AgentRe
   history: { from: 1, next: 1 },
   round: null,
   briefing: { notices: [], receipt: [], announced: null },
-  words: [],
+  segments: [],
   bounces: [],
 });
 
@@ -111,7 +111,7 @@ export class Runner {
     this.history = new History(id, world.store, record.history, this.inbox, settings.contextBudgetTokens);
     this.briefing = new Briefing(this, record.briefing);
     this.reach = new Reach(world, definition, this.home);
-    this.speech = new Speech(this, record.words);
+    this.speech = new Speech(this, record.segments);
     this.drafting = new Drafting(this, record.bounces);
     this.calls = new Calls(this, record.round);
     this.outgoing = new Outgoing(this, record.usage);
@@ -244,7 +244,7 @@ export class Runner {
     history: this.history.record,
     round: this.calls.round,
     briefing: this.briefing.record,
-    words: [...this.speech.words],
+    segments: this.speech.words.segments,
     bounces: this.drafting.bounces,
   });
 

@@ -2,6 +2,7 @@ import type { EffectOf, Outcome } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
 import type { Words } from '../../protocol/records.ts';
+import { KeptWords } from './kept-words.ts';
 import { failureNotice } from './notices.ts';
 import type { Runner } from './runner.ts';
 
@@ -9,14 +10,14 @@ const UNSENT = '{{unsent}}';
 
 /** The text of each segment, from the round that wrote it until its fate is carried out. */
 export class Speech {
-  readonly words: Map<string, Words>;
+  readonly words: KeptWords;
   readonly #waiting = new Map<string, (outcome: Outcome & { draftId?: string }) => void>();
 
   constructor(
     private readonly runner: Runner,
-    words: [string, Words][],
+    segments: string[],
   ) {
-    this.words = new Map(words);
+    this.words = new KeptWords(runner.id, runner.world.store, segments);
   }
 
   /** Returns the segment's id, which is also the id of its draft if it becomes one. */
@@ -44,12 +45,13 @@ export class Speech {
     const targeted = !announcement && (via !== 'route' || (fate.kind === 'draft' && fate.reason === 'bounced'));
     const kept = this.words.get(segment)!;
     const words = targeted && kept.text.includes(UNSENT) ? this.#expand(kept.text) : kept;
-    this.words.delete(segment);
 
     if (fate.kind === 'post' && fate.place.kind !== 'surface') {
-      this.words.set(segment, words);
-      briefing.note({ segment, fate });
-    } else if (fate.kind === 'post') {
+      if (words !== kept) this.words.set(segment, words);
+      return briefing.note({ segment, fate });
+    }
+    this.words.delete(segment);
+    if (fate.kind === 'post') {
       briefing.note({ segment, fate, delivered: true });
       runner.trace({ type: 'surface:reply', surface: fate.place.channelId, text: words.text });
       runner.askers.hear(fate.place, words.text);
@@ -80,11 +82,11 @@ export class Speech {
         : { outcome: settled.outcome, detail: settled.detail };
     const { serverId, channelId, threadId } = place;
     let draft: Draft | undefined;
-    this.words.delete(segment);
+    // A stream still needs its text, for the chunk and the complete. The draft is no longer on its way.
+    if (outcome.outcome !== 'delivered' || !streamId) this.words.delete(segment);
+    else if (words.draft) this.words.set(segment, { text: words.text });
 
     if (outcome.outcome === 'delivered') {
-      // Its stream still needs the text, for the chunk and the complete.
-      if (streamId) this.words.set(segment, { text: words.text });
       if (words.draft) runner.drafting.deliver(words.draft.id, place, outcome.messageId);
       if (spoken)
         runner.trace({
