@@ -25,7 +25,7 @@ function measure(label, module, name, options) {
 
 const standard = (system, workload, options) =>
   measure(
-    `${workload}, ${system}${options.commitMs ? `, ${options.commitMs} ms commit` : ''}`,
+    `${workload}, ${system}${options.commitMs ? `, ${options.commitMs} ms commit` : ''}${options.synced ? ', synced' : ''}`,
     'standard/workloads.mjs',
     workload,
     { system, ...options },
@@ -41,6 +41,7 @@ function peers() {
   const runs = Array.from({ length: flags.quick ? 1 : 3 }, () => ({
     one: standard('sayso', 'one', timing),
     graphOne: standard('langgraph', 'one', timing),
+    floor: flags.quick || measure('one, its commits alone', 'wide/floor.mjs', 'commit', {}),
     hundred: standard('sayso', 'hundred', timing),
     graphHundred: standard('langgraph', 'hundred', timing),
     openAI: standard('openai-agents', 'hundred', timing),
@@ -49,7 +50,10 @@ function peers() {
   const { growth } = standard('sayso', 'growth', { warmTurns: 1500, repeats: flags.quick ? 3 : 9 });
   if (!flags.quick) {
     standard('langgraph', 'growth', { warmTurns: 300, repeats: 1 });
-    for (const workload of ['one', 'hundred']) standard('sayso', workload, { ...timing, commitMs: 5 });
+    for (const workload of ['one', 'hundred']) {
+      standard('sayso', workload, { ...timing, commitMs: 5 });
+      standard('langgraph', workload, { ...timing, synced: true });
+    }
   }
   return {
     one: rate('one') / rate('graphOne'),
@@ -87,6 +91,6 @@ console.error(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].mo
 const summary = chosen.includes('peers') ? peers() : undefined;
 for (const name of chosen.filter((other) => other !== 'peers')) {
   const [module, ...sizes] = WIDE[name];
-  for (const size of sizes) measure([name, ...Object.values(size)].join(' '), `wide/${module}.mjs`, name, size);
+  for (const size of sizes) measure([name, ...Object.entries(size).flat()].join(' '), `wide/${module}.mjs`, name, size);
 }
 if (summary) console.log(JSON.stringify(summary, round));

@@ -32,7 +32,7 @@ export interface StoreListener {
 const ID_BLOCK = 1000;
 const PAGE = 1000;
 const AS_BYTES = { keyEncoding: 'buffer' };
-const ACTIONS_AT_ONCE = 100;
+const ACTIONS_AT_ONCE = 50;
 
 /**
  * LevelDB with one group commit for everyone. Whatever is staged in one synchronous run lands in one atomic write.

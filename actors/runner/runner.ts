@@ -33,6 +33,9 @@ const STEPS_PER_SEGMENT = 128;
 /** A segment expires whole, so it must be short beside the retention. */
 const SEGMENTS_PER_RETENTION = 30;
 
+/** Made once: the default reason takes a stack trace, for each agent that leaves memory. */
+const TURN_ENDED = new DOMException('The turn has ended.', 'AbortError');
+
 export const newRecord = (home: Conversation | null, ephemeral = false): AgentRecord => ({
   home,
   ephemeral,
@@ -164,7 +167,7 @@ export class Runner {
   }
 
   abortTurn(): void {
-    this.#turnAbort?.abort();
+    this.#turnAbort?.abort(TURN_ENDED);
     this.#turnAbort = undefined;
   }
 

@@ -39,8 +39,10 @@ class InstantModel extends BaseChatModel {
   }
 }
 
-export async function open({ dir }) {
+export async function open({ dir, synced }) {
   const checkpointer = SqliteSaver.fromConnString(join(dir, 'checkpoints.sqlite'));
+  // By default it writes ahead and syncs only at a checkpoint of the log, so a power cut loses its latest steps.
+  if (synced) checkpointer.db.pragma('synchronous = FULL');
   const weather = tool(() => TOOL.result, {
     name: TOOL.name,
     description: TOOL.description,

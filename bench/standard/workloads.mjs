@@ -28,12 +28,18 @@ function rate({ warmSeconds, seconds, ...options }, width, turnsEach, step) {
   return drive(options, conversations + width, async (turn) => {
     let next = 0;
     const run = async (duration) => {
-      const [first, start] = [next, performance.now()];
+      const [first, start, loop] = [next, performance.now(), performance.eventLoopUtilization()];
       for (; performance.now() - start < duration * 1000 && next < conversations; next += width) await step(turn, next);
-      return ((next - first) * turnsEach * 1000) / (performance.now() - start);
+      const turns = (next - first) * turnsEach;
+      const { active, idle } = performance.eventLoopUtilization(loop);
+      return {
+        turnsPerSecond: (turns * 1000) / (performance.now() - start),
+        busyMs: active / turns,
+        waitingMs: idle / turns,
+      };
     };
     await run(warmSeconds);
-    return { turnsPerSecond: await run(seconds) };
+    return run(seconds);
   });
 }
 

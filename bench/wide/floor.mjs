@@ -1,17 +1,22 @@
 // What bounds the standard turn from below, with nothing of Sayso's around it.
 import { Level } from 'level';
-import { medianMs } from '../kit/host.mjs';
+import { timed } from '../kit/measure.mjs';
 
-/** One synced LevelDB write of 3 KB, which is about the size of one of a turn's commits. */
+const COMMITS_IN_A_TURN = 4;
+const COMMITS = 8000;
+
+/** Synced LevelDB writes in a row, each of about the size of one of a turn's commits. */
 export async function commit({ dir }) {
-  const db = new Level(dir);
-  const value = 'x'.repeat(1000);
-  const write = (run) =>
-    db.batch(
-      ['a', 'b', 'c'].map((key) => ({ type: 'put', key: key + run, value })),
-      { sync: true },
-    );
-  const syncedMs = await medianMs(3000, write);
+  const db = new Level(dir, { writeBufferSize: 32 * 2 ** 20 });
+  await db.open();
+  const value = 'x'.repeat(700);
+  const ms = await timed(async () => {
+    for (let count = 0; count < COMMITS; count++) {
+      const batch = db.batch();
+      for (const key of 'abcde') batch.put(key + count, value);
+      await batch.write({ sync: true });
+    }
+  });
   await db.close();
-  return { syncedMs };
+  return { syncedMs: ms / COMMITS, turnsPerSecond: (1000 * COMMITS) / COMMITS_IN_A_TURN / ms };
 }
