@@ -20,6 +20,8 @@ export function createModel(source: ModelConfig | LanguageModelV3, options: Mode
   const { clock, toolMode } = options;
   const provider = providerOf(source, options.providerOptions);
   const builder = new PromptBuilder(provider.dialect);
+  // While Claude thinks unseen it sends only pings, which the SDK passes on in no other way.
+  const includeRawChunks = provider.dialect === 'anthropic';
   let loaded: LanguageModelV3 | undefined;
 
   const model = leavingOutRefusedParts({
@@ -36,7 +38,15 @@ export function createModel(source: ModelConfig | LanguageModelV3, options: Mode
           const { maxOutputTokens, temperature } = request;
           const providerOptions = provider.options;
           loaded ??= await provider.load();
-          return loaded.doStream({ prompt, tools, maxOutputTokens, temperature, providerOptions, abortSignal });
+          return loaded.doStream({
+            prompt,
+            tools,
+            maxOutputTokens,
+            temperature,
+            providerOptions,
+            abortSignal,
+            includeRawChunks,
+          });
         },
       }),
   });

@@ -1,5 +1,6 @@
+import { createAnthropic } from '@ai-sdk/anthropic';
 import { createModel } from '../../actors/models/create-model.ts';
-import { called, PROVIDERS, request, text, useProvider } from './fixtures.ts';
+import { KEY, called, PROVIDERS, request, text, useProvider } from './fixtures.ts';
 
 const world = useProvider();
 const MINUTE = 60_000;
@@ -114,6 +115,27 @@ describe('a model object', () => {
     await world.clock.advance(1);
     expect(outcome.failure.detail).toMatch(/silent/);
     expect(at).toHaveBeenCalledTimes(2);
+  });
+
+  test("is not silent while Anthropic's pings come", async () => {
+    let source;
+    let outcome;
+    const body = new ReadableStream({ start: (controller) => (source = controller) }).pipeThrough(
+      new TextEncoderStream(),
+    );
+    const write = (event) => source.enqueue(`data: ${JSON.stringify(event)}\n\n`);
+    const claude = createAnthropic({ apiKey: KEY, fetch: async () => new Response(body) })('some-model');
+    const model = createModel(claude, { clock: world.clock, toolMode: 'native' });
+    model.infer(request({ maxOutputTokens: 100 })).then((result) => (outcome = result));
+    write({ type: 'message_start', message: { id: 'msg_1', role: 'assistant', usage: { input_tokens: 1 } } });
+    for (let pings = 0; pings < 3; pings++) {
+      await world.clock.advance(4 * MINUTE);
+      write({ type: 'ping' });
+    }
+    await world.clock.advance(5 * MINUTE - 1);
+    expect(outcome).toBeUndefined();
+    await world.clock.advance(1);
+    expect(outcome.failure.detail).toMatch(/silent/);
   });
 
   test('cannot outlast an abort by ignoring it', async () => {
