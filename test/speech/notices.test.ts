@@ -84,6 +84,16 @@ describe('the receipt', () => {
     expect(t.told('delivered')).toHaveLength(1);
   });
 
+  test('counts the posts to each place, in the order of the first to each', async () => {
+    const t = await stage({ proseRouting: 'hybrid' });
+    await t.play([['>>>#ops 1\n>>>#general 2\n>>>#ops 3\n>>>general~t1 4', read], '>>>#general 5\n>>>#ops 6']);
+    await t.restart();
+    await t.play([]);
+    expect(t.told('delivered')).toEqual([
+      `Your earlier text: 3× posted to ${OPS}; 2× posted to ${GENERAL}; posted to #general (chat / general, thread t1).`,
+    ]);
+  });
+
   test('says that nothing was posted in disabled mode', async () => {
     const t = await stage({ proseRouting: 'disabled' });
     await t.play(['One.']);

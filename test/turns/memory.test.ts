@@ -1,3 +1,5 @@
+import { call } from '../../testing/index.ts';
+import { stored } from '../admission/start.ts';
 import { start } from './kit.ts';
 
 test('beyond 500 idle forks the longest idle leave memory early, and come back with their history', async () => {
@@ -20,4 +22,20 @@ test('beyond 500 idle forks the longest idle leave memory early, and come back w
   await t.room.batch(ask('first'));
   await t.idle();
   expect(t.model.requests.at(-1).text.match(/In first\./g)).toHaveLength(2);
+});
+
+test("a long turn's record, which each commit rewrites, holds none of what it has posted and gains only ids", async () => {
+  const t = await start();
+  const records = [];
+  const round = async () => {
+    records.push(JSON.stringify(await stored(t, 'agent')));
+    return ['A paragraph. '.repeat(100), call('think')];
+  };
+  t.model.script(...Array.from({ length: 30 }, () => round), []);
+  await t.room.mention('general');
+  await t.idle();
+  expect(t.room.lines).toHaveLength(30);
+  expect(records.join()).not.toContain('paragraph');
+  expect((records[29].length - records[9].length) / 20).toBeLessThan(30);
+  expect(await stored(t, 'words')).toEqual([]);
 });
