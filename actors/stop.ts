@@ -31,7 +31,13 @@ export async function stopWorld(
   // A command waits for no server, but it must see an attempt through, or words that never left would be called unconfirmed.
   const isBusy = ({ charts }: Runner) =>
     world.attended ? charts.speaking : charts.states().deliveries?.includes('attempting');
-  const isQuiet = () => !agents.loaded.some(isBusy);
+  // It is asked after every step, so it looks at all the agents again only once those that were busy are done.
+  let busy: Runner[] = [];
+  const isQuiet = () => {
+    while (busy.length > 0 && (busy.at(-1)!.disposed || !isBusy(busy.at(-1)!))) busy.pop();
+    if (busy.length === 0) busy = agents.loaded.filter(isBusy);
+    return busy.length === 0;
+  };
 
   const halt = () => {
     for (const runner of agents.loaded)
