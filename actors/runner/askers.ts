@@ -6,14 +6,18 @@ interface Asker {
   item: number;
   surface: Conversation;
   texts: string[];
+  /** What the turn wrote while it was held, any of which may have been the answer. */
+  drafts: string[];
   resolve(answer: string): void;
   reject(error: Error): void;
 }
 
-function failureOf(ending: Ending): string | undefined {
+function failureOf(ending: Ending, { drafts }: Asker): string | undefined {
   if (ending.kind === 'failed') return `The turn failed: ${ending.failure.detail}`;
   if (ending.kind === 'refused') return "The model's provider refused the request.";
-  return ending.kind === 'aborted' ? 'The turn was aborted.' : undefined;
+  if (ending.kind === 'aborted') return 'The turn was aborted.';
+  if (drafts.length === 0) return undefined;
+  return `Another conversation addressed the agent in the same turn, so its text was kept as a draft: ${drafts.join(', ')}.`;
 }
 
 /** Callers on local surfaces, each waiting for the end of the turn that reads its message. */
@@ -28,7 +32,7 @@ export class Askers {
 
   wait(item: number, surface: Conversation): Promise<string> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ item, surface, texts: [], resolve, reject });
+      this.#waiting.push({ item, surface, texts: [], drafts: [], resolve, reject });
       if (this.runner.disposed) this.abandon();
     });
   }
@@ -37,15 +41,20 @@ export class Askers {
     for (const asker of this.#read()) if (sameConversation(asker.surface, surface)) asker.texts.push(text);
   }
 
+  held(draftId: string): void {
+    for (const asker of this.#read()) asker.drafts.push(draftId);
+  }
+
   turnEnded(ending: Ending): void {
     const answered = this.#read();
     if (answered.length === 0) return;
-    const failure = failureOf(ending);
+
     // They leave the list only after the commit, so that `abandon` still reaches them if that fails.
     for (const asker of answered) asker.item = Infinity;
     this.runner.world.store.after(() => {
       this.#waiting = this.#waiting.filter((asker) => !answered.includes(asker));
       for (const asker of answered) {
+        const failure = failureOf(ending, asker);
         if (failure) asker.reject(new Error(failure));
         else asker.resolve(asker.texts.join('\n\n'));
       }

@@ -59,6 +59,7 @@ export class Speech {
       const draftId = drafting.hold(segment, words, fate.reason)?.id;
       if (!draftId) return briefing.add('prose-routing', `${words.objection}.`);
       briefing.note({ segment, fate, draftId, ...((fate.quiet ?? fate.reason === 'bounced') && { told: true }) });
+      if (fate.reason === 'ambiguous') runner.askers.held(draftId);
       const text = `Text with ${via === 'envelope' ? 'a bad' : 'no'} target bounced, and is draft ${draftId}.`;
       if (fate.reason === 'bounced') briefing.add('prose-routing', text, { draftId, bounce: true });
     } else {

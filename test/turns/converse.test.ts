@@ -24,6 +24,15 @@ describe('send and ask', () => {
     expect(await t.host.ask('ada', 'Hi')).toBe('');
   });
 
+  test('an ask whose turn is held rejects, and names the draft that has its answer', async () => {
+    const t = await start();
+    t.model.script(async () => (await t.room.mention('general'), ['Let me look.', read]), 'Sunny.', []);
+    const failure = await t.host.ask('ada', 'Weather?').catch(({ message }) => message);
+    const [draft] = await t.host.drafts();
+    expect(draft).toMatchObject({ text: 'Sunny.', reason: 'ambiguous' });
+    expect(failure).toContain(`kept as a draft: ${draft.id}.`);
+  });
+
   test('each ask gets the answer of the turn that read it', async () => {
     const t = await start();
     t.model.script('First.', 'Second.');
