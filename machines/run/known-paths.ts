@@ -28,7 +28,7 @@ export interface Reached {
 /** One chart's transition function, memoised. The chart's input must be its context. */
 export class KnownPaths {
   readonly #learn: Learn;
-  readonly #states = new Map<string | undefined, State>();
+  readonly #states = new Map<string, State>();
   #calls = 0;
 
   constructor(chart: AnyStateMachine) {
@@ -39,6 +39,7 @@ export class KnownPaths {
     return this.transition({ state: this.#stateOf(undefined, false), context, out: [] }, START);
   }
 
+  /** `value` is not a final state. */
   resume(value: StateValue, context: MachineContext): Reached {
     return { state: this.#stateOf(value, false), context, out: [] };
   }
@@ -67,7 +68,7 @@ export class KnownPaths {
   }
 
   #stateOf(value: State['value'], done: boolean): State {
-    const key = JSON.stringify(value);
+    const key = JSON.stringify([value, done]);
     if (!this.#states.has(key)) this.#states.set(key, { value, done, paths: new Map() });
     return this.#states.get(key)!;
   }
@@ -81,12 +82,12 @@ function follow(from: Reached, sent: EventObject): Reached | undefined {
   let step = from.state.paths.get(sent.type);
   while (step && 'next' in step) {
     const event = typeof step.event === 'number' ? events[step.event]! : step.event;
-    if (step.guard) {
-      step = step.next.get(step.guard({ context, event }));
+    if (step.kind === 'guard') {
+      step = step.next.get(step.run({ context, event }));
       continue;
     }
-    const change = step.decide!(context, event);
-    if (change.set) context = Object.assign(context === from.context ? { ...context } : context, change.set);
+    const change = step.run(context, event);
+    if (change.set) context = Object.assign({ ...context }, change.set);
     if (change.out) for (const output of change.out) out.push(output);
     if (change.raise) for (const raised of change.raise) events.push(raised);
     step = step.next.get(outcomeOf(change));

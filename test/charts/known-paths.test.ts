@@ -1,3 +1,5 @@
+import { runInThisContext } from 'node:vm';
+import { build } from 'esbuild';
 import fc from 'fast-check';
 import { and, assign, createMachine, not, or, stateIn } from 'xstate';
 import { actionsFor } from '../../machines/chart.ts';
@@ -108,10 +110,27 @@ test('An action that throws throws out of `send`, on a new path or a known one',
   }
 });
 
+const ACTS_UNASKED = { initial: 'a', states: { a: { always: { target: 'b', actions: say('b') } }, b: {} } };
+
+test('The charts run in a minified bundle', async () => {
+  const { outputFiles } = await build({
+    entryPoints: ['test/charts/drive.ts'],
+    bundle: true,
+    minify: true,
+    globalName: 'drive',
+    write: false,
+  });
+  const { inferring, prose, effect } = runInThisContext(`(() => {${outputFiles[0].text}; return drive})()`);
+  expect(effect(inferring().round(prose()), 'publish').job.place.channelId).toBe('general');
+});
+
 test.each([
   ['an action that `act` did not make', { entry: assign({}) }],
   ['`after`', { after: { 10: {} } }],
   ['`invoke`', { invoke: { src: 'child' } }],
+  ['an initial transition', { initial: { target: 'a' }, states: { a: {} } }],
+  ['no target', { always: { guard: isOdd, actions: say('again') } }],
+  ['two regions', { type: 'parallel', states: { one: ACTS_UNASKED, two: ACTS_UNASKED } }],
   ['`history`', { initial: 'a', states: { a: {}, back: { type: 'history' } } }],
 ])('A chart with %s is refused', (name, config) => {
   expect(() => start(createMachine(config))).toThrow(name);
