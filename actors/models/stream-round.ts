@@ -5,6 +5,8 @@ import type { ModelRequest, ModelResult } from './model.ts';
 import { RoundCollector } from './round-collector.ts';
 
 const SILENCE_MS = 5 * 60_000;
+/** How long a stream may hold nothing but signs of life, since a stalled one can go on sending them. */
+const UNSEEN_MS = 60 * 60_000;
 const ABORTED: ModelFailure = { kind: 'transient', detail: 'The request was aborted.' };
 const SILENT: ModelFailure = { kind: 'transient', detail: 'The model was silent for 5 minutes.' };
 
@@ -23,6 +25,7 @@ export function streamRound({ clock, signal, onText, open, classify }: Round): P
     let reader: ReadableStreamDefaultReader<LanguageModelV3StreamPart> | undefined;
     let settled = false;
     let heardAt = clock.now();
+    let wroteAt = heardAt;
     let cancelWatch = clock.at(heardAt + SILENCE_MS, watch);
     signal.addEventListener('abort', onAbort);
     read().catch((error) => fail(classify(error)));
@@ -36,7 +39,9 @@ export function streamRound({ clock, signal, onText, open, classify }: Round): P
         if (settled) return;
         if (done) return settle(collector.result());
         if (value.type === 'error') return fail(classify(value.error));
-        heardAt = clock.now();
+        const now = clock.now();
+        if (value.type !== 'raw') wroteAt = now;
+        heardAt = Math.min(now, wroteAt + UNSEEN_MS - SILENCE_MS);
         collector.add(value);
       }
     }

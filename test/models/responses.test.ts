@@ -117,7 +117,10 @@ describe('a model object', () => {
     expect(at).toHaveBeenCalledTimes(2);
   });
 
-  test("is not silent while Anthropic's pings come", async () => {
+  test.each([
+    [3, 5],
+    [14, 4],
+  ])("is not silent while Anthropic's pings come, for an hour at most (%i)", async (count, minutesLeft) => {
     let source;
     let outcome;
     const body = new ReadableStream({ start: (controller) => (source = controller) }).pipeThrough(
@@ -128,11 +131,12 @@ describe('a model object', () => {
     const model = createModel(claude, { clock: world.clock, toolMode: 'native' });
     model.infer(request({ maxOutputTokens: 100 })).then((result) => (outcome = result));
     write({ type: 'message_start', message: { id: 'msg_1', role: 'assistant', usage: { input_tokens: 1 } } });
-    for (let pings = 0; pings < 3; pings++) {
+    await world.clock.advance(0);
+    for (let pings = 0; pings < count; pings++) {
       await world.clock.advance(4 * MINUTE);
       write({ type: 'ping' });
     }
-    await world.clock.advance(5 * MINUTE - 1);
+    await world.clock.advance(minutesLeft * MINUTE - 1);
     expect(outcome).toBeUndefined();
     await world.clock.advance(1);
     expect(outcome.failure.detail).toMatch(/silent/);
