@@ -7,7 +7,7 @@ export { openLogFile, type LogFile } from './actors/log/log-file.ts';
 export { why } from './actors/log/why.ts';
 export { describeMessage } from './machines/story/describe-message.ts';
 export { recordSpans } from './actors/record-spans.ts';
-export { ConfigError, Refused, StoreError } from './protocol/errors.ts';
+export { ConfigError, Refused, StoreError, TurnHeld } from './protocol/errors.ts';
 export { describeConversation, type Conversation } from './protocol/conversation.ts';
 
 export type { AgentOptions, HostOptions, ServerOptions } from './actors/options.ts';

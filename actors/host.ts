@@ -31,8 +31,8 @@ export interface Host extends Operator {
   /** Says something on a local surface. Resolves once that is on disk; the answer comes as `surface:reply` traces. */
   send(agent: string, text: string, options?: { surface?: string }): Promise<void>;
   /**
-   * As `send`, but resolves when the turn has ended, to what it said on that surface. Rejects if the turn fails, or is
-   * held and so keeps its text as drafts.
+   * As `send`, but resolves when the turn has ended, to what it said on that surface. Rejects if the turn fails, and
+   * with a `TurnHeld` if it is held and leaves text in drafts.
    */
   ask(agent: string, text: string, options?: { surface?: string }): Promise<string>;
   /** Runs a new agent with this one's settings and no history for one turn, and resolves to its prose. */

@@ -20,5 +20,20 @@ export class StoreError extends Error {
   }
 }
 
+/** Another conversation addressed the agent during an `ask`, so some of its text, maybe the answer, is in drafts. */
+export class TurnHeld extends Error {
+  override name = 'TurnHeld';
+
+  constructor(
+    /** What it had said on the surface before that. */
+    readonly said: string,
+    readonly draftIds: string[],
+  ) {
+    super(
+      `Another conversation addressed the agent in the same turn, so its text was kept as a draft: ${draftIds.join(', ')}.`,
+    );
+  }
+}
+
 export const messageOf = (error: unknown): string =>
   typeof (error as Partial<Error> | null)?.message === 'string' ? (error as Error).message : String(error);

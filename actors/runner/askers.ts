@@ -1,4 +1,5 @@
 import { sameConversation, type Conversation } from '../../protocol/conversation.ts';
+import { TurnHeld } from '../../protocol/errors.ts';
 import type { Ending } from '../../protocol/snapshot.ts';
 import type { Runner } from './runner.ts';
 
@@ -12,12 +13,10 @@ interface Asker {
   reject(error: Error): void;
 }
 
-function failureOf(ending: Ending, { drafts }: Asker): string | undefined {
-  if (ending.kind === 'failed') return `The turn failed: ${ending.failure.detail}`;
-  if (ending.kind === 'refused') return "The model's provider refused the request.";
-  if (ending.kind === 'aborted') return 'The turn was aborted.';
-  if (drafts.length === 0) return undefined;
-  return `Another conversation addressed the agent in the same turn, so its text was kept as a draft: ${drafts.join(', ')}.`;
+function failureOf(ending: Ending): Error | undefined {
+  if (ending.kind === 'failed') return new Error(`The turn failed: ${ending.failure.detail}`);
+  if (ending.kind === 'refused') return new Error("The model's provider refused the request.");
+  return ending.kind === 'aborted' ? new Error('The turn was aborted.') : undefined;
 }
 
 /** Callers on local surfaces, each waiting for the end of the turn that reads its message. */
@@ -49,14 +48,18 @@ export class Askers {
     const answered = this.#read();
     if (answered.length === 0) return;
 
-    // They leave the list only after the commit, so that `abandon` still reaches them if that fails.
-    for (const asker of answered) asker.item = Infinity;
+    for (const asker of answered) {
+      // It leaves the list only after the commit, so that `abandon` still reaches it if that fails.
+      asker.item = Infinity;
+      asker.drafts = asker.drafts.filter((id) => this.runner.drafting.isOpen(id));
+    }
     this.runner.world.store.after(() => {
       this.#waiting = this.#waiting.filter((asker) => !answered.includes(asker));
       for (const asker of answered) {
-        const failure = failureOf(ending, asker);
-        if (failure) asker.reject(new Error(failure));
-        else asker.resolve(asker.texts.join('\n\n'));
+        const said = asker.texts.join('\n\n');
+        const failure = failureOf(ending) ?? (asker.drafts.length > 0 && new TurnHeld(said, asker.drafts));
+        if (failure) asker.reject(failure);
+        else asker.resolve(said);
       }
     });
   }

@@ -1,3 +1,4 @@
+import { TurnHeld } from '../../index.ts';
 import { call, httpError, refusal, stalled } from '../../testing/index.ts';
 import { HOUR, MINUTE, read, send, start } from './kit.ts';
 
@@ -27,10 +28,20 @@ describe('send and ask', () => {
   test('an ask whose turn is held rejects, and names the draft that has its answer', async () => {
     const t = await start();
     t.model.script(async () => (await t.room.mention('general'), ['Let me look.', read]), 'Sunny.', []);
-    const failure = await t.host.ask('ada', 'Weather?').catch(({ message }) => message);
+    const failure = await t.host.ask('ada', 'Weather?').catch((error) => error);
     const [draft] = await t.host.drafts();
     expect(draft).toMatchObject({ text: 'Sunny.', reason: 'ambiguous' });
-    expect(failure).toContain(`kept as a draft: ${draft.id}.`);
+    expect(failure).toBeInstanceOf(TurnHeld);
+    expect(failure).toMatchObject({ said: 'Let me look.', draftIds: [draft.id] });
+  });
+
+  test('it resolves if the agent has placed its drafts by the end of the turn', async () => {
+    const t = await start();
+    const resend = async () =>
+      call('drafts', { action: 'resend', draftIds: [(await t.host.drafts())[0].id], destination: '#general' });
+    t.model.script(async () => (await t.room.mention('general'), ['Sunny.', read]), ['Hello.', read], resend, []);
+    expect(await t.host.ask('ada', 'Weather?')).toBe('Sunny.');
+    expect(t.room.lines).toEqual(['general: Hello.']);
   });
 
   test('each ask gets the answer of the turn that read it', async () => {
