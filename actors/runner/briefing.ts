@@ -37,12 +37,7 @@ export class Briefing {
     const { receipt } = this.record;
     const at = receipt.findIndex(({ segment }) => segment === line.segment);
     receipt[at < 0 ? receipt.length : at] = line;
-    if (!line.delivered) return;
-    // One line for each place keeps the record of a long turn small.
-    const [first, second] = receipt.filter((other) => other.delivered && isSamePlace(other.fate, line.fate));
-    if (!first || !second) return;
-    first.times = (first.times ?? 1) + (second.times ?? 1);
-    this.strike(second.segment);
+    if (line.delivered) this.#foldDelivered(line.fate);
   }
 
   strike(segment: string): void {
@@ -98,6 +93,14 @@ export class Briefing {
     if (text === record.announced) return [];
     record.announced = text;
     return [`[routing] ${text}`];
+  }
+
+  /** One line for each place keeps the record of a long turn small. */
+  #foldDelivered(fate: Fate): void {
+    const [first, second] = this.record.receipt.filter((line) => line.delivered && isSamePlace(line.fate, fate));
+    if (!first || !second) return;
+    first.times = (first.times ?? 1) + (second.times ?? 1);
+    this.strike(second.segment);
   }
 
   #word({ tag, text, bounce, draftId }: Notice): string {

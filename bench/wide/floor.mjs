@@ -10,13 +10,12 @@ export async function commit({ dir }) {
   const db = new Level(dir, { writeBufferSize: 32 * 2 ** 20 });
   await db.open();
   const value = 'x'.repeat(700);
-  const ms = await timed(async () => {
-    for (let count = 0; count < COMMITS; count++) {
-      const batch = db.batch();
-      for (const key of 'abcde') batch.put(key + count, value);
-      await batch.write({ sync: true });
-    }
-  });
+  let ms = 0;
+  for (let count = 0; count < COMMITS; count++) {
+    const batch = db.batch();
+    for (const key of 'abcde') batch.put(key + count, value);
+    ms += await timed(() => batch.write({ sync: true }));
+  }
   await db.close();
   return { syncedMs: ms / COMMITS, turnsPerSecond: (1000 * COMMITS) / COMMITS_IN_A_TURN / ms };
 }

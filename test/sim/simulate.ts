@@ -123,7 +123,8 @@ async function windDown(world: World, setup: Setup): Promise<void> {
   if (life.held.length > expected.length) world.leftover(`at rest the host holds ${life.held.join(', ')}`);
   for (const { id, unanswered } of Object.values(world.servers))
     if (unanswered > 0) world.leftover(`a request of ${id} was never answered`);
-  for (const [[agent, segment]] of world.disk.rows('words')) world.leftover(`${agent} still keeps the text of ${segment}`);
+  for (const [[agent, segment]] of world.disk.rows('words'))
+    world.leftover(`${agent} still keeps the text of ${segment}`);
 
   // A message that woke nobody, or whose turn failed before any request, is shown at the next turn. So each agent gets one.
   for (const [[agent], { ephemeral }] of world.disk.rows('agent')) if (!ephemeral) await host.nudge(agent);

@@ -24,6 +24,13 @@ describe.each(MARKED)('in %s mode', (proseRouting, to) => {
     expect([await t.drafts(), t.turns()]).toEqual([[`bounced ${state}: Lost.`], ['message']]);
   });
 
+  test('a draft that {{unsent}} has delivered is no longer being sent, though its stream is still open', async () => {
+    const t = await stage({ proseRouting });
+    await t.play([[bad('Lost.'), read], [unsent('#ops'), read], t.onDrafts('dismiss', [1]), []]);
+    expect(t.results(4).at(-1)).toMatch(/delivered/);
+    expect(t.room.lines).toEqual(['ops: Lost.']);
+  });
+
   test('bounces wake twice in a row, and twice more after a new message but not after a heartbeat', async () => {
     const t = await stage({ proseRouting });
     t.model.otherwise = bad('Lost.');

@@ -103,10 +103,10 @@ describe('the receipt', () => {
 
   test('names a place as it was at delivery', async () => {
     const t = await stage();
-    await t.play([async () => (await t.room.setChannel({ id: 'general', label: '#then' }), 'One.')]);
+    await t.play([['One.', read], async () => (await t.room.setChannel({ id: 'general', label: '#then' }), 'Two.')]);
     await t.room.setChannel({ id: 'general', label: '#now' });
     await t.play([]);
-    expect(t.told('delivered')).toEqual(['Your earlier text: posted to #then (chat / general).']);
+    expect(t.told('delivered')).toEqual([`Your earlier text: posted to ${GENERAL}; posted to #then (chat / general).`]);
   });
 
   test('gives each draft in its present state', async () => {

@@ -1,5 +1,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { Drafts } from '../../store/drafts.ts';
+import { forget } from '../../store/removal.ts';
+import { Store } from '../../store/store.ts';
 import { assertReplays, call, Room, ScriptedModel, stalled } from '../../testing/index.ts';
 import { decisions, heard, quoted, start, stored } from '../admission/start.ts';
 import { newFolder, startHost } from './folders.ts';
@@ -98,6 +101,20 @@ describe('expiry', () => {
 });
 
 describe('forget', () => {
+  test('queued text goes too, when its agent is not in memory', async () => {
+    const t = await start();
+    t.model.script(() => (t.room.offline(), 'Marzipan.'));
+    await t.room.mention('general');
+    await t.clock.advance(0);
+    const stopped = t.host.stop();
+    await t.clock.advance(60_000);
+    await stopped;
+    const store = await Store.open(t.db, { failed() {}, threw() {} });
+    expect(await stored(t, 'words')).toEqual([{ text: 'Marzipan.' }]);
+    await forget(store, new Drafts(store), 'ada');
+    expect(await entriesWith(t, /Marzipan/)).toEqual([]);
+  });
+
   test('nothing of the agent or its forks is left in any key, and the others keep theirs', async () => {
     const other = new Room({ idPrefix: 'o' });
     const zeb = { servers: ['chat'], forks: true };

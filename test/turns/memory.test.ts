@@ -39,3 +39,13 @@ test("a long turn's record, which each commit rewrites, holds none of what it ha
   expect((records[29].length - records[9].length) / 20).toBeLessThan(30);
   expect(await stored(t, 'words')).toEqual([]);
 });
+
+test("in mid-turn a fork's record has none of the conversations that only another kind of turn could use", async () => {
+  const t = await start({ agent: { forks: true } });
+  await t.play('general', 'One.');
+  let during;
+  await t.play('general', async () => (([during] = await stored(t, 'agent')), 'Two.'));
+  const [after] = await stored(t, 'agent');
+  expect(Object.keys(during.charts.agent)).toEqual(['rearms']);
+  expect(after.charts.agent.lastEndedWith).toHaveLength(1);
+});
