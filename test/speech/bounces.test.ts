@@ -24,13 +24,6 @@ describe.each(MARKED)('in %s mode', (proseRouting, to) => {
     expect([await t.drafts(), t.turns()]).toEqual([[`bounced ${state}: Lost.`], ['message']]);
   });
 
-  test('a draft that {{unsent}} has delivered is no longer being sent, though its stream is still open', async () => {
-    const t = await stage({ proseRouting });
-    await t.play([[bad('Lost.'), read], [unsent('#ops'), read], t.onDrafts('dismiss', [1]), []]);
-    expect(t.results(4).at(-1)).toMatch(/delivered/);
-    expect(t.room.lines).toEqual(['ops: Lost.']);
-  });
-
   test('bounces wake twice in a row, and twice more after a new message but not after a heartbeat', async () => {
     const t = await stage({ proseRouting });
     t.model.otherwise = bad('Lost.');
@@ -133,4 +126,11 @@ test('{{unsent}} is plain text in prose that follows the route', async () => {
     ['general: Write {{unsent}} to resend.'],
     ['bounced held: Secret.'],
   ]);
+});
+
+test('once {{unsent}} is delivered, a draft that shares its words can be dismissed in the same stream', async () => {
+  const t = await stage({ proseRouting: 'hybrid' });
+  const firstTurn = [['>>>#nowhere Lost.', read], ['>>>#ops Again: {{unsent}}', send], []];
+  await t.play([...firstTurn, ['>>>#ops {{unsent}}', read], t.onDrafts('dismiss', [2]), []]);
+  expect(await t.drafts()).toEqual(['bounced delivered: Lost.', 'explicit-send dismissed: Again: Lost.']);
 });
