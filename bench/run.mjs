@@ -67,7 +67,8 @@ function peers() {
 /** Each measure, with its module and the sizes that it is run at. */
 const WIDE = {
   commit: ['floor', {}],
-  publishLatency: ['wire', {}],
+  pacedCommit: ['floor', {}],
+  publishLatency: ['wire', {}, {}, {}],
   flood: ['wire', {}],
   httpModel: ['wire', {}],
   idleAgent: ['memory', {}],
