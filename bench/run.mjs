@@ -67,7 +67,7 @@ function peers() {
 /** Each measure, with its module and the sizes that it is run at. */
 const WIDE = {
   commit: ['floor', {}],
-  pacedCommit: ['floor', {}],
+
   publishLatency: ['wire', {}, {}, {}],
   flood: ['wire', {}],
   httpModel: ['wire', {}],

@@ -7,8 +7,11 @@ import { messageOf, StoreError } from '../protocol/errors.ts';
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- implementations differ in their storage format
 export type Database = AbstractLevel<any, string, string>;
 
-/** An agent's record is rewritten with each commit, and a larger buffer drops more of the old ones before they are merged. */
-const TUNING = { writeBufferSize: 32 * 2 ** 20, maxFileSize: 16 * 2 ** 20, blockSize: 16 * 2 ** 10 };
+/**
+ * Each new message's dedupe lookup misses, and LevelDB answers a few hundred misses by merging its newest file into the
+ * next level, of up to 100 MB. A larger buffer makes new files rarer, and costs memory and start-up time after a crash.
+ */
+const TUNING = { writeBufferSize: 64 * 2 ** 20, maxFileSize: 16 * 2 ** 20, blockSize: 16 * 2 ** 10 };
 
 /** The files that LevelDB makes first. */
 const LEVEL_FILES = ['CURRENT', 'LOCK', 'LOG'];

@@ -27,6 +27,9 @@ export async function publishLatency({ dir, agents = 100, seconds = 20 }) {
   const model = { ...instantModel(), doStream: async ({ prompt }) => ({ stream: ReadableStream.from(paced(prompt)) }) };
   const { connector, stop } = await startHost(dir, { channels: agents, wire: true, agent: { model, forks: true } });
 
+  const pauses = [];
+  const collections = new PerformanceObserver((list) => pauses.push(...list.getEntries()));
+  collections.observe({ entryTypes: ['gc'] });
   const latencies = [];
   const warmAt = performance.now() + 5000;
   connector.onPublish = ({ channelId }) => {
@@ -37,8 +40,16 @@ export async function publishLatency({ dir, agents = 100, seconds = 20 }) {
     while (performance.now() < warmAt + seconds * 1000)
       assert.deepEqual(await connector.ask(`c${agent}`, QUESTION), PUBLISHED);
   });
+  collections.disconnect();
   await stop();
-  return { publishes: latencies.length, p50Ms: percentile(latencies, 0.5), p99Ms: percentile(latencies, 0.99) };
+  const pausesMs = pauses.filter(({ startTime }) => startTime > warmAt).map(({ duration }) => duration);
+  return {
+    publishes: latencies.length,
+    p50Ms: percentile(latencies, 0.5),
+    p99Ms: percentile(latencies, 0.99),
+    gcPausesPerSecond: pausesMs.length / seconds,
+    gcPauseMs: percentile(pausesMs, 0.5),
+  };
 }
 
 /** Ambient messages in batches of 50, each sent when the one before is acknowledged. */
