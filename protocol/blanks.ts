@@ -4,7 +4,7 @@
  */
 import type { AgentData, ChartsSnapshot, TurnData } from './snapshot.ts';
 
-export const BLANK_AGENT: AgentData = {
+export const BLANK_AGENT: Required<AgentData> = {
   waiting: [],
   continuations: [],
   paused: false,
@@ -18,7 +18,7 @@ export const BLANK_AGENT: AgentData = {
   rearms: { ordinary: 0, silent: 0 },
 };
 
-export const BLANK_TURN: TurnData = {
+export const BLANK_TURN: Required<TurnData> = {
   id: '',
   silent: false,
   unsticking: false,

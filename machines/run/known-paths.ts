@@ -52,7 +52,9 @@ export class KnownPaths {
       this.#calls = 0;
     }
     this.#remember(from.state.paths, event.type, this.#learn(from.state.value, from.context, event));
-    return follow(from, event)!;
+    const learnt = follow(from, event);
+    if (!learnt) throw new Error(`A guard or an action on ${event.type} is not pure: it has answered in two ways.`);
+    return learnt;
   }
 
   #remember(branches: Branches, outcome: Outcome, { calls, value, done }: Path): void {

@@ -110,6 +110,12 @@ test('An action that throws throws out of `send`, on a new path or a known one',
   }
 });
 
+test('A guard that is not pure is named as the cause', () => {
+  let calls = 0;
+  const chart = createMachine({ context: ({ input }) => input, on: { go: { guard: () => ++calls > 1 } } });
+  expect(() => start(chart).send({ type: 'go' })).toThrow('on go is not pure');
+});
+
 const ACTS_UNASKED = { initial: 'a', states: { a: { always: { target: 'b', actions: say('b') } }, b: {} } };
 
 test('The charts run in a minified bundle', async () => {
