@@ -36,7 +36,7 @@ function peers() {
     console.error('Installing the peers in bench/. Without a prebuilt better-sqlite3, that takes a few minutes.');
     execFileSync('npm', ['ci'], { cwd: here('.'), stdio: ['ignore', 2, 2] });
   }
-  const timing = flags.quick ? { warmSeconds: 2, seconds: 2.5 } : { warmSeconds: 4, seconds: 6 };
+  const timing = flags.quick ? { warmSeconds: 2, seconds: 2 } : { warmSeconds: 4, seconds: 6 };
   // The systems take turns, so that a slow minute of the machine does not fall on one of them.
   const runs = Array.from({ length: flags.quick ? 1 : 3 }, () => ({
     one: standard('sayso', 'one', timing),
@@ -47,7 +47,11 @@ function peers() {
     openAI: standard('openai-agents', 'hundred', timing),
   }));
   const rate = (key) => median(runs.map((run) => run[key].turnsPerSecond));
-  const { growth } = standard('sayso', 'growth', { warmTurns: 1500, repeats: flags.quick ? 3 : 9 });
+  const { growth } = standard(
+    'sayso',
+    'growth',
+    flags.quick ? { warmTurns: 900, repeats: 3 } : { warmTurns: 1500, repeats: 9 },
+  );
   if (!flags.quick) {
     standard('langgraph', 'growth', { warmTurns: 300, repeats: 1 });
     for (const workload of ['one', 'hundred']) {
