@@ -5,7 +5,6 @@ import type { AgentEvent, Job } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
 import type { AgentData, ChartSettings, ChartsSnapshot, RouteState } from '../protocol/snapshot.ts';
 import { agentChart } from './agent/agent.ts';
-
 import { nextDeadline } from './agent/wakes.ts';
 import type { Outbox } from './chart.ts';
 import { deliveryChart } from './delivery.ts';
@@ -260,9 +259,9 @@ export class Charts {
 
   #enqueue(job: Job): void {
     const { serverId } = job.place;
-    const delivery = this.#deliveries.get(serverId) ?? this.#start(deliveryChart, { queue: [] });
-    this.#deliveries.set(serverId, delivery);
-    delivery.send({ type: 'enqueue', job });
+    const delivery = this.#deliveries.get(serverId);
+    if (delivery) delivery.send({ type: 'enqueue', job });
+    else this.#deliveries.set(serverId, this.#start(deliveryChart, { queue: [job] }));
   }
 
   #tellSettled(settled: Settled): void {
@@ -280,7 +279,7 @@ export class Charts {
   #removeFinished(): void {
     if (this.#scriptRound?.done) this.#scriptRound = undefined;
     for (const [id, stream] of this.#streams) if (stream.done) this.#streams.delete(id);
-    for (const [serverId, { value }] of this.#deliveries) if (value === 'settled') this.#deliveries.delete(serverId);
+    for (const [serverId, delivery] of this.#deliveries) if (delivery.done) this.#deliveries.delete(serverId);
   }
 
   #nextDeadline(): number | null {

@@ -58,7 +58,6 @@ function recover({ queue }: Context, { streamId }: EventOf<'restored'>): Change<
   };
 }
 
-const append = act(({ queue }, { job }: Enqueue) => ({ set: { queue: [...queue, job] } }));
 const failed = { guard: isForFirst, target: 'queued', actions: fail };
 const beforeAttempt = {
   'channel-ready': { guard: isForFirst, target: 'attempting' },
@@ -73,8 +72,8 @@ export const deliveryChart = setup({
 }).createMachine({
   id: 'delivery',
   context: ({ input }) => input,
-  initial: 'settled',
-  on: { enqueue: { actions: append } },
+  initial: 'attempting',
+  on: { enqueue: { actions: act(({ queue }, { job }: Enqueue) => ({ set: { queue: [...queue, job] } })) } },
   states: {
     queued: { always: [{ guard: isEmpty, target: 'settled' }, { target: 'attempting' }] },
     attempting: {
@@ -92,6 +91,6 @@ export const deliveryChart = setup({
     opening: { entry: ask('open-channel'), on: beforeAttempt },
     awaitingServer: { entry: ask('await-server'), on: beforeAttempt },
     halted: { always: { guard: isEmpty, target: 'settled' }, on: { restored: beforeAttempt.restored } },
-    settled: { on: { enqueue: { target: 'attempting', actions: append } } },
+    settled: { type: 'final' },
   },
 });

@@ -133,7 +133,7 @@ const STREAM = {
 
 const REPORTS = ['publish-confirmed', 'publish-failed', 'channel-closed', 'server-away', 'channel-ready'];
 const DELIVERY = {
-  inputs: [{ queue: [] }],
+  inputs: [{ queue: [job] }],
   events: [{ type: 'enqueue', job }, ...REPORTS.map((type) => ({ type, segment: 'd1' })), ...bare('halt', 'restored')],
   aspects: ({ queue }) => queue.length > 0,
   rests: ({ value }) => value === 'settled',

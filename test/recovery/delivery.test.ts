@@ -13,11 +13,11 @@ const WAITS = [
 
 /** Sends events to a queue. Returns its state, what is left in it, and the output of the last event. */
 function run(queue, ...events) {
-  const actor = createActor(deliveryChart, { input: { queue: [] } });
+  const actor = createActor(deliveryChart, { input: { queue: queue.slice(0, 1) } });
   let out = [];
   actor.on('outbox', (outbox) => out.push(...outbox.out));
   actor.start();
-  for (const job of queue) actor.send({ type: 'enqueue', job });
+  for (const job of queue.slice(1)) actor.send({ type: 'enqueue', job });
   for (const event of events) {
     out = [];
     actor.send(typeof event === 'string' ? { type: event, segment: 'a', detail: 'why' } : event);
