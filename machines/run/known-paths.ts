@@ -29,6 +29,7 @@ export interface Reached {
 export class KnownPaths {
   readonly #learn: Learn;
   readonly #states = new Map<string, State>();
+  readonly #unstarted = this.#stateOf(undefined, false);
   #calls = 0;
 
   constructor(chart: AnyStateMachine) {
@@ -36,7 +37,7 @@ export class KnownPaths {
   }
 
   start(context: MachineContext): Reached {
-    return this.transition({ state: this.#stateOf(undefined, false), context, out: [] }, START);
+    return this.transition({ state: this.#unstarted, context, out: [] }, START);
   }
 
   /** `value` is not a final state. */
