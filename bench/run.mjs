@@ -71,7 +71,6 @@ function peers() {
 /** Each measure, with its module and the sizes that it is run at. */
 const WIDE = {
   commit: ['floor', {}],
-
   publishLatency: ['wire', {}, {}, {}],
   flood: ['wire', {}],
   httpModel: ['wire', {}],

@@ -1,5 +1,5 @@
-// What bounds the standard turn from below, with nothing of Sayso's around it.
-import { Level } from 'level';
+// What bounds the standard turn from below, with nothing of Sayso's but its LevelDB settings.
+import { openLevel } from '../../dist/store/open-level.js';
 import { timed } from '../kit/measure.mjs';
 
 const COMMITS_IN_A_TURN = 4;
@@ -7,8 +7,7 @@ const COMMITS = 8000;
 
 /** Synced LevelDB writes in a row, each of about the size of one of a turn's commits. */
 export async function commit({ dir }) {
-  const db = new Level(dir, { writeBufferSize: 64 * 2 ** 20 });
-  await db.open();
+  const { db } = await openLevel(dir);
   const value = 'x'.repeat(700);
   let ms = 0;
   for (let count = 0; count < COMMITS; count++) {
