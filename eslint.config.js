@@ -32,7 +32,7 @@ export default defineConfig(
   { languageOptions: { globals: globals.node } },
   { files: ['**/*.{ts,tsx}'], extends: [tseslint.configs.recommended] },
   {
-    files: ['index.ts', `{protocol,machines,store,actors,${TOP}}/**/*.{ts,tsx}`],
+    files: ['index.ts', `{protocol,machines,store,adapters,connectors,actors,${TOP}}/**/*.{ts,tsx}`],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -41,9 +41,11 @@ export default defineConfig(
   },
   { files: ['**/*.ts'], rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] } },
   { files: ['test/**'], languageOptions: { globals: globals.jest } },
-  layer('protocol', ['actors', 'store', 'machines'], [NO_IO]),
-  layer('machines', ['actors', 'store'], [NO_IO]),
-  layer('store', ['actors', 'machines']),
+  layer('protocol', ['actors', 'connectors', 'adapters', 'store', 'machines'], [NO_IO]),
+  layer('machines', ['actors', 'connectors', 'adapters', 'store'], [NO_IO]),
+  layer('store', ['actors', 'connectors', 'adapters', 'machines']),
+  layer('adapters', ['actors', 'connectors']),
+  layer('connectors', ['actors']),
   layer('actors', []),
   {
     files: ['index.ts'],

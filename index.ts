@@ -11,7 +11,7 @@ export { ConfigError, Refused, StoreError, TurnHeld } from './protocol/errors.ts
 export { describeConversation, type Conversation } from './protocol/conversation.ts';
 
 export type { AgentOptions, HostOptions, ServerOptions } from './actors/options.ts';
-export type { Clock } from './actors/clock.ts';
+export type { Clock } from './adapters/clock.ts';
 export type { Model } from './actors/models/model.ts';
 export type { MessageStory } from './machines/story/message.ts';
 export type { Effect, Outcome, Route } from './protocol/effects.ts';

@@ -4,7 +4,7 @@ import { messageOf, Refused } from '../protocol/errors.ts';
 import type { AgentRecord } from '../protocol/records.ts';
 import { familyOf, keys, ofFamily, partsOf, table } from '../store/keys.ts';
 import { forget } from '../store/removal.ts';
-import { after, type Cancel } from './clock.ts';
+import { after, type Cancel } from '../adapters/clock.ts';
 import type { Definition } from './definition.ts';
 import { newRecord, Runner } from './runner/runner.ts';
 import type { Server } from './servers/server.ts';

@@ -3,7 +3,7 @@ import { surface, type Conversation } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import { Intake } from './admission/intake.ts';
 import { readSurfaceInput } from './admission/read-inbound.ts';
-import type { Cancel } from './clock.ts';
+import type { Cancel } from '../adapters/clock.ts';
 import type { Runner } from './runner/runner.ts';
 import type { World } from './world.ts';
 

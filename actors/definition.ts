@@ -1,6 +1,6 @@
 import type { Conversation } from '../protocol/conversation.ts';
 import type { ChartSettings } from '../protocol/snapshot.ts';
-import type { Clock } from './clock.ts';
+import type { Clock } from '../adapters/clock.ts';
 import { createModel } from './models/create-model.ts';
 import type { Model } from './models/model.ts';
 import type { AgentSettings } from './options.ts';

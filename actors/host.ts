@@ -3,7 +3,7 @@ import { ConfigError, Refused } from '../protocol/errors.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { Operator } from '../protocol/operator.ts';
 import type { Trace } from '../protocol/traces.ts';
-import { systemClock } from './clock.ts';
+import { systemClock } from '../adapters/clock.ts';
 import { serveControl } from './control/serve-control.ts';
 import { runOnce, speakTo } from './converse.ts';
 import { operate } from './operate.ts';

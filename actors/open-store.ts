@@ -1,7 +1,7 @@
 import { DEFAULT_STORE } from '../protocol/config.ts';
 import { StoreError } from '../protocol/errors.ts';
 import type { Operator } from '../protocol/operator.ts';
-import { after, systemClock } from './clock.ts';
+import { after, systemClock } from '../adapters/clock.ts';
 import { reachHost } from './control/reach-host.ts';
 import { buildHost } from './host.ts';
 import type { HostOptions } from './options.ts';

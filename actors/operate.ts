@@ -3,7 +3,7 @@ import { inline } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { AgentStatus, Draft, Operator } from '../protocol/operator.ts';
 import { familyOf, ofFamily } from '../store/keys.ts';
-import { within } from './clock.ts';
+import { within } from '../adapters/clock.ts';
 import { draftState } from './runner/notices.ts';
 import type { Runner } from './runner/runner.ts';
 import { findingsOf } from './servers/findings.ts';

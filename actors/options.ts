@@ -2,11 +2,12 @@ import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { z } from 'zod';
 import type { Inspect } from '../machines/run/running.ts';
 import { agentConfig, agentName, DEFAULT_STORE, fileConfig, modelConfig, serverConfig } from '../protocol/config.ts';
+import { platformMistakes } from '../connectors/built-in.ts';
 import { ConfigError } from '../protocol/errors.ts';
 import type { Dial } from '../protocol/link.ts';
 import { checkUrl } from '../protocol/server-url.ts';
 import type { Database } from '../store/open-level.ts';
-import type { Clock } from './clock.ts';
+import type { Clock } from '../adapters/clock.ts';
 import type { Compactor } from './runner/compaction.ts';
 import type { MakeInterpreter } from './runner/scripts.ts';
 import { jsonSchemaOf } from './tools/handler.ts';
@@ -67,9 +68,10 @@ const agentOptions = agentConfig.extend({
 
 const serverOptions = serverConfig.extend({ connect: fn<Dial>().optional() }).superRefine((server, context) => {
   const mistake = (message: string, ...path: string[]) => context.addIssue({ code: 'custom', message, path });
-  if ([server.url, server.command, server.connect].filter(Boolean).length !== 1)
+  if (server.platform) for (const [message, key] of platformMistakes(server)) mistake(message, key);
+  else if ([server.url, server.command, server.connect].filter(Boolean).length !== 1)
     mistake('give either "url" or "command"');
-  const badUrl = server.url && checkUrl(server.url);
+  const badUrl = server.url && !server.platform && checkUrl(server.url);
   if (badUrl) mistake(badUrl, 'url');
   for (const key of ['token', 'headers'] as const) if (server[key] && server.command) mistake('goes with "url"', key);
   for (const key of ['args', 'env'] as const) if (server[key] && server.url) mistake('goes with "command"', key);

@@ -7,7 +7,7 @@ import { Journal } from '../store/journal.ts';
 import { Store } from '../store/store.ts';
 import { Renderer } from './admission/renderer.ts';
 import { Agents } from './agents.ts';
-import type { Clock } from './clock.ts';
+import type { Clock } from '../adapters/clock.ts';
 import type { ServerSettings } from './connector/contract.ts';
 import { Definition } from './definition.ts';
 import type { AgentSettings, HostSettings } from './options.ts';

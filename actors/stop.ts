@@ -1,6 +1,6 @@
 import { filter, firstValueFrom, type Observable } from 'rxjs';
 import { messageOf } from '../protocol/errors.ts';
-import { within } from './clock.ts';
+import { within } from '../adapters/clock.ts';
 import type { Runner } from './runner/runner.ts';
 import type { World } from './world.ts';
 

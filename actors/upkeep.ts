@@ -1,6 +1,6 @@
 import { messageOf } from '../protocol/errors.ts';
 import { expire } from '../store/removal.ts';
-import { after, type Cancel } from './clock.ts';
+import { after, type Cancel } from '../adapters/clock.ts';
 import type { World } from './world.ts';
 
 const FIRST_RETRY_MS = 100;

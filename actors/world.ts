@@ -6,7 +6,7 @@ import type { Journal } from '../store/journal.ts';
 import type { Store } from '../store/store.ts';
 import type { Renderer } from './admission/renderer.ts';
 import type { Agents } from './agents.ts';
-import type { Clock } from './clock.ts';
+import type { Clock } from '../adapters/clock.ts';
 import type { MakeInterpreter } from './runner/scripts.ts';
 import type { Server } from './servers/server.ts';
 

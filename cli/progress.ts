@@ -1,4 +1,4 @@
-import { systemClock } from '../actors/clock.ts';
+import { systemClock } from '../adapters/clock.ts';
 
 const CLEAR_LINE = '\r\x1b[K';
 

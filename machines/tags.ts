@@ -1,6 +1,6 @@
 import type { ItemFacts } from '../protocol/events.ts';
+import { ADDRESSING_TAGS } from '../protocol/mcpl.ts';
 
-const ADDRESSING = ['chat:mention', 'chat:reply', 'chat:dm'];
 const ADDRESSING_FLAGS = ['isMention', 'isDM', 'isReplyToBot', 'isPrivate'];
 const NOT_SPEECH = [
   'chat:reaction',
@@ -16,7 +16,7 @@ export function closeTags(sent: readonly string[], flags: Record<string, unknown
   const tags = new Set(sent);
   const untagged = !sent.some((tag) => tag.startsWith('chat:'));
   const flagged = untagged && ADDRESSING_FLAGS.some((flag) => flags[flag] === true);
-  if (flagged || ADDRESSING.some((tag) => tags.has(tag))) tags.add('chat:addressed');
+  if (flagged || ADDRESSING_TAGS.some((tag) => tags.has(tag))) tags.add('chat:addressed');
   if (untagged && flags.isBot === true) tags.add('chat:from-bot');
   if (tags.has('chat:dm')) tags.add('chat:private');
   if (tags.has('chat:addressed')) tags.delete('chat:ambient');

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 
 export const DEFAULT_STORE = './data';
+export const PLATFORMS = ['matrix'] as const;
 
 const name = z.string().min(1);
 const names = z.array(name);
@@ -8,8 +9,12 @@ const ms = z.number().int().positive();
 const count = z.number().int().nonnegative();
 
 export const serverConfig = z.strictObject({
-  url: name.optional().describe('Where the server listens: ws, wss, mcpl, http or https.'),
+  platform: z.enum(PLATFORMS).optional().describe('A built-in connector. It needs `url` and `token`.'),
+  url: name
+    .optional()
+    .describe("Where the server listens: ws, wss, mcpl, http or https. For a platform, its API's root."),
   token: name.optional().describe('A secret for `url`.'),
+  allowFrom: names.default([]).describe('The ids of the people whose invitations a built-in connector accepts.'),
   headers: z.record(z.string(), z.string()).optional().describe('HTTP headers for `url`.'),
   command: name.optional().describe('A program to spawn, which speaks on stdio.'),
   args: z.array(z.string()).optional().describe('Arguments for `command`.'),

@@ -22,6 +22,14 @@ export const CAPABILITIES = [
 
 export type Capability = (typeof CAPABILITIES)[number];
 
+/** Each of these implies that the message is meant for the agent. */
+export const ADDRESSING_TAGS: readonly string[] = ['chat:addressed', 'chat:mention', 'chat:reply', 'chat:dm'];
+
+// Sayso's own methods, which a server may call. docs/connectors.md describes them.
+export const RESUME = 'sayso/resume';
+export const CURSOR = 'sayso/cursor';
+export const PROBLEMS = 'sayso/problems';
+
 export type ContentBlock =
   | { type: 'text'; text: string }
   | { type: 'image' | 'audio'; data: string; mimeType: string }

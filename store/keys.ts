@@ -39,6 +39,7 @@ export const keys = {
   home: (conversationKey: string) => `home${END}${conversationKey}`,
 
   server: (serverId: string) => `server${END}${foreign(serverId)}`,
+  cursor: (serverId: string) => `cursor${END}${foreign(serverId)}`,
   channels: (serverId: string) => `channel${END}${foreign(serverId)}${END}`,
   channel: (serverId: string, channelId: string) => keys.channels(serverId) + foreign(channelId),
   choice: (serverId: string, channelId: string) => `choice${END}${JSON.stringify([serverId, channelId])}`,

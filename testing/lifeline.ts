@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '../actors/clock.ts';
+import type { Cancel, Clock } from '../adapters/clock.ts';
 import type { Dial, Link } from '../protocol/link.ts';
 import { VirtualClock } from './virtual-clock.ts';
 

@@ -1,15 +1,8 @@
 import { ReplaySubject } from 'rxjs';
-import { systemClock } from '../actors/clock.ts';
-import { rpcError } from './room-session.ts';
-import type {
-  Fields,
-  MessageOptions,
-  Post,
-  RoomChannel,
-  RoomOptions,
-  TranscriptEntry,
-  WireMessage,
-} from './room-types.ts';
+import { systemClock } from '../adapters/clock.ts';
+import { rpcError } from '../connectors/kit/rpc.ts';
+import { blocksOf, MAX_HISTORY, textIn } from '../connectors/kit/write-wire.ts';
+import type { MessageOptions, Post, RoomChannel, RoomOptions, TranscriptEntry, WireMessage } from './room-types.ts';
 
 const CHANNELS: RoomChannel[] = [
   { id: 'general' },
@@ -17,15 +10,7 @@ const CHANNELS: RoomChannel[] = [
   { id: 'dm-noor', label: 'DM: Noor', target: 'root', dm: true },
 ];
 
-export const MAX_HISTORY = 100;
-
 export type Channel = Required<Omit<RoomChannel, 'metadata'>> & Pick<RoomChannel, 'metadata'> & { open: boolean };
-
-export const textIn = (content: unknown): string =>
-  (content as { text?: string }[]).map(({ text }) => text ?? '').join('');
-
-export const blocksOf = (text: string, attachments: Fields[] = []): Fields[] =>
-  text ? [{ type: 'text', text }, ...attachments] : attachments;
 
 /** The chat platform behind a room: its channels, and what has been said in them. */
 export class Chat {

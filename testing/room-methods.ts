@@ -1,5 +1,8 @@
-import { MAX_HISTORY, textIn, type Channel, type Chat } from './room-chat.ts';
-import { rpcError } from './room-session.ts';
+import type { Service } from '../connectors/kit/server-session.ts';
+import type { Tools } from '../connectors/kit/tools.ts';
+import { MAX_HISTORY, textIn } from '../connectors/kit/write-wire.ts';
+import type { Channel, Chat } from './room-chat.ts';
+import { rpcError } from '../connectors/kit/rpc.ts';
 import type { Fields, PublishFault, RoomOptions, RoomTool } from './room-types.ts';
 
 export const MESSAGING = 'chat.messaging';
@@ -25,7 +28,7 @@ export function descriptorOf({ id, label, direction, initiallyOpen, rawId, metad
 /** What a room answers to each of the host's requests, unless a test says otherwise. */
 export class RoomMethods {
   readonly manifest: Fields | undefined;
-  readonly tools: Record<string, RoomTool | null>;
+  readonly tools: Tools;
   /** What happens to the next publishes, in order. */
   readonly publishPlans: ((params: Fields) => Promise<PublishFault | undefined> | PublishFault)[] = [];
   readonly #chat: Chat;
@@ -40,43 +43,19 @@ export class RoomMethods {
     return [...this.#chat.channels.values()].map(descriptorOf);
   }
 
-  async answer(method: string, params: Fields, disconnect: () => void): Promise<unknown> {
-    const mcpl = this.manifest;
-    switch (method) {
-      case 'initialize': {
-        const capabilities = { tools: { listChanged: true }, experimental: mcpl && { mcpl } };
-        return { protocolVersion: params.protocolVersion, serverInfo: { name: 'room', version: '1' }, capabilities };
-      }
-      case 'ping':
-        return {};
-      case 'tools/list':
-        return { tools: this.#listTools() };
-      case 'tools/call':
-        return this.#callTool(params);
-    }
-    switch (mcpl && method) {
-      case 'featureSets/update':
-        return { accepted: true };
-      case 'mcpl/manifest':
-        return mcpl;
-      case 'channels/list':
-        return { channels: this.descriptors() };
-      case 'channels/open': {
-        const channel = Object.assign(this.#chat.find(params.channelId), { open: true });
-        const history = params.history ? this.#chat.history(channel.id, params.history) : undefined;
-        return { channel: descriptorOf(channel), history };
-      }
-      case 'channels/close':
-        this.#chat.find(params.channelId).open = false;
-        return { closed: true };
-      case 'channels/acknowledge':
-        return { acknowledged: true };
-      case 'channels/publish':
-        return this.#publish(params, await this.publishPlans.shift()?.(params), disconnect);
-      default:
-        throw rpcError(-32601, `The room has no method ${method}.`);
-    }
-  }
+  readonly handlers: Service['methods'] = {
+    'channels/open': ({ channelId, history }) => {
+      const channel = Object.assign(this.#chat.find(channelId), { open: true });
+      return { channel: descriptorOf(channel), history: history ? this.#chat.history(channel.id, history) : undefined };
+    },
+    'channels/close': ({ channelId }) => {
+      this.#chat.find(channelId).open = false;
+      return { closed: true };
+    },
+    'channels/acknowledge': () => ({ acknowledged: true }),
+    'channels/publish': async (params, session) =>
+      this.#publish(params, await this.publishPlans.shift()?.(params), () => session.end()),
+  };
 
   #publish({ channelId, threadId, content }: Fields, fault: PublishFault | undefined, disconnect: () => void): unknown {
     if (fault === 'error') throw rpcError(-32603, 'The room failed to publish.');
@@ -91,29 +70,7 @@ export class RoomMethods {
     if (fault === 'partial') return { ...receipt, threadId, partial: true, reason: 'Some of it was left out.' };
     return fault === 'no-echo' || channel.target === 'none' ? receipt : { ...receipt, threadId };
   }
-
-  #listTools(): Fields[] {
-    return Object.entries(this.tools).flatMap(([name, tool]) => {
-      if (!tool) return [];
-      const { description = `The room's ${name} tool.`, inputSchema = { type: 'object' } } = described(tool);
-      return [{ name, description, inputSchema }];
-    });
-  }
-
-  async #callTool({ name, arguments: input = {} }: Fields): Promise<Fields> {
-    const tool = typeof name === 'string' && Object.hasOwn(this.tools, name) ? this.tools[name] : undefined;
-    if (!tool) throw rpcError(-32602, `The room has no tool ${JSON.stringify(name)}.`);
-    try {
-      const result = await described(tool).handler(input as Fields);
-      return typeof result === 'string' ? { content: [{ type: 'text', text: result }] } : result;
-    } catch (error) {
-      return { content: [{ type: 'text', text: (error as Error).message ?? String(error) }], isError: true };
-    }
-  }
 }
-
-const described = (tool: RoomTool): Extract<RoomTool, { handler: unknown }> =>
-  typeof tool === 'function' ? { handler: tool } : tool;
 
 const sendMessage = (chat: Chat): RoomTool => ({
   description: 'Posts a message in a channel, or in one of its threads.',

@@ -1,9 +1,11 @@
+import { linkInMemory } from '../connectors/kit/link-in-memory.ts';
+import { NO_CONNECTION, type Wire } from '../connectors/kit/rpc.ts';
+import { ServerSession } from '../connectors/kit/server-session.ts';
 import type { Dial } from '../protocol/link.ts';
 import { Conditions, type Truthy } from './conditions.ts';
 import { Chat } from './room-chat.ts';
 import { RoomMethods } from './room-methods.ts';
-import { NO_CONNECTION, RoomSession, type Wire } from './room-session.ts';
-import { linkInMemory, listenOnLoopback, type Listening } from './room-transports.ts';
+import { listenOnLoopback, type Listening } from './room-transports.ts';
 import type { Fields, Frame, MethodHandler, RoomOptions, RpcResponse } from './room-types.ts';
 
 /** The side of a room that faces the host: connections, the handshake and raw JSON-RPC. It serves one host at a time. */
@@ -17,7 +19,7 @@ export class RoomServer {
   protected readonly methods: RoomMethods;
   readonly #conditions = new Conditions();
   readonly #overrides = new Map<string, MethodHandler>();
-  #session: RoomSession | undefined;
+  #session: ServerSession | undefined;
   #listening: Promise<Listening> | undefined;
   #online = true;
 
@@ -68,7 +70,7 @@ export class RoomServer {
 
   /** Whether a host is connected and the handshake is over. */
   get isReady(): boolean {
-    return this.#session?.state === 'ready';
+    return this.#session?.isReady === true;
   }
 
   /** Waits until the channels are registered on the current connection, or else on the next. */
@@ -98,50 +100,43 @@ export class RoomServer {
   }
 
   notify(method: string, params: Fields = {}): void {
-    this.#session?.send({ method, params });
+    this.#session?.notify(method, params);
   }
 
   /** Sends a request once a handshake that is under way has finished. */
   protected async requestWhenReady(method: string, params: Fields): Promise<RpcResponse> {
     const session = this.#session;
     if (!session) return NO_CONNECTION;
-    if (!this.isReady) await this.until(() => session.state === 'ready' || session.state === 'ended');
+    if (!this.isReady) await this.until(() => session.isReady || session.signal.aborted);
     return session.request(method, params);
   }
 
-  #accept(wire: Wire): RoomSession {
+  #accept(wire: Wire): ServerSession {
+    const { methods } = this;
+    const changed = () => this.#conditions.changed();
     this.disconnect();
-    const session: RoomSession = new RoomSession(
-      wire,
-      (frame) => void this.#receive(session, frame),
-      () => this.#conditions.changed(),
-    );
-    this.#session = session;
+    this.#session = new ServerSession(wire, {
+      name: 'room',
+      manifest: methods.manifest,
+      tools: methods.tools,
+      methods: methods.handlers,
+      descriptors: () => methods.descriptors(),
+      onReady: changed,
+      onFrame: (frame) => {
+        this.frames.push(frame);
+        changed();
+      },
+      intercept: async (method, params, usual) => {
+        try {
+          return await (this.#overrides.get(method) ?? usual)(params, usual);
+        } finally {
+          changed();
+        }
+      },
+    });
+    this.#session.signal.addEventListener('abort', changed);
     this.connections++;
-    this.#conditions.changed();
-    return session;
-  }
-
-  async #receive(session: RoomSession, frame: Frame): Promise<void> {
-    const { id, method, params = {} } = frame;
-    this.frames.push(frame);
-    this.#conditions.changed();
-    if (method === undefined) return;
-
-    const usual = () => this.methods.answer(method, params, () => session.end());
-    const override = this.#overrides.get(method);
-    if (override) await session.answer(id, () => override(params, usual));
-    else if (id !== undefined) await session.answer(id, usual);
-
-    const handshakeEnd = this.methods.manifest ? 'featureSets/update' : 'tools/list';
-    if (method === handshakeEnd && session.state === 'greeting') await this.#register(session);
-    this.#conditions.changed();
-  }
-
-  async #register(session: RoomSession): Promise<void> {
-    session.state = 'registering';
-    const channels = this.methods.descriptors();
-    if (this.methods.manifest && channels.length > 0) await session.request('channels/register', { channels });
-    if (session.state === 'registering') session.state = 'ready';
+    changed();
+    return this.#session;
   }
 }

@@ -3,28 +3,9 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { parseJson } from '../actors/models/json-object.ts';
-import type { Link, LinkListener } from '../protocol/link.ts';
-import type { RoomSession, Wire } from './room-session.ts';
+import type { RpcSession, Wire } from '../connectors/kit/rpc.ts';
 
-type Accept = (wire: Wire) => RoomSession;
-
-/** A promise, because fake timers replace `queueMicrotask`. */
-const soon = (callback: () => void) => Promise.resolve().then(callback);
-
-/** Messages cross by microtask and as JSON, so they keep their order and share no object. */
-export function linkInMemory(listener: LinkListener, accept: Accept): Link {
-  const session = accept({
-    send: (json) => void soon(() => listener.message(JSON.parse(json))),
-    drop: () => void soon(() => listener.closed('the connection to the room ended')),
-  });
-  return {
-    send(message) {
-      const json = JSON.stringify(message);
-      void soon(() => session.receive(JSON.parse(json)));
-    },
-    close: () => soon(() => session.end()),
-  };
-}
+type Accept = (wire: Wire) => RpcSession;
 
 export interface Listening {
   url: string;

@@ -1,7 +1,10 @@
-import type { Clock } from '../actors/clock.ts';
+import type { Fields, RpcError } from '../connectors/kit/rpc.ts';
+import type { Tools } from '../connectors/kit/tools.ts';
+import type { Clock } from '../adapters/clock.ts';
 import type { Coalesce, CoalesceResult } from '../protocol/mcpl.ts';
 
-export type Fields = Record<string, unknown>;
+export type { Fields, Frame, RpcError, RpcResponse } from '../connectors/kit/rpc.ts';
+export type { ConnectorTool as RoomTool, ToolHandler } from '../connectors/kit/tools.ts';
 
 export interface RoomOptions {
   /** The default is `general` (with threads), `ops` (without) and `dm-noor`. */
@@ -9,7 +12,7 @@ export interface RoomOptions {
   /** Members that replace those of the default MCPL manifest, or `false` for a plain MCP server. */
   manifest?: Fields | false;
   /** Tools beside `send_message`, which can be replaced, or removed with `null`. */
-  tools?: Record<string, RoomTool | null>;
+  tools?: Tools;
   /** Dates the messages. */
   clock?: Pick<Clock, 'now'>;
   /** Starts each id that the room makes. A store drops an id that it has seen, so rooms that share one need their own. */
@@ -31,11 +34,6 @@ export interface RoomChannel {
   dm?: boolean;
   metadata?: Fields;
 }
-
-/** Returns the result's text, or a whole MCP result. What it throws becomes a result with `isError`. */
-export type ToolHandler = (input: Fields) => string | Fields | Promise<string | Fields>;
-
-export type RoomTool = ToolHandler | { description?: string; inputSchema?: Fields; handler: ToolHandler };
 
 export interface MessageOptions {
   thread?: string;
@@ -86,24 +84,6 @@ export interface TranscriptEntry extends Post {
   from: 'person' | 'agent';
   author: string;
   timestamp: string;
-}
-
-export interface RpcError {
-  code: number;
-  message: string;
-  data?: unknown;
-}
-
-export interface RpcResponse {
-  result?: Fields;
-  error?: RpcError;
-}
-
-/** A JSON-RPC message: a request, a notification or a response. */
-export interface Frame extends RpcResponse {
-  id?: string | number;
-  method?: string;
-  params?: Fields;
 }
 
 /** What the host said to one message or push. A lost connection is an `error`, like an error response. */

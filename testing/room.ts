@@ -1,5 +1,7 @@
 import type { Observable } from 'rxjs';
-import { blocksOf, type Channel } from './room-chat.ts';
+import { blocksOf } from '../connectors/kit/write-wire.ts';
+import { ADDRESSING_TAGS } from '../protocol/mcpl.ts';
+import type { Channel } from './room-chat.ts';
 import { descriptorOf, HEARTBEAT, MESSAGING } from './room-methods.ts';
 import { RoomServer } from './room-server.ts';
 import type {
@@ -17,10 +19,8 @@ import type {
   WireMessage,
 } from './room-types.ts';
 
-export { rpcError } from './room-session.ts';
+export { rpcError } from '../connectors/kit/rpc.ts';
 export type * from './room-types.ts';
-
-const ADDRESSING_TAGS = ['chat:addressed', 'chat:mention', 'chat:reply', 'chat:dm'];
 
 /**
  * A small chat server that speaks MCPL, with channels and threads. You play the people in it.

@@ -1,5 +1,5 @@
 import { setImmediate as nextLoopTurn } from 'node:timers/promises';
-import type { Cancel, Clock } from '../actors/clock.ts';
+import type { Cancel, Clock } from '../adapters/clock.ts';
 import { TimerHeap } from './timer-heap.ts';
 
 const START = Date.UTC(2030, 0, 7, 9);

@@ -1,4 +1,4 @@
-import { after, type Clock } from '../actors/clock.ts';
+import { after, type Clock } from '../adapters/clock.ts';
 import type { OpenStore } from '../actors/open-store.ts';
 import type { Source } from './source.ts';
 

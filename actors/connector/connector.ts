@@ -1,9 +1,11 @@
+import type { Dial } from '../../protocol/link.ts';
 import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
 import type { Capability } from '../../protocol/mcpl.ts';
 import { textPart, type ToolOutput } from '../../protocol/messages.ts';
-import { after, type Cancel, type Clock } from '../clock.ts';
+import { after, type Cancel, type Clock } from '../../adapters/clock.ts';
 import { runHook, runRender, type HookParams, type Injection, type Rendering } from './assembly.ts';
 import type { Answer, ConnectorHost, Finding, ServerSettings } from './contract.ts';
+import { dialFor } from './dial.ts';
 import { settingsFindings } from './findings.ts';
 import { checkPush, type Grant } from './grant.ts';
 import type { RequestOptions } from './peer.ts';
@@ -35,6 +37,7 @@ export class Connector {
   private starting?: Promise<void>;
   private started = () => {};
   private readonly reporter: Reporter;
+  private readonly dial: Dial;
 
   constructor(
     readonly id: string,
@@ -43,6 +46,7 @@ export class Connector {
     private readonly clock: Clock,
   ) {
     this.reporter = new Reporter(settings, host, clock);
+    this.dial = dialFor(settings, clock);
   }
 
   /** `connecting` is the first attempt only. `ready` lasts for as long as a grant is live. */
@@ -135,7 +139,7 @@ export class Connector {
       listed: () => this.started(),
       ended: (reason) => this.lost(reason),
     });
-    void this.session.open();
+    void this.session.open(this.dial);
   }
 
   private granted(grant: Grant, first: boolean): void {

@@ -1,7 +1,7 @@
 import type { ServerConfig } from '../../protocol/config.ts';
 import type { Dial } from '../../protocol/link.ts';
 import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
-import type { ToolSpec } from '../../protocol/messages.ts';
+import type { Json, ToolSpec } from '../../protocol/messages.ts';
 import type { Model } from '../models/model.ts';
 
 /** Exactly one of `url`, `command` and `connect` is set. */
@@ -35,6 +35,11 @@ export interface ConnectorHost {
     whole: boolean;
   }): Promise<Map<string, string>>;
   descriptors(): ChannelDescriptor[];
+  /** False while a command has only opened a stopped store, and so wants no message. */
+  readonly listens: boolean;
+  /** How far the server has said that it had read its platform. Both reject when the host is stopping or cannot write. */
+  cursor(): Promise<Json | undefined>;
+  saveCursor(cursor: Json): Promise<void>;
   /** Resolves, once they are stored, to one answer for each. Rejects when the host is stopping or cannot write. */
   admit(items: (IncomingMessage | PushEvent)[]): Promise<Admission[]>;
   /** The model that serves `model/info` and `inference/request`, if any agent uses this server. */

@@ -1,4 +1,4 @@
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../../adapters/clock.ts';
 import type { ConnectorHost, ServerSettings } from './contract.ts';
 import type { Grant } from './grant.ts';
 import type { Call, Peer } from './peer.ts';
@@ -18,6 +18,8 @@ export interface CallContext {
   readonly signal: AbortSignal;
   /** How many hooks and renders the server has yet to answer. */
   readonly assembling: number;
+  /** The server's version of MCPL tells it to send again what was refused for now. */
+  readonly resends: boolean;
 }
 
 export type Handler = (call: Call, context: CallContext) => Reply | Promise<Reply>;

@@ -2,8 +2,8 @@ import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontex
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import type { Dial } from '../../protocol/link.ts';
 import { FRAME_LIMIT, MAX_FRAME_BYTES } from '../../protocol/mcpl-limits.ts';
-import { systemClock, within } from '../clock.ts';
-import { describeError } from './describe-error.ts';
+import { systemClock, within } from '../../adapters/clock.ts';
+import { describeError } from '../../adapters/describe-error.ts';
 import { CODE, failure } from './reply.ts';
 
 /** The statuses with which servers say that a session or its credential is no longer good. */

@@ -51,6 +51,11 @@ export class Negotiation {
 
   constructor(private readonly setup: NegotiationSetup) {}
 
+  /** The server speaks MCPL 0.4. */
+  get isEarly(): boolean {
+    return this.manifest?.early === true;
+  }
+
   start(): void {
     const { peer, settings } = this.setup;
     peer.call('initialize', INITIALIZE, (answer) => {

@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { fieldsOf, isRecord } from '../../protocol/mcpl-fields.ts';
 import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
-import { after, type Clock } from '../clock.ts';
+import { after, type Clock } from '../../adapters/clock.ts';
 import type { Answer } from './contract.ts';
-import { describeError } from './describe-error.ts';
+import { describeError } from '../../adapters/describe-error.ts';
 import { CODE, failure, refuse, unavailable, type Reply } from './reply.ts';
 import type { Reporter } from './reporter.ts';
 

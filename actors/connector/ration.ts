@@ -1,4 +1,4 @@
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../../adapters/clock.ts';
 
 /** Allows `count` uses in each window of `windowMs`. */
 export class Ration {

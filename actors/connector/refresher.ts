@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '../clock.ts';
+import type { Cancel, Clock } from '../../adapters/clock.ts';
 import { Ration } from './ration.ts';
 
 /** Fetches something again when a server says it has changed: one fetch at a time, and at most five in ten seconds. */

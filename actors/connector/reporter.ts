@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../../adapters/clock.ts';
 import { hiding, secretsIn, SHORT_SECRET } from '../hide-secrets.ts';
 import type { ConnectorHost, ServerSettings } from './contract.ts';
 import { Ration } from './ration.ts';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isBlank, textOrContent } from '../../protocol/mcpl-content.ts';
 import { fieldsOf, firstIssue, lenient } from '../../protocol/mcpl-fields.ts';
 import { textOf, textPart, type Message } from '../../protocol/messages.ts';
-import { after } from '../clock.ts';
+import { after } from '../../adapters/clock.ts';
 import { modelInfoOf } from '../models/model.ts';
 import { contentParts } from './content-parts.ts';
 import { checkFeatureSet } from './grant.ts';

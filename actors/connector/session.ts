@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
-import type { Link } from '../../protocol/link.ts';
-import { fieldsOf } from '../../protocol/mcpl-fields.ts';
+import type { Dial, Link } from '../../protocol/link.ts';
+import { fieldsOf, stringsOf } from '../../protocol/mcpl-fields.ts';
+import { PROBLEMS } from '../../protocol/mcpl.ts';
 import { MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
-import { after, type Cancel, type Clock } from '../clock.ts';
+import { after, type Cancel, type Clock } from '../../adapters/clock.ts';
 import type { ConnectorHost, Finding, ServerSettings } from './contract.ts';
-import { describeError } from './describe-error.ts';
-import { dial } from './dial.ts';
+import { describeError } from '../../adapters/describe-error.ts';
 import { NO_GRANT, type Grant } from './grant.ts';
 import type { CallContext } from './handler.ts';
 import { Negotiation } from './negotiation.ts';
@@ -19,6 +19,7 @@ import { WaitingRoom } from './waiting-room.ts';
 
 const RELIST_MS = 30_000;
 const MAX_UNSTORED = 256;
+const MAX_PROBLEMS = 1000;
 
 export interface SessionListener {
   granted(grant: Grant, first: boolean): void;
@@ -37,6 +38,8 @@ export class Session implements CallContext {
   private closed?: Promise<void>;
   private cancelDial?: Cancel;
   private toolsFailure?: string;
+  /** What the server itself last said was wrong. */
+  private problems: string[] = [];
   private readonly life = new AbortController();
   readonly signal: AbortSignal = this.life.signal;
   private readonly negotiation: Negotiation;
@@ -75,7 +78,11 @@ export class Session implements CallContext {
     return this.negotiation.grant ?? NO_GRANT;
   }
 
-  async open(): Promise<void> {
+  get resends(): boolean {
+    return !this.negotiation.isEarly;
+  }
+
+  async open(dial: Dial): Promise<void> {
     const { requestTimeoutMs } = this.settings;
     this.cancelDial = after(
       this.clock,
@@ -85,7 +92,7 @@ export class Session implements CallContext {
     // A transport can read a frame before its link is handed over, and until then nothing can be answered.
     const early: unknown[] = [];
     try {
-      this.link = await dial(this.settings, this.clock)(
+      this.link = await dial(
         {
           message: (message) => (this.link ? this.peer.receive(message) : early.push(message)),
           noise: (text) => this.signal.aborted || this.reporter.noise(text),
@@ -117,7 +124,7 @@ export class Session implements CallContext {
 
   findings(): Finding[] {
     const tools = this.toolsFailure ? [{ problem: `its tools could not be listed: ${this.toolsFailure}` }] : [];
-    return [...this.negotiation.findings(), ...tools];
+    return [...this.negotiation.findings(), ...tools, ...this.problems.map((problem) => ({ problem }))];
   }
 
   private granted(grant: Grant, first: boolean): void {
@@ -148,6 +155,9 @@ export class Session implements CallContext {
         break;
       case 'mcpl/manifestChanged':
         void this.manifest.refresh();
+        break;
+      case PROBLEMS:
+        this.problems = stringsOf(fieldsOf(call.params).problems).slice(0, MAX_PROBLEMS);
         break;
       case 'notifications/message': {
         const { data = '' } = fieldsOf(call.params);

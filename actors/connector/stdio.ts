@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Dial, Link } from '../../protocol/link.ts';
 import { MAX_FRAME_BYTES } from '../../protocol/mcpl-limits.ts';
-import { systemClock, within } from '../clock.ts';
-import { describeError } from './describe-error.ts';
+import { systemClock, within } from '../../adapters/clock.ts';
+import { describeError } from '../../adapters/describe-error.ts';
 import { MAX_UNSENT_BYTES, NOT_READING, readFrame, refuseFrame, writeFrame } from './frames.ts';
 import { LineReader } from './line-reader.ts';
 

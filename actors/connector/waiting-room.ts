@@ -1,4 +1,4 @@
-import { after, type Cancel, type Clock } from '../clock.ts';
+import { after, type Cancel, type Clock } from '../../adapters/clock.ts';
 import type { Call } from './peer.ts';
 import type { Reply } from './reply.ts';
 

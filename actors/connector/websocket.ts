@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import WebSocket from 'ws';
 import type { Dial, Link } from '../../protocol/link.ts';
 import { FRAME_LIMIT, MAX_FRAME_BYTES } from '../../protocol/mcpl-limits.ts';
-import { after, systemClock, within, type Cancel, type Clock } from '../clock.ts';
-import { describeError } from './describe-error.ts';
+import { after, systemClock, within, type Cancel, type Clock } from '../../adapters/clock.ts';
+import { describeError } from '../../adapters/describe-error.ts';
 import { EDGE_BYTES, MAX_UNSENT_BYTES, NOT_READING, readFrame, refuseFrame, writeFrame } from './frames.ts';
 
 const PING_MS = 30_000;

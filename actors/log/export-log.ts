@@ -1,7 +1,7 @@
 import { Refused } from '../../protocol/errors.ts';
 import { FORMAT_VERSION, type LogHeader } from '../../protocol/journal.ts';
 import type { JournalReader } from '../../protocol/operator.ts';
-import { systemClock, type Clock } from '../clock.ts';
+import { systemClock, type Clock } from '../../adapters/clock.ts';
 import { stepLine, type LogEnd } from './lines.ts';
 import { pages } from './pages.ts';
 import { Redactor } from './redact.ts';

@@ -1,6 +1,6 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../protocol/config.ts';
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../../adapters/clock.ts';
 import { classifyError } from './classify-error.ts';
 import type { Model } from './model.ts';
 import { PromptBuilder } from './prompt-builder.ts';

@@ -1,6 +1,6 @@
 import type { LanguageModelV3StreamPart, LanguageModelV3StreamResult } from '@ai-sdk/provider';
 import type { ModelFailure } from '../../protocol/messages.ts';
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../../adapters/clock.ts';
 import type { ModelRequest, ModelResult } from './model.ts';
 import { RoundCollector } from './round-collector.ts';
 

@@ -1,5 +1,5 @@
 import { textPart, type AssistantPart, type CallPart, type ToolSpec } from '../../protocol/messages.ts';
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../../adapters/clock.ts';
 import type { Model } from './model.ts';
 import { POSSIBLE_TAG, TAG } from './xml-markup.ts';
 import { typeParameters } from './xml-parameters.ts';

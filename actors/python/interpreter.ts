@@ -1,4 +1,4 @@
-import { after, type Cancel, type Clock } from '../clock.ts';
+import { after, type Cancel, type Clock } from '../../adapters/clock.ts';
 import { PythonProcess, type Report } from './python-process.ts';
 import { ScriptRun, type Script, type ScriptResult } from './script-run.ts';
 

@@ -2,7 +2,7 @@ import { inline } from '../../protocol/conversation.ts';
 import type { EffectOf } from '../../protocol/effects.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { ModelFailure } from '../../protocol/messages.ts';
-import { within } from '../clock.ts';
+import { within } from '../../adapters/clock.ts';
 import type { Model } from '../models/model.ts';
 import { CHARS_PER_TOKEN } from './budget.ts';
 import { summarise, type CompactionJob } from './compaction.ts';

@@ -1,7 +1,7 @@
 import { sameConversation, type Conversation } from '../../protocol/conversation.ts';
 import { placeOfRoute, type Chunks, type EffectOf, type Route, type StreamPhase } from '../../protocol/effects.ts';
 import type { Usage } from '../../protocol/messages.ts';
-import { after, type Cancel } from '../clock.ts';
+import { after, type Cancel } from '../../adapters/clock.ts';
 import type { Server } from '../servers/server.ts';
 import type { Runner } from './runner.ts';
 

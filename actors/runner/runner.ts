@@ -9,7 +9,7 @@ import type { AgentRecord } from '../../protocol/records.ts';
 import type { AgentTrace } from '../../protocol/traces.ts';
 import { digest } from '../../store/digest.ts';
 import { keys } from '../../store/keys.ts';
-import type { Cancel } from '../clock.ts';
+import type { Cancel } from '../../adapters/clock.ts';
 import type { AgentKind, Definition } from '../definition.ts';
 import { modelInfoOf } from '../models/model.ts';
 import type { Toolbox } from '../tools/toolbox.ts';

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { readScript } from '../../machines/scripts/read-script.ts';
 import type { CodeExecutionConfig } from '../../protocol/config.ts';
 import { textPart } from '../../protocol/messages.ts';
-import { after, type Cancel } from '../clock.ts';
+import { after, type Cancel } from '../../adapters/clock.ts';
 import { Interpreter } from '../python/interpreter.ts';
 import { refuse, reply, type CallResult, type CallSite } from '../tools/handler.ts';
 import type { Caller } from './calls.ts';

@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers';
 import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
-import type { ToolSpec } from '../../protocol/messages.ts';
+import type { Json, ToolSpec } from '../../protocol/messages.ts';
 import type { ServerStatus } from '../../protocol/operator.ts';
 import { keys } from '../../store/keys.ts';
 import { admit } from '../admission/admit.ts';
-import { within } from '../clock.ts';
+import { within } from '../../adapters/clock.ts';
 import { Connector } from '../connector/connector.ts';
 import type { ConnectorHost, ServerSettings } from '../connector/contract.ts';
 import type { World } from '../world.ts';
@@ -169,6 +169,21 @@ export class Server implements ConnectorHost {
 
   descriptors(): ChannelDescriptor[] {
     return [...this.channels.all()];
+  }
+
+  get listens(): boolean {
+    return this.world.attended;
+  }
+
+  async cursor(): Promise<Json | undefined> {
+    await this.world.store.committed();
+    return this.world.store.get(keys.cursor(this.id));
+  }
+
+  async saveCursor(cursor: Json): Promise<void> {
+    this.world.assertAccepting();
+    this.world.store.put(keys.cursor(this.id), cursor);
+    await this.world.store.committed();
   }
 
   async admit(items: (IncomingMessage | PushEvent)[]): Promise<Admission[]> {

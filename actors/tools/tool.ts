@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { ContentPart } from '../../protocol/messages.ts';
-import { within } from '../clock.ts';
+import { within } from '../../adapters/clock.ts';
 import { handler, refuse, reply, type CallResult, type Handler } from './handler.ts';
 
 const DEFAULT_TIMEOUT_MS = 600_000;

@@ -8,7 +8,7 @@ async function openSource(file: string | undefined, configPath: string) {
   const [{ readStoreConfig }, { openStore }, { systemClock }, { borrowStore }] = await Promise.all([
     import('../config/read-config.ts'),
     import('../../index.ts'),
-    import('../../actors/clock.ts'),
+    import('../../adapters/clock.ts'),
     import('../../visualiser/borrow-store.ts'),
   ]);
   const config = await readStoreConfig(configPath);

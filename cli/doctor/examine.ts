@@ -1,4 +1,4 @@
-import { systemClock } from '../../actors/clock.ts';
+import { systemClock } from '../../adapters/clock.ts';
 import { Interpreter } from '../../actors/python/interpreter.ts';
 import { createHost, openStore, type HostOptions } from '../../index.ts';
 import { fileConfig, type AgentConfig } from '../../protocol/config.ts';

@@ -46,6 +46,7 @@ export function recordingHost(overrides = {}) {
     diagnostic: record('diagnostic'),
     channelsChanged: record('channelsChanged', async () => new Map()),
     admit: record('admit', async (items) => items.map(() => ({ accepted: true }))),
+    listens: true,
     descriptors: () => [],
     model: () => undefined,
     ...overrides,

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { after } from '../../actors/clock.ts';
+import { after } from '../../adapters/clock.ts';
 import { VirtualClock } from '../../testing/virtual-clock.ts';
 
 test('timers fire at their own times, ties in the order set, and cancelled ones never', () =>

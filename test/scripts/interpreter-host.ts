@@ -1,5 +1,5 @@
 // A host for a test to kill. It runs one script, and prints the input of each call that the script makes.
-import { systemClock } from '../../actors/clock.ts';
+import { systemClock } from '../../adapters/clock.ts';
 import { Interpreter } from '../../actors/python/interpreter.ts';
 
 const [python, code] = process.argv.slice(2);

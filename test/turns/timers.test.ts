@@ -1,4 +1,4 @@
-import { systemClock } from '../../actors/clock.ts';
+import { systemClock } from '../../adapters/clock.ts';
 import { call, httpError } from '../../testing/index.ts';
 import { HOUR, MINUTE, read, send, start } from './kit.ts';
 

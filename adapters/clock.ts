@@ -43,3 +43,9 @@ export function within<T>(clock: Clock, ms: number, promise: Promise<T>, signal?
     promise.finally(release).then(resolve, reject);
   });
 }
+
+/** Resolves after `ms`, or rejects with the signal's reason as soon as that aborts. */
+export async function delay(clock: Clock, ms: number, signal: AbortSignal): Promise<void> {
+  await within(clock, ms, new Promise(() => {}), signal);
+  signal.throwIfAborted();
+}

@@ -1,0 +1,97 @@
+/** What a connector's author writes. The kit speaks MCPL for it. */
+import type { Clock } from '../../adapters/clock.ts';
+import type { Json } from '../../protocol/messages.ts';
+import type { Fields } from './rpc.ts';
+import type { Tools } from './tools.ts';
+
+export interface Channel {
+  id: string;
+  /** As people write it: `#garden`, or `DM: Noor`. */
+  label: string;
+}
+
+export interface ChatMessage {
+  channelId: string;
+  /** Left out at the top level. */
+  threadId?: string;
+  /** The platform's own. The host drops a repeat, so it is always safe to deliver a message again. */
+  id: string;
+  author: { id: string; name?: string };
+  text: string;
+  /** MCP content blocks to follow the text, such as `{ type: 'image', mimeType, data }`. */
+  attachments?: Fields[];
+  /** `chat:mention`, `chat:reply` and `chat:dm` address the agent. */
+  tags: string[];
+  /** Milliseconds since the epoch. */
+  sentAt?: number;
+  /** The id of the message that it answers. */
+  replyTo?: string;
+  /** The id of the message whose new text this is. While no model has read that one, this takes its place. */
+  edits?: string;
+  /** The id of the message that has been deleted. `text` is shown only if a model may have read that one. */
+  deletes?: string;
+}
+
+export interface Place {
+  channelId: string;
+  /** `null` at the top level. */
+  threadId: string | null;
+}
+
+export interface Post extends Place {
+  /** Markdown, as the model wrote it. */
+  text: string;
+}
+
+/** The host, as a platform that is listening sees it. */
+export interface Listener<Cursor extends Json = Json> {
+  /** The last cursor that was given to `deliver`, on any connection. Undefined at the first start. */
+  readonly cursor: Cursor | undefined;
+  /**
+   * Resolves once each message is on the host's disk or is refused for good, and `cursor` has been stored after them.
+   * Calls take effect in order. Once one has rejected, so does every later one.
+   */
+  deliver: (messages: Iterable<ChatMessage> | AsyncIterable<ChatMessage>, cursor?: Cursor) => Promise<void>;
+  /** Tells the host that the platform's `channels` or `problems` may give something new. */
+  refresh: () => Promise<void>;
+  /** Writes a line in the host's log. */
+  log: (text: string) => void;
+}
+
+/** One connection to a chat platform. */
+export interface Platform<Cursor extends Json = Json> {
+  channels(): Channel[];
+  /** What keeps the agent from hearing or answering, each with its remedy. `sayso doctor` lists them. */
+  problems?(): string[];
+  /**
+   * Delivers what has happened since `listener.cursor`, and then whatever happens. To be connected again, reject.
+   * It is not called while a command such as `doctor` is only checking the connection.
+   */
+  listen(listener: Listener<Cursor>): Promise<void>;
+  /** Posts exactly there, or nowhere. Say `refused` only when nothing was posted: if it throws, a post may exist. */
+  publish(post: Post): Promise<{ messageId: string } | { refused: string }>;
+  typing?(place: Place, isTyping: boolean): Promise<void>;
+  /** Marks a message as seen, usually with a reaction. */
+  acknowledge?(message: { channelId: string; messageId: string; emoji?: string }): Promise<void>;
+  /** The newest messages of a channel, or those before one, oldest first. */
+  history?(query: { channelId: string; limit: number; beforeMessageId?: string }): Promise<ChatMessage[]>;
+  tools?: Tools;
+}
+
+export interface ConnectContext {
+  /** Aborts when this connection is over. Let go of everything then. */
+  signal: AbortSignal;
+  clock: Clock;
+}
+
+/** The platform cannot be used, and must be left alone for a while: it has said so, or has rejected the credentials. */
+export class Unavailable extends Error {
+  override name = 'Unavailable';
+
+  constructor(
+    message: string,
+    readonly retryAfterMs: number,
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,189 @@
+import { setMaxListeners } from 'node:events';
+import type { Clock } from '../../adapters/clock.ts';
+import type { Dial } from '../../protocol/link.ts';
+import { connector } from '../kit/connector.ts';
+import type { Channel, ChatMessage, Listener, Place, Platform, Post } from '../kit/platform.ts';
+import { AUTOMATED, formatMessage } from './format.ts';
+import { client, Homeserver, MatrixError, WRONG_URL, type Account } from './homeserver.ts';
+import { EventReader } from './read-event.ts';
+import { Room } from './room.ts';
+import { anything, whoami, type RoomEvent, type Sync } from './schemas.ts';
+import { Sender } from './sender.ts';
+import { eventsOf, eventsSince, eventsSinceInvited, snapshot, syncSince } from './timeline.ts';
+
+export interface MatrixOptions extends Account {
+  allowFrom: readonly string[];
+}
+
+type Cursor = {
+  /** Another account's sync tokens mean nothing. */
+  account: string;
+  /** The point of the first start, before which nothing is read. */
+  first: string;
+  since: string;
+  /** The rooms that have been read up to `since`. Any other has been joined since. */
+  rooms: string[];
+  /** The encrypted rooms that have been told that the agent cannot read them. */
+  told: string[];
+};
+
+const CANNOT_READ = 'I cannot read encrypted messages. Please write to me in a room that has encryption turned off.';
+
+export const matrix = (options: MatrixOptions, clock: Clock): Dial =>
+  connector<Cursor>({
+    name: 'matrix',
+    clock,
+    async connect({ signal }) {
+      setMaxListeners(0, signal);
+      const homeserver = new Homeserver(options, clock, signal);
+      const { user_id } = await homeserver.json(whoami, client`/v3/account/whoami`).catch((error: unknown) => {
+        throw error instanceof MatrixError && error.status === 404
+          ? new Error(`${error.message}. ${WRONG_URL}`)
+          : error;
+      });
+      return new Matrix(homeserver, user_id, options.allowFrom, await snapshot(homeserver));
+    },
+  });
+
+/** One account's connection to its homeserver. Each joined room is a channel. */
+class Matrix implements Platform<Cursor> {
+  readonly #rooms = new Map<string, Room>();
+  /** Who has invited the account to each room that it has not joined. */
+  readonly #invitations = new Map<string, string>();
+  readonly #sender: Sender;
+  readonly #connectedAt: string;
+
+  constructor(
+    private readonly homeserver: Homeserver,
+    private readonly me: string,
+    private readonly allowFrom: readonly string[],
+    now: Sync,
+  ) {
+    this.#sender = new Sender(homeserver, me);
+    this.#connectedAt = now.next_batch;
+    this.#apply(now);
+  }
+
+  channels(): Channel[] {
+    return Array.from(this.#rooms.values(), ({ id, label }) => ({ id, label }));
+  }
+
+  problems(): string[] {
+    const problems = [...this.#rooms.values()]
+      .filter(({ isEncrypted }) => isEncrypted)
+      .map(({ id, label }) => `${label} (${id}) is encrypted, so the agent cannot read it. Use a room that is not`);
+    if (this.#rooms.size === 0 && this.allowFrom.length === 0)
+      problems.push(`${this.me} is in no room, and accepts no invitation. Put your own Matrix id in "allowFrom"`);
+    return problems;
+  }
+
+  async listen({ cursor: stored, deliver, refresh, log }: Listener<Cursor>): Promise<void> {
+    const { homeserver, me } = this;
+    const reader = new EventReader(homeserver, me, log);
+    const first = this.#connectedAt;
+    let cursor = stored;
+    if (cursor?.account !== me) {
+      cursor = { account: me, first, since: first, rooms: [...this.#rooms.keys()], told: [] };
+      await deliver([], cursor);
+    }
+    for (;;) {
+      await this.#answerInvitations(log);
+      const news = await syncSince(homeserver, cursor.since);
+      if (news.next_batch === cursor.since) continue;
+      this.#apply(news);
+      await refresh();
+      const rooms = new Set([...cursor.rooms, ...Object.keys(news.rooms.join)]);
+      for (const id of Object.keys(news.rooms.leave)) if (!news.rooms.join[id]) rooms.delete(id);
+      const told = cursor.told.filter((id) => rooms.has(id));
+      const next: Cursor = { ...cursor, since: news.next_batch, rooms: [...rooms], told };
+      await deliver(this.#messagesOf(news, cursor, reader, told), next);
+      cursor = next;
+    }
+  }
+
+  publish({ channelId, threadId, text }: Post): ReturnType<Platform['publish']> {
+    return this.#sender.send(channelId, 'm.room.message', formatMessage(text, threadId));
+  }
+
+  typing(place: Place, isTyping: boolean): Promise<void> {
+    return this.#sender.type(place, isTyping);
+  }
+
+  async acknowledge({ channelId, messageId, emoji = '👀' }: { channelId: string; messageId: string; emoji?: string }) {
+    const content = {
+      'm.relates_to': { rel_type: 'm.annotation', event_id: messageId, key: emoji },
+      [AUTOMATED]: true,
+    };
+    const receipt = await this.#sender.send(channelId, 'm.reaction', content);
+    if ('refused' in receipt) throw new Error(receipt.refused);
+  }
+
+  async history({ channelId, limit, beforeMessageId }: Parameters<NonNullable<Platform['history']>>[0]) {
+    const room = this.#rooms.get(channelId);
+    const reader = new EventReader(this.homeserver, this.me, () => {}, false);
+    const messages: ChatMessage[] = [];
+    let reached = beforeMessageId === undefined;
+    for await (const event of room ? eventsOf(this.homeserver, room, { dir: 'b' }) : []) {
+      const message = reached && event.type === 'm.room.message' ? await reader.read(room!, event) : undefined;
+      if (message && messages.push(message) >= limit) break;
+      reached ||= event.event_id === beforeMessageId;
+    }
+    return messages.reverse();
+  }
+
+  #apply({ rooms: { join, invite, leave } }: Sync): void {
+    for (const id of Object.keys(leave)) for (const map of [this.#rooms, this.#invitations]) map.delete(id);
+    for (const [id, { invite_state }] of Object.entries(invite)) {
+      const own = invite_state.events.find(({ type, state_key }) => type === 'm.room.member' && state_key === this.me);
+      if (own) this.#invitations.set(id, own.sender);
+    }
+    for (const [id, update] of Object.entries(join)) {
+      if (!this.#rooms.has(id)) this.#rooms.set(id, new Room(id, this.me));
+      this.#rooms.get(id)!.update(update);
+      this.#invitations.delete(id);
+    }
+  }
+
+  /** A stranger's invitation stays open on the homeserver, so it is accepted once they have been allowed. */
+  async #answerInvitations(log: Listener['log']): Promise<void> {
+    for (const [roomId, inviter] of this.#invitations) {
+      this.#invitations.delete(roomId);
+      if (!this.allowFrom.includes(inviter)) {
+        log(`the invitation to ${roomId} is not accepted, as ${inviter} is not in "allowFrom"`);
+        continue;
+      }
+      const join = { method: 'POST', body: {} } as const;
+      await this.homeserver.json(anything, client`/v3/rooms/${roomId}/join`, join).catch((error: unknown) => {
+        if (!(error instanceof MatrixError)) throw error;
+        log(`${roomId} could not be joined: ${error.message}`);
+      });
+    }
+  }
+
+  /** Adds to `told` each encrypted room that it tells. */
+  async *#messagesOf(news: Sync, cursor: Cursor, reader: EventReader, told: string[]): AsyncGenerator<ChatMessage> {
+    const { homeserver, me } = this;
+    const known = new Set(cursor.rooms);
+    for (const [id, { timeline }] of Object.entries(news.rooms.join)) {
+      const room = this.#rooms.get(id)!;
+      const events = known.has(id)
+        ? eventsSince(homeserver, room, cursor.since, timeline)
+        : eventsSinceInvited(homeserver, room, { me, first: cursor.first, now: news.next_batch });
+      for await (const event of events) {
+        // The agent knows what it has posted.
+        if (event.sender === me && event.content[AUTOMATED] === true) continue;
+        if (event.type === 'm.room.encrypted' && !told.includes(id)) {
+          await this.#sayUnreadable(room, event);
+          told.push(id);
+        }
+        const message = await reader.read(room, event);
+        if (message) yield message;
+      }
+    }
+  }
+
+  /** The transaction is named after the event, so that reading that again after a crash posts nothing more. */
+  #sayUnreadable({ id }: Room, { event_id }: RoomEvent): Promise<unknown> {
+    return this.#sender.send(id, 'm.room.message', formatMessage(CANNOT_READ, null), `unreadable-${event_id}`);
+  }
+}
