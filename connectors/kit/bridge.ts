@@ -78,21 +78,23 @@ export class Bridge implements Service {
   }
 
   onReady(session: ServerSession): void {
-    this.#listen(session).catch(async (error: unknown) => {
-      if (session.signal.aborted) return;
-      this.memory.failed(error);
-      // To end the connection now would leave the host in doubt about each post that is on its way.
-      while (this.#publishing.size > 0) await Promise.allSettled(this.#publishing);
-      await session.request('ping', {});
-      session.end(describeError(error));
-    });
+    this.#listen(session).catch((error: unknown) => this.#fail(session, error));
+  }
+
+  async #fail(session: ServerSession, error: unknown): Promise<void> {
+    if (session.signal.aborted) return;
+    this.memory.failed(error);
+    // To end the connection now would leave the host in doubt about each post that is on its way.
+    while (this.#publishing.size > 0) await Promise.allSettled(this.#publishing);
+    await session.request('ping', {});
+    session.end(describeError(error));
   }
 
   async #listen(session: ServerSession): Promise<void> {
     const { clock, memory } = this;
     const resumed = await insist(session, clock, RESUME, {}).catch((error: { code?: number }) => {
       if (error.code === UNKNOWN_METHOD) return undefined;
-      if (error.code === NOT_GRANTED) return { listen: false } as Fields;
+      if (error.code === NOT_GRANTED) return { listen: false, cursor: undefined };
       throw error as Error;
     });
     if (resumed?.listen === false) return;
@@ -110,7 +112,12 @@ export class Bridge implements Service {
     });
     const listener: Listener = {
       cursor: resumed ? (resumed.cursor as Json | undefined) : memory.cursor,
-      deliver: (messages, cursor) => forwarder.deliver(messages, cursor),
+      deliver: (messages, cursor) => {
+        const delivering = forwarder.deliver(messages, cursor);
+        // Also for a platform that does not wait for it: only a new connection goes back to the stored cursor.
+        delivering.catch((error: unknown) => this.#fail(session, error));
+        return delivering;
+      },
       refresh,
       log,
     };

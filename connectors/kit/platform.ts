@@ -49,7 +49,7 @@ export interface Listener<Cursor extends Json = Json> {
   readonly cursor: Cursor | undefined;
   /**
    * Resolves once each message is on the host's disk or is refused for good, and `cursor` has been stored after them.
-   * Calls take effect in order. Once one has rejected, so does every later one.
+   * Calls take effect in order. If one rejects, so does every later one, and the connection is made again.
    */
   deliver: (messages: Iterable<ChatMessage> | AsyncIterable<ChatMessage>, cursor?: Cursor) => Promise<void>;
   /** Tells the host that the platform's `channels` or `problems` may give something new. */

@@ -118,13 +118,10 @@ test('an edit and a deletion reach messages that no model has read', async () =>
 
 test('a lost platform is an outage with its reason, and an answer waits for its end', async () => {
   const t = await hosted();
-  t.model.script(async () => {
-    t.platform.down = new Error('still down');
-    t.listener().fail(new Error('the socket broke'));
-    await t.until(() => t.traced('mcpl:server-disconnected')[0]);
-    return 'Yes.';
-  });
+  t.model.script(() => t.until(() => t.traced('mcpl:server-disconnected')[0] && 'Yes.'));
   await t.listener().deliver([question('m1')]);
+  t.platform.down = new Error('still down');
+  t.listener().fail(new Error('the socket broke'));
   await t.clock.advance(5000);
   expect(t.traced('mcpl:server-disconnected').map(({ reason }) => reason)).toEqual(['the socket broke', 'still down']);
   expect(t.platform.posts).toEqual([]);

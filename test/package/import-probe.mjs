@@ -19,6 +19,6 @@ const state = () => ({
 // Node opens these at their first use, which a dependency's look at `isTTY` is.
 void [process.stdout, process.stderr];
 const before = state();
-for (const name of ['sayso', 'sayso/testing', 'sayso/visualiser']) await import(name);
+for (const name of ['sayso', 'sayso/connector', 'sayso/testing', 'sayso/visualiser']) await import(name);
 await setImmediate();
 console.log(JSON.stringify({ before, after: state() }));

@@ -1,5 +1,6 @@
 // Compiled against the installed package. An expected error shows that a type has not decayed to `any`.
 import { createHost, describeMessage, recordSpans, tool, why, type TraceOf } from 'sayso';
+import { connector } from 'sayso/connector';
 import { call, createTestHost, Room, ScriptedModel } from 'sayso/testing';
 import { serveVisualiser } from 'sayso/visualiser';
 import { z } from 'zod';
@@ -40,3 +41,14 @@ room.failNextPublish('explode');
 
 // @ts-expect-error A URL is text.
 (await serveVisualiser(host, { room })).url satisfies number;
+
+const garden = connector<number>({
+  name: 'garden',
+  connect: () => ({
+    channels: () => [],
+    // @ts-expect-error The cursor is a number.
+    listen: ({ deliver }) => deliver([], 'here'),
+    publish: async ({ text }) => ({ refused: text }),
+  }),
+});
+createHost({ mcpServers: { garden: { connect: garden } } });
