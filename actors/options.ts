@@ -1,6 +1,6 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { z } from 'zod';
-import type { Inspect } from '../machines/run/running.ts';
+import type { Inspect } from '../machines/run-chart.ts';
 import { agentConfig, agentName, DEFAULT_STORE, fileConfig, modelConfig, serverConfig } from '../protocol/config.ts';
 import { platformMistakes } from '../connectors/built-in.ts';
 import { ConfigError } from '../protocol/errors.ts';
@@ -8,8 +8,8 @@ import type { Dial } from '../protocol/link.ts';
 import { checkUrl } from '../protocol/server-url.ts';
 import type { Database } from '../store/open-level.ts';
 import type { Clock } from '../adapters/clock.ts';
-import type { Compactor } from './runner/compaction.ts';
-import type { MakeInterpreter } from './runner/scripts.ts';
+import type { Compactor } from '../prompt/compaction.ts';
+import type { MakeInterpreter } from './agent/scripts.ts';
 import { jsonSchemaOf } from './tools/handler.ts';
 import { BUILT_IN_NAMES } from './tools/names.ts';
 import type { Tool } from './tools/tool.ts';

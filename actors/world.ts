@@ -1,13 +1,13 @@
-import type { Inspect } from '../machines/run/running.ts';
+import type { Inspect } from '../machines/run-chart.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { AgentTrace, HostTrace } from '../protocol/traces.ts';
 import type { Drafts } from '../store/drafts.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Store } from '../store/store.ts';
-import type { Renderer } from './admission/renderer.ts';
-import type { Agents } from './agents.ts';
+import type { Renderer } from './servers/admission/renderer.ts';
+import type { Agents } from './host/registry.ts';
 import type { Clock } from '../adapters/clock.ts';
-import type { MakeInterpreter } from './runner/scripts.ts';
+import type { MakeInterpreter } from './agent/scripts.ts';
 import type { Server } from './servers/server.ts';
 
 /** What a running host shares with its parts. */

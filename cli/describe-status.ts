@@ -1,4 +1,4 @@
-import { describeCauses, describeRoute, plural } from '../machines/story/phrases.ts';
+import { describeCauses, describeRoute, plural } from '../journal/story/phrases.ts';
 import { describeConversation, inline } from '../protocol/conversation.ts';
 import type { Usage } from '../protocol/messages.ts';
 import type { AgentStatus, ServerStatus, Status } from '../protocol/operator.ts';

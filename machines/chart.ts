@@ -27,24 +27,13 @@ type Action<Context extends MachineContext, On extends EventObject, Event extend
   Outbox
 >;
 
-export type Decide = (context: MachineContext, event: EventObject) => Change<MachineContext, EventObject>;
-
-/** Turns a pure function of context and event into an xstate action, which keeps that function as `decide`. */
-export function toAction(decide: Decide) {
-  type On = EventObject;
-  const action = enqueueActions<MachineContext, On, undefined, On, never, never, never, never, Outbox>(
-    ({ context, event, enqueue }) => {
+/** Makes a chart's actions from pure functions of its context and an event. */
+export const actionsFor =
+  <Context extends MachineContext, Event extends EventObject>() =>
+  <On extends Event>(decide: (context: Context, event: On) => Change<Context, Event>): Action<Context, On, Event> =>
+    enqueueActions<Context, On, undefined, Event, never, never, never, never, Outbox>(({ context, event, enqueue }) => {
       const { set, out, raise = [] } = decide(context, event);
       if (set) enqueue.assign(() => set);
       if (out?.length) enqueue.emit({ type: 'outbox', out });
       for (const raised of raise) enqueue.raise(raised);
-    },
-  );
-  return Object.assign(action, { decide });
-}
-
-/** `toAction`, typed for one chart. It is the only kind of action that a chart may have. */
-export const actionsFor = <Context extends MachineContext, Event extends EventObject>() =>
-  toAction as unknown as <On extends Event>(
-    decide: (context: Context, event: On) => Change<Context, Event>,
-  ) => Action<Context, On, Event>;
+    });

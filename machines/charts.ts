@@ -9,8 +9,7 @@ import { nextDeadline } from './agent/wakes.ts';
 import type { Outbox } from './chart.ts';
 import { deliveryChart } from './delivery.ts';
 import { newStream, outgoingStreamChart } from './outgoing-stream.ts';
-import { runChart } from './run/run-chart.ts';
-import type { Inspect, Running } from './run/running.ts';
+import { RunningChart, type Inspect } from './run-chart.ts';
 import { scriptRoundChart } from './script-round.ts';
 import type { Settled, Signal } from './signals.ts';
 import { deliveryStates, streamStates, turnStates } from './stored-states.ts';
@@ -29,11 +28,11 @@ export const NEW_CHARTS: ChartsSnapshot = { agent: BLANK_AGENT, turn: null, stre
  * the order sent, so no chart is ever re-entered.
  */
 export class Charts {
-  readonly #agent: Running<typeof agentChart>;
-  #turn: Running<typeof turnChart> | undefined;
-  #scriptRound: Running<typeof scriptRoundChart> | undefined;
-  readonly #streams = new Map<string, Running<typeof outgoingStreamChart>>();
-  readonly #deliveries = new Map<string, Running<typeof deliveryChart>>();
+  readonly #agent: RunningChart<typeof agentChart>;
+  #turn: RunningChart<typeof turnChart> | undefined;
+  #scriptRound: RunningChart<typeof scriptRoundChart> | undefined;
+  readonly #streams = new Map<string, RunningChart<typeof outgoingStreamChart>>();
+  readonly #deliveries = new Map<string, RunningChart<typeof deliveryChart>>();
 
   #effects: Effect[] = [];
   #signals: Signal[] = [];
@@ -292,8 +291,12 @@ export class Charts {
     return !this.#turn && this.state !== 'starting' && this.#streams.size === 0 && this.#deliveries.size === 0;
   }
 
-  #start<Chart extends AnyStateMachine>(chart: Chart, context: ContextFrom<Chart>, value?: StateValue): Running<Chart> {
-    return runChart(chart, { context, value, collect: this.#collect }, this.inspect);
+  #start<Chart extends AnyStateMachine>(
+    chart: Chart,
+    context: ContextFrom<Chart>,
+    value?: StateValue,
+  ): RunningChart<Chart> {
+    return new RunningChart(chart, { context, value, collect: this.#collect, inspect: this.inspect });
   }
 
   readonly #collect = (out: Outbox['out']): void => {

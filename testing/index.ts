@@ -6,8 +6,8 @@ export { VirtualClock } from './virtual-clock.ts';
 
 export { assertReplays, replayLogs, type ReplayResult } from './replay.ts';
 export { whatIf, type ChangedTurn, type WhatIfSettings } from './replay-what-if.ts';
-export { LogError } from '../actors/log/lines.ts';
-export { DivergenceError, type Replayed, type ReplayOptions } from '../actors/log/replay.ts';
-export type { Log } from '../actors/log/source.ts';
-export type { ChangedFate } from '../machines/story/branch.ts';
-export type { Divergence } from '../machines/story/replayer.ts';
+export { LogError } from '../journal/lines.ts';
+export { DivergenceError, type Replayed, type ReplayOptions } from '../journal/replay.ts';
+export type { Log } from '../journal/source.ts';
+export type { ChangedFate } from '../journal/story/branch.ts';
+export type { Divergence } from '../journal/story/replayer.ts';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { replay, type ReplayOptions } from '../actors/log/replay.ts';
-import type { Log } from '../actors/log/source.ts';
-import { Branch, type ChangedFate } from '../machines/story/branch.ts';
-import { startsTurn } from '../machines/story/turn-reader.ts';
+import { replay, type ReplayOptions } from '../journal/replay.ts';
+import type { Log } from '../journal/source.ts';
+import { Branch, type ChangedFate } from '../journal/story/branch.ts';
+import { startsTurn } from '../journal/story/turn-reader.ts';
 import { ConfigError } from '../protocol/errors.ts';
 import { chartSettings } from '../protocol/snapshot.ts';
 

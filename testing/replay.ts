@@ -1,6 +1,6 @@
-import { LogError } from '../actors/log/lines.ts';
-import { DivergenceError, replay, type Replayed, type ReplayOptions } from '../actors/log/replay.ts';
-import type { Log } from '../actors/log/source.ts';
+import { LogError } from '../journal/lines.ts';
+import { DivergenceError, replay, type Replayed, type ReplayOptions } from '../journal/replay.ts';
+import type { Log } from '../journal/source.ts';
 
 export type ReplayResult<Source extends Log = Log> = { log: Source } & (
   ({ ok: true; error?: undefined } & Replayed) | { ok: false; error: DivergenceError | LogError }

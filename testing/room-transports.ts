@@ -2,7 +2,7 @@ import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { parseJson } from '../actors/models/json-object.ts';
+import { parseJson } from '../adapters/models/json-object.ts';
 import type { RpcSession, Wire } from '../connectors/kit/rpc.ts';
 
 type Accept = (wire: Wire) => RpcSession;

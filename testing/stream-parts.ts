@@ -1,5 +1,5 @@
 import type { LanguageModelV3Message, LanguageModelV3Prompt, LanguageModelV3StreamPart } from '@ai-sdk/provider';
-import { memoize } from '../actors/models/memoize.ts';
+import { memoize } from '../adapters/models/memoize.ts';
 import { sign } from './prompt-fault.ts';
 import type { Ending } from './rounds.ts';
 

@@ -1,6 +1,6 @@
 import { MemoryLevel } from 'memory-level';
 import type { Subscription } from 'rxjs';
-import { createHost, type Host } from '../actors/host.ts';
+import { createHost, type Host } from '../actors/host/host.ts';
 import type { AgentOptions, HostOptions, ServerOptions } from '../actors/options.ts';
 import type { ChartStates, Step } from '../protocol/journal.ts';
 import type { Trace, TraceOf } from '../protocol/traces.ts';

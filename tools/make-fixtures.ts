@@ -6,7 +6,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Level } from 'level';
-import { exportLog } from '../actors/log/export-log.ts';
+import { exportLog } from '../journal/export-log.ts';
 import { FORMAT_VERSION } from '../protocol/journal.ts';
 import { call, createTestHost, ScriptedModel, stalled } from '../testing/index.ts';
 

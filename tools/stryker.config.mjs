@@ -1,5 +1,5 @@
 // Run: npx -p @stryker-mutator/core@9 -p @stryker-mutator/jest-runner@9 stryker run tools/stryker.config.mjs
-// Each mutant takes seconds, so add `--mutate machines/scripts/python-name.ts` to take one file at a time.
+// Each mutant takes seconds, so add `--mutate machines/rules/scripts/python-name.ts` to take one file at a time.
 import jest from '../jest.config.js';
 
 const QUICK_TESTS = [

@@ -1,4 +1,4 @@
-import { agree, hasParts } from '../machines/story/replayer.ts';
+import { agree, hasParts } from '../journal/story/replayer.ts';
 import { describeConversation, inline, type Conversation } from '../protocol/conversation.ts';
 import type { Change } from './views.ts';
 

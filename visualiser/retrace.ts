@@ -1,8 +1,8 @@
 import { CHART_VERSION, Charts } from '../machines/charts.ts';
-import type { Inspect } from '../machines/run/running.ts';
-import { describeVersions } from '../machines/story/describe-divergence.ts';
-import { agree } from '../machines/story/replayer.ts';
-import { startsTurn } from '../machines/story/turn-reader.ts';
+import type { Inspect } from '../machines/run-chart.ts';
+import { describeVersions } from '../journal/story/describe-divergence.ts';
+import { agree } from '../journal/story/replayer.ts';
+import { startsTurn } from '../journal/story/turn-reader.ts';
 import type { Checkpoint, Step } from '../protocol/journal.ts';
 import type { Bookmarks } from './bookmarks.ts';
 import { changesBetween } from './changes.ts';

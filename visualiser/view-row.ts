@@ -1,7 +1,7 @@
-import { describeEvent } from '../machines/story/describe-event.ts';
-import { describeCauses } from '../machines/story/phrases.ts';
-import { endsTurn } from '../machines/story/turn-reader.ts';
-import { fateOnDecision, fateOnReceipt } from '../machines/story/verdict.ts';
+import { describeEvent } from '../journal/story/describe-event.ts';
+import { describeCauses } from '../journal/story/phrases.ts';
+import { endsTurn } from '../journal/story/turn-reader.ts';
+import { fateOnDecision, fateOnReceipt } from '../journal/story/verdict.ts';
 import type { Effect } from '../protocol/effects.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { Row } from './views.ts';

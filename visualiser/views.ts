@@ -1,5 +1,5 @@
 /** What the page asks of the server, and what it gets. All of it is plain JSON. */
-import type { Moment, SegmentStory, TurnStory } from '../machines/story/story.ts';
+import type { Moment, SegmentStory, TurnStory } from '../journal/story/story.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { Draft, JournalSpan } from '../protocol/operator.ts';
 import type { Transition } from './transitions.ts';

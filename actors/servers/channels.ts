@@ -1,4 +1,4 @@
-import { namesOf, type Directory } from '../../machines/targets.ts';
+import { namesOf, type Directory } from '../../machines/rules/targets.ts';
 import type { Conversation, Unroutable } from '../../protocol/conversation.ts';
 import type { ChannelDescriptor } from '../../protocol/mcpl.ts';
 import { keys, under } from '../../store/keys.ts';

@@ -3,13 +3,13 @@ import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEve
 import type { Json, ToolSpec } from '../../protocol/messages.ts';
 import type { ServerStatus } from '../../protocol/operator.ts';
 import { keys } from '../../store/keys.ts';
-import { admit } from '../admission/admit.ts';
+import { admit } from './admission/admit.ts';
 import { within } from '../../adapters/clock.ts';
-import { Connector } from '../connector/connector.ts';
-import type { ConnectorHost, ServerSettings } from '../connector/contract.ts';
+import { Connector } from '../../adapters/mcpl/connector.ts';
+import type { ConnectorHost, ServerSettings } from '../../adapters/mcpl/contract.ts';
 import type { World } from '../world.ts';
 import { Channels, type ChannelChange } from './channels.ts';
-import { Doors } from './doors.ts';
+import { Doors } from './open-channels.ts';
 import { OwedCompletes } from './owed-completes.ts';
 
 /** How long after a server was lost a publish still waits for it. */

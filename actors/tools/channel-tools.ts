@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { placeOf, type Resolved } from '../../machines/targets.ts';
+import { placeOf, type Resolved } from '../../machines/rules/targets.ts';
 import { describeConversation, inline, sameChannel, UNROUTABLE, type Unroutable } from '../../protocol/conversation.ts';
 import type { IncomingMessage } from '../../protocol/mcpl.ts';
 import type { Receipt } from '../../protocol/operator.ts';
-import { quote, readBlocks } from '../runner/present.ts';
-import { failureNotice } from '../runner/notices.ts';
+import { quote, readBlocks } from '../../prompt/present.ts';
+import { failureNotice } from '../../prompt/notices.ts';
 import { handler, refuse, reply, type CallResult, type CallSite } from './handler.ts';
 
 const MAX_LISTED = 150;

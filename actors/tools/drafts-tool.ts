@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { inline } from '../../protocol/conversation.ts';
 import { textOf } from '../../protocol/messages.ts';
 import type { Draft } from '../../protocol/operator.ts';
-import { draftState } from '../runner/notices.ts';
-import type { Runner } from '../runner/runner.ts';
+import { draftState } from '../../prompt/notices.ts';
+import type { Runner } from '../agent/agent.ts';
 import { defaultPlace, resultOf, selector } from './channel-tools.ts';
 import { handler, refuse, reply, type CallResult, type CallSite } from './handler.ts';
 

@@ -3,7 +3,7 @@ import type { Conversation } from '../../protocol/conversation.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Call } from '../../protocol/events.ts';
 import { textPart, type ToolOutput, type ToolSpec } from '../../protocol/messages.ts';
-import type { Runner } from '../runner/runner.ts';
+import type { Runner } from '../agent/agent.ts';
 
 /** `doubt`: an error after which the call may still have taken effect. `chosen`: the turn's new route. */
 export type CallResult = ToolOutput & { doubt?: boolean; chosen?: Conversation };

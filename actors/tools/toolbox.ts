@@ -1,12 +1,12 @@
-import { fits } from '../../machines/fits.ts';
-import { placeOf } from '../../machines/targets.ts';
+import { fits } from '../../machines/rules/fits.ts';
+import { placeOf } from '../../machines/rules/targets.ts';
 import { canSilence, roleOf } from '../../machines/turn/calls.ts';
 import type { Call } from '../../protocol/events.ts';
 import type { ToolSpec } from '../../protocol/messages.ts';
 import type { ChartSettings } from '../../protocol/snapshot.ts';
-import type { AgentKind } from '../definition.ts';
+import type { AgentKind } from '../agent/definition.ts';
 import type { AgentSettings } from '../options.ts';
-import { textTokens } from '../runner/budget.ts';
+import { textTokens } from '../../prompt/budget.ts';
 import type { Server } from '../servers/server.ts';
 import { channelAcknowledge, channelClose, channelList, channelOpen, channelPublish } from './channel-tools.ts';
 import { codeExecution } from './code-execution.ts';

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { exportLog } from '../../actors/log/export-log.ts';
+import { exportLog } from '../../journal/export-log.ts';
 import { recordIncident } from '../../test/visualiser/incident.ts';
 import { launchBrowser } from '../../test/browser/browser.ts';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { firstValueFrom, filter } from 'rxjs';
-import { readScript } from '../../dist/machines/scripts/read-script.js';
+import { readScript } from '../../dist/machines/rules/scripts/read-script.js';
 import { mention } from '../kit/connector.mjs';
 import { inParallel, medianMs, modelOf, sayso, startHost } from '../kit/host.mjs';
 import { median } from '../kit/measure.mjs';

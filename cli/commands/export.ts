@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { Refused } from '../../protocol/errors.ts';
 import { configOption, examples, type ConfigFlag } from '../options.ts';
-import { plural } from '../../machines/story/phrases.ts';
+import { plural } from '../../journal/story/phrases.ts';
 import { print, warn } from '../output.ts';
 import { percent, withProgress } from '../progress.ts';
 import { untilStopped } from '../until-stopped.ts';
@@ -16,7 +16,7 @@ interface Flags extends ConfigFlag {
 const NAMES_SHOWN = 5;
 
 async function exportJournal({ config, out, agent, redact }: Flags): Promise<void> {
-  const { exportLog } = await import('../../actors/log/export-log.ts');
+  const { exportLog } = await import('../../journal/export-log.ts');
   const interrupt = new AbortController();
   void untilStopped().then(() => interrupt.abort(new Refused('The export was interrupted, and wrote nothing.')));
   const { steps, agents, expired } = await withOperator(config, (operator) =>

@@ -4,7 +4,7 @@ import { print, warn } from '../output.ts';
 import { untilStopped } from '../until-stopped.ts';
 
 async function openSource(file: string | undefined, configPath: string) {
-  if (file !== undefined) return (await import('../../actors/log/log-file.ts')).openLogFile(file);
+  if (file !== undefined) return (await import('../../journal/log-file.ts')).openLogFile(file);
   const [{ readStoreConfig }, { openStore }, { systemClock }, { borrowStore }] = await Promise.all([
     import('../config/read-config.ts'),
     import('../../index.ts'),

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { stat } from 'node:fs/promises';
 import { examples, positiveInteger } from '../options.ts';
-import { plural } from '../../machines/story/phrases.ts';
+import { plural } from '../../journal/story/phrases.ts';
 import { print } from '../output.ts';
 import { percent, withProgress } from '../progress.ts';
 
 async function replayFile(file: string, selection: { agent?: string; from?: number }): Promise<void> {
-  const { DivergenceError, replay } = await import('../../actors/log/replay.ts');
+  const { DivergenceError, replay } = await import('../../journal/replay.ts');
   // A pipe has no size, and `replay` explains a file that cannot be read.
   const size = (await stat(file).catch(() => undefined))?.size;
   try {

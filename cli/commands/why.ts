@@ -6,8 +6,8 @@ import { withOperator } from '../with-operator.ts';
 
 async function explain(messageId: string, { config, json }: ConfigFlag & { json?: true }): Promise<void> {
   const [{ why }, { describeMessage }] = await Promise.all([
-    import('../../actors/log/why.ts'),
-    import('../../machines/story/describe-message.ts'),
+    import('../../journal/why.ts'),
+    import('../../journal/story/describe-message.ts'),
   ]);
   const stories = await withOperator(config, (operator) => why(operator, messageId));
   if (stories.length === 0) {

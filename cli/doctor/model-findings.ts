@@ -1,4 +1,4 @@
-import { keyOf } from '../../actors/models/provider.ts';
+import { keyOf } from '../../adapters/models/provider.ts';
 import type { ModelConfig } from '../../protocol/config.ts';
 import type { Finding } from '../../protocol/operator.ts';
 

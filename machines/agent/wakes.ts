@@ -3,7 +3,7 @@ import { sameConversation } from '../../protocol/conversation.ts';
 import type { Effect, GateDecision } from '../../protocol/effects.ts';
 import type { ItemFacts } from '../../protocol/events.ts';
 import type { AgentData, Continuation, Waiting, WakeCause } from '../../protocol/snapshot.ts';
-import { inferRoute } from '../infer-route.ts';
+import { inferRoute } from '../rules/infer-route.ts';
 import { newTurn } from '../turn/turn.ts';
 import type { Agent, AgentChange, On } from './context.ts';
 

@@ -2,7 +2,7 @@
 import { BLANK_TURN } from '../../protocol/blanks.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import type { Fate, Placed, Round } from '../../protocol/snapshot.ts';
-import { readsEnvelopes } from '../envelopes.ts';
+import { readsEnvelopes } from '../rules/envelopes.ts';
 import type { Signal } from '../signals.ts';
 import { count, type Tally } from './calls.ts';
 import { streamIdOf, type On, type Turn, type TurnChange, type TurnEvent } from './setup.ts';

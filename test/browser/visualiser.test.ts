@@ -1,8 +1,8 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { exportLog } from '../../actors/log/export-log.ts';
-import { openLogFile } from '../../actors/log/log-file.ts';
+import { exportLog } from '../../journal/export-log.ts';
+import { openLogFile } from '../../journal/log-file.ts';
 import { createTestHost } from '../../testing/index.ts';
 import { serveVisualiser } from '../../visualiser/index.ts';
 import { DRAFTED, recordIncident } from '../visualiser/incident.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { readFrame, refuseFrame, writeFrame } from '../../actors/connector/frames.ts';
-import { LineReader } from '../../actors/connector/line-reader.ts';
+import { readFrame, refuseFrame, writeFrame } from '../../adapters/mcpl/frames.ts';
+import { LineReader } from '../../adapters/mcpl/line-reader.ts';
 import { event, MANIFEST, message, rig, settle, started, text } from './rig.ts';
 
 const RUNS = { seed: 6, numRuns: 300 };

@@ -1,4 +1,4 @@
-import { readBackscroll } from '../../actors/connector/connector.ts';
+import { readBackscroll } from '../../adapters/mcpl/connector.ts';
 import { MAX_CONTENT_BYTES } from '../../protocol/mcpl-limits.ts';
 import { message, nested, settle, started, text } from './rig.ts';
 

@@ -1,5 +1,5 @@
 import { setImmediate as nextLoopTurn } from 'node:timers/promises';
-import { Connector } from '../../actors/connector/connector.ts';
+import { Connector } from '../../adapters/mcpl/connector.ts';
 import { serverConfig } from '../../protocol/config.ts';
 import { VirtualClock } from '../../testing/virtual-clock.ts';
 

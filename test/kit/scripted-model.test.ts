@@ -1,4 +1,4 @@
-import { createModel } from '../../actors/models/create-model.ts';
+import { createModel } from '../../adapters/models/create-model.ts';
 import * as kit from '../../testing/scripted-model.ts';
 import { VirtualClock } from '../../testing/virtual-clock.ts';
 import { assistant, called, READ, request, result, text, user } from '../models/fixtures.ts';

@@ -1,7 +1,7 @@
 import { readdir, readFile, stat, symlink } from 'node:fs/promises';
 import { z } from 'zod';
-import { exportLog } from '../../actors/log/export-log.ts';
-import { KEPT_KEYS, Redactor } from '../../actors/log/redact.ts';
+import { exportLog } from '../../journal/export-log.ts';
+import { KEPT_KEYS, Redactor } from '../../journal/redact.ts';
 import { step } from '../../protocol/journal.ts';
 import { assertReplays } from '../../testing/index.ts';
 import { asJson, useRecorder } from './record.ts';

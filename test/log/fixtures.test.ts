@@ -1,5 +1,5 @@
 /** Logs that earlier charts recorded. After a deliberate change, `RECORD_LOGS=1 npx jest test/log/fixtures` renews them. */
-import { exportLog } from '../../actors/log/export-log.ts';
+import { exportLog } from '../../journal/export-log.ts';
 import { assertReplays, call } from '../../testing/index.ts';
 import { useRecorder } from './record.ts';
 

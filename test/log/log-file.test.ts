@@ -1,6 +1,6 @@
-import { openLogFile } from '../../actors/log/log-file.ts';
-import { why } from '../../actors/log/why.ts';
-import { describeMessage } from '../../machines/story/describe-message.ts';
+import { openLogFile } from '../../journal/log-file.ts';
+import { why } from '../../journal/why.ts';
+import { describeMessage } from '../../journal/story/describe-message.ts';
 import { asJson, useRecorder } from './record.ts';
 
 const { path, start, eventful, exported, saved } = useRecorder();

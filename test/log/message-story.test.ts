@@ -1,5 +1,5 @@
-import { describeMessage } from '../../machines/story/describe-message.ts';
-import { describeVerdict, verdictOnFate, verdictOnReceipt, verdictOnRequest } from '../../machines/story/verdict.ts';
+import { describeMessage } from '../../journal/story/describe-message.ts';
+import { describeVerdict, verdictOnFate, verdictOnReceipt, verdictOnRequest } from '../../journal/story/verdict.ts';
 import { message, place } from '../charts/drive.ts';
 
 const ops = place('ops');

@@ -1,7 +1,7 @@
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { exportLog } from '../../actors/log/export-log.ts';
+import { exportLog } from '../../journal/export-log.ts';
 import { call, createTestHost, httpError, stalled } from '../../testing/index.ts';
 
 /** Gives each test a folder, and stops the hosts that it started, which also replays them. */

@@ -1,5 +1,5 @@
 import { CHART_VERSION, NEW_CHARTS } from '../../machines/charts.ts';
-import { Replayer } from '../../machines/story/replayer.ts';
+import { Replayer } from '../../journal/story/replayer.ts';
 import { SETTINGS } from '../charts/drive.ts';
 
 const checkpoint = { chartVersion: CHART_VERSION, settings: SETTINGS, snapshot: NEW_CHARTS };

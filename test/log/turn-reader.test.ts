@@ -1,6 +1,6 @@
-import { withdrawsItem } from '../../machines/story/message.ts';
-import { agree } from '../../machines/story/replayer.ts';
-import { readTurn, TurnReader } from '../../machines/story/turn-reader.ts';
+import { withdrawsItem } from '../../journal/story/message.ts';
+import { agree } from '../../journal/story/replayer.ts';
+import { readTurn, TurnReader } from '../../journal/story/turn-reader.ts';
 import { calling, place, prose, usage } from '../charts/drive.ts';
 
 const infer = { type: 'infer', streamId: 't1.1' };

@@ -1,7 +1,7 @@
-import { stepsOfTurn } from '../../actors/log/turns.ts';
-import { describeEffect } from '../../machines/story/describe-effect.ts';
-import { describeEvent } from '../../machines/story/describe-event.ts';
-import { readTurn } from '../../machines/story/turn-reader.ts';
+import { stepsOfTurn } from '../../journal/turns.ts';
+import { describeEffect } from '../../journal/story/describe-effect.ts';
+import { describeEvent } from '../../journal/story/describe-event.ts';
+import { readTurn } from '../../journal/story/turn-reader.ts';
 import { call, httpError } from '../../testing/index.ts';
 import { useRecorder } from './record.ts';
 

@@ -1,5 +1,5 @@
-import { why } from '../../actors/log/why.ts';
-import { describeMessage } from '../../machines/story/describe-message.ts';
+import { why } from '../../journal/why.ts';
+import { describeMessage } from '../../journal/story/describe-message.ts';
 import { call, httpError } from '../../testing/index.ts';
 import { useRecorder } from './record.ts';
 

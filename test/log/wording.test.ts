@@ -1,8 +1,8 @@
 import { CHART_VERSION } from '../../machines/charts.ts';
-import { describeDivergence } from '../../machines/story/describe-divergence.ts';
-import { describeEffect } from '../../machines/story/describe-effect.ts';
-import { describeEvent } from '../../machines/story/describe-event.ts';
-import { describeCauses, describeEnding, describeRoute, describeTime } from '../../machines/story/phrases.ts';
+import { describeDivergence } from '../../journal/story/describe-divergence.ts';
+import { describeEffect } from '../../journal/story/describe-effect.ts';
+import { describeEvent } from '../../journal/story/describe-event.ts';
+import { describeCauses, describeEnding, describeRoute, describeTime } from '../../journal/story/phrases.ts';
 import { calling, message, place, prose, TICK } from '../charts/drive.ts';
 
 const ops = place('ops');

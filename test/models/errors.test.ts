@@ -1,4 +1,4 @@
-import { keyOf } from '../../actors/models/provider.ts';
+import { keyOf } from '../../adapters/models/provider.ts';
 import { KEY, PROVIDERS, useProvider } from './fixtures.ts';
 
 const world = useProvider();

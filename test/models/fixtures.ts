@@ -1,4 +1,4 @@
-import { createModel } from '../../actors/models/create-model.ts';
+import { createModel } from '../../adapters/models/create-model.ts';
 import { VirtualClock } from '../../testing/virtual-clock.ts';
 import { providerServer } from './provider-server.ts';
 

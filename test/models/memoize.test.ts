@@ -1,4 +1,4 @@
-import { memoizeEach } from '../../actors/models/memoize.ts';
+import { memoizeEach } from '../../adapters/models/memoize.ts';
 
 test('a list is mapped anew only where it differs from the last one that began alike', () => {
   const [a, b, c, d] = ['a', 'b', 'c', 'd'].map((name) => ({ name }));

@@ -1,4 +1,4 @@
-import { createModel } from '../../actors/models/create-model.ts';
+import { createModel } from '../../adapters/models/create-model.ts';
 import { assistant, called, KEY, request, result, user, useProvider } from './fixtures.ts';
 
 const world = useProvider();

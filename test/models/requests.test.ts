@@ -1,6 +1,6 @@
-import { createModel } from '../../actors/models/create-model.ts';
-import { objectSchema } from '../../actors/models/object-schema.ts';
-import { providerOf } from '../../actors/models/provider.ts';
+import { createModel } from '../../adapters/models/create-model.ts';
+import { objectSchema } from '../../adapters/models/object-schema.ts';
+import { providerOf } from '../../adapters/models/provider.ts';
 import { ScriptedModel } from '../../testing/scripted-model.ts';
 import { assistant, called, KEY, PROVIDERS, READ, request, result, user, useProvider } from './fixtures.ts';
 

@@ -1,5 +1,5 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
-import { createModel } from '../../actors/models/create-model.ts';
+import { createModel } from '../../adapters/models/create-model.ts';
 import { KEY, called, PROVIDERS, request, text, useProvider } from './fixtures.ts';
 
 const world = useProvider();

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { createModel } from '../../actors/models/create-model.ts';
-import { renderMessage } from '../../actors/models/xml-prompt.ts';
+import { createModel } from '../../adapters/models/create-model.ts';
+import { renderMessage } from '../../adapters/models/xml-prompt.ts';
 import { ScriptedModel, thought, truncated } from '../../testing/scripted-model.ts';
 import { VirtualClock } from '../../testing/virtual-clock.ts';
 import { assistant, called, request, result, user } from './fixtures.ts';

@@ -118,7 +118,7 @@ describe('the tarball', () => {
       /^(package\.json|sayso\.schema\.json|README\.md|CHANGELOG\.md|LICENSE)$/,
       /^docs\/.*\.(md|svg|png)$/,
       /^examples\/[\w.-]+\.mjs$/,
-      /^dist\/actors\/python\/interpreter\.py$/,
+      /^dist\/adapters\/python\/interpreter\.py$/,
       /^dist\/visualiser\/\w+\/[\w-]+\.(html|css|js|json)$/,
     ];
     const isBuilt = (file) =>

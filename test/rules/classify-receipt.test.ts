@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { classifyReceipt } from '../../machines/classify-receipt.ts';
+import { classifyReceipt } from '../../machines/rules/classify-receipt.ts';
 
 /** The `threadId` of a request that named no place. */
 const UNNAMED = undefined;

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { isCallWrapper, splitEnvelopes } from '../../machines/envelopes.ts';
+import { isCallWrapper, splitEnvelopes } from '../../machines/rules/envelopes.ts';
 import { call, cutOff, during, MODES, open, read, send, skip, stage } from '../speech/stage.ts';
 
 /** Each piece as `[target, body]`, with `!` after a target that asks for another turn. */

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { fits } from '../../machines/fits.ts';
+import { fits } from '../../machines/rules/fits.ts';
 
 test.each([
   ['chat:dm', 'chat:dm', true],

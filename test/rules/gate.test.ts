@@ -1,4 +1,4 @@
-import { gate } from '../../machines/gate.ts';
+import { gate } from '../../machines/rules/gate.ts';
 
 const conversation = { kind: 'channel', serverId: 'chat', channelId: 'slack:C1', threadId: null, label: '#Ops (Acme)' };
 const item = (more = {}) => ({ serverId: 'chat', conversation, tags: ['a:1', 'b:2'], addressed: false, ...more });

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { inferRoute } from '../../machines/infer-route.ts';
+import { inferRoute } from '../../machines/rules/infer-route.ts';
 
 const place = (channelId, threadId = null, serverId = 'chat') => ({
   kind: 'channel',

@@ -1,4 +1,4 @@
-import { closeTags, isSpeech, senderOf } from '../../machines/tags.ts';
+import { closeTags, isSpeech, senderOf } from '../../machines/rules/tags.ts';
 
 test.each([
   [['chat:mention'], ['chat:mention', 'chat:addressed']],

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { bareLabel, namesOf, nearLabels, resolveTarget } from '../../machines/targets.ts';
+import { bareLabel, namesOf, nearLabels, resolveTarget } from '../../machines/rules/targets.ts';
 
 function server(id, ...given) {
   const channels = given.map((channel) => ({ label: `label of ${channel.id}`, ...channel }));

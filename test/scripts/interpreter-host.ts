@@ -1,6 +1,6 @@
 // A host for a test to kill. It runs one script, and prints the input of each call that the script makes.
 import { systemClock } from '../../adapters/clock.ts';
-import { Interpreter } from '../../actors/python/interpreter.ts';
+import { Interpreter } from '../../adapters/python/interpreter.ts';
 
 const [python, code] = process.argv.slice(2);
 await new Interpreter({ python, clock: systemClock }).run({

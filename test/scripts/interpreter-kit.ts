@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { Interpreter, type Script } from '../../actors/python/interpreter.ts';
+import { Interpreter, type Script } from '../../adapters/python/interpreter.ts';
 import { VirtualClock } from '../../testing/virtual-clock.ts';
 
 /** Set this to try another version of Python. */

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { readScript } from '../../machines/scripts/read-script.ts';
+import { readScript } from '../../machines/rules/scripts/read-script.ts';
 import { openInterpreter } from './interpreter-kit.ts';
 import { PRELUDE, scripts } from './reader-scripts.ts';
 

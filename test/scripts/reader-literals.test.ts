@@ -1,6 +1,6 @@
-import { cleanSource } from '../../machines/scripts/clean-source.ts';
-import { parsePython } from '../../machines/scripts/parse-python.ts';
-import { stringValue } from '../../machines/scripts/string-value.ts';
+import { cleanSource } from '../../machines/rules/scripts/clean-source.ts';
+import { parsePython } from '../../machines/rules/scripts/parse-python.ts';
+import { stringValue } from '../../machines/rules/scripts/string-value.ts';
 
 const raw = String.raw;
 

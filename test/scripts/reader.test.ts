@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { pythonName, readScript } from '../../machines/scripts/read-script.ts';
+import { pythonName, readScript } from '../../machines/rules/scripts/read-script.ts';
 
 const read = (code) => readScript(code, ['skip_reply', 'chat--say']);
 const raw = String.raw;

@@ -1,5 +1,5 @@
 import type { ComponentChild } from 'preact';
-import type { CallStory, Moment, RoundStory } from '../../machines/story/story.ts';
+import type { CallStory, Moment, RoundStory } from '../../journal/story/story.ts';
 import type { Usage } from '../../protocol/messages.ts';
 import type { TurnView } from '../views.ts';
 import { classes, count, duration } from './format.ts';

@@ -1,5 +1,3 @@
-import { Charts } from '../../../machines/charts.ts';
-import { agree } from '../../../machines/story/replayer.ts';
 import { assertReplays } from '../../../testing/replay.ts';
 import type { Observations } from '../observations.ts';
 import type { Fail } from './check.ts';
@@ -18,14 +16,4 @@ export async function checkReplay({ log }: Observations, fail: Fail): Promise<vo
   const unexpired = log.flatMap((entry) => (entry.type === 'unexpired' ? [entry.steps] : []));
   for (const journal of [steps, ...others, ...unexpired])
     await assertReplays(journal).catch((error) => fail(6, error.message));
-  for (const segment of segments) {
-    const differing = segment.find(differsInXstate(segment[0].checkpoint));
-    if (differing) fail(6, `xstate alone decides step ${differing.seq} of ${differing.agent} differently`);
-  }
-}
-
-/** The host follows the charts' known paths. With an inspector, xstate takes every step itself. */
-function differsInXstate({ settings, snapshot }) {
-  const charts = new Charts(settings, snapshot, () => {});
-  return ({ event, at, effects, states }) => !agree(effects, charts.send(event, at)) || !agree(states, charts.states());
 }

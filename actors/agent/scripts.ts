@@ -1,0 +1,210 @@
+import { setMaxListeners } from 'node:events';
+import type { readScript } from '../../machines/rules/scripts/read-script.ts';
+import type { CodeExecutionConfig } from '../../protocol/config.ts';
+import { textPart } from '../../protocol/messages.ts';
+import { after, type Cancel } from '../../adapters/clock.ts';
+import { Interpreter } from '../../adapters/python/interpreter.ts';
+import { refuse, reply, type CallResult, type CallSite } from '../tools/handler.ts';
+import type { Caller } from './calls.ts';
+import { clip, quote } from '../../prompt/present.ts';
+import type { Runner } from './agent.ts';
+
+const MAX_BACKGROUND = 3;
+const BACKGROUND_LIMIT_MS = 24 * 3_600_000;
+const MAX_NEWS_CHARS = 4000;
+
+type Python = Pick<Interpreter, 'run' | 'alive' | 'close'>;
+/** Gives a stand-in for the Python process, as a simulation needs. */
+export type MakeInterpreter = (options: ConstructorParameters<typeof Interpreter>[0]) => Python;
+type Run = Awaited<ReturnType<Python['run']>>;
+
+const STATUS: Record<Run['status'], string> = {
+  ok: 'finished',
+  error: 'failed',
+  rejected: 'did not compile, so nothing ran',
+  timeout: 'stopped at its time limit',
+  aborted: 'cancelled',
+  died: 'the interpreter died',
+  unavailable: 'Python could not be started',
+};
+
+function report({ status, exitCode, stdout, stderr }: Run, lostGlobals = false): string {
+  const exit = `exit status: ${exitCode ?? 'none'} (${STATUS[status]}${lostGlobals ? '; its globals are gone' : ''})`;
+  return [stdout && `stdout:\n${stdout}`, stderr && `stderr:\n${stderr}`, exit].filter(Boolean).join('\n');
+}
+
+/** An agent's Python: one interpreter for its foreground scripts, and one for each background script. */
+export class Scripts {
+  /** Pending until the parser is there, which a host without scripts never loads. */
+  loading: Promise<void> | undefined;
+  #read: typeof readScript | undefined;
+  /** `marked`: an earlier script has left a way to reach a routing tool that a later one need not name. */
+  #foreground: { interpreter: Python; marked: boolean } | undefined;
+  #last: Promise<unknown> = Promise.resolve();
+  #cancelReclaim: Cancel | undefined;
+  readonly #background = new Map<string, { interpreter: Python; abort: AbortController; startedAt: number }>();
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly settings: CodeExecutionConfig,
+  ) {
+    this.loading = import('../../machines/rules/scripts/read-script.ts').then(({ readScript }) => {
+      this.#read = readScript;
+      this.loading = undefined;
+    });
+  }
+
+  /** It holds a process, so the agent must stay in memory. */
+  get busy(): boolean {
+    return this.#foreground !== undefined || this.#background.size > 0;
+  }
+
+  /** The gate. When in doubt the round waits: that costs time, and the other mistake leaks. */
+  mightSilence(code: string): boolean {
+    return (
+      (this.#foreground?.marked === true && this.#foreground.interpreter.alive) || this.#reading(code).mightSilence
+    );
+  }
+
+  run(code: string, timeLimitMs: number | undefined, site: CallSite): Promise<CallResult> {
+    const result = this.#last.then(() =>
+      this.#runNow(code, Math.min(timeLimitMs ?? Infinity, this.settings.timeLimitMs), site),
+    );
+    this.#last = result;
+    return result;
+  }
+
+  start(code: string, timeLimitMs = BACKGROUND_LIMIT_MS): CallResult {
+    const { runner } = this;
+    const { store, clock } = runner.world;
+    if (runner.kind === 'ephemeral')
+      return refuse('This run ends with its answer, so it can have no background script.');
+    if (this.#background.size >= MAX_BACKGROUND)
+      return refuse(`At most ${MAX_BACKGROUND} background scripts run at once. Cancel one first.\n${this.#listing()}`);
+    const scriptId = `s${store.nextId()}`;
+    const script = { interpreter: this.#spawn(), abort: new AbortController(), startedAt: clock.now() };
+    const tell = (news: string, text: string) =>
+      runner.briefing.add('script', `${scriptId} ${news}:\n${quote(clip(text, MAX_NEWS_CHARS))}`, { forTurn: true });
+    const wake = async (payload: string) => {
+      tell('wakes you', payload);
+      runner.send({ type: 'script-woke', scriptId });
+      await store.committed().catch(() => undefined);
+    };
+
+    this.#background.set(scriptId, script);
+    runner.send({ type: 'script-started', scriptId });
+    runner.afterCommit(async () => {
+      const caller = { roundId: null, callId: 0, signal: script.abort.signal };
+      const run = await this.#execute(
+        script.interpreter,
+        code,
+        Math.min(timeLimitMs, BACKGROUND_LIMIT_MS),
+        caller,
+        wake,
+      );
+      await script.interpreter.close();
+      // A script that the host's stop has killed is reported at the next start.
+      if (!this.#background.delete(scriptId)) return;
+      tell('has ended', report(run));
+      runner.send({ type: 'script-ended', scriptId, wakes: run.status !== 'ok' });
+    });
+    return reply(`Started ${scriptId} in the background.`);
+  }
+
+  list(): CallResult {
+    return reply(this.#listing());
+  }
+
+  cancel(scriptId: string): CallResult {
+    const script = this.#background.get(scriptId);
+    if (!script) return refuse(`No background script has that id.\n${this.#listing()}`);
+    this.#background.delete(scriptId);
+    script.abort.abort();
+    void script.interpreter.close();
+    this.runner.send({ type: 'script-ended', scriptId, wakes: false });
+    return reply(`Cancelled ${scriptId}.`);
+  }
+
+  async close(): Promise<void> {
+    const scripts = [...this.#background.values()];
+    const interpreters = [...scripts, ...(this.#foreground ? [this.#foreground] : [])].map(
+      ({ interpreter }) => interpreter,
+    );
+    this.#cancelReclaim?.();
+    this.#background.clear();
+    this.#foreground = undefined;
+    for (const { abort } of scripts) abort.abort();
+    await Promise.all(interpreters.map((interpreter) => interpreter.close()));
+  }
+
+  async #runNow(code: string, timeLimitMs: number, site: CallSite): Promise<CallResult> {
+    if (site.signal.aborted) return refuse('The script was not run.');
+    this.#cancelReclaim?.();
+    if (!this.#foreground?.interpreter.alive) this.#foreground = { interpreter: this.#spawn(), marked: false };
+    const foreground = this.#foreground;
+    const wasMarked = foreground.marked;
+    foreground.marked ||= this.#reading(code).marks;
+
+    const run = await this.#execute(foreground.interpreter, code, timeLimitMs, site);
+    if (run.status === 'rejected') foreground.marked = wasMarked;
+    if (this.#foreground === foreground) {
+      this.#cancelReclaim = after(this.runner.world.clock, this.settings.idleReclaimMs, () => {
+        this.#foreground = undefined;
+        void foreground.interpreter.close();
+      });
+    }
+    return {
+      content: [textPart(report(run, !foreground.interpreter.alive && run.status !== 'unavailable'))],
+      isError: run.status !== 'ok',
+    };
+  }
+
+  async #execute(
+    interpreter: Python,
+    code: string,
+    timeLimitMs: number,
+    from: Caller,
+    wake?: (payload: string) => Promise<void>,
+  ): Promise<Run> {
+    const { calls, toolbox } = this.runner;
+    // Calls that are still under way when the script returns are cancelled with its tasks.
+    const returned = new AbortController();
+    const caller = {
+      roundId: from.roundId,
+      callId: from.callId,
+      signal: AbortSignal.any([from.signal, returned.signal]),
+    };
+    setMaxListeners(0, caller.signal);
+    const call = (name: string, input: Record<string, unknown>) => calls.fromScript(caller, name, input);
+    const run = await interpreter.run({
+      code,
+      tools: toolbox.scriptTools,
+      timeLimitMs,
+      call,
+      wake,
+      signal: from.signal,
+    });
+    returned.abort();
+    return run;
+  }
+
+  #reading(code: string): ReturnType<typeof readScript> {
+    const { toolbox, charts } = this.runner;
+    return this.#read!(code, toolbox.routingTools(charts.settings));
+  }
+
+  #spawn(): Python {
+    const { clock, interpreter } = this.runner.world;
+    const options = { python: this.settings.python, clock };
+    return interpreter ? interpreter(options) : new Interpreter(options);
+  }
+
+  #listing(): string {
+    const now = this.runner.world.clock.now();
+    const lines = Array.from(
+      this.#background,
+      ([id, { startedAt }]) => `${id}: running for ${Math.round((now - startedAt) / 1000)} s`,
+    );
+    return lines.join('\n') || 'No background script is running.';
+  }
+}

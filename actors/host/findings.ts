@@ -1,0 +1,73 @@
+import { listPlaces, placeOf } from '../../machines/rules/targets.ts';
+import type { Finding } from '../../protocol/operator.ts';
+import type { Definition } from '../agent/definition.ts';
+import type { Server } from '../servers/server.ts';
+
+function ofServer(server: Server, listeners: Definition[]): Finding[] {
+  const name = JSON.stringify(server.id);
+  const findings: Finding[] = server.connector
+    .findings()
+    .map(({ problem, fix }) => ({ problem: `${name}: ${problem}`, fix: fix && `In mcpServers.${server.id}: ${fix}` }));
+  if (listeners.length === 0) {
+    findings.push({
+      problem: `No agent uses ${name}, so its messages are refused.`,
+      fix: `In an agent: "servers": [${name}]`,
+    });
+  }
+  const undeclared = Array.from(server.channels.all(), (channel) => placeOf(server.id, channel)).filter(
+    (place) => server.channels.unroutable(place) === 'undeclared',
+  );
+  if (undeclared.length > 0) {
+    findings.push({
+      problem: `${name} does not declare where a post lands in ${listPlaces(undeclared)}. Replies there are kept as drafts.`,
+      fix: `If those channels have no threads, in mcpServers.${server.id}: "legacyPublish": true`,
+    });
+  }
+  const forking = listeners.find(({ settings }) => settings.forks);
+  for (const other of forking ? listeners.filter(({ settings }) => !settings.forks) : []) {
+    findings.push({
+      problem: `${other.name} shares ${name} with the forks of ${forking!.name}, and does not answer where one of them lives.`,
+      fix: `Give ${other.name} a server of its own, or in agents.${other.name}: "forks": true`,
+    });
+  }
+  return findings;
+}
+
+function ofAgent(definition: Definition): Finding[] {
+  const { name, settings, servers } = definition;
+  const toolbox = definition.toolbox(settings.forks ? 'fork' : 'main');
+  const findings: Finding[] = [];
+  if (settings.proseRouting === 'disabled' && !toolbox.canSend) {
+    findings.push({
+      problem: `${name} posts no prose and is allowed no tool that sends, so it can never speak.`,
+      fix: `In agents.${name}.allowedTools: "channel_publish"`,
+    });
+  }
+  const unknown = servers.every(({ connector }) => connector.state === 'ready')
+    ? definition.toolbox('main').unmatched
+    : [];
+  for (const tool of unknown) {
+    findings.push({
+      problem: `agents.${name}.allowedTools names "${tool}", which is no tool. A server's is written server--tool.`,
+    });
+  }
+  const catchAll = settings.wake.findIndex(({ match }) => Object.keys(match).length === 0);
+  if (catchAll >= 0 && settings.wake.slice(0, catchAll + 1).every(({ behavior }) => behavior === 'store')) {
+    findings.push({
+      problem: `${name} only stores every message, so no mention wakes it.`,
+      fix: `First in agents.${name}.wake: { "match": { "tagsAny": ["chat:addressed"] }, "behavior": "wake" }`,
+    });
+  }
+  return findings;
+}
+
+/** Everything that would leave an agent silent, as far as can be told without a message. */
+export const findingsOf = (servers: Server[], definitions: Definition[]): Finding[] => [
+  ...servers.flatMap((server) =>
+    ofServer(
+      server,
+      definitions.filter((definition) => definition.uses(server.id)),
+    ),
+  ),
+  ...definitions.flatMap(ofAgent),
+];

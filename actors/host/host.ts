@@ -1,0 +1,156 @@
+import { Subject, type Observable } from 'rxjs';
+import { ConfigError, Refused } from '../../protocol/errors.ts';
+import type { Step } from '../../protocol/journal.ts';
+import type { Operator } from '../../protocol/operator.ts';
+import type { Trace } from '../../protocol/traces.ts';
+import { systemClock } from '../../adapters/clock.ts';
+import { serveControl } from '../../adapters/control/serve-control.ts';
+import { runOnce, speakTo } from './converse.ts';
+import { operate } from './operate.ts';
+import { checkListeners, checkServerNames, readAgentOptions, readHostOptions, readServerOptions } from '../options.ts';
+import type { AgentOptions, HostOptions, ServerOptions } from '../options.ts';
+import { RunningHost } from './running-host.ts';
+
+export interface Host extends Operator {
+  /** All that happens. Subscribe before `start` to miss nothing. It completes when the host has stopped. */
+  readonly traces$: Observable<Trace>;
+  /** Each step of each agent's journal, once it is on disk. */
+  readonly steps$: Observable<Step>;
+  /** Resolves when the store is open, and every server has finished its handshake or failed once. */
+  start(): Promise<void>;
+  /** Takes at most `stopTimeoutMs`. An interrupted turn goes on at the next start. A stopped host does not start again. */
+  stop(): Promise<void>;
+
+  /** Before or after `start`. An agent that the store knows takes up its history and its work. */
+  addAgent(name: string, options: AgentOptions): Promise<void>;
+  /** Before or after `start`. After it, resolves as `start` does. */
+  addServer(id: string, options: ServerOptions): Promise<void>;
+  /** What is still queued for it becomes drafts. */
+  removeServer(id: string): Promise<void>;
+
+  /** Says something on a local surface. Resolves once that is on disk; the answer comes as `surface:reply` traces. */
+  send(agent: string, text: string, options?: { surface?: string }): Promise<void>;
+  /**
+   * As `send`, but resolves when the turn has ended, to what it said on that surface. Rejects if the turn fails, and
+   * with a `TurnHeld` if it is held and leaves text in drafts.
+   */
+  ask(agent: string, text: string, options?: { surface?: string }): Promise<string>;
+  /** Runs a new agent with this one's settings and no history for one turn, and resolves to its prose. */
+  run(agent: string, prompt: string, options?: { signal?: AbortSignal }): Promise<string>;
+}
+
+/** Checks the options, and throws a `ConfigError` for a mistake. Nothing is opened before `start`. */
+export const createHost = (options: HostOptions = {}): Host => buildHost(options, true);
+
+/** An unattended host calls no model, and dials a server only when a command needs it. */
+export function buildHost(options: HostOptions, attended: boolean): Host {
+  const settings = readHostOptions(options);
+  checkListeners(settings);
+  const clock = settings.clock ?? systemClock;
+  const traces = new Subject<Trace>();
+  const steps = new Subject<Step>();
+  const announce = (type: 'host:ready' | 'host:stopping' | 'host:stopped') =>
+    traces.next({ type, timestamp: clock.now() });
+  let opening: Promise<void> | undefined;
+  let stopping: Promise<void> | undefined;
+  let running: RunningHost | undefined;
+  let stopControl: (() => Promise<void>) | undefined;
+
+  function ready(): RunningHost {
+    if (!running) throw new Refused(stopping ? 'The host has stopped.' : 'The host has not been started.');
+    running.assertAccepting();
+    return running;
+  }
+  const operator = operate(ready);
+
+  async function open(): Promise<void> {
+    checkServerNames(settings);
+    running = await RunningHost.open(settings, clock, { traces, steps }, attended);
+    if (!attended || typeof settings.store !== 'string') return;
+    // The host is of use without it, as on a file system that has no sockets.
+    stopControl = await serveControl(settings.store, operator).catch((error: Error) => {
+      running?.trace({ type: 'host:error', reason: `Commands cannot reach this host: ${error.message}` });
+      return undefined;
+    });
+  }
+
+  async function stop(): Promise<void> {
+    if (!running) await opening?.catch(() => undefined);
+    // The socket goes before the store is let go, since the next host's has the same name.
+    const stopped = running?.stop(
+      Promise.resolve(opening)
+        .catch(() => undefined)
+        .then(() => stopControl?.()),
+    );
+    announce('host:stopping');
+    try {
+      await stopped;
+    } finally {
+      running = undefined;
+      announce('host:stopped');
+      traces.complete();
+      steps.complete();
+    }
+  }
+
+  function say(agent: string, text: string, surface = 'api') {
+    const world = ready();
+    const definition = world.agents.definition(agent);
+    return speakTo(world, (conversation) => world.agents.hearing(definition, conversation), surface, text);
+  }
+
+  return {
+    ...operator,
+    traces$: traces.asObservable(),
+    steps$: steps.asObservable(),
+
+    async start() {
+      if (opening ?? stopping) throw new Refused('A host starts once. Create another.');
+      await (opening = open());
+      if (attended) await Promise.all(Array.from(running?.servers.values() ?? [], (server) => server.start()));
+      if (!stopping) announce('host:ready');
+    },
+
+    stop: () => (stopping ??= stop()),
+
+    async addAgent(name, options) {
+      if (opening) await opening;
+      const agent = readAgentOptions(name, options);
+      if (Object.hasOwn(settings.agents, name))
+        throw new ConfigError(`agents.${name}: there is one of that name already`);
+      const world = opening && ready();
+      const agents = { ...settings.agents, [name]: agent };
+      checkListeners({ ...settings, agents });
+      settings.agents = agents;
+      await world?.addAgent(name, agent);
+    },
+
+    async addServer(id, options) {
+      if (opening) await opening;
+      const server = readServerOptions(id, options);
+      if (Object.hasOwn(settings.mcpServers, id))
+        throw new ConfigError(`mcpServers.${id}: there is one of that id already`);
+      const world = opening && ready();
+      const mcpServers = { ...settings.mcpServers, [id]: server };
+      checkListeners({ ...settings, mcpServers });
+      settings.mcpServers = mcpServers;
+      await (await world?.addServer(id, server))?.start();
+    },
+
+    async removeServer(id) {
+      if (opening) await opening;
+      const { [id]: removed, ...rest } = settings.mcpServers;
+      if (!removed) throw new Refused(`No server "${id}". Known: ${Object.keys(rest).join(', ') || 'none'}.`);
+      settings.mcpServers = rest;
+      await running?.removeServer(id);
+    },
+
+    async send(agent, text, { surface } = {}) {
+      say(agent, text, surface);
+      await running?.store.committed();
+    },
+
+    ask: async (agent, text, { surface } = {}) => say(agent, text, surface)(),
+    run: async (agent, prompt, { signal } = {}) => runOnce(ready(), agent, prompt, signal),
+  };
+}

@@ -1,0 +1,84 @@
+import { messageOf } from '../../protocol/errors.ts';
+import { expire } from '../../store/removal.ts';
+import { after, type Cancel } from '../../adapters/clock.ts';
+import type { World } from '../world.ts';
+
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 30_000;
+/** Expiry reads whole tables, so it keeps clear of start-up. */
+const FIRST_EXPIRY_MS = 60_000;
+const EXPIRY_EVERY_MS = 6 * 3_600_000;
+
+/** Keeps the store usable while a host runs: it removes what has expired, and brings it back after a failure. */
+export class Upkeep {
+  #cancelExpiry: Cancel | undefined;
+  #cancelRecovery: Cancel | undefined;
+  #recovering: Promise<void> | undefined;
+  #delay = FIRST_RETRY_MS;
+  #recoveredAt = -Infinity;
+  #stopped = false;
+  /** The failure was a bug and not the disk's, so a turn that keeps causing it must run out of crashes. */
+  faulted = false;
+
+  constructor(private readonly world: World) {}
+
+  start(delay = FIRST_EXPIRY_MS): void {
+    const { store, drafts, clock, retentionMs } = this.world;
+    if (this.#stopped) return;
+    this.#cancelExpiry = after(clock, delay, () => {
+      void expire(store, drafts, clock.now(), retentionMs)
+        .catch(
+          (error: unknown) =>
+            store.failure ?? this.world.trace({ type: 'host:error', reason: `expiry: ${messageOf(error)}` }),
+        )
+        .then(() => this.start(Math.min(EXPIRY_EVERY_MS, Math.max(retentionMs / 4, FIRST_EXPIRY_MS))));
+    });
+  }
+
+  /** A failed commit may or may not have landed, so nothing in memory is trusted: the agents are rebuilt from the store. */
+  storeFailed(error: Error): void {
+    const { agents, clock } = this.world;
+    this.world.trace({ type: 'store:failed', reason: error.message });
+    void agents.drop();
+    if (clock.now() - this.#recoveredAt > LONGEST_RETRY_MS) this.#delay = FIRST_RETRY_MS;
+    this.#retry();
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#cancelExpiry?.();
+    this.#cancelRecovery?.();
+    await this.#recovering;
+  }
+
+  #retry(): void {
+    if (this.#stopped) return;
+    this.#cancelRecovery?.();
+    this.#cancelRecovery = after(this.world.clock, this.#delay, () => {
+      this.#recovering = Promise.resolve(this.#recovering).then(() => this.#recover());
+    });
+    this.#delay = Math.min(this.#delay * 2, LONGEST_RETRY_MS);
+  }
+
+  async #recover(): Promise<void> {
+    const { store, agents, servers, clock } = this.world;
+    try {
+      await store.recover();
+    } catch {
+      return this.#retry();
+    }
+    this.#recoveredAt = clock.now();
+    agents.crashed = this.faulted;
+    this.faulted = false;
+    try {
+      await Promise.all([
+        agents.finishForgetting(),
+        ...Array.from(servers.values(), (server) => server.recovered()),
+        agents.wake(),
+      ]);
+      if (!store.failure) this.world.trace({ type: 'store:recovered' });
+    } catch (error) {
+      store.fail(error);
+    }
+  }
+}

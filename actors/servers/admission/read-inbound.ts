@@ -1,0 +1,128 @@
+import canonicalize from 'canonicalize';
+import { closeTags, isSpeech, senderOf } from '../../../machines/rules/tags.ts';
+import { placeOf } from '../../../machines/rules/targets.ts';
+import { surface, type Conversation } from '../../../protocol/conversation.ts';
+import type { ItemFacts } from '../../../protocol/events.ts';
+import type { ContentBlock, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
+import type { Item } from '../../../protocol/records.ts';
+import { digest } from '../../../store/digest.ts';
+import type { Server } from '../server.ts';
+
+/** An item before any agent has it. */
+export type Arrived = Omit<Item, 'facts'> & { facts: Omit<ItemFacts, 'item' | 'gate'> };
+
+const canonical = canonicalize as unknown as (value: unknown) => string;
+
+const idOf = (value: unknown): string | null =>
+  typeof value === 'number' || (typeof value === 'string' && value !== '') ? String(value) : null;
+
+export const digestOf = (content: ContentBlock[]): string => digest(canonical(content));
+
+function inChannel({ id, channels }: Server, channelId: string, threadId: string | null): Conversation {
+  return { kind: 'channel', serverId: id, channelId, threadId, label: channels.get(channelId)?.label ?? channelId };
+}
+
+/** Only a registered channel can become a route, but whatever else a push names still competes with one. */
+function conversationOfPush(server: Server, { origin, coalesce }: PushEvent): Conversation | null {
+  const threadId = idOf(origin.threadId);
+  // A thread that cannot be read must not pass for the root.
+  const readable = threadId !== null || (origin.threadId ?? '') === '';
+  const channelId = coalesce?.channelId ?? idOf(origin.mcplChannelId);
+  if (channelId !== null && readable) return inChannel(server, channelId, threadId);
+
+  const raw = idOf(origin.channelId);
+  const [match, another] =
+    raw !== null && readable && server.settings.legacyPublish ? server.channels.named(`raw ${raw}`) : [];
+  if (match && !another) return placeOf(server.id, match, threadId);
+
+  const author = idOf(origin.authorId);
+  const name = channelId ?? raw ?? (author === null ? threadId && 'unnamed' : `author ${author}`);
+  return name === null
+    ? null
+    : { kind: 'unscoped', serverId: server.id, channelId: name, threadId, label: idOf(origin.channelName) ?? name };
+}
+
+const isSilentTick = ({ content, origin }: PushEvent) =>
+  content.length === 0 && origin.source === 'heartbeat' && origin.silent === true;
+
+/** Reads what a connector sent. Nothing in its `origin` or `metadata` is copied into a field of the host's. */
+export function readInbound(
+  server: Server,
+  inbound: IncomingMessage | PushEvent,
+  at: number,
+  isEdit: boolean,
+): Arrived {
+  const push = 'origin' in inbound ? inbound : undefined;
+  const message = 'origin' in inbound ? undefined : inbound;
+  const flags = push?.origin ?? message!.metadata;
+  const tick = push && isSilentTick(push);
+  const conversation = tick
+    ? null
+    : push
+      ? conversationOfPush(server, push)
+      : inChannel(server, message!.channelId, message!.threadId ?? null);
+  const tags = [...closeTags(inbound.tags, flags), ...(isEdit ? ['chat:edited'] : [])];
+  const addressed = tags.includes('chat:addressed');
+  const messageId = message?.messageId ?? idOf(flags.messageId);
+  const isClosed =
+    push &&
+    addressed &&
+    conversation &&
+    server.channels.get(conversation.channelId) &&
+    !server.doors.isWanted(conversation.channelId);
+  return {
+    source: {
+      lane: push ? 'push' : 'incoming',
+      serverId: server.id,
+      conversation,
+      messageId,
+      eventId: inbound.eventId ?? null,
+      replyTo: idOf(flags.replyTo),
+      coalesced: inbound.coalesce !== undefined,
+      acceptedAt: at,
+      sentAt: inbound.timestamp || null,
+      bodyDigest: digest(canonical(inbound.body)),
+      storedDigest: digestOf(inbound.content),
+    },
+    author: message
+      ? (message.author?.name ?? message.author?.id ?? null)
+      : (idOf(flags.authorName) ?? idOf(flags.authorId)),
+    tags,
+    content: inbound.content,
+    facts: {
+      messageId: messageId ?? inbound.eventId ?? null,
+      conversation,
+      conversational: conversation !== null && isSpeech(tags) && !inbound.coalesce?.retract,
+      addressed,
+      sender: senderOf(tags),
+      ...(tick && { tick }),
+      ...(inbound.coalesce && { coalesced: true }),
+    },
+    ...(isClosed && { closed: true }),
+  };
+}
+
+export function readSurfaceInput(name: string, text: string, messageId: string, at: number): Arrived {
+  const conversation = surface(name);
+  const content = [{ type: 'text' as const, text }];
+  const storedDigest = digestOf(content);
+  return {
+    source: {
+      lane: 'surface',
+      serverId: null,
+      conversation,
+      messageId,
+      eventId: null,
+      replyTo: null,
+      coalesced: false,
+      acceptedAt: at,
+      sentAt: null,
+      bodyDigest: storedDigest,
+      storedDigest,
+    },
+    author: null,
+    tags: ['chat:addressed'],
+    content,
+    facts: { messageId, conversation, conversational: true, addressed: true, sender: 'person' },
+  };
+}

@@ -1,0 +1,187 @@
+import { setMaxListeners } from 'node:events';
+import type { Dial, Link } from '../../protocol/link.ts';
+import { fieldsOf, stringsOf } from '../../protocol/mcpl-fields.ts';
+import { PROBLEMS } from '../../protocol/mcpl.ts';
+import { MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
+import { after, type Cancel, type Clock } from '../clock.ts';
+import type { ConnectorHost, Finding, ServerSettings } from './contract.ts';
+import { describeError } from '../describe-error.ts';
+import { NO_GRANT, type Grant } from './grant.ts';
+import type { CallContext } from './handler.ts';
+import { Negotiation } from './negotiation.ts';
+import { Peer, type Call } from './peer.ts';
+import { Refresher } from './refresher.ts';
+import type { Reply } from './reply.ts';
+import type { Reporter } from './reporter.ts';
+import { needsGrant, serve } from './serve.ts';
+import { listTools } from './tools.ts';
+import { WaitingRoom } from './waiting-room.ts';
+
+const RELIST_MS = 30_000;
+const MAX_UNSTORED = 256;
+const MAX_PROBLEMS = 1000;
+
+export interface SessionListener {
+  granted(grant: Grant, first: boolean): void;
+  /** The tools are listed, or have failed to be. */
+  listed(): void;
+  /** Called once. */
+  ended(reason: string): void;
+}
+
+/** One connection, from dialling to its end. Nothing carries over to the next. */
+export class Session implements CallContext {
+  readonly peer: Peer;
+  assembling = 0;
+  private unstored = 0;
+  private link?: Link;
+  private closed?: Promise<void>;
+  private cancelDial?: Cancel;
+  private toolsFailure?: string;
+  /** What the server itself last said was wrong. */
+  private problems: string[] = [];
+  private readonly life = new AbortController();
+  readonly signal: AbortSignal = this.life.signal;
+  private readonly negotiation: Negotiation;
+  private readonly waitingRoom: WaitingRoom;
+  private readonly tools: Refresher;
+  private readonly manifest: Refresher;
+
+  constructor(
+    readonly settings: ServerSettings,
+    readonly host: ConnectorHost,
+    readonly clock: Clock,
+    readonly reporter: Reporter,
+    private readonly listener: SessionListener,
+  ) {
+    setMaxListeners(0, this.signal);
+    this.peer = new Peer({
+      clock,
+      reporter,
+      timeoutMs: settings.requestTimeoutMs,
+      send: (message) => this.link?.send(message),
+      serve: (call) => this.route(call),
+    });
+    this.negotiation = new Negotiation({
+      peer: this.peer,
+      settings,
+      reporter,
+      granted: (grant, first) => this.granted(grant, first),
+      failed: (reason) => void this.end(reason),
+    });
+    this.waitingRoom = new WaitingRoom(clock, (call) => this.admit(call));
+    this.tools = new Refresher(clock, () => this.relist());
+    this.manifest = new Refresher(clock, () => this.negotiation.refetch());
+  }
+
+  get grant(): Grant {
+    return this.negotiation.grant ?? NO_GRANT;
+  }
+
+  get resends(): boolean {
+    return !this.negotiation.isEarly;
+  }
+
+  async open(dial: Dial): Promise<void> {
+    const { requestTimeoutMs } = this.settings;
+    this.cancelDial = after(
+      this.clock,
+      requestTimeoutMs,
+      () => void this.end(`no connection within ${requestTimeoutMs} ms`),
+    );
+    // A transport can read a frame before its link is handed over, and until then nothing can be answered.
+    const early: unknown[] = [];
+    try {
+      this.link = await dial(
+        {
+          message: (message) => (this.link ? this.peer.receive(message) : early.push(message)),
+          noise: (text) => this.signal.aborted || this.reporter.noise(text),
+          closed: (reason) => void this.end(reason),
+        },
+        this.signal,
+      );
+    } catch (error) {
+      return this.end(describeError(error));
+    }
+    if (this.signal.aborted) return this.link.close();
+    this.cancelDial();
+    this.negotiation.start();
+    for (const message of early) this.peer.receive(message);
+  }
+
+  /** Resolves when the link is closed. */
+  async end(cause: string): Promise<void> {
+    if (this.signal.aborted) return this.closed;
+    const reason = this.reporter.clean(cause);
+    this.life.abort();
+    this.cancelDial?.();
+    for (const part of [this.waitingRoom, this.tools, this.manifest]) part.stop();
+    this.peer.end(reason);
+    this.closed = this.link?.close();
+    this.listener.ended(reason);
+    return this.closed;
+  }
+
+  findings(): Finding[] {
+    const tools = this.toolsFailure ? [{ problem: `its tools could not be listed: ${this.toolsFailure}` }] : [];
+    return [...this.negotiation.findings(), ...tools, ...this.problems.map((problem) => ({ problem }))];
+  }
+
+  private granted(grant: Grant, first: boolean): void {
+    if (this.signal.aborted) return;
+    this.listener.granted(grant, first);
+    if (!first) return;
+    this.waitingRoom.granted(grant.capabilities.includes('channels.register'));
+    void this.tools.refresh();
+  }
+
+  /** Refusing would lose what came as a notification, so with too much waiting for the store, reading stops. */
+  private admit(call: Call): Promise<Reply> {
+    const reply = serve(call, this);
+    if (call.method === 'inference/request') return reply;
+    if (++this.unstored === MAX_UNSTORED) this.link?.read?.(false);
+    return reply.finally(() => {
+      if (this.unstored-- === MAX_UNSTORED) this.link?.read?.(true);
+    });
+  }
+
+  private route(call: Call): Reply | Promise<Reply> {
+    if (needsGrant(call.method)) return this.waitingRoom.enter(call);
+    switch (call.method) {
+      case 'ping':
+        break;
+      case 'notifications/tools/list_changed':
+        if (this.negotiation.grant) void this.tools.refresh();
+        break;
+      case 'mcpl/manifestChanged':
+        void this.manifest.refresh();
+        break;
+      case PROBLEMS:
+        this.problems = stringsOf(fieldsOf(call.params).problems).slice(0, MAX_PROBLEMS);
+        break;
+      case 'notifications/message': {
+        const { data = '' } = fieldsOf(call.params);
+        if (!nestsDeeper(data, MAX_DEPTH)) this.reporter.noise(typeof data === 'string' ? data : JSON.stringify(data));
+        break;
+      }
+      default:
+        return serve(call, this);
+    }
+    return { result: {} };
+  }
+
+  /** When listing fails, chat goes on and the host keeps the tools that it had. */
+  private async relist(): Promise<void> {
+    const tools = this.grant.capabilities.includes('tools') ? await listTools(this) : [];
+    if (this.signal.aborted) return;
+    if ('failure' in tools) {
+      this.toolsFailure = tools.failure;
+      this.reporter.note(`tools/list failed: ${tools.failure}`);
+      this.tools.refreshAt(this.clock.now() + RELIST_MS);
+    } else {
+      this.toolsFailure = undefined;
+      this.host.toolsListed(tools);
+    }
+    this.listener.listed();
+  }
+}

@@ -1,0 +1,54 @@
+import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import type { ModelConfig } from '../../protocol/config.ts';
+import type { Clock } from '../clock.ts';
+import { classifyError } from './classify-error.ts';
+import type { Model } from './model.ts';
+import { PromptBuilder } from './prompt-builder.ts';
+import { providerOf } from './provider.ts';
+import { leavingOutRefusedParts } from './refused-parts.ts';
+import { streamRound } from './stream-round.ts';
+import { withXmlTools } from './xml-tools.ts';
+
+export interface ModelOptions {
+  clock: Clock;
+  toolMode: 'native' | 'xml';
+  providerOptions?: SharedV3ProviderOptions;
+}
+
+/** Adapts a configured provider, or any AI SDK language model. Nothing is loaded before the first request. */
+export function createModel(source: ModelConfig | LanguageModelV3, options: ModelOptions): Model {
+  const { clock, toolMode } = options;
+  const provider = providerOf(source, options.providerOptions);
+  const builder = new PromptBuilder(provider.dialect);
+  // While Claude thinks unseen it sends only pings, which the SDK passes on in no other way.
+  const includeRawChunks = provider.dialect === 'anthropic';
+  let loaded: LanguageModelV3 | undefined;
+
+  const model = leavingOutRefusedParts({
+    id: provider.id,
+    vendor: provider.vendor,
+    infer: (request) =>
+      streamRound({
+        clock,
+        signal: request.signal,
+        onText: request.onText,
+        classify: (error) => classifyError(error, clock.now(), provider.secrets),
+        async open(abortSignal) {
+          const { prompt, tools } = builder.build(request);
+          const { maxOutputTokens, temperature } = request;
+          const providerOptions = provider.options;
+          loaded ??= await provider.load();
+          return loaded.doStream({
+            prompt,
+            tools,
+            maxOutputTokens,
+            temperature,
+            providerOptions,
+            abortSignal,
+            includeRawChunks,
+          });
+        },
+      }),
+  });
+  return toolMode === 'xml' ? withXmlTools(model, clock) : model;
+}

@@ -1,0 +1,102 @@
+/** Sizes in tokens, estimated without a tokeniser, and the shares of the context budget that new content may take. */
+import { textPart, type ContentPart, type Message, type ToolOutput } from '../protocol/messages.ts';
+import type { Item, ItemPart } from '../protocol/records.ts';
+import { clip, isShowable, placeholder, readBlocks } from './present.ts';
+
+export const CHARS_PER_TOKEN = 4;
+const IMAGE_TOKENS = 1600;
+/** Providers also limit a request's bytes, so a budget's worth of images must stay under this. */
+const REQUEST_BYTES = 24e6;
+const HEADER_TOKENS = 40;
+const ITEMS_SHARE = 0.4;
+const RESULTS_SHARE = 0.4;
+const MAX_RESULT_CHARS = 24_000;
+const MIN_CHARS = 200;
+
+export const textTokens = (text: string): number => Math.ceil(Buffer.byteLength(text) / CHARS_PER_TOKEN);
+
+const imageTokens = ({ data }: { data: string }, budget: number) =>
+  Math.max(IMAGE_TOKENS, (data.length * budget) / REQUEST_BYTES);
+
+export function messageTokens({ content }: Message, budget: number): number {
+  let tokens = 4;
+  for (const part of content) {
+    if (part.type === 'image') tokens += imageTokens(part, budget);
+    else tokens += part.type === 'call' ? 20 + textTokens(JSON.stringify(part.input)) : textTokens(part.text);
+  }
+  return tokens;
+}
+
+/** The largest share that fits everyone into `room`, when those who need less take less. */
+function fairShare(sizes: number[], room: number): number {
+  const sorted = sizes.toSorted((a, b) => a - b);
+  for (const [index, size] of sorted.entries()) {
+    const share = room / (sorted.length - index);
+    if (size > share) return share;
+    room -= size;
+  }
+  return Infinity;
+}
+
+export interface Fitted {
+  parts: ItemPart[];
+  tokens: number;
+  /** Items that there is no room even to begin. They are the oldest that did not address the agent. */
+  leftOut: number;
+}
+
+/** Cuts new items to their share of the budget: the longest texts first, and the oldest images. */
+export function fitItems(all: Item[], budget: number): Fitted {
+  const room = budget * ITEMS_SHARE;
+  let excess = all.length - Math.max(Math.floor(room / (HEADER_TOKENS + MIN_CHARS / CHARS_PER_TOKEN)), 1);
+  const items = all.filter(({ facts }) => facts.addressed || excess-- <= 0);
+
+  let tokens = items.length * HEADER_TOKENS;
+  const read = items.toReversed().map(({ content, facts }) => {
+    const { text, images } = readBlocks(content);
+    const fitting = images.findIndex((image) => {
+      const size = image.type === 'image' ? imageTokens(image, budget) : 0;
+      if (tokens + size > room * 0.75) return true;
+      tokens += size;
+      return false;
+    });
+    // Quoting adds two characters to each line.
+    const size = textTokens(text) + (text.split('\n').length * 2) / CHARS_PER_TOKEN;
+    return { item: facts.item, chars: text.length, size, maxImages: fitting < 0 ? undefined : fitting };
+  });
+  const share = fairShare(
+    read.map(({ size }) => size),
+    room - tokens,
+  );
+  const parts = read.reverse().map(({ item, chars, size, maxImages }): ItemPart => {
+    tokens += Math.min(size, Math.max(share, 0));
+    return {
+      type: 'item',
+      item,
+      maxImages,
+      maxChars: size > share ? Math.max(Math.floor((chars * share) / size), MIN_CHARS) : undefined,
+    };
+  });
+  return { parts, tokens, leftOut: all.length - items.length };
+}
+
+/** Cuts one of a round's `calls` results for the model. */
+export function fitResult({ content, isError }: ToolOutput, budget: number, calls: number): ToolOutput {
+  const room = (budget * RESULTS_SHARE) / calls;
+  let imageRoom = room;
+  const images: ContentPart[] = [];
+  const lines = content.flatMap((part) => {
+    if (part.type === 'text') return [part.text];
+    if (!isShowable(part) || (imageRoom -= imageTokens(part, budget)) < 0) return [placeholder(part)];
+    images.push(part);
+    return [];
+  });
+  const text = clip(
+    lines.join('\n'),
+    Math.max(Math.min(MAX_RESULT_CHARS, Math.floor(room * CHARS_PER_TOKEN)), MIN_CHARS),
+  );
+  return {
+    content: text.trim() ? [textPart(text), ...images] : images.length > 0 ? images : [textPart('(no output)')],
+    isError,
+  };
+}

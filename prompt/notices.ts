@@ -1,0 +1,108 @@
+/** The host's own words to the model. They are its only manual, so each says what happened and what to do next. */
+import { describeConversation, inline, type Conversation } from '../protocol/conversation.ts';
+import type { Draft, Receipt } from '../protocol/operator.ts';
+import type { ReceiptLine } from '../protocol/records.ts';
+import type { DraftReason, Ending, Fate, WakeCause } from '../protocol/snapshot.ts';
+
+export const WOKEN_BY: Record<Exclude<WakeCause, 'message'>, string> = {
+  tick: 'A scheduled check-in.',
+  nudge: 'The operator has nudged you.',
+  bounce: 'Some of your text bounced.',
+  again: 'You asked for another turn.',
+  'follow-up': 'You were addressed, and your answer was not posted. If it is still wanted, send it to the right place.',
+  unstick: 'The operator has restarted your last turn.',
+  're-arm': 'Your last turn was not finished.',
+  'self-wake': 'The time that you asked to be woken at has come.',
+  script: 'A background script has news.',
+  reconnect: 'A server that was away is back. What you wrote for it meanwhile is in your drafts.',
+};
+
+export const HELD_BECAUSE: Record<DraftReason, string> = {
+  'explicit-send': 'you had sent with a tool',
+  'no-destination': 'it had no place to go',
+  ambiguous: 'several conversations could be meant',
+  bounced: 'it bounced',
+};
+
+const KEPT_BACK: Record<Extract<Fate, { cause: string }>['cause'], string> = {
+  skip_reply: 'kept private by skip_reply',
+  think: 'kept private beside think',
+  envelope: 'kept private by its target',
+  'silent-tick': 'kept private in a silent turn',
+  disabled: 'not posted, as plain text never is',
+  interrupted: 'withheld, as its round was interrupted',
+  'tool-wrapper': 'withheld, as it was a tool call in text',
+};
+
+export function draftState({ id, state, reason, place }: Draft): string {
+  const where = place ? ` to ${describeConversation(place)}` : '';
+  if (state === 'held') return `draft ${id}, not posted (${HELD_BECAUSE[reason]})`;
+  if (state === 'unconfirmed') return `draft ${id}, unconfirmed (it may have been posted${where})`;
+  return state === 'delivered' ? `draft ${id}, since delivered${where}` : `draft ${id}, dismissed`;
+}
+
+function receiptLine({ fate, delivered }: ReceiptLine, draft: Draft | undefined): string {
+  if (fate.kind === 'draft' && fate.quiet) return 'narration beside a resend, not posted';
+  if (fate.kind === 'post' && delivered)
+    return `${fate.place.kind === 'surface' ? 'given' : 'posted'} to ${describeConversation(fate.place)}`;
+  if (draft) return draftState(draft);
+  if (fate.kind === 'post') return `still on its way to ${describeConversation(fate.place)}`;
+  return fate.kind === 'draft' ? 'kept as a draft' : KEPT_BACK[fate.cause];
+}
+
+export function receiptNotice(lines: ReceiptLine[], draftOf: (id: string) => Draft | undefined): string {
+  const counts = new Map<string, number>();
+  for (const line of lines) {
+    const text = receiptLine(line, line.draftId ? draftOf(line.draftId) : undefined);
+    counts.set(text, (counts.get(text) ?? 0) + (line.times ?? 1));
+  }
+  return `Your earlier text: ${Array.from(counts, ([text, count]) => (count > 1 ? `${count}× ${text}` : text)).join('; ')}.`;
+}
+
+export function endingNotice(ending: Ending): [tag: string, text: string] | undefined {
+  switch (ending.kind) {
+    case 'failed':
+      return [
+        'inference-failed',
+        `Your last turn failed, and what it had not finished was not posted: ${ending.failure.detail}`,
+      ];
+    case 'refused':
+      return ['inference-failed', "The model's provider refused your last response, and none of it was posted."];
+    case 'aborted':
+      return ['turn', 'The operator ended your last turn.'];
+    case 'round-limit':
+      return ['turn', 'Your last turn was ended at its limit of rounds.'];
+    case 'tool-wrapper':
+      return ['tools', 'You wrote a tool call as plain text. No tool ran, and nothing was posted. Make a real call.'];
+    default:
+      return undefined;
+  }
+}
+
+/** A resend that names no place follows the route of its own turn, which may be another conversation by then. */
+function resendArguments({ serverId, channelId, threadId }: Conversation): string {
+  const quoted = (text: string) => JSON.stringify(inline(text, 400));
+  return `destination ${quoted(`${serverId}/${channelId}`)}${threadId === null ? '' : ` and threadId ${quoted(threadId)}`}`;
+}
+
+/** Says whether a post may exist. An unconfirmed draft is never called unsent. */
+export function failureNotice(
+  { outcome, detail, place }: Receipt & { detail: string },
+  draft: Draft | undefined,
+): string {
+  const where = `${describeConversation(place)}: ${inline(detail, 300).replace(/\.$/, '')}.`;
+  const attempt =
+    outcome === 'unknown' ? `The outcome is unknown of your text to ${where}` : `This attempt failed, to ${where}`;
+  if (draft?.state === 'held')
+    return `Your text was not posted to ${where} It is draft ${draft.id}, which you can resend with ${resendArguments(place)}.`;
+  if (draft?.state !== 'unconfirmed')
+    return outcome === 'unknown' ? attempt : `This time your text was not posted to ${where}`;
+  const how = `confirmDuplicate and ${resendArguments(draft.place ?? place)}`;
+  return `${attempt} It may have been posted, and is the unconfirmed draft ${draft.id}. Only if a duplicate would do no harm, resend it with ${how}.`;
+}
+
+/** `{{unsent}}` stands for the latest bounce only, so it is offered for no other. */
+export const bounceAdvice = (marker: string, isLatest: boolean): string =>
+  isLatest
+    ? `To send it, write "${marker}TARGET {{unsent}}". To drop it, write "${marker}skip_reply {{unsent}}".`
+    : 'To send it, resend it with the drafts tool and a destination.';
