@@ -12,8 +12,9 @@ export { describeConversation, type Conversation } from './protocol/conversation
 
 export type { AgentOptions, HostOptions, ServerOptions } from './actors/options.ts';
 export type { Clock } from './adapters/clock.ts';
-export type { Model } from './adapters/models/model.ts';
+export type { Model } from './protocol/model.ts';
 export type { MessageStory } from './journal/story/message.ts';
+export type { Transition } from './machines/transitions.ts';
 export type { Effect, Outcome, Route } from './protocol/effects.ts';
 export type { AgentEvent } from './protocol/events.ts';
 export type { Step } from './protocol/journal.ts';

@@ -6,12 +6,12 @@ import { platformMistakes } from '../connectors/built-in.ts';
 import { ConfigError } from '../protocol/errors.ts';
 import type { Dial } from '../protocol/link.ts';
 import { checkUrl } from '../protocol/server-url.ts';
+import { BUILT_IN_NAMES } from '../protocol/tool-names.ts';
 import type { Database } from '../store/open-level.ts';
 import type { Clock } from '../adapters/clock.ts';
 import type { Compactor } from '../prompt/compaction.ts';
-import type { MakeInterpreter } from './agent/scripts.ts';
+import type { MakeInterpreter } from '../adapters/python/interpreter.ts';
 import { jsonSchemaOf } from './tools/handler.ts';
-import { BUILT_IN_NAMES } from './tools/names.ts';
 import type { Tool } from './tools/tool.ts';
 
 const has = (value: unknown, method: string) =>

@@ -4,27 +4,34 @@ export interface Clock {
   now(): number;
   /** Calls `callback` once, never synchronously, when `now()` has reached `time`. Returns a function that cancels it. */
   at(time: number, callback: () => void): Cancel;
+  /** The clock for timeouts, which is never set forward or back. The default is this one. */
+  monotonic?: Clock;
 }
 
 export type Cancel = () => void;
 
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
-export const systemClock: Clock = {
-  now: () => Date.now(),
+const clockOf = (now: () => number): Clock => ({
+  now,
   at(time, callback) {
     // A timeout can fire early, and cannot hold more than 24 days, so each one checks the time and may re-arm.
-    const arm = () => setTimeout(check, Math.min(Math.max(time - Date.now(), 0), LONGEST_TIMEOUT_MS));
+    const arm = () => setTimeout(check, Math.min(Math.max(time - now(), 0), LONGEST_TIMEOUT_MS));
     const check = () => {
-      if (Date.now() >= time) callback();
+      if (now() >= time) callback();
       else timeout = arm();
     };
     let timeout = arm();
     return () => clearTimeout(timeout);
   },
-};
+});
 
-export const after = (clock: Clock, ms: number, callback: () => void): Cancel => clock.at(clock.now() + ms, callback);
+export const systemClock: Clock = { ...clockOf(() => Date.now()), monotonic: clockOf(() => performance.now()) };
+
+export const monotonic = (clock: Clock): Clock => clock.monotonic ?? clock;
+
+export const after = (clock: Clock, ms: number, callback: () => void): Cancel =>
+  monotonic(clock).at(monotonic(clock).now() + ms, callback);
 
 /** Waits for `promise`, but no longer than `ms` or than `signal` allows. Resolves to `undefined` when it gives up. */
 export function within<T>(clock: Clock, ms: number, promise: Promise<T>, signal?: AbortSignal): Promise<T | undefined> {

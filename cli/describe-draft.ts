@@ -1,6 +1,6 @@
 import { describeConversation, inline } from '../protocol/conversation.ts';
 import type { Draft, Receipt } from '../protocol/operator.ts';
-import { HELD_BECAUSE } from './describe-trace.ts';
+import { DRAFTED_BECAUSE } from './describe-trace.ts';
 import { localTime, table } from './output.ts';
 
 export const draftTable = (drafts: Draft[]): string =>
@@ -22,7 +22,7 @@ export function describeDraft({ id, agent, createdAt, state, reason, place, deta
     Agent: agent,
     Written: localTime(createdAt),
     State: state === 'unconfirmed' ? 'unconfirmed: it may have been posted, so look before you resend it' : state,
-    Reason: `${reason}: ${HELD_BECAUSE[reason]}`,
+    Reason: `${reason}: ${DRAFTED_BECAUSE[reason]}`,
     Place: place && describeConversation(place),
     Detail: detail,
     Message: messageId,

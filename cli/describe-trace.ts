@@ -2,7 +2,7 @@ import { inline } from '../protocol/conversation.ts';
 import type { DraftReason } from '../protocol/snapshot.ts';
 import type { Trace, TraceOf } from '../protocol/traces.ts';
 
-export const HELD_BECAUSE: Record<DraftReason, string> = {
+export const DRAFTED_BECAUSE: Record<DraftReason, string> = {
   'explicit-send': 'it came with a send, and might repeat it',
   'no-destination': 'the turn had nowhere to speak',
   ambiguous: 'it could be meant for several places',
@@ -42,7 +42,7 @@ export function describeTrace(trace: Trace): string | undefined {
       return `${trace.agentName} ${did} in ${placeOf(trace)}: ${trace.reason}`;
     }
     case 'prose:drafts-held':
-      return `${trace.agentName}'s text is kept as draft ${trace.draftIds.join(', ')}: ${HELD_BECAUSE[trace.reason]}.`;
+      return `${trace.agentName}'s text is kept as draft ${trace.draftIds.join(', ')}: ${DRAFTED_BECAUSE[trace.reason]}.`;
     case 'prose:withheld':
       return `${trace.agentName}'s text was not posted (${trace.cause}).`;
     case 'tool:started':

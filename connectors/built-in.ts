@@ -6,10 +6,17 @@ import { checkUrl } from '../protocol/server-url.ts';
 type Load = (config: ServerConfig, clock: Clock) => Promise<Dial>;
 
 /** Each is loaded only when a config names it. */
-export const BUILT_IN: Record<NonNullable<ServerConfig['platform']>, Load> = {
+const BUILT_IN: Record<NonNullable<ServerConfig['platform']>, Load> = {
   matrix: async ({ url = '', token = '', headers, allowFrom }, clock) =>
     (await import('./matrix/matrix.ts')).matrix({ url, token: token.trim(), headers, allowFrom }, clock),
 };
+
+/** Reaches the built-in connector that a server's entry names, if it names one. */
+export function dialBuiltIn(config: ServerConfig, clock: Clock): Dial | undefined {
+  const { platform } = config;
+  let dial: Dial | undefined;
+  return platform && (async (...call) => (dial ??= await BUILT_IN[platform](config, clock))(...call));
+}
 
 /** What is wrong with a built-in connector's entry, each with its key. No message quotes a value. */
 export function platformMistakes(config: ServerConfig & { connect?: Dial }): [message: string, key: string][] {

@@ -1,7 +1,6 @@
 import { Refused } from '../protocol/errors.ts';
-import { FORMAT_VERSION, type LogHeader } from '../protocol/journal.ts';
+import { LOG_FORMAT, type LogHeader } from '../protocol/journal.ts';
 import type { JournalReader } from '../protocol/operator.ts';
-import { systemClock, type Clock } from '../adapters/clock.ts';
 import { stepLine, type LogEnd } from './lines.ts';
 import { pages } from './pages.ts';
 import { Redactor } from './redact.ts';
@@ -16,7 +15,7 @@ export interface ExportOptions {
   onProgress?: (steps: number, total: number) => void;
   /** Abandons the export, and leaves no file behind. */
   signal?: AbortSignal;
-  clock?: Clock;
+  clock?: { now(): number };
 }
 
 export interface Exported {
@@ -28,7 +27,7 @@ export interface Exported {
 
 /** Writes the journal, as far as it went when the export began, to the file `out` as JSON Lines. */
 export async function exportLog(reader: JournalReader, out: string, options: ExportOptions = {}): Promise<Exported> {
-  const { agent: wanted, redact = false, onProgress, signal, clock = systemClock } = options;
+  const { agent: wanted, redact = false, onProgress, signal, clock = Date } = options;
   const all = await reader.spans();
   const spans = all.filter(({ agent }) => isChosen(agent, wanted));
   if (wanted !== undefined && spans.length === 0) {
@@ -45,7 +44,7 @@ export async function exportLog(reader: JournalReader, out: string, options: Exp
   async function* lines(): AsyncGenerator<string> {
     const header: LogHeader = {
       log: 'sayso',
-      format: FORMAT_VERSION,
+      format: LOG_FORMAT,
       exportedAt: clock.now(),
       redacted: redact,
       expired: expired.map(nameOf),

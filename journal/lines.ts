@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { inline } from '../protocol/conversation.ts';
 import { messageOf, Refused } from '../protocol/errors.ts';
-import { FORMAT_VERSION, logHeader, step, type LogHeader, type Step } from '../protocol/journal.ts';
+import { LOG_FORMAT, logHeader, step, type LogHeader, type Step } from '../protocol/journal.ts';
 
 /** An exported log that cannot be read. The message names the file, the line where it is known, and the cause. */
 export class LogError extends Refused {
@@ -54,10 +54,10 @@ export function parseHeader(text: string): Parsed<LogHeader> {
     return { code: 'foreign', problem: 'this is not the header of a Sayso log. `sayso export` writes one.' };
   }
   const { format } = stamp.value;
-  if (typeof format !== 'number' || format <= FORMAT_VERSION) return parse(text, () => logHeader);
+  if (typeof format !== 'number' || format <= LOG_FORMAT) return parse(text, () => logHeader);
   return {
     code: 'newer',
-    problem: `a newer Sayso wrote this log, in format ${format}. This one reads format ${FORMAT_VERSION}: upgrade it.`,
+    problem: `a newer Sayso wrote this log, in format ${format}. This one reads up to format ${LOG_FORMAT}: upgrade it.`,
   };
 }
 

@@ -1,23 +1,29 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { SEND_TOOLS } from '../machines/turn/calls.ts';
 import type { Step } from '../protocol/journal.ts';
-import { BUILT_IN_NAMES } from '../actors/tools/names.ts';
+import { BUILT_IN_NAMES } from '../protocol/tool-names.ts';
 
 const list = (names: string) => names.trim().split(/\s+/);
 
 /** Keys whose strings are the charts' own vocabulary. */
 const VOCABULARY = list(`
   type kind behavior rule sender refusal script source why cause causes outcome chunks state phase reason via what
-  decisions route envelope stage unroutable privateBy proseRouting sameRoundThinkTextPolicy fallback`);
+  decisions unsent route envelope stage unroutable privateBy proseRouting sameRoundThinkTextPolicy fallback`);
 
 /** Keys whose strings are ids that the host counted out. */
-const HOST_IDS = list('id turnId streamId scriptId segment segments announcement owed bounces');
+const HOST_IDS = list(
+  'id turnId streamId scriptId segment segments announcement owed bounces draftId draftIds includes claim claims',
+);
 
 /** The string under any other key is masked, so a field that is added later is safe before anyone thinks of it. */
 export const KEPT_KEYS = new Set([...VOCABULARY, ...HOST_IDS]);
 
 /** Replay derives what a call does from its name. */
 const KEPT_TOOLS = new Set([...BUILT_IN_NAMES, ...SEND_TOOLS]);
+
+/** MCPL's own tags. Any other may hold a name. */
+const CHAT_TAG =
+  /^chat:(addressed|mention|reply|dm|ambient|broadcast|(to|from)-(human|bot|self|agent)|edited|deleted|reaction(-remove)?|system|has-(image|audio|file|link)|command|private|group|thread)$/;
 
 const REMEMBERED = 10_000;
 
@@ -41,7 +47,8 @@ export class Redactor {
 
   #mask(value: unknown, key: string): unknown {
     if (typeof value === 'string') {
-      return KEPT_KEYS.has(key) || (key === 'tool' && KEPT_TOOLS.has(value)) ? value : this.#pseudonym(value);
+      const isKnown = (key === 'tool' && KEPT_TOOLS.has(value)) || (key === 'tags' && CHAT_TAG.test(value));
+      return isKnown || KEPT_KEYS.has(key) ? value : this.#pseudonym(value);
     }
     if (typeof value !== 'object' || value === null) return value;
     if (Array.isArray(value)) return value.map((entry) => this.#mask(entry, key));

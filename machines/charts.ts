@@ -1,24 +1,27 @@
 import type { AnyStateMachine, ContextFrom, StateValue } from 'xstate';
 import { BLANK_AGENT, filledIn, unlessBlank, type SparseSnapshot } from '../protocol/blanks.ts';
-import type { Effect, Route } from '../protocol/effects.ts';
-import type { AgentEvent, Job } from '../protocol/events.ts';
+import type { Effect, EffectOf, Route, TurnView } from '../protocol/effects.ts';
+import type { AgentEvent, Carried, Job } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
 import type { AgentData, ChartSettings, ChartsSnapshot, RouteState } from '../protocol/snapshot.ts';
 import { agentChart } from './agent/agent.ts';
-import { nextDeadline } from './agent/wakes.ts';
+import { askForTurn, nextDeadline } from './agent/wakes.ts';
 import type { Outbox } from './chart.ts';
 import { deliveryChart } from './delivery.ts';
+import { LiveCalls } from './live-calls.ts';
+import { LiveDrafts } from './live-drafts.ts';
 import { newStream, outgoingStreamChart } from './outgoing-stream.ts';
-import { RunningChart, type Inspect } from './run-chart.ts';
+import { RunningChart, type Inspect, type Watchers } from './run-chart.ts';
 import { scriptRoundChart } from './script-round.ts';
 import type { Settled, Signal } from './signals.ts';
 import { deliveryStates, streamStates, turnStates } from './stored-states.ts';
+import type { ChartTransition } from './transitions.ts';
 import { routeOf } from './turn/route.ts';
 import type { Turn } from './turn/setup.ts';
 import { turnChart } from './turn/turn.ts';
 
 /** Rises with every change to what the charts decide, or to the names of their states. */
-export const CHART_VERSION = 1;
+export const CHART_VERSION = 2;
 
 export const NEW_CHARTS: ChartsSnapshot = { agent: BLANK_AGENT, turn: null, streams: [], deliveries: [] };
 
@@ -33,9 +36,12 @@ export class Charts {
   #scriptRound: RunningChart<typeof scriptRoundChart> | undefined;
   readonly #streams = new Map<string, RunningChart<typeof outgoingStreamChart>>();
   readonly #deliveries = new Map<string, RunningChart<typeof deliveryChart>>();
+  readonly #drafts: LiveDrafts;
+  readonly #calls: LiveCalls;
+  readonly #watchers: Watchers;
 
   #effects: Effect[] = [];
-  #signals: Signal[] = [];
+  #signals: Exclude<Signal, { signal: 'start-call' }>[] = [];
   #at = 0;
   #deadline: number | null;
   #idle: boolean;
@@ -43,9 +49,12 @@ export class Charts {
   /** A snapshot with work under way must be followed by `restored`, unless it was taken outside a turn for a replay. */
   constructor(
     readonly settings: ChartSettings,
-    { agent, turn, streams, deliveries }: ChartsSnapshot = NEW_CHARTS,
-    private readonly inspect?: Inspect,
+    { agent, turn, streams, deliveries, drafts = [], calls = [] }: ChartsSnapshot = NEW_CHARTS,
+    inspect?: Inspect,
   ) {
+    this.#watchers = { inspect };
+    this.#drafts = new LiveDrafts(drafts, this.#watchers);
+    this.#calls = new LiveCalls(calls, this.#watchers, this.#collect);
     const context = { settings, ...agent };
     this.#agent = this.#start(agentChart, context, turn ? 'inTurn' : undefined);
     if (turn) {
@@ -71,10 +80,17 @@ export class Charts {
   }
 
   /** Runs one event to completion. The caller must store the step before it acts on an effect. */
-  send(event: AgentEvent, at: number): Effect[] {
-    this.#at = at;
+  send(event: AgentEvent, at: number, watch?: (transition: ChartTransition) => void): Effect[] {
+    this.#watchers.took =
+      watch && ((chart, event, from, to) => watch({ chart, type: event.type, event, from, to } as ChartTransition));
+    this.#at = event.type === 'deadline' ? (event.due ?? at) : at;
+    this.#drafts.moved.clear();
+    this.#calls.moved.clear();
     this.#dispatch(event);
     this.#deliverSignals();
+    const scriptsAreGone = event.type === 'restored' || event.type === 'stop';
+    this.#calls.abandon(({ roundId }) => (roundId === null ? scriptsAreGone : roundId !== this.turn?.round?.id));
+    this.#drafts.prune();
 
     const effects = this.#effects;
     this.#effects = [];
@@ -118,8 +134,17 @@ export class Charts {
     return this.#turn?.value.phase;
   }
 
-  get envelope(): string | undefined {
-    return this.#turn?.value.envelope;
+  /** What the charts are waiting to be told, as they would ask for it now. */
+  get request(): EffectOf<'start-turn' | 'prepare'> | undefined {
+    if (this.state === 'starting') return askForTurn(this.#agent.context);
+    return this.phase === 'preparing' ? { type: 'prepare' } : undefined;
+  }
+
+  view(): TurnView | undefined {
+    if (!this.#turn) return undefined;
+    const { id, pin, silent } = this.#turn.context;
+    const followsRoute = this.#turn.value.envelope === 'route';
+    return { id, route: this.route!, pin, followsRoute, silent, latestBounce: this.#drafts.latestBounce };
   }
 
   get route(): Route | undefined {
@@ -134,6 +159,8 @@ export class Charts {
     if (this.#scriptRound) states.scriptRound = this.#scriptRound.value;
     if (this.#streams.size) states.streams = [...this.#streams.values()].map(({ value }) => value);
     if (this.#deliveries.size) states.deliveries = [...this.#deliveries.values()].map(({ value }) => value);
+    if (this.#drafts.moved.size) states.drafts = [...this.#drafts.moved.values()];
+    if (this.#calls.moved.size) states.calls = [...this.#calls.moved.values()];
     return states;
   }
 
@@ -143,6 +170,7 @@ export class Charts {
 
   sparse(): SparseSnapshot {
     const turn = this.#turn;
+    const [drafts, calls] = [this.#drafts.all, this.#calls.all];
     return {
       agent: unlessBlank(this.agent, BLANK_AGENT, {}),
       turn: turn ? turnStates.store(turn.value, turn.context) : null,
@@ -151,6 +179,8 @@ export class Charts {
         queue: context.queue,
         stage: deliveryStates.store(value),
       })),
+      drafts: drafts.length > 0 ? drafts : undefined,
+      calls: calls.length > 0 ? calls : undefined,
     };
   }
 
@@ -159,11 +189,14 @@ export class Charts {
     switch (timed.type) {
       case 'boundary':
       case 'round-ended':
+      case 'tool-calls':
       case 'round-refused':
       case 'round-failed':
       case 'compacted':
-      case 'tool-result':
       case 'abort':
+        return this.#turn?.send(timed);
+      case 'tool-result':
+        this.#calls.tell(timed);
         return this.#turn?.send(timed);
       case 'tool-called':
         return timed.roundId === null ? this.#agent.send(timed) : this.#turn?.send(timed);
@@ -176,9 +209,10 @@ export class Charts {
         this.#agent.send(timed);
         return this.#turn?.send(timed);
       case 'script-settled':
-        return this.#scriptRound?.send(timed);
+        return this.#scriptRound ? this.#scriptRound.send(timed) : this.#calls.tell(timed);
       case 'publish-requested':
-        return this.#enqueue(timed.job);
+        this.#drafts.claim(timed.job.segment, timed.job.carries);
+        return this.#agent.send(timed);
       case 'publish-confirmed':
       case 'publish-failed':
       case 'publish-unknown':
@@ -188,11 +222,17 @@ export class Charts {
         return this.#deliveries.get(timed.serverId)?.send(timed);
       case 'halt':
         for (const delivery of this.#deliveries.values()) delivery.send(timed);
-        return this.#cutStreams();
+        return this.#abandonStreams();
       case 'restored':
         return this.#recover(timed);
+      case 'resend-requested':
+        return this.#collect(this.#drafts.resend(timed));
+      case 'resend-ended':
+        return this.#drafts.unclaim((claim) => claim === timed.claim);
+      case 'dismiss-requested':
+        return this.#collect(this.#drafts.dismiss(timed));
       case 'receipt-late':
-        return;
+        return this.#collect(this.#drafts.lateReceipt(timed));
       default:
         return this.#agent.send(timed);
     }
@@ -202,12 +242,12 @@ export class Charts {
   #recover(event: AgentEvent & { type: 'restored'; at: number }): void {
     this.#agent.send(event);
     this.#turn?.send(event);
-    this.#cutStreams();
+    this.#abandonStreams();
     for (const delivery of this.#deliveries.values()) delivery.send(event);
     const { streamId } = event;
-    const owed = [...this.#deliveries.values()]
-      .flatMap((delivery) => delivery.context.queue)
-      .flatMap((job) => (job.streamId ? [job.segment] : []));
+    const queued = [...this.#deliveries.values()].flatMap((delivery) => delivery.context.queue);
+    this.#drafts.unclaim((claim) => !queued.some(({ segment }) => segment === claim));
+    const owed = queued.flatMap((job) => (job.streamId ? [job.segment] : []));
     if (owed.length === 0) return;
     this.#signals.push(
       { signal: 'open-stream', streamId },
@@ -217,9 +257,9 @@ export class Charts {
     this.#effects.push({ type: 'stream-ended', streamId, phase: 'completed' });
   }
 
-  #cutStreams(): void {
+  #abandonStreams(): void {
     this.#deliverSignals();
-    for (const stream of this.#streams.values()) stream.send({ type: 'cut' });
+    for (const stream of this.#streams.values()) stream.send({ type: 'abandon' });
   }
 
   #deliverSignals(): void {
@@ -227,7 +267,7 @@ export class Charts {
     for (let signal; (signal = this.#signals.shift()); this.#removeFinished()) this.#deliver(signal);
   }
 
-  #deliver(signal: Signal): void {
+  #deliver(signal: Exclude<Signal, { signal: 'start-call' }>): void {
     switch (signal.signal) {
       case 'begin-turn':
         this.#turn = this.#start(turnChart, { settings: this.settings, ...signal.turn });
@@ -251,6 +291,8 @@ export class Charts {
         return this.#streams.get(signal.streamId)?.send({ type: 'complete', phase: signal.phase, owed: signal.owed });
       case 'enqueue':
         return this.#enqueue(signal.job);
+      case 'check-drafts':
+        return this.#checkDrafts(signal.job);
       case 'publish-settled':
         return this.#tellSettled(signal.settled);
     }
@@ -263,13 +305,19 @@ export class Charts {
     else this.#deliveries.set(serverId, this.#start(deliveryChart, { queue: [job] }));
   }
 
+  #checkDrafts(job: Job): void {
+    const { serverId } = job.place;
+    const detail = this.#drafts.check(job);
+    this.#deliveries
+      .get(serverId)
+      ?.send(detail ? { type: 'publish-failed', serverId, segment: job.segment, detail } : { type: 'drafts-checked' });
+  }
+
   #tellSettled(settled: Settled): void {
     const { job } = settled;
     const stream = job.streamId === null ? undefined : this.#streams.get(job.streamId);
     stream?.send(
-      settled.outcome === 'delivered'
-        ? { type: 'publish-confirmed', ...settled }
-        : { type: 'publish-missed', ...settled },
+      settled.outcome === 'delivered' ? { type: 'publish-landed', ...settled } : { type: 'publish-missed', ...settled },
     );
     if (job.turnId === this.turn?.id) this.#turn?.send({ type: 'publish-settled', ...settled });
     if (settled.away && job.source === 'prose') this.#agent.send({ type: 'speech-stranded', job });
@@ -296,12 +344,24 @@ export class Charts {
     context: ContextFrom<Chart>,
     value?: StateValue,
   ): RunningChart<Chart> {
-    return new RunningChart(chart, { context, value, collect: this.#collect, inspect: this.inspect });
+    return new RunningChart(chart, { context, value, collect: this.#collect }, this.#watchers);
   }
 
+  /** Drafts and calls signal no other chart, so they are told at once, and their effects keep their place in the order. */
   readonly #collect = (out: Outbox['out']): void => {
+    let carries: Carried | undefined;
     for (const output of out) {
-      if ('signal' in output) this.#signals.push(output);
+      if ('signal' in output) {
+        if (output.signal === 'start-call') this.#calls.start(output);
+        // A segment's job comes straight after its fate.
+        else if (output.signal === 'enqueue' && carries)
+          this.#signals.push({ ...output, job: { ...output.job, carries } });
+        else this.#signals.push(output);
+      } else if (output.type === 'fate') {
+        const effects = this.#drafts.decided(output);
+        ({ carries } = effects.at(-1) as EffectOf<'fate'>);
+        this.#effects.push(...effects);
+      } else if (output.type === 'settled') this.#effects.push(...this.#drafts.settled(output));
       else this.#effects.push(output);
     }
   };

@@ -13,18 +13,19 @@ type Report = EventOf<
   'publish-confirmed' | 'publish-failed' | 'publish-unknown' | 'channel-closed' | 'server-away' | 'channel-ready'
 >;
 type Enqueue = { type: 'enqueue'; job: Job };
-type Event = Report | Enqueue | EventOf<'halt' | 'restored'>;
+type Event = Report | Enqueue | { type: 'drafts-checked' } | EventOf<'halt' | 'restored'>;
 
 const act = actionsFor<Context, Event>();
 
 const isForFirst = ({ context, event }: { context: Context; event: Report }) =>
   event.segment === context.queue[0]?.segment;
 const isEmpty = ({ context }: { context: Context }) => context.queue.length === 0;
+const carriesADraft = ({ context }: { context: Context }) => context.queue[0]?.carries !== undefined;
 
 const ask = (type: 'publish' | 'open-channel' | 'await-server') =>
   act(({ queue }) => ({ out: queue.slice(0, 1).map((job) => ({ type, job })) }));
 
-function report(job: Job, outcome: Outcome, more?: Pick<Settled, 'chunks' | 'away'>) {
+export function report(job: Job, outcome: Outcome, more?: Pick<Settled, 'chunks' | 'away'>) {
   return [
     { type: 'settled' as const, job, ...outcome },
     { signal: 'publish-settled' as const, settled: { job, ...outcome, ...more } },
@@ -47,7 +48,7 @@ const loseReceipt = act((context) =>
   settle(context, { outcome: 'unknown', detail: 'the host stopped before the receipt came' }),
 );
 
-/** Prose still goes, under a new stream. A tool's publish or a resend does not: its caller was told it was cut off. */
+/** Prose still goes, under a new stream. A tool's publish or a resend does not: its caller was told that it was interrupted. */
 function recover({ queue }: Context, { streamId }: EventOf<'restored'>): Change<Context, Event> {
   const isSpeech = ({ source }: Job) => source === 'prose' || source === 'announcement';
   return {
@@ -60,7 +61,7 @@ function recover({ queue }: Context, { streamId }: EventOf<'restored'>): Change<
 
 const failed = { guard: isForFirst, target: 'queued', actions: fail };
 const beforeAttempt = {
-  'channel-ready': { guard: isForFirst, target: 'attempting' },
+  'channel-ready': { guard: isForFirst, target: 'queued' },
   'publish-failed': failed,
   halt: 'halted',
   restored: { target: 'queued', actions: act(recover) },
@@ -72,10 +73,21 @@ export const deliveryChart = setup({
 }).createMachine({
   id: 'delivery',
   context: ({ input }) => input,
-  initial: 'attempting',
+  initial: 'queued',
   on: { enqueue: { actions: act(({ queue }, { job }: Enqueue) => ({ set: { queue: [...queue, job] } })) } },
   states: {
-    queued: { always: [{ guard: isEmpty, target: 'settled' }, { target: 'attempting' }] },
+    queued: {
+      always: [
+        { guard: isEmpty, target: 'settled' },
+        { guard: carriesADraft, target: 'checkingDrafts' },
+        { target: 'attempting' },
+      ],
+    },
+    // The answer comes within the same step, so this state is never stored.
+    checkingDrafts: {
+      entry: act(({ queue }) => ({ out: [{ signal: 'check-drafts', job: queue[0]! }] })),
+      on: { 'drafts-checked': 'attempting', 'publish-failed': failed },
+    },
     attempting: {
       entry: ask('publish'),
       on: {

@@ -5,19 +5,19 @@ import type { StreamData } from '../protocol/snapshot.ts';
 import { actionsFor, type Change, type Outbox } from './chart.ts';
 import type { Settled } from './signals.ts';
 
-type Confirmed = { type: 'publish-confirmed' } & Extract<Settled, { outcome: 'delivered' }>;
+type Landed = { type: 'publish-landed' } & Extract<Settled, { outcome: 'delivered' }>;
 type Missed = { type: 'publish-missed' } & Settled;
 /** The inference is over. `owed` are its publishes that have not settled. */
 type Complete = { type: 'complete'; phase: StreamPhase; owed: string[] };
 /** The host is gone or going, so nothing more can settle under this id. */
-type Cut = { type: 'cut' };
-type Event = Confirmed | Missed | Complete | Cut;
+type Abandon = { type: 'abandon' };
+type Event = Landed | Missed | Complete | Abandon;
 
 const act = actionsFor<StreamData, Event>();
 
 const without = (owed: string[], { job }: Settled) => owed.filter((segment) => segment !== job.segment);
 
-function chunk({ id, index, places, owed }: StreamData, event: Confirmed): Change<StreamData, Event> {
+function chunk({ id, index, places, owed }: StreamData, event: Landed): Change<StreamData, Event> {
   const { segment, place } = event.job;
   const begun = places.find((entry) => sameConversation(entry.place, place));
   // A place keeps the treatment that it began with, so that its deltas always join up to its complete.
@@ -56,17 +56,17 @@ export const outgoingStreamChart = setup({
     open: {
       entry: act(({ id }) => ({ out: [{ type: 'stream-started', streamId: id }] })),
       on: {
-        'publish-confirmed': { actions: act(chunk) },
+        'publish-landed': { actions: act(chunk) },
         complete: { target: 'draining', actions: act((_, { phase, owed }: Complete) => ({ set: { phase, owed } })) },
-        cut: 'completed',
+        abandon: 'completed',
       },
     },
     draining: {
       always: { guard: nothingOwed, target: 'completed' },
       on: {
-        'publish-confirmed': { actions: act(chunk) },
+        'publish-landed': { actions: act(chunk) },
         'publish-missed': { actions: act(({ owed }, event: Missed) => ({ set: { owed: without(owed, event) } })) },
-        cut: 'completed',
+        abandon: 'completed',
       },
     },
     completed: { type: 'final', entry: act(completeEachPlace) },

@@ -1,5 +1,13 @@
 import { createActor, type ActorOptions, type AnyActorLogic, type AnyMachineSnapshot } from 'xstate';
-import type { AnyStateMachine, ContextFrom, EventFrom, MachineContext, SnapshotFrom, StateValue } from 'xstate';
+import type {
+  AnyStateMachine,
+  ContextFrom,
+  EventFrom,
+  EventObject,
+  MachineContext,
+  SnapshotFrom,
+  StateValue,
+} from 'xstate';
 import type { Outbox } from './chart.ts';
 
 export type Inspect = ActorOptions<AnyActorLogic>['inspect'];
@@ -9,7 +17,13 @@ export interface Start {
   /** The chart resumes there, and runs no entry action. */
   value?: StateValue;
   collect: (out: Outbox['out']) => void;
+}
+
+/** Those who watch an agent's charts, and have no say in them. */
+export interface Watchers {
   inspect?: Inspect;
+  /** A chart has taken an event. */
+  took?: (chart: string, event: EventObject, from: StateValue, to: StateValue) => void;
 }
 
 /** Without an observer of errors, xstate would throw each from a timer as well. */
@@ -19,17 +33,18 @@ const QUIET = { error() {} };
 export class RunningChart<Chart extends AnyStateMachine> {
   readonly #actor;
 
-  constructor(chart: Chart, { context, value, collect, inspect }: Start) {
+  constructor(
+    chart: Chart,
+    { context, value, collect }: Start,
+    private readonly watchers: Watchers,
+  ) {
+    const { inspect } = watchers;
     const snapshot = value === undefined ? undefined : (chart.resolveState({ value, context }) as never);
     this.#actor = createActor(chart as AnyStateMachine, { id: chart.id, inspect, input: context, snapshot });
     this.#actor.on('outbox', ({ out }: Outbox) => collect(out));
     this.#actor.subscribe(QUIET);
     this.#actor.start();
     this.#snapshot();
-  }
-
-  get id(): string {
-    return this.#actor.id;
   }
 
   get value(): SnapshotFrom<Chart>['value'] {
@@ -46,9 +61,11 @@ export class RunningChart<Chart extends AnyStateMachine> {
   }
 
   send(event: EventFrom<Chart>): void {
-    if (this.done) return;
+    const { status, value: from } = this.#snapshot();
+    if (status === 'done') return;
     this.#actor.send(event);
-    this.#snapshot();
+    const { value: to } = this.#snapshot();
+    this.watchers.took?.(this.#actor.id, event, from as StateValue, to as StateValue);
   }
 
   #snapshot(): AnyMachineSnapshot {

@@ -1,4 +1,4 @@
-import type { Chunks, Outcome, StreamPhase } from '../protocol/effects.ts';
+import type { Chunks, EffectOf, Outcome, StreamPhase } from '../protocol/effects.ts';
 import type { EventOf, Job } from '../protocol/events.ts';
 import type { Candidate, Ending, TurnData } from '../protocol/snapshot.ts';
 
@@ -19,7 +19,7 @@ export type Settled = { job: Job; chunks?: Chunks; away?: true } & Outcome;
 
 /** What one chart tells another. Signals follow from the journalled event, so they are not journalled themselves. */
 export type Signal =
-  | { signal: 'begin-turn'; turn: TurnData; boundary: EventOf<'boundary'> }
+  | { signal: 'begin-turn'; turn: TurnData; boundary: EventOf<'boundary'> & { opens?: true } }
   | { signal: 'items-shown' }
   | { signal: 'turn-over'; outcome: TurnOutcome }
   | { signal: 'await-scripts'; roundId: number; scripts: number[] }
@@ -27,5 +27,7 @@ export type Signal =
   | { signal: 'release-round' }
   | { signal: 'open-stream'; streamId: string }
   | { signal: 'close-stream'; streamId: string; phase: StreamPhase; owed: string[] }
+  | ({ signal: 'start-call' } & Omit<EffectOf<'run-tool'>, 'type'>)
   | { signal: 'enqueue'; job: Job }
+  | { signal: 'check-drafts'; job: Job }
   | { signal: 'publish-settled'; settled: Settled };

@@ -1,7 +1,7 @@
 /** Sizes in tokens, estimated without a tokeniser, and the shares of the context budget that new content may take. */
-import { textPart, type ContentPart, type Message, type ToolOutput } from '../protocol/messages.ts';
-import type { Item, ItemPart } from '../protocol/records.ts';
-import { clip, isShowable, placeholder, readBlocks } from './present.ts';
+import { textPart, type ContentPart, type ImagePart, type Message, type ToolOutput } from '../protocol/messages.ts';
+import type { Item, ItemPart, MediaRef } from '../protocol/records.ts';
+import { charsOf, clip, isShowable, placeholder, readBlocks } from './present.ts';
 
 export const CHARS_PER_TOKEN = 4;
 const IMAGE_TOKENS = 1600;
@@ -15,8 +15,8 @@ const MIN_CHARS = 200;
 
 export const textTokens = (text: string): number => Math.ceil(Buffer.byteLength(text) / CHARS_PER_TOKEN);
 
-const imageTokens = ({ data }: { data: string }, budget: number) =>
-  Math.max(IMAGE_TOKENS, (data.length * budget) / REQUEST_BYTES);
+const imageTokens = (image: ImagePart | MediaRef, budget: number) =>
+  Math.max(IMAGE_TOKENS, (charsOf(image) * budget) / REQUEST_BYTES);
 
 export function messageTokens({ content }: Message, budget: number): number {
   let tokens = 4;
@@ -45,7 +45,7 @@ export interface Fitted {
   leftOut: number;
 }
 
-/** Cuts new items to their share of the budget: the longest texts first, and the oldest images. */
+/** Shortens new items to their share of the budget: the longest texts first, and the oldest images. */
 export function fitItems(all: Item[], budget: number): Fitted {
   const room = budget * ITEMS_SHARE;
   let excess = all.length - Math.max(Math.floor(room / (HEADER_TOKENS + MIN_CHARS / CHARS_PER_TOKEN)), 1);
@@ -55,7 +55,7 @@ export function fitItems(all: Item[], budget: number): Fitted {
   const read = items.toReversed().map(({ content, facts }) => {
     const { text, images } = readBlocks(content);
     const fitting = images.findIndex((image) => {
-      const size = image.type === 'image' ? imageTokens(image, budget) : 0;
+      const size = imageTokens(image, budget);
       if (tokens + size > room * 0.75) return true;
       tokens += size;
       return false;
@@ -80,7 +80,7 @@ export function fitItems(all: Item[], budget: number): Fitted {
   return { parts, tokens, leftOut: all.length - items.length };
 }
 
-/** Cuts one of a round's `calls` results for the model. */
+/** Shortens one of a round's `calls` results for the model. */
 export function fitResult({ content, isError }: ToolOutput, budget: number, calls: number): ToolOutput {
   const room = (budget * RESULTS_SHARE) / calls;
   let imageRoom = room;
@@ -88,7 +88,7 @@ export function fitResult({ content, isError }: ToolOutput, budget: number, call
   const lines = content.flatMap((part) => {
     if (part.type === 'text') return [part.text];
     if (!isShowable(part) || (imageRoom -= imageTokens(part, budget)) < 0) return [placeholder(part)];
-    images.push(part);
+    images.push({ type: 'image', mimeType: part.mimeType, data: part.data });
     return [];
   });
   const text = clip(

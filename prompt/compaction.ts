@@ -1,5 +1,5 @@
 import { textOf, textPart, type Message, type ModelFailure } from '../protocol/messages.ts';
-import type { Model } from '../adapters/models/model.ts';
+import type { Model } from '../protocol/model.ts';
 import { CHARS_PER_TOKEN } from './budget.ts';
 import { clip } from './present.ts';
 

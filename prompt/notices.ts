@@ -1,7 +1,7 @@
 /** The host's own words to the model. They are its only manual, so each says what happened and what to do next. */
 import { describeConversation, inline, type Conversation } from '../protocol/conversation.ts';
 import type { Draft, Receipt } from '../protocol/operator.ts';
-import type { ReceiptLine } from '../protocol/records.ts';
+import type { Notice, ReceiptLine } from '../protocol/records.ts';
 import type { DraftReason, Ending, Fate, WakeCause } from '../protocol/snapshot.ts';
 
 export const WOKEN_BY: Record<Exclude<WakeCause, 'message'>, string> = {
@@ -17,7 +17,7 @@ export const WOKEN_BY: Record<Exclude<WakeCause, 'message'>, string> = {
   reconnect: 'A server that was away is back. What you wrote for it meanwhile is in your drafts.',
 };
 
-export const HELD_BECAUSE: Record<DraftReason, string> = {
+export const DRAFTED_BECAUSE: Record<DraftReason, string> = {
   'explicit-send': 'you had sent with a tool',
   'no-destination': 'it had no place to go',
   ambiguous: 'several conversations could be meant',
@@ -36,7 +36,7 @@ const KEPT_BACK: Record<Extract<Fate, { cause: string }>['cause'], string> = {
 
 export function draftState({ id, state, reason, place }: Draft): string {
   const where = place ? ` to ${describeConversation(place)}` : '';
-  if (state === 'held') return `draft ${id}, not posted (${HELD_BECAUSE[reason]})`;
+  if (state === 'held') return `draft ${id}, not posted (${DRAFTED_BECAUSE[reason]})`;
   if (state === 'unconfirmed') return `draft ${id}, unconfirmed (it may have been posted${where})`;
   return state === 'delivered' ? `draft ${id}, since delivered${where}` : `draft ${id}, dismissed`;
 }
@@ -59,24 +59,23 @@ export function receiptNotice(lines: ReceiptLine[], draftOf: (id: string) => Dra
   return `Your earlier text: ${Array.from(counts, ([text, count]) => (count > 1 ? `${count}× ${text}` : text)).join('; ')}.`;
 }
 
-export function endingNotice(ending: Ending): [tag: string, text: string] | undefined {
-  switch (ending.kind) {
-    case 'failed':
-      return [
-        'inference-failed',
-        `Your last turn failed, and what it had not finished was not posted: ${ending.failure.detail}`,
-      ];
-    case 'refused':
-      return ['inference-failed', "The model's provider refused your last response, and none of it was posted."];
-    case 'aborted':
-      return ['turn', 'The operator ended your last turn.'];
-    case 'round-limit':
-      return ['turn', 'Your last turn was ended at its limit of rounds.'];
-    case 'tool-wrapper':
-      return ['tools', 'You wrote a tool call as plain text. No tool ran, and nothing was posted. Make a real call.'];
-    default:
-      return undefined;
-  }
+const FAILED = 'Your last turn failed, and what it had not finished was not posted';
+const ENDINGS: Partial<Record<Ending['kind'], [tag: string, text: string]>> = {
+  refused: ['inference-failed', "The model's provider refused your last response, and none of it was posted."],
+  aborted: ['turn', 'The operator ended your last turn.'],
+  'round-limit': ['turn', 'Your last turn was ended at its limit of rounds.'],
+  'tool-wrapper': [
+    'tools',
+    'You wrote a tool call as plain text. No tool ran, and nothing was posted. Make a real call.',
+  ],
+};
+
+export function endingNotice(ending: Ending): Notice | undefined {
+  const [tag, text] =
+    ending.kind === 'failed'
+      ? ['inference-failed', `${FAILED}: ${ending.failure.detail}`]
+      : (ENDINGS[ending.kind] ?? []);
+  return tag && text ? { tag, text } : undefined;
 }
 
 /** A resend that names no place follows the route of its own turn, which may be another conversation by then. */
@@ -106,3 +105,82 @@ export const bounceAdvice = (marker: string, isLatest: boolean): string =>
   isLatest
     ? `To send it, write "${marker}TARGET {{unsent}}". To drop it, write "${marker}skip_reply {{unsent}}".`
     : 'To send it, resend it with the drafts tool and a destination.';
+
+export const sentence = (clause: string): string => `${clause.charAt(0).toUpperCase()}${clause.slice(1)}.`;
+
+export const droppedNotices = (limit: number): Notice => ({
+  tag: 'notices',
+  text: `More than ${limit} notices were waiting, and the oldest were dropped.`,
+});
+
+export const bounceNotice = (draftId: string, hadTarget: boolean): Notice => ({
+  tag: 'prose-routing',
+  text: `Text with ${hadTarget ? 'a bad' : 'no'} target bounced, and is draft ${draftId}.`,
+  draftId,
+  bounce: true,
+});
+
+export function newDraftsNotice(drafts: Draft[], canResend: boolean): string {
+  const listed = drafts.map((draft) => `${draftState(draft)}: ${JSON.stringify(inline(draft.text, 60))}`).join('; ');
+  const advice = canResend ? ' If it should be said, resend it with the drafts tool, and name its destination.' : '';
+  return `[drafts] Your text was kept as ${listed}.${advice}`;
+}
+
+export const lateReceiptNotice = ({ id, state, place }: Draft): Notice =>
+  state === 'delivered'
+    ? {
+        tag: 'drafts',
+        text: `A late receipt shows that draft ${id} was posted to ${describeConversation(place!)}. Do not resend it.`,
+      }
+    : { tag: 'drafts', text: `A late receipt shows that an attempt to post draft ${id} failed.`, draftId: id };
+
+const channelOf = (place: Conversation) => describeConversation({ ...place, threadId: null });
+
+export const openedNotice = (place: Conversation): Notice => ({
+  tag: 'channels',
+  text: `${channelOf(place)} was closed. Speaking there has opened it, so you now hear all of it.`,
+});
+
+export const closedNotice = (place: Conversation, canOpen: boolean): string =>
+  `[channels] ${channelOf(place)} is closed, so you hear only what addresses you. ${canOpen ? 'channel_open opens it, and so does speaking there' : 'Speaking there opens it'}.`;
+
+export const unreadNotice = (skipped: number): string => `[unread] ${skipped} earlier messages are not shown.`;
+export const summaryNotice = (summary: string): string => `[summary] Of what came before:\n${summary}`;
+export const GO_ON = '[wake] Go on.';
+export const MASKED_RESULT =
+  "(not shown: the model's provider refused a request that held this result. The tool did run.)";
+
+export const describePost = (text: string, place: Conversation): string =>
+  `${JSON.stringify(inline(text, 200))} to ${describeConversation(place)}`;
+export const describeSend = (tool: string, input: string): string =>
+  `a call of ${tool} with ${JSON.stringify(inline(input, 200))}`;
+
+/** `sent` is undefined where the history cannot tell. */
+export function rewindNotice(sent: string[] | undefined): Notice {
+  const already = !sent
+    ? 'Whatever you wrote or sent during it may have been posted.'
+    : sent.length > 0
+      ? `During it you had already sent: ${sent.join('; ')}. Do not send that again.`
+      : 'You had sent nothing during it.';
+  return { tag: 'rewind', text: `Your newest exchange has been hidden, because it could not be answered. ${already}` };
+}
+
+export const lostScriptNotice = (scriptId: string): Notice => ({
+  tag: 'script',
+  text: `${scriptId} was lost when the host restarted. Start it again if you still need it.`,
+  forTurn: true,
+});
+
+export const CALL_REFUSALS = {
+  'not-allowed': 'You are not allowed to use this tool.',
+  'unknown-tool': 'There is no such tool.',
+  invalid: 'The arguments are not a JSON object.',
+  'cut-off': 'The call was cut off by the token limit.',
+  'prose-gone': "This round's text has already been posted, so a send would say it twice. Send in your next round.",
+};
+
+/** `made` counts the tools that a script had called. */
+export function interruptedResult(made: [tool: string, times: number][] | undefined): string {
+  const calls = made?.map(([tool, times]) => (times > 1 ? `${tool} (${times}×)` : tool)).join(', ');
+  return `The call was interrupted, outcome unknown. Check before you repeat it.${calls ? ` The script had called: ${calls}.` : ''}`;
+}

@@ -1,8 +1,9 @@
 /** How the model sees what others wrote. Every line of theirs is quoted, so none can pass for a line of the host's. */
 import { describeConversation, inline } from '../protocol/conversation.ts';
-import type { ContentBlock } from '../protocol/mcpl.ts';
-import { IMAGE_TYPES, MAX_IMAGE_CHARS, textPart, type ContentPart } from '../protocol/messages.ts';
-import type { Item, ItemPart } from '../protocol/records.ts';
+import { IMAGE_TYPES, MAX_IMAGE_CHARS, textPart, type ContentPart, type ImagePart } from '../protocol/messages.ts';
+import type { Block, Item, ItemPart, MediaRef } from '../protocol/records.ts';
+
+type Media = Extract<Block, { mimeType: string }>;
 
 const KINDS = ['reaction', 'reaction-remove', 'edited', 'deleted', 'system', 'from-bot', 'from-agent', 'from-self'];
 
@@ -17,22 +18,25 @@ export function clip(text: string, limit: number): string {
   return text.slice(0, room - tail) + note + text.slice(text.length - tail);
 }
 
-export const isShowable = (block: ContentBlock | ContentPart): boolean =>
-  block.type === 'image' && IMAGE_TYPES.includes(block.mimeType) && block.data.length <= MAX_IMAGE_CHARS;
+/** The length of its base64. */
+export const charsOf = (media: Media | ImagePart): number => ('data' in media ? media.data.length : media.chars);
 
-export function placeholder(block: Exclude<ContentBlock, { type: 'text' }>): string {
+export const isShowable = (media: Media | ImagePart): boolean =>
+  media.type === 'image' && IMAGE_TYPES.includes(media.mimeType) && charsOf(media) <= MAX_IMAGE_CHARS;
+
+export function placeholder(block: Exclude<Block, { type: 'text' }>): string {
   const details = block.type === 'reference' ? [block.name, block.mimeType, block.uri] : [block.mimeType];
   const kind = block.type === 'reference' ? block.kind : block.type;
   return `(${inline(kind, 20)} not shown: ${details.flatMap((detail) => (detail ? [inline(detail, 200)] : [])).join(', ') || 'no details'})`;
 }
 
 /** The text of some blocks, and up to `maxImages` of their images. Whatever else there is gets a placeholder. */
-export function readBlocks(blocks: ContentBlock[], maxImages = Infinity): { text: string; images: ContentPart[] } {
-  const images: ContentPart[] = [];
-  const lines = blocks.flatMap((block) => {
+export function readBlocks<Each extends Block>(blocks: Each[], maxImages = Infinity) {
+  const images: (Each & Media & { type: 'image' })[] = [];
+  const lines = blocks.flatMap((block: Block) => {
     if (block.type === 'text') return [block.text];
     if (block.type !== 'image' || !isShowable(block) || images.length >= maxImages) return [placeholder(block)];
-    images.push({ type: 'image', mimeType: block.mimeType, data: block.data });
+    images.push(block as (typeof images)[number]);
     return [];
   });
   return { text: lines.join('\n'), images };
@@ -55,9 +59,10 @@ function headerOf({ source, author, tags, facts }: Item): string {
 export function presentItem(
   item: Item,
   { maxChars = Infinity, maxImages }: Omit<ItemPart, 'type' | 'item'>,
+  load: (image: MediaRef) => ImagePart,
 ): ContentPart[] {
   const { text, images } = readBlocks(item.content, maxImages);
-  return [textPart(`${headerOf(item)}\n${quote(clip(text, maxChars))}`), ...images];
+  return [textPart(`${headerOf(item)}\n${quote(clip(text, maxChars))}`), ...images.map(load)];
 }
 
 export const maskItem = (item: Item): ContentPart[] => [

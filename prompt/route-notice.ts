@@ -1,7 +1,7 @@
+import type { ProseMode } from '../protocol/config.ts';
 import { describeConversation, UNROUTABLE, type Conversation, type Unroutable } from '../protocol/conversation.ts';
 import type { Route } from '../protocol/effects.ts';
 import type { Candidate } from '../protocol/snapshot.ts';
-import type { Runner } from '../actors/agent/agent.ts';
 
 const MAX_COMPETITORS = 10;
 
@@ -17,28 +17,33 @@ const COMPETES: Record<Candidate['cause'], string> = {
 
 export const NO_ROUTE_IN_EXPLICIT_MODE = 'You have no route: only text with a >> target is posted.';
 
+/** What a `[routing]` notice must know of the agent. */
+export interface Speaker {
+  proseRouting: ProseMode;
+  targets: { relabel(place: Conversation): Conversation; unroutable(place: Conversation): Unroutable | undefined };
+  toolbox: { allows(tool: string): boolean; sendToolsOf(serverId: string): string[] };
+}
+
 /** The text of a `[routing]` notice. It names only tools that the agent has. A `pin` overrides the route. */
 export function routeNotice(
   { state, candidates, why }: Route,
-  { reach, toolbox, charts }: Runner,
+  { targets, toolbox, proseRouting }: Speaker,
   pin: Conversation | null,
 ): string {
   if (why === 'explicit-mode') return NO_ROUTE_IN_EXPLICIT_MODE;
   if (why === 'silent-tick')
     return 'This turn is silent: your plain text is private. To say something, use a tool that sends.';
 
-  const name = ({ conversation }: Candidate) => describeConversation(reach.relabel(conversation));
+  const name = ({ conversation }: Candidate) => describeConversation(targets.relabel(conversation));
   const cannot = ({ conversation }: Candidate, cause: Unroutable) => {
     const tools = toolbox.sendToolsOf(conversation.serverId);
     return `cannot be posted to, because ${UNROUTABLE[cause]} (${tools.length > 0 ? `use ${tools.join(' or ')}` : 'and no tool of that server sends'})`;
   };
-  const disabled = charts.settings.proseRouting === 'disabled';
+  const disabled = proseRouting === 'disabled';
   const pinned = pin && `Your plain text still goes to ${describeConversation(pin)}, your last target.`;
   const ways = [
     ...(toolbox.allows('channel_publish') ? ['name the place in channel_publish'] : []),
-    ...(toolbox.allows('channel_open') && charts.settings.proseRouting !== 'explicit'
-      ? ['choose one with channel_open']
-      : []),
+    ...(toolbox.allows('channel_open') && proseRouting !== 'explicit' ? ['choose one with channel_open'] : []),
   ];
   const kept = pinned ?? (disabled ? '' : 'Your plain text is kept as a draft.');
   const stranded = (text: string) =>
@@ -46,7 +51,7 @@ export function routeNotice(
 
   if (state === 'held') {
     const listed = candidates.slice(0, MAX_COMPETITORS).map((candidate) => {
-      const cause = reach.unroutable(candidate.conversation);
+      const cause = targets.unroutable(candidate.conversation);
       return `${name(candidate)}, as ${COMPETES[candidate.cause]}${cause ? `, though it ${cannot(candidate, cause)}` : ''}`;
     });
     const more = candidates.length > MAX_COMPETITORS ? `; and ${candidates.length - MAX_COMPETITORS} more` : '';

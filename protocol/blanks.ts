@@ -2,7 +2,8 @@
  * An agent's record is rewritten with every commit, so it leaves out each field of the charts' data that still has its
  * blank value. That makes these values stored data: change one only with a migration.
  */
-import type { AgentData, ChartsSnapshot, TurnData } from './snapshot.ts';
+import { z } from 'zod';
+import { chartsSnapshot, type AgentData, type ChartsSnapshot, type TurnData } from './snapshot.ts';
 
 export const BLANK_AGENT: Required<AgentData> = {
   waiting: [],
@@ -48,13 +49,18 @@ export const BLANK_TURN: Required<TurnData> = {
   tried: { retries: 0, refusals: 0, compactions: 0, masked: false },
 };
 
-type TurnStates = Omit<NonNullable<ChartsSnapshot['turn']>, keyof TurnData>;
+const storedTurn = chartsSnapshot.shape.turn.unwrap();
 
 /** A snapshot in which the blank fields may be missing. */
-export interface SparseSnapshot extends Omit<ChartsSnapshot, 'agent' | 'turn'> {
-  agent: Partial<AgentData>;
-  turn: (TurnStates & Partial<TurnData>) | null;
-}
+export const sparseSnapshot = chartsSnapshot.extend({
+  agent: chartsSnapshot.shape.agent.partial(),
+  turn: storedTurn
+    .partial()
+    .extend(storedTurn.pick({ phase: true, route: true, envelope: true }).shape)
+    .nullable(),
+});
+
+export type SparseSnapshot = z.infer<typeof sparseSnapshot>;
 
 /** Copies into `target` the fields that `blank` has, where `data` differs from it. A blank list is empty. */
 export function unlessBlank<Data extends object, Target extends object>(data: Data, blank: Data, target: Target) {
@@ -66,9 +72,8 @@ export function unlessBlank<Data extends object, Target extends object>(data: Da
   return target as Target & Partial<Data>;
 }
 
-export const filledIn = ({ agent, turn, streams, deliveries }: SparseSnapshot): ChartsSnapshot => ({
+export const filledIn = ({ agent, turn, ...rest }: SparseSnapshot): ChartsSnapshot => ({
   agent: { ...BLANK_AGENT, ...agent },
   turn: turn && Object.assign({}, BLANK_TURN, turn),
-  streams,
-  deliveries,
+  ...rest,
 });

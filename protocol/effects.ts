@@ -1,6 +1,6 @@
 import type { Conversation, Unroutable } from './conversation.ts';
-import type { Call, EventOf, Job } from './events.ts';
-import type { Candidate, Ending, Placed, RouteState, WakeCause } from './snapshot.ts';
+import type { Call, Carried, DraftFacts, EventOf, Job } from './events.ts';
+import type { Candidate, DraftReason, Ending, OpenCall, Placed, RouteState, WakeCause } from './snapshot.ts';
 
 /** Where a turn's unaddressed prose goes. `why` explains the state `none`. */
 export interface Route {
@@ -26,25 +26,39 @@ export type Outcome =
 export type Effect =
   /** One decision for each item of the `admitted` event. */
   | { type: 'gated'; decisions: GateDecision[] }
-  /** Asks for `turn-start`. */
-  | { type: 'start-turn' }
+  /** Asks for `turn-start`, with a look at these conversations. `bounces` are the segments that a bounce wake is for. */
+  | { type: 'start-turn'; conversations: Conversation[]; bounces?: string[] }
   | { type: 'turn-started'; turnId: string; causes: WakeCause[] }
   | { type: 'route'; turnId: string; route: Route }
   /** Asks for `boundary`. */
   | { type: 'prepare' }
-  /** Move the waiting notices, and the unread items unless the turn is silent, into the history. */
-  | { type: 'show'; items: boolean }
+  /**
+   * Move the waiting notices, and the unread items unless the turn is silent, into the history. `opens`: they
+   * begin a turn that has a purpose of its own, and does not only try the last exchange again.
+   */
+  | { type: 'show'; items: boolean; opens?: true }
   | { type: 'infer'; streamId: string; holdTokens: boolean }
+  /** Store the round or the summary that the event tells of. */
+  | { type: 'keep-round' | 'keep-summary' }
   | { type: 'compact' }
   /** Replace with placeholders what the model has not yet answered: all of it, or only the tool results. */
   | { type: 'mask'; what: 'newest' | 'results' }
   | { type: 'rewind' }
-  /** Abandon the model request and the running tools, and close each call that has no result. */
+  /** Abandon the model request and the running tools. */
   | { type: 'interrupt' }
   | { type: 'run-tool'; roundId: number | null; callId: number; refusal?: Call['refusal'] | 'prose-gone' }
-  | ({ type: 'fate' } & Placed)
+  /** `interrupted`: no result came. `dropped`: one has come after that. */
+  | ({ type: 'call-ended'; outcome: EventOf<'tool-result'>['outcome'] | 'interrupted' | 'dropped' } & OpenCall)
+  /** Put that draft's text in the place of the segment's `{{unsent}}`. */
+  | { type: 'expand'; segment: string; draftId: string }
+  /** A draft has changed. One with a `reason` is new, and takes the text of the segment whose id it has. */
+  | ({ type: 'draft'; reason?: DraftReason; place?: Conversation; detail?: string; messageId?: string } & DraftFacts)
+  /** What was asked for a draft is refused. */
+  | { type: 'objection'; detail: string }
+  /** `draftId` is the draft that now has the segment's text, here and in `settled`. */
+  | ({ type: 'fate'; draftId?: string; carries?: Carried } & Placed)
   | { type: 'publish' | 'open-channel' | 'await-server'; job: Job }
-  | ({ type: 'settled'; job: Job } & Outcome)
+  | ({ type: 'settled'; job: Job; draftId?: string } & Outcome)
   | { type: 'stream-started'; streamId: string }
   | { type: 'stream-ended'; streamId: string; phase: StreamPhase; detail?: string }
   | {
@@ -65,3 +79,16 @@ export type Effect =
   | { type: 'idle' };
 
 export type EffectOf<Type extends Effect['type']> = Effect & { type: Type };
+
+/** The turn as a step has left it. It follows from the journal, so it goes to the handlers beside the effects. */
+export interface TurnView {
+  id: string;
+  route: Route;
+  /** Where unprefixed prose goes in place of the route. */
+  pin: Conversation | null;
+  /** No envelope has taken the prose off the route. */
+  followsRoute: boolean;
+  silent: boolean;
+  /** The draft for which `{{unsent}}` stands. */
+  latestBounce: string | undefined;
+}

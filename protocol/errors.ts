@@ -13,7 +13,7 @@ export class StoreError extends Error {
   override name = 'StoreError';
 
   constructor(
-    readonly code: 'in-use' | 'newer' | 'foreign' | 'unavailable',
+    readonly code: 'in-use' | 'newer' | 'foreign' | 'damaged' | 'unavailable',
     message: string,
   ) {
     super(message);
@@ -37,3 +37,6 @@ export class TurnHeld extends Error {
 
 export const messageOf = (error: unknown): string =>
   typeof (error as Partial<Error> | null)?.message === 'string' ? (error as Error).message : String(error);
+
+/** For a bug, where the place matters. */
+export const stackOf = (error: unknown): string => (error as Partial<Error> | null)?.stack ?? messageOf(error);

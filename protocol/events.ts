@@ -1,6 +1,6 @@
 /**
  * Everything that an agent's statecharts are told. Events hold kinds, verdicts and references, never words: a
- * `segment` is the id of a text that the runner keeps, and an `item` is a position in the agent's inbox.
+ * `segment` is the id of a text that the agent keeps, and an `item` is a position in the agent's inbox.
  */
 import { z } from 'zod';
 import { conversation, unroutable } from './conversation.ts';
@@ -9,7 +9,7 @@ const id = z.string();
 const count = z.number();
 const flag = z.literal(true).optional();
 
-const gateVerdict = z.object({
+export const gateVerdict = z.object({
   behavior: z.enum(['wake', 'store', 'debounce']),
   /** The index of the configured rule that matched, or the default that applied. */
   rule: z.union([count, z.enum(['own', 'addressed', 'unscoped', 'ambient', 'fork-home'])]),
@@ -17,7 +17,7 @@ const gateVerdict = z.object({
   maxWaitMs: count.optional(),
 });
 
-const itemFacts = z.object({
+export const itemFacts = z.object({
   item: count,
   messageId: id.nullable(),
   conversation: conversation.nullable(),
@@ -25,6 +25,9 @@ const itemFacts = z.object({
   addressed: z.boolean(),
   sender: z.enum(['person', 'bot', 'self']),
   gate: gateVerdict,
+  /** What the gate went by, so that another rule can be tried on a log. A local surface has no server. */
+  serverId: id.nullable().optional(),
+  tags: z.array(z.string()).optional(),
   /** A silent tick: a wake with nothing to show. */
   tick: flag,
   /** Its sender may replace or retract it while it is unread. */
@@ -61,12 +64,35 @@ const target = z.discriminatedUnion('kind', [
   z.object({ kind: z.enum(['private', 'failed']) }),
 ]);
 
+/** All or part of a segment is `{{unsent}}`. */
+export const unsent = z.enum(['all', 'part']).optional();
+
 const roundPart = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('segment'), segment: id }),
+  z.object({ type: z.literal('segment'), segment: id, unsent }),
   /** `segment` is the body, or null when that is empty. `again` is a lone `!`. */
-  z.object({ type: z.literal('envelope'), segment: id.nullable(), target, again: flag }),
+  z.object({ type: z.literal('envelope'), segment: id.nullable(), unsent, target, again: flag }),
   z.object({ type: z.literal('call'), call }),
 ]);
+
+/** A draft without its text. `doubts` counts the attempts that may have posted it. */
+export const draftFacts = z.object({
+  id,
+  state: z.enum(['held', 'unconfirmed', 'delivered', 'dismissed']),
+  doubts: count,
+  /** A draft whose text is part of this one. */
+  includes: id.optional(),
+});
+
+/** The draft whose text a segment carries, by a resend or by `{{unsent}}`. */
+const carried = z.object({
+  /** Null when `{{unsent}}` stands for nothing. */
+  draftId: id.nullable(),
+  /** The segment has no other text. */
+  whole: z.boolean(),
+  confirmDuplicate: flag,
+  /** That draft was on its way already, so this segment must not be posted. */
+  busy: flag,
+});
 
 export const job = z.object({
   segment: id,
@@ -76,6 +102,7 @@ export const job = z.object({
   turnId: id.nullable(),
   /** Only prose has one. */
   streamId: id.nullable(),
+  carries: carried.optional(),
 });
 
 export const failure = z.object({
@@ -107,6 +134,10 @@ const showing = {
 
 const arrival = z.object({ conversation, addressed: z.boolean(), messageId: id.nullable(), item: count });
 const delivery = { serverId: id, segment: id };
+/** `wrapper`: the whole text is one call-shaped wrapper that names an offered tool. `truncated`: it hit the token limit. */
+const round = { roundId: count, parts: z.array(roundPart), usage, wrapper: flag, truncated: flag };
+/** The drafts that an event names and those that they include, as the store has them. */
+const known = z.array(draftFacts);
 
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
@@ -127,8 +158,9 @@ export const agentEvent = z.discriminatedUnion('type', [
   /** A later request of the turn is being put together. `arrivals` are its new conversational items. */
   event('boundary', { arrivals: z.array(arrival), ...showing }),
 
-  /** `wrapper`: the whole text is one call-shaped wrapper that names an offered tool. `truncated`: it hit the token limit. */
-  event('round-ended', { roundId: count, parts: z.array(roundPart), usage, wrapper: flag, truncated: flag }),
+  /** A round has ended, with no call or with some. */
+  event('round-ended', round),
+  event('tool-calls', round),
   event('round-refused', { usage }),
   event('round-failed', { failure, compactable: z.boolean() }),
   event('compacted', {}),
@@ -137,7 +169,7 @@ export const agentEvent = z.discriminatedUnion('type', [
   event('tool-called', { roundId: count.nullable(), call }),
   /** `failed` is known; `doubt` may have taken effect. `chosen` is the place that `channel_open` selected. */
   event('tool-result', {
-    roundId: count,
+    roundId: count.nullable(),
     callId: count,
     outcome: z.enum(['ok', 'failed', 'doubt']),
     chosen: conversation.optional(),
@@ -156,10 +188,22 @@ export const agentEvent = z.discriminatedUnion('type', [
   event('server-away', delivery),
   event('channel-ready', delivery),
   event('server-back', { serverId: id }),
-  /** For the record only: it settles a draft, which no chart holds. */
-  event('receipt-late', { segment: id, outcome: z.enum(['delivered', 'failed']) }),
 
-  event('deadline', {}),
+  /** Claims the drafts for one resend, all or none. Each is then published in turn, until `resend-ended`. */
+  event('resend-requested', { claim: id, draftIds: z.array(id), confirmDuplicate: z.boolean(), known }),
+  event('resend-ended', { claim: id }),
+  event('dismiss-requested', { draftId: id, known }),
+  /** The receipt of an attempt that had been given up as unknown. A log of format 1 has no `about`. */
+  event('receipt-late', {
+    segment: id,
+    outcome: z.enum(['delivered', 'failed']),
+    about: z
+      .object({ draftId: id, known, place: conversation, messageId: id.nullable(), detail: z.string().optional() })
+      .optional(),
+  }),
+
+  /** `due` is the time that the timer was set for, if the clock has since been set back to before that. */
+  event('deadline', { due: count.optional() }),
   event('nudge', {}),
   event('abort', {}),
   event('pause', {}),
@@ -181,3 +225,12 @@ export type Call = z.infer<typeof call>;
 export type RoundPart = z.infer<typeof roundPart>;
 export type Arrival = z.infer<typeof arrival>;
 export type Job = z.infer<typeof job>;
+export type RoundEvent = EventOf<'round-ended' | 'tool-calls'>;
+export type DraftFacts = z.infer<typeof draftFacts>;
+export type Carried = z.infer<typeof carried>;
+
+export const isRound = (event: AgentEvent): event is RoundEvent =>
+  event.type === 'round-ended' || event.type === 'tool-calls';
+
+export const isOpen = (draft: DraftFacts | undefined): boolean =>
+  draft?.state === 'held' || draft?.state === 'unconfirmed';

@@ -3,8 +3,8 @@ import type { Effect } from './effects.ts';
 import { agentEvent } from './events.ts';
 import { chartSettings, chartsSnapshot } from './snapshot.ts';
 
-/** The version of the store's layout and of an exported log. */
-export const FORMAT_VERSION = 1;
+/** The version of an exported log. The store has its own. */
+export const LOG_FORMAT = 2;
 
 /** The state of each live chart after a step. The turn's are its phase, route, envelope and silence. */
 const chartStates = z.object({
@@ -13,9 +13,12 @@ const chartStates = z.object({
   scriptRound: z.string().optional(),
   streams: z.array(z.string()).optional(),
   deliveries: z.array(z.string()).optional(),
+  /** Each draft and call that the step has moved. */
+  drafts: z.array(z.string()).optional(),
+  calls: z.array(z.string()).optional(),
 });
 
-/** Begins a segment of an agent's journal: replay can start here with nothing else. */
+/** Begins a chapter of an agent's journal: replay can start here with nothing else. */
 const checkpoint = z.object({ chartVersion: z.number(), settings: chartSettings, snapshot: chartsSnapshot });
 
 /** One event, and all that it led to. */

@@ -45,5 +45,5 @@ export const textOrContent = z.union([
   content,
 ]);
 
-export const isBlank = (blocks: readonly ContentBlock[]): boolean =>
-  blocks.every((block) => block.type === 'text' && block.text.trim() === '');
+export const isBlank = (blocks: readonly { type: string; text?: string }[]): boolean =>
+  blocks.every((block) => block.type === 'text' && block.text?.trim() === '');

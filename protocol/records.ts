@@ -1,174 +1,191 @@
 /** What an agent keeps in the store, besides its journal and drafts. It is stored data: change it only with a migration. */
-import type { SparseSnapshot } from './blanks.ts';
-import type { Conversation } from './conversation.ts';
-import type { ItemFacts } from './events.ts';
+import { z } from 'zod';
+import { sparseSnapshot } from './blanks.ts';
+import { conversation } from './conversation.ts';
+import { itemFacts, usage } from './events.ts';
 import type { ContentBlock } from './mcpl.ts';
-import type { AssistantPart, TextPart, ToolOutput, Usage } from './messages.ts';
-import type { Fate } from './snapshot.ts';
+import type { ProviderData } from './messages.ts';
+import { fate } from './snapshot.ts';
+
+const text = z.string();
+const count = z.number();
+const flag = z.literal(true).optional();
+
+const provider = z.custom<ProviderData>().optional();
+const textPart = z.object({ type: z.literal('text'), text, provider });
+
+/** An image or a sound, whose base64 is stored apart under `media`, and is `chars` long. */
+const mediaRef = z.object({ type: z.enum(['image', 'audio']), mimeType: text, media: text, chars: count });
+
+const reference = z.object({
+  type: z.literal('reference'),
+  kind: text,
+  uri: text.optional(),
+  name: text.optional(),
+  mimeType: text.optional(),
+  sizeBytes: count.optional(),
+});
 
 /** Where an item came from, frozen when it was accepted. Every field is the host's own reading. */
-export interface Source {
-  lane: 'incoming' | 'push' | 'surface';
-  serverId: string | null;
-  conversation: Conversation | null;
-  messageId: string | null;
-  eventId: string | null;
+const source = z.object({
+  lane: z.enum(['incoming', 'push', 'surface']),
+  serverId: text.nullable(),
+  conversation: conversation.nullable(),
+  messageId: text.nullable(),
+  eventId: text.nullable(),
   /** The message that it answers. */
-  replyTo: string | null;
-  coalesced: boolean;
-  acceptedAt: number;
+  replyTo: text.nullable(),
+  coalesced: z.boolean(),
+  acceptedAt: count,
   /** The connector's own timestamp. */
-  sentAt: string | null;
-  /** SHA-256 of the delivered body as canonical JSON, and of the content as it was stored. */
-  bodyDigest: string;
-  storedDigest: string;
-}
+  sentAt: text.nullable(),
+  /** SHA-256 of the delivered body as canonical JSON, and of the content as it was accepted. */
+  bodyDigest: text,
+  storedDigest: text,
+});
 
 /** Notices that a server will render into content when the agent is about to read them. */
-export interface Deferred {
-  featureSet: string;
-  key: string;
-  channelId?: string;
-  notices: { eventId: string; timestamp?: string; data?: unknown }[];
-  dropped: number;
+const deferred = z.object({
+  featureSet: text,
+  key: text,
+  channelId: text.optional(),
+  notices: z.array(z.object({ eventId: text, timestamp: text.optional(), data: z.unknown().optional() })),
+  dropped: count,
   /** Its render has been asked for. */
-  frozen?: true;
-}
+  frozen: flag,
+});
 
 /** Something that came in. */
-export interface Item {
-  source: Source;
-  author: string | null;
-  tags: string[];
-  content: ContentBlock[];
-  facts: ItemFacts;
+export const item = z.object({
+  source,
+  author: text.nullable(),
+  tags: z.array(text),
+  content: z.array(z.union([textPart, mediaRef, reference])),
+  facts: itemFacts,
   /** It addressed the agent from a channel that was closed. */
-  closed?: true;
-  deferred?: Deferred;
-}
-
-/** One agent's copy of an item. */
-export interface Holder {
-  agent: string;
-  item: number;
-  eventId: string | null;
-}
-
-/** Something that its sender may revise or retract. */
-export interface Subject {
-  at: number;
-  /** Whether a model has seen any version. */
-  history: 'none' | 'some' | 'unknown';
-  /** Copies that were unread when last looked at. */
-  holders: Holder[];
-  conversation: Conversation | null;
-}
+  closed: flag,
+  deferred: deferred.optional(),
+});
 
 /** An item in the history, with the limits that it was first shown under. */
-export interface ItemPart {
-  type: 'item';
-  item: number;
-  maxChars?: number;
-  maxImages?: number;
-}
+const itemPart = z.object({
+  type: z.literal('item'),
+  item: count,
+  maxChars: count.optional(),
+  maxImages: count.optional(),
+});
 
-export type HistoryEntry = (
-  | /** `opens`: it begins a turn that has a purpose of its own. */
-    { role: 'user'; parts: (TextPart | ItemPart)[]; opens?: true }
-  | { role: 'assistant'; content: AssistantPart[] }
-  | ({ role: 'tool'; callId: string; name: string } & ToolOutput)
-) & {
-  /** The journal step that it belongs to. */
-  step: number;
-  /** The model sees placeholders for its items or result. The original stays here. */
-  masked?: true;
-  /** A rewind has taken it out of the model's sight. */
-  hidden?: true;
-};
+const assistantPart = z.union([
+  textPart,
+  z.object({ type: z.literal('reasoning'), text, provider }),
+  z.object({
+    type: z.literal('call'),
+    id: text,
+    name: text,
+    input: z.record(text, z.unknown()),
+    flaw: z.enum(['unparsable', 'cut-off']).optional(),
+    provider,
+  }),
+]);
 
-/** The text of a segment that is not finished with. */
-export interface Words {
-  text: string;
-  /** The draft that it carries: by a resend, or by `{{unsent}}`. `whole` when it carries nothing else. */
-  draft?: { id: string; whole: boolean; confirmDuplicate?: true };
-  /** Why it must not be sent. */
-  objection?: string;
-  /** All or part of it is an `{{unsent}}` that stands for nothing. */
-  hollow?: 'all' | 'part';
-}
+/** `masked`: the model sees placeholders for its items or its result. */
+export const historyContent = z.discriminatedUnion('role', [
+  /** `opens`: it begins a turn that has a purpose of its own. */
+  z.object({ role: z.literal('user'), parts: z.array(z.union([textPart, itemPart])), opens: flag, masked: flag }),
+  z.object({ role: z.literal('assistant'), content: z.array(assistantPart) }),
+  z.object({
+    role: z.literal('tool'),
+    callId: text,
+    name: text,
+    content: z.array(z.union([textPart, mediaRef])),
+    isError: z.boolean(),
+    masked: flag,
+  }),
+  /** No request holds these. A send may have posted, unless a later entry for it has no `what`. */
+  z.object({ role: z.literal('send'), send: text, what: text.optional() }),
+]);
 
-export interface Notice {
-  tag: string;
-  text: string;
+/** An entry never changes. `parent` is the one before it, or 0, and `step` the journal step that it belongs to. */
+export const historyEntry = historyContent.and(z.object({ parent: count, step: count }));
+
+const notice = z.object({
+  tag: text,
+  text,
   /** It is dropped if this draft has been closed by the time it would be read. */
-  draftId?: string;
+  draftId: text.optional(),
   /** It waits for the start of a turn, because it belongs to a wake. */
-  forTurn?: true;
+  forTurn: flag,
   /** How to resend it depends on what else has bounced by then. */
-  bounce?: true;
-}
+  bounce: flag,
+});
 
-/** One segment in the `[delivered]` receipt. */
-export interface ReceiptLine {
-  segment: string;
-  fate: Fate;
-  delivered?: true;
+/** One segment in the receipt that tells the model what became of its text. */
+const receiptLine = z.object({
+  segment: text,
+  fate,
+  delivered: flag,
   /** How many delivered segments it stands for, if several. */
-  times?: number;
-  draftId?: string;
+  times: count.optional(),
+  draftId: text.optional(),
   /** A notice has named its draft. */
-  told?: true;
-}
+  told: flag,
+});
 
-export interface InboxRecord {
-  /** Items are numbered from 1. Those up to `read` have been shown or counted. */
-  last: number;
-  read: number;
-  /** The newest unread items that woke the agent, and the newest that did not. */
-  waking: number[];
-  stored: number[];
-  /** Unread items beyond those. */
-  skipped: number;
-  deferred: number[];
-}
-
-/** The entries that the model sees are `from` up to `next`, after the summary that is stored under `from`. */
-export interface HistoryRecord {
-  from: number;
-  next: number;
-}
-
-/** The calls of the round under way. Each has a place reserved in the history, right after the round. */
-export interface RoundRecord {
-  id: number;
-  /** `made` counts the tools that a script has called. */
-  calls: { id: string; name: string; made?: [tool: string, times: number][] }[];
-}
-
-export interface BriefingRecord {
-  notices: Notice[];
-  receipt: ReceiptLine[];
-  /** The last `[routing]` notice. */
-  announced: string | null;
-}
-
-export interface AgentRecord {
-  home: Conversation | null;
-  ephemeral: boolean;
+export const agentRecord = z.object({
+  home: conversation.nullable(),
+  ephemeral: z.boolean(),
   /** The last step of its journal, and the step that began its last turn. */
-  seq: number;
-  turnSeq: number;
-  turns: number;
+  seq: count,
+  turnSeq: count,
+  turns: count,
   /** The last pause or resume of its family that it has followed. */
-  pauseEpoch: number;
-  usage: Usage;
-  charts: SparseSnapshot;
-  inbox: InboxRecord;
-  history: HistoryRecord;
-  round: RoundRecord | null;
-  briefing: BriefingRecord;
-  /** Those whose `Words` are in the store. */
-  segments: string[];
-  /** Its newest bounced drafts, for `{{unsent}}`. */
-  bounces: string[];
-}
+  pauseEpoch: count,
+  usage,
+  charts: sparseSnapshot,
+  inbox: z.object({
+    /** Items are numbered from 1. Those up to `read` have been shown or counted. */
+    last: count,
+    read: count,
+    /** The newest unread items that woke the agent, and the newest that did not. */
+    waking: z.array(count),
+    stored: z.array(count),
+    /** Unread items beyond those. */
+    skipped: count,
+    deferred: z.array(count),
+  }),
+  /** The model sees the summary that is stored under `from`, and then `head` with its ancestors from that number on. */
+  history: z.object({
+    head: count,
+    from: count,
+    /** No entry has this number yet. */
+    next: count,
+    /** Entries before this one are of format 1, which kept no sends in the history. */
+    sendsFrom: count.optional(),
+  }),
+  /** The calls of the latest round. Each has a place in the history, right after the round. */
+  round: z
+    .object({
+      id: count,
+      /** `made` counts the tools that a script has called. */
+      calls: z.array(z.object({ id: text, name: text, made: z.array(z.tuple([text, count])).optional() })),
+    })
+    .nullable(),
+  /** `announced` is the last `[routing]` notice. */
+  briefing: z.object({ notices: z.array(notice), receipt: z.array(receiptLine), announced: text.nullable() }),
+});
+
+export type MediaRef = z.infer<typeof mediaRef>;
+/** A block whose media, if it has any, may or may not have been stored. */
+export type Block = ContentBlock | MediaRef;
+export type Deferred = z.infer<typeof deferred>;
+export type Item = z.infer<typeof item>;
+/** An item on its way into the store. */
+export type NewItem = Omit<Item, 'content'> & { content: Block[] };
+/** An item before any agent has it. */
+export type Arrived = Omit<NewItem, 'facts'> & { facts: Omit<Item['facts'], 'item' | 'gate'> };
+export type ItemPart = z.infer<typeof itemPart>;
+export type HistoryContent = z.infer<typeof historyContent>;
+export type HistoryEntry = z.infer<typeof historyEntry>;
+export type Notice = z.infer<typeof notice>;
+export type ReceiptLine = z.infer<typeof receiptLine>;
+export type AgentRecord = z.infer<typeof agentRecord>;

@@ -5,7 +5,7 @@
  */
 import { z } from 'zod';
 import { conversation, unroutable } from './conversation.ts';
-import { failure, job } from './events.ts';
+import { draftFacts, failure, job, unsent } from './events.ts';
 
 const id = z.string();
 const count = z.number();
@@ -83,12 +83,14 @@ const agent = z.object({
   rearms: z.object({ ordinary: count, silent: count }),
 });
 
-const fate = z.discriminatedUnion('kind', [
+export const draftReason = z.enum(['explicit-send', 'no-destination', 'ambiguous', 'bounced']);
+
+export const fate = z.discriminatedUnion('kind', [
   /** Queued for its place, or given to a local surface. */
   z.object({ kind: z.literal('post'), place: conversation }),
   z.object({
     kind: z.literal('draft'),
-    reason: z.enum(['explicit-send', 'no-destination', 'ambiguous', 'bounced']),
+    reason: draftReason,
     /** Narration beside a resend, which is not offered for resending. */
     quiet: flag,
   }),
@@ -100,7 +102,7 @@ const fate = z.discriminatedUnion('kind', [
 ]);
 
 /** A segment and where it would go. `via` says whether an envelope, the pin or the route decided that. */
-const placed = z.object({ segment: id, fate, via: z.enum(['envelope', 'pin', 'route']), announcement: flag });
+const placed = z.object({ segment: id, fate, via: z.enum(['envelope', 'pin', 'route']), announcement: flag, unsent });
 
 const round = z.object({
   id: count,
@@ -181,6 +183,17 @@ const stream = z.object({
   ),
 });
 
+/** A draft that the charts may need without being told of it. The others are only in the store. */
+const liveDraft = draftFacts.extend({
+  /** The resends and queued segments that carry its text. */
+  claims: z.array(id),
+  /** It is one of the newest bounces, for which `{{unsent}}` can stand. */
+  bounce: z.boolean(),
+});
+
+/** A background script's call has no round. */
+const openCall = z.object({ roundId: count.nullable(), callId: count });
+
 export const chartsSnapshot = z.object({
   agent,
   turn: turn
@@ -193,6 +206,9 @@ export const chartsSnapshot = z.object({
   streams: z.array(stream),
   /** One queue for each server. `attempted`: the first job's request may have left. */
   deliveries: z.array(z.object({ queue: z.array(job), stage: z.enum(['attempted', 'opening', 'waiting', 'queued']) })),
+  /** Oldest first. Both are left out when there are none. */
+  drafts: z.array(liveDraft).optional(),
+  calls: z.array(openCall).optional(),
 });
 
 /** The part of an agent's config that the charts decide by. */
@@ -221,4 +237,6 @@ export type Placed = z.infer<typeof placed>;
 export type Fate = z.infer<typeof fate>;
 export type Ending = z.infer<typeof ending>;
 export type RouteState = NonNullable<ChartsSnapshot['turn']>['route'];
-export type DraftReason = Extract<Fate, { kind: 'draft' }>['reason'];
+export type DraftReason = z.infer<typeof draftReason>;
+export type LiveDraft = z.infer<typeof liveDraft>;
+export type OpenCall = z.infer<typeof openCall>;

@@ -71,3 +71,10 @@ export async function openLevel(folder: string): Promise<Opened> {
     throw new StoreError('unavailable', `The store ${folder} cannot be opened: ${messageOf(causeOf(error))}`);
   }
 }
+
+export const SYNC: object = { sync: true };
+
+/** Does nothing in a database that has no files. */
+export async function compactRange(db: Database, start: string, end: string): Promise<void> {
+  await (db as { compactRange?: (start: string, end: string) => Promise<void> }).compactRange?.(start, end);
+}

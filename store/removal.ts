@@ -1,86 +1,121 @@
 /** The two ways that data leaves the store: it expires, or an operator asks for it. */
-import type { Draft } from '../protocol/operator.ts';
-import type { AgentRecord, Subject } from '../protocol/records.ts';
-import { isOpen, type Drafts } from './drafts.ts';
-import { familyOf, keys, ofFamily, partsOf, table, type Range } from './keys.ts';
+import { familyOf } from '../protocol/agent-id.ts';
+import { isOpen } from '../protocol/events.ts';
 import type { Store } from './store.ts';
+import type { Key, Range } from './table.ts';
+import { agents, listPages } from './tables/agents.ts';
+import { choices } from './tables/choices.ts';
+import { Drafts, drafts } from './tables/drafts.ts';
+import { due } from './tables/due.ts';
+import { forgetting } from './tables/forgetting.ts';
+import { history } from './tables/history.ts';
+import { homes } from './tables/homes.ts';
+import { items } from './tables/items.ts';
+import { chapters, mentions, showings, steps } from './tables/journal.ts';
+import { media } from './tables/media.ts';
+import { owed } from './tables/owed.ts';
+import { pauses } from './tables/pauses.ts';
+import { seen } from './tables/seen.ts';
+import { segments } from './tables/segments.ts';
+import { subjects } from './tables/subjects.ts';
+import { summaries } from './tables/summaries.ts';
+import { undelivered } from './tables/undelivered.ts';
 
 /** MCPL promises a server that a repeat is recognised for this long. */
 const RETRY_WINDOW_MS = 3_600_000;
-const AGENT_TABLES = ['cut', 'step', 'shown', 'item', 'history', 'summary', 'words', 'due', 'agent'];
+/** The tables whose keys begin with an agent. Its record goes last, so that a removal that is cut off can be seen. */
+const AGENT_TABLES = [showings, items, media, history, summaries, segments, undelivered, listPages, due, agents];
 
-/** Visits each entry of a range that `picks`. It is read again first, since the host has gone on meanwhile. */
-async function sweep<Value>(
+/** Visits each row of a table that `picks`. It is read again first, since the host has gone on meanwhile. */
+async function sweep<Parts extends unknown[], Value>(
   store: Store,
-  range: Range,
-  picks: (value: Value, key: string) => boolean,
-  remove: (key: string, value: Value) => void = (key) => store.delete(key),
+  table: { range(): Range<Parts, Value>; key(...parts: Parts): Key<Value> },
+  picks: (value: Value, parts: Parts) => boolean,
+  remove: (key: Key<Value>, value: Value) => void = (key) => store.delete(key),
 ): Promise<void> {
-  for await (const page of store.scan<Value>(range)) {
-    for (const [key, scanned] of page) {
-      const value = picks(scanned, key) ? store.get<Value>(key) : undefined;
-      if (value !== undefined && picks(value, key)) remove(key, value);
+  for await (const page of store.scan(table.range())) {
+    for (const [parts, scanned] of page) {
+      const key = table.key(...parts);
+      const value = picks(scanned, parts) ? store.get(key) : undefined;
+      if (value !== undefined && picks(value, parts)) remove(key, value);
     }
     await store.committed();
   }
 }
 
-async function expireJournal(store: Store, cutoff: number): Promise<void> {
-  /** The start of each agent's last segment that began before the cutoff, and of the one after it. */
-  const segments = new Map<string, { start: number; next?: number }>();
-  for await (const page of store.scan<{ at: number }>(table('cut'))) {
-    for (const [key, { at }] of page) {
-      const [agent = '', seq] = partsOf(key);
-      const old = segments.get(agent);
-      if (at < cutoff) segments.set(agent, { start: Number(seq) });
-      else if (old) old.next ??= Number(seq);
-    }
+/** A chapter is marked first, so that no reader sees it half deleted. */
+async function removeChapters(store: Store, doomed: [[string, number], { id: string; at: number }][]): Promise<void> {
+  for (const [parts, chapter] of doomed) store.put(chapters.key(...parts), { ...chapter, expired: true });
+  await store.committed();
+  for (const [parts, { id }] of doomed) {
+    await store.clear(steps.range(id));
+    store.delete(chapters.key(...parts));
   }
-  for (const [agent, { start, next }] of segments) {
-    const record = store.get<AgentRecord>(keys.agent(agent));
-    // A segment goes only whole, so that the rest replays. One with a live turn may yet grow.
-    const end = next ?? (record && !record.charts.turn ? record.seq + 1 : undefined);
-    const last = end === undefined ? undefined : store.get<{ at: number }>(keys.step(agent, end - 1));
-    const first = last && last.at < cutoff ? end! : start;
-    await store.clear({ ...table('cut', agent), lt: keys.cut(agent, first) });
-    await store.clear({ ...table('step', agent), lt: keys.step(agent, first) });
-    if (record?.ephemeral && first > record.seq) for (const name of AGENT_TABLES) await store.clear(table(name, agent));
+  await store.committed();
+}
+
+/** A chapter goes only whole, and only after those before it, so that the rest replays. */
+async function expireJournal(store: Store, cutoff: number): Promise<void> {
+  let keeps: string | undefined;
+  for await (const page of store.scan(chapters.range())) {
+    const doomed: typeof page = [];
+    const gone: string[] = [];
+    for (const row of page) {
+      const [[agent], { id, at, expired }] = row;
+      if (agent === keeps) continue;
+      const [[, last] = []] = at < cutoff ? await store.page(steps.range(id), 1, true) : [];
+      const record = store.get(agents.key(agent));
+      const isLatest = !last || last.seq === record?.seq;
+      // One with a live turn may yet grow.
+      if (expired ?? (last && last.at < cutoff && !(isLatest && record?.charts.turn))) {
+        doomed.push(row);
+        if (isLatest && record?.ephemeral) gone.push(agent);
+      } else keeps = agent;
+    }
+    for (const agent of gone) for (const table of AGENT_TABLES) await store.clear(table.range(agent));
+    await removeChapters(store, doomed);
   }
 }
 
 /** Removes the journal, dedupe keys and closed drafts that are older than the retention. History and open drafts stay. */
-export async function expire(store: Store, drafts: Drafts, now: number, retentionMs: number): Promise<void> {
+export async function expire(store: Store, now: number, retentionMs: number): Promise<void> {
   const cutoff = now - retentionMs;
+  const isOld = ({ at }: { at: number }) => at < cutoff;
   await expireJournal(store, cutoff);
-  const cutoffs = { mention: cutoff, shown: cutoff, subject: cutoff, seen: Math.min(cutoff, now - RETRY_WINDOW_MS) };
-  for (const [name, oldest] of Object.entries(cutoffs))
-    await sweep<{ at: number }>(store, table(name), ({ at }) => at < oldest);
-  const isStale = (draft: Draft) => !isOpen(draft) && draft.updatedAt < cutoff;
-  await sweep(store, table('draft'), isStale, (_, draft) => drafts.remove(draft));
+  await sweep(store, mentions, isOld);
+  await sweep(store, showings, isOld);
+  await sweep(store, subjects, isOld);
+  await sweep(store, seen, ({ at }) => at < Math.min(cutoff, now - RETRY_WINDOW_MS));
+  await sweep(
+    store,
+    drafts,
+    (draft) => !isOpen(draft) && draft.updatedAt < cutoff,
+    (_, draft) => new Drafts(store).remove(draft),
+  );
 }
 
 /**
  * Deletes all that is stored of an agent and its forks, none of which may be in memory. A mark stays in the store
  * until it is done, so that the next start can finish it. Dedupe keys stay: they hold ids only.
  */
-export async function forget(store: Store, drafts: Drafts, family: string): Promise<void> {
+export async function forget(store: Store, family: string): Promise<void> {
   const owns = (agent: string) => familyOf(agent) === family;
-  store.put(keys.forgetting(family), true);
+  store.put(forgetting.key(family), true);
   await store.committed();
   // A value that reaches a table file together with its deletion would stay there.
   await store.compact();
 
-  await sweep<Draft>(
+  await sweep(
     store,
-    table('draft'),
+    drafts,
     ({ agent }) => owns(agent),
-    (_, draft) => drafts.remove(draft),
+    (_, draft) => new Drafts(store).remove(draft),
   );
-  await sweep(store, table('mention'), (_, key) => owns(partsOf(key)[1]!));
-  await sweep<string>(store, table('home'), owns);
-  await sweep<Subject>(
+  await sweep(store, mentions, (_, [, agent]) => owns(agent));
+  await sweep(store, homes, owns);
+  await sweep(
     store,
-    table('subject'),
+    subjects,
     ({ holders }) => holders.some(({ agent }) => owns(agent)),
     (key, subject) =>
       store.put(key, {
@@ -89,20 +124,22 @@ export async function forget(store: Store, drafts: Drafts, family: string): Prom
         holders: subject.holders.filter(({ agent }) => !owns(agent)),
       }),
   );
-  await sweep<{ agent: string }>(store, table('owed'), ({ agent }) => owns(agent));
-  await sweep<[string, boolean][]>(
+  await sweep(store, owed, ({ agent }) => owns(agent));
+  await sweep(
     store,
-    table('choice'),
-    (choices) => choices.some(([agent]) => owns(agent)),
-    (key, choices) =>
+    choices,
+    (chosen) => chosen.some(([agent]) => owns(agent)),
+    (key, chosen) =>
       store.put(
         key,
-        choices.filter(([agent]) => !owns(agent)),
+        chosen.filter(([agent]) => !owns(agent)),
       ),
   );
-  for (const name of [...AGENT_TABLES, 'pause']) for (const range of ofFamily(name, family)) await store.clear(range);
+  for (const range of chapters.ofFamily(family))
+    for await (const page of store.scan(range)) await removeChapters(store, page);
+  for (const table of [pauses, ...AGENT_TABLES]) for (const range of table.ofFamily(family)) await store.clear(range);
 
-  store.delete(keys.forgetting(family));
+  store.delete(forgetting.key(family));
   await store.committed();
   await store.compact();
 }

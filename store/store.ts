@@ -1,23 +1,19 @@
-import { randomBytes } from 'node:crypto';
 // Not the global one, which a test runner's fake timers replace.
 import { setImmediate } from 'node:timers';
 import { messageOf, StoreError } from '../protocol/errors.ts';
-import { FORMAT_VERSION } from '../protocol/journal.ts';
-import { keys, type Range } from './keys.ts';
-import { openLevel, type Database } from './open-level.ts';
+import { seal, unseal } from './checksum.ts';
+import { prepareFormat } from './format.ts';
+import { compactRange, openLevel, SYNC, type Database } from './open-level.ts';
+import type { Key, Range } from './table.ts';
+import { identity } from './tables/identity.ts';
 
-interface Meta {
-  format: number;
-  /** Tells this store's inference ids from another's. */
-  name: string;
-  /** No id from here on has been given out. */
-  freeId: number;
-}
+/** `undefined` deletes. */
+type Write = { value: unknown; sealed: string } | undefined;
 
 /** Everything staged since the last commit began. */
 class Batch {
-  /** `undefined` deletes. A function is called for its value as the commit begins. */
-  readonly writes = new Map<string, unknown>();
+  readonly writes = new Map<string, Write>();
+  readonly lastWrites: (() => void)[] = [];
   readonly actions: (() => void)[] = [];
   readonly waiters: ((error: StoreError) => void)[] = [];
 }
@@ -46,22 +42,27 @@ export class Store {
   #scheduled = false;
   #unsynced = false;
   #failure: StoreError | undefined;
+  /** How to take back each write of the `atomically` that is running. */
+  #undo: (() => void)[] | undefined;
+  #identity: { name: string; freeId: number };
   #nextId: number;
 
   private constructor(
     private readonly db: Database,
     private readonly release: (() => void) | undefined,
-    private meta: Meta,
     private readonly listener: StoreListener,
   ) {
-    this.#nextId = meta.freeId;
+    this.#identity = this.need(identity.key());
+    this.#nextId = this.#identity.freeId;
   }
 
+  /** Migrates a store of an older format first. */
   static async open(location: string | Database, listener: StoreListener): Promise<Store> {
     const { db, release } = typeof location === 'string' ? await openLevel(location) : { db: location };
     try {
       await db.open();
-      return new Store(db, release, await readMeta(db), listener);
+      await prepareFormat(db, typeof location === 'string' ? location : undefined);
+      return new Store(db, release, listener);
     } catch (error) {
       await db.close().finally(release);
       throw error;
@@ -69,7 +70,7 @@ export class Store {
   }
 
   get name(): string {
-    return this.meta.name;
+    return this.#identity.name;
   }
 
   /** Why nothing can be written, while that is so. */
@@ -79,28 +80,65 @@ export class Store {
 
   /** A short string that this store has never given out. Later ones sort later. */
   nextId(): string {
-    if (this.#nextId === this.meta.freeId) {
-      this.meta = { ...this.meta, freeId: this.#nextId + ID_BLOCK };
-      this.put(keys.meta, this.meta);
+    if (this.#nextId === this.#identity.freeId) {
+      this.#identity = { ...this.#identity, freeId: this.#nextId + ID_BLOCK };
+      // Never undone, since the ids have been given out.
+      this.#stage()?.writes.set(identity.key(), this.#identityWrite());
     }
     return (this.#nextId++).toString(36).padStart(7, '0');
   }
 
-  get<Value>(key: string): Value | undefined {
+  /** Throws if the value is damaged. */
+  get<Value>(key: Key<Value>): Value | undefined {
     const staged = this.#open.writes.has(key) ? this.#open : this.#writing?.writes.has(key) ? this.#writing : undefined;
-    if (staged) return valueOf(staged.writes.get(key)) as Value | undefined;
-    // classic-level 3.0 cuts a string key short when a multi-byte character straddles the end of its buffer.
+    if (staged) return staged.writes.get(key)?.value as Value | undefined;
+    // classic-level 3.0 shortens a string key when a multi-byte character straddles the end of its buffer.
     const asBytes = Buffer.byteLength(key) > key.length && this.db.supports.encodings.buffer;
-    const text = asBytes ? this.db.getSync<string, string>(key, AS_BYTES) : this.db.getSync(key);
-    return text === undefined ? undefined : (JSON.parse(text) as Value);
+    const sealed = asBytes ? this.db.getSync<string, string>(key, AS_BYTES) : this.db.getSync(key);
+    return sealed === undefined ? undefined : (unseal(key, sealed) as Value);
   }
 
-  put(key: string, value: unknown): void {
-    this.#stage()?.writes.set(key, value);
+  /** As `get`, for a row that another one names. */
+  need<Value>(key: Key<Value>): Value {
+    const value = this.get(key);
+    if (value !== undefined) return value;
+    throw new StoreError('damaged', `The store is damaged: ${key.replaceAll('\x1f', ' ')}is missing.`);
   }
 
-  delete(key: string): void {
+  /** `undefined` deletes. A value that JSON cannot hold throws here, and so fails only its writer. */
+  put<Value>(key: Key<Value>, value: NoInfer<Value> | undefined): void {
+    const write = value === undefined ? undefined : { value, sealed: seal(key, value) };
+    const writes = this.#stage()?.writes;
+    if (writes && this.#undo) {
+      const [had, before] = [writes.has(key), writes.get(key)];
+      this.#undo.push(() => (had ? writes.set(key, before) : writes.delete(key)));
+    }
+    writes?.set(key, write);
+  }
+
+  delete(key: Key<unknown>): void {
     this.put(key, undefined);
+  }
+
+  /** If `work` throws, none of the writes and actions that it has staged remains. It does not nest. */
+  atomically(work: () => void): void {
+    const { actions } = this.#open;
+    const { length } = actions;
+    const undo: (() => void)[] = (this.#undo = []);
+    try {
+      work();
+    } catch (error) {
+      for (const step of undo.reverse()) step();
+      actions.length = length;
+      throw error;
+    } finally {
+      this.#undo = undefined;
+    }
+  }
+
+  /** Lets `stage` add its writes just as the next commit begins. */
+  beforeCommit(stage: () => void): void {
+    this.#stage()?.lastWrites.push(stage);
   }
 
   /** Runs `action` once all that has been staged is synced to disk, or never. Actions run in the order given. */
@@ -117,27 +155,27 @@ export class Store {
     });
   }
 
-  async page<Value>(range: Range, limit: number, reverse = false): Promise<[key: string, value: Value][]> {
-    const entries = await this.db.iterator({ ...range, limit, reverse, highWaterMarkBytes: 2 ** 20 } as Range).all();
-    return entries.map(([key, text]) => [key, JSON.parse(text) as Value]);
+  async page<Parts, Value>(range: Range<Parts, Value>, limit: number, reverse = false): Promise<[Parts, Value][]> {
+    return this.#rows(range, await this.#entries(range, limit, reverse));
   }
 
-  /** Every entry of a range, a page at a time, with no iterator held open between pages. */
-  async *scan<Value>({ gte, lt }: Range): AsyncGenerator<[key: string, value: Value][]> {
-    for (let entries; (entries = await this.page<Value>({ gte, lt }, PAGE)).length > 0;) {
+  /** Every row of a range, a page at a time, with no iterator left open between pages. */
+  async *scan<Parts, Value>(range: Range<Parts, Value>, size = PAGE): AsyncGenerator<[Parts, Value][]> {
+    for (let entries, { gte } = range; (entries = await this.#entries({ gte, lt: range.lt }, size)).length > 0;) {
       gte = `${entries.at(-1)![0]}\0`;
-      yield entries;
+      yield this.#rows(range, entries);
+      if (entries.length < size) return;
     }
   }
 
   /** Deletes a range directly, not atomically. Nothing may be writing to it. */
-  clear(range: Range): Promise<void> {
-    return this.db.clear(range);
+  clear({ gte, lt }: Range<unknown, unknown>): Promise<void> {
+    return this.db.clear({ gte, lt });
   }
 
   /** Rewrites LevelDB's files, so that what has been deleted is no longer in them. */
-  async compact(end = '~'): Promise<void> {
-    await (this.db as { compactRange?: (start: string, end: string) => Promise<void> }).compactRange?.('', end);
+  compact(end = '~'): Promise<void> {
+    return compactRange(this.db, '', end);
   }
 
   /** Drops all that is staged and refuses more, until `recover`. */
@@ -154,7 +192,7 @@ export class Store {
     await this.db.close();
     // If the folder has gone, an empty store in its place would pass for a recovery.
     await this.db.open({ createIfMissing: false });
-    await writeMeta(this.db, this.meta);
+    await this.db.batch([{ type: 'put', key: identity.key(), value: this.#identityWrite().sealed }], SYNC);
     this.#failure = undefined;
   }
 
@@ -166,6 +204,18 @@ export class Store {
     // Compacting no key still empties LevelDB's log, which the next start would otherwise have to read.
     if (isSound) await this.compact('\0').catch(() => undefined);
     await this.db.close().finally(this.release);
+  }
+
+  #entries({ gte, lt }: { gte: string; lt: string }, limit: number, reverse = false): Promise<[string, string][]> {
+    return this.db.iterator({ gte, lt, limit, reverse, ...READ_AHEAD }).all();
+  }
+
+  #rows<Parts, Value>({ table }: Range<Parts, Value>, entries: [string, string][]): [Parts, Value][] {
+    return entries.map(([key, sealed]) => [table.parts(key), unseal(key, sealed) as Value]);
+  }
+
+  #identityWrite() {
+    return { value: this.#identity, sealed: seal(identity.key(), this.#identity) };
   }
 
   /** Returns who was waiting. */
@@ -188,9 +238,15 @@ export class Store {
 
   readonly #commit = (): void => {
     const batch = this.#open;
+    try {
+      for (const stage of batch.lastWrites) stage();
+    } catch (error) {
+      this.#scheduled = false;
+      return this.fail(error);
+    }
     // An action may let something leave the process, so it needs the sync. Housekeeping does not.
     const sync = batch.actions.length > 0;
-    if (sync && this.#unsynced && batch.writes.size === 0) batch.writes.set(keys.meta, this.meta);
+    if (sync && this.#unsynced && batch.writes.size === 0) batch.writes.set(identity.key(), this.#identityWrite());
     this.#open = new Batch();
     this.#writing = batch;
     if (batch.writes.size === 0) return this.#finish(batch);
@@ -206,10 +262,9 @@ export class Store {
 
   async #write({ writes }: Batch, sync: boolean): Promise<void> {
     const batch = this.db.batch();
-    for (const [key, staged] of writes) {
-      const value = valueOf(staged);
-      if (value === undefined) batch.del(key);
-      else batch.put(key, JSON.stringify(value), PUT);
+    for (const [key, write] of writes) {
+      if (write) batch.put(key, write.sealed, PUT);
+      else batch.del(key);
     }
     await batch.write(sync ? SYNC : UNSYNCED);
   }
@@ -218,7 +273,8 @@ export class Store {
     const dropped = this.#writing !== batch;
     this.#writing = undefined;
     this.#scheduled = false;
-    if (this.#open.writes.size > 0 || this.#open.actions.length > 0) this.#stage();
+    const { writes, lastWrites, actions } = this.#open;
+    if (writes.size + lastWrites.length + actions.length > 0) this.#stage();
     if (dropped) return;
     const wasEmpty = this.#ready.length === 0;
     this.#ready = this.#ready.concat(batch.actions);
@@ -238,29 +294,7 @@ export class Store {
   };
 }
 
-const SYNC: object = { sync: true };
+const READ_AHEAD: object = { highWaterMarkBytes: 2 ** 20 };
 const UNSYNCED = {};
 /** abstract-level copies the options and sets these fields. On Node 20, adding them to the copy is slower than the put. */
 const PUT: object = { type: 'put', key: '', value: '', keyEncoding: undefined, valueEncoding: undefined };
-
-const valueOf = (staged: unknown): unknown => (typeof staged === 'function' ? (staged as () => unknown)() : staged);
-
-const writeMeta = (db: Database, meta: Meta) =>
-  db.batch([{ type: 'put', key: keys.meta, value: JSON.stringify(meta) }], SYNC);
-
-async function readMeta(db: Database): Promise<Meta> {
-  const text = await db.get(keys.meta);
-  if (text === undefined) {
-    const [other] = await db.keys({ limit: 1 }).all();
-    if (other !== undefined) throw new StoreError('foreign', 'The store holds a database that is not from Sayso.');
-    const meta = { format: FORMAT_VERSION, name: randomBytes(4).toString('hex'), freeId: 1 };
-    await writeMeta(db, meta);
-    return meta;
-  }
-  const meta = JSON.parse(text) as Meta;
-  if (meta.format > FORMAT_VERSION) {
-    const versions = `format ${meta.format}; this one reads up to ${FORMAT_VERSION}`;
-    throw new StoreError('newer', `The store was written by a newer release of Sayso (${versions}). Upgrade Sayso.`);
-  }
-  return meta;
-}

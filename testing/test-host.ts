@@ -4,7 +4,7 @@ import { createHost, type Host } from '../actors/host/host.ts';
 import type { AgentOptions, HostOptions, ServerOptions } from '../actors/options.ts';
 import type { ChartStates, Step } from '../protocol/journal.ts';
 import type { Trace, TraceOf } from '../protocol/traces.ts';
-import { Journal } from '../store/journal.ts';
+import { Journal } from '../store/tables/journal.ts';
 import { Store } from '../store/store.ts';
 import { Conditions, type Truthy } from './conditions.ts';
 import { Lifeline } from './lifeline.ts';

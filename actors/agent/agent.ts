@@ -1,40 +1,37 @@
-import { setMaxListeners } from 'node:events';
-import { Subject } from 'rxjs';
-import { Charts, CHART_VERSION, NEW_CHARTS } from '../../machines/charts.ts';
+import { after, monotonic, type Cancel } from '../../adapters/clock.ts';
+import { isDue } from '../../machines/agent/wakes.ts';
+import { Charts, NEW_CHARTS } from '../../machines/charts.ts';
+import type { Inspect } from '../../machines/run-chart.ts';
+import type { Transition } from '../../machines/transitions.ts';
+import { lostScriptNotice } from '../../prompt/notices.ts';
+import type { AgentKind } from '../../protocol/agent-id.ts';
 import { filledIn } from '../../protocol/blanks.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
-import type { Step } from '../../protocol/journal.ts';
-import type { AgentRecord } from '../../protocol/records.ts';
-import type { AgentTrace } from '../../protocol/traces.ts';
-import { digest } from '../../store/digest.ts';
-import { keys } from '../../store/keys.ts';
-import type { Cancel } from '../../adapters/clock.ts';
-import type { AgentKind, Definition } from './definition.ts';
-import { modelInfoOf } from '../../adapters/models/model.ts';
-import type { Toolbox } from '../tools/toolbox.ts';
-import type { World } from '../world.ts';
-import { Askers } from './askers.ts';
-import { Briefing } from './briefing.ts';
-import { Calls } from './calls.ts';
-import { Prompting } from './prompting.ts';
-import { Drafting } from './drafting.ts';
-import { History } from './history.ts';
-import { Inbox } from './inbox.ts';
-import { Inference } from './inference.ts';
-import { NO_USAGE, Outgoing } from './outgoing.ts';
-import { perform } from './perform.ts';
-import { Publisher } from './publisher.ts';
-import { Reach } from '../servers/target-resolver.ts';
-import { Scripts } from './scripts.ts';
-import { Speech } from './speech.ts';
+import { NO_USAGE, type Usage } from '../../protocol/messages.ts';
+import type { AgentRecord, Item, NewItem } from '../../protocol/records.ts';
+import type { AgentFile } from '../../store/tables/agents.ts';
+import type { Outlets } from '../outlets.ts';
+import type { InboxChange, Recipient } from '../servers/admission/ports.ts';
+import type { TargetResolver } from '../servers/target-resolver.ts';
+import type { Definition } from './definition.ts';
+import type { AgentDrafts } from './drafts.ts';
+import { AgentExit } from './exit.ts';
+import { createHandlers, type Handlers, type HostPorts } from './handlers.ts';
+import { JournalWriter } from './journal-writer.ts';
+import type { Mail, Sender } from './mail.ts';
+import { Mailbox } from './mailbox.ts';
+import { perform, unpack } from './perform.ts';
 
-const STEPS_PER_SEGMENT = 128;
-/** A segment expires whole, so it must be short beside the retention. */
-const SEGMENTS_PER_RETENTION = 30;
-
-/** Made once: the default reason takes a stack trace, for each agent that leaves memory. */
-const TURN_ENDED = new DOMException('The turn has ended.', 'AbortError');
+export interface AgentPorts extends HostPorts {
+  outlets: Outlets;
+  inspect: Inspect;
+  retentionMs: number;
+  /** False when a command has opened a stopped store: agents then keep their wakes, and no model is called. */
+  attended: boolean;
+  /** What the agent has in memory can no longer be trusted. */
+  fault: (agent: Agent, error: unknown) => void;
+}
 
 export const newRecord = (home: Conversation | null, ephemeral = false): AgentRecord => ({
   home,
@@ -46,220 +43,207 @@ export const newRecord = (home: Conversation | null, ephemeral = false): AgentRe
   usage: NO_USAGE,
   charts: NEW_CHARTS,
   inbox: { last: 0, read: 0, waking: [], stored: [], skipped: 0, deferred: [] },
-  history: { from: 1, next: 1 },
+  history: { head: 0, from: 1, next: 1 },
   round: null,
   briefing: { notices: [], receipt: [], announced: null },
-  segments: [],
-  bounces: [],
 });
 
 /**
- * One agent in memory. Each event runs through its charts, is journalled with what it led to, and has its effects
- * carried out by the parts below. The agent's record is written with every commit, so the store always holds a whole one.
+ * One agent in memory: an actor. Each piece of mail is one step, in which the charts decide and the handlers act. A step
+ * is staged whole or not at all, so after a fault the store has the agent as its last good step left it.
  */
-export class Runner {
+export class Agent implements Recipient {
   readonly kind: AgentKind;
   readonly home: Conversation | null;
-  /** What servers know the agent by. A fork's own name would tell each of them where it lives. */
-  readonly conversationId: string;
-  readonly charts: Charts;
-  readonly inbox: Inbox;
-  readonly history: History;
-  readonly briefing: Briefing;
-  readonly reach: Reach;
-  readonly speech: Speech;
-  readonly drafting: Drafting;
-  readonly calls: Calls;
-  readonly outgoing: Outgoing;
-  readonly scripts: Scripts | undefined;
-  readonly prompting = new Prompting(this);
-  readonly inference = new Inference(this);
-  readonly publisher = new Publisher(this);
-  readonly askers = new Askers(this);
-  seq: number;
-  pauseEpoch: number;
-  /** The time of its last step. */
+  /** The time of its last step, on the monotonic clock. */
   activeAt: number;
   /** Its last step is on disk, and what that step led to has begun. */
   isCommitted = true;
-  disposed = false;
 
-  readonly #events = new Subject<{ event: AgentEvent; words: Step['words'] }>();
-  readonly #key: string;
-  readonly #queue: (() => void)[] = [];
-  #turnSeq: number;
-  #turns: number;
-  #segment: { seq: number; at: number } | undefined;
-  #turnAbort: AbortController | undefined;
+  readonly #charts: Charts;
+  readonly #journal: JournalWriter;
+  readonly #mailbox: Mailbox;
+  readonly #exit: AgentExit;
+  readonly #handlers: Handlers;
+  #pauseEpoch: number;
   #cancelDeadline: Cancel | undefined;
 
   constructor(
     readonly id: string,
     readonly definition: Definition,
-    readonly world: World,
+    private readonly file: AgentFile,
     record: AgentRecord,
+    private readonly host: AgentPorts,
   ) {
-    const { settings } = definition;
+    const { store, outlets } = host;
+    const kind = (this.kind = record.ephemeral ? 'ephemeral' : record.home ? 'fork' : 'main');
+    const settings = definition.chartSettings(kind, record.home);
+    const fault = (error: unknown) => void (this.isGone || host.fault(this, error));
     this.home = record.home;
-    this.kind = record.ephemeral ? 'ephemeral' : record.home ? 'fork' : 'main';
-    this.conversationId = record.home ? `${definition.name}-${digest(id).slice(0, 16)}` : id;
-    this.#key = keys.agent(id);
-    this.seq = record.seq;
-    this.pauseEpoch = record.pauseEpoch;
-    this.activeAt = world.clock.now();
-    this.#turnSeq = record.turnSeq;
-    this.#turns = record.turns;
-    this.charts = new Charts(definition.chartSettings(this.kind, this.home), filledIn(record.charts), world.inspect);
-    this.inbox = new Inbox(id, world.store, record.inbox, () => this.save());
-    this.history = new History(id, world.store, record.history, this.inbox, settings.contextBudgetTokens);
-    this.briefing = new Briefing(this, record.briefing);
-    this.reach = new Reach(world, definition, this.home);
-    this.speech = new Speech(this, record.segments);
-    this.drafting = new Drafting(this, record.bounces);
-    this.calls = new Calls(this, record.round);
-    this.outgoing = new Outgoing(this, record.usage);
-    this.scripts = settings.codeExecution ? new Scripts(this, settings.codeExecution) : undefined;
-    this.#events.subscribe(({ event, words }) => this.#guard(() => this.#step(event, words)));
+    this.activeAt = monotonic(host.clock).now();
+    this.#pauseEpoch = record.pauseEpoch;
+    this.#charts = new Charts(settings, filledIn(record.charts), host.inspect);
+    this.#journal = new JournalWriter(id, this.#charts, store, host.retentionMs, record);
+    this.#mailbox = new Mailbox((mail) => store.atomically(() => this.#step(mail)), fault);
+    const exit = (this.#exit = new AgentExit(store, (trace) => outlets.traceAgent(id, trace), fault));
+    const post = this.#mailbox.post.bind(this.#mailbox);
+    const sender: Sender = {
+      send: post,
+      compose: post,
+      answer: (write) => post(() => (host.attended && this.#charts.request ? write(this.#charts.request) : undefined)),
+    };
+    const turnIndex = () => Math.max(this.#journal.record.turns - 1, 0);
+    this.#handlers = createHandlers({ id, kind, definition, settings, record, turnIndex, sender, exit }, host);
   }
 
-  get toolbox(): Toolbox {
-    return this.definition.toolbox(this.kind);
+  /** For the host to look at. Only mail changes them. */
+  get charts(): Omit<Charts, 'send'> {
+    return this.#charts;
   }
 
-  get system(): string {
-    return this.definition.system(this.kind);
+  get drafts(): Pick<AgentDrafts, 'get' | 'resend' | 'dismiss' | 'lateReceipt'> {
+    return this.#handlers.drafts;
   }
 
-  get turnIndex(): number {
-    return Math.max(this.#turns - 1, 0);
+  get targets(): TargetResolver {
+    return this.#handlers.targets;
   }
 
-  get modelInfo() {
-    const { model, settings } = this.definition;
-    return modelInfoOf(model, settings.contextBudgetTokens);
+  get tally(): { unread: number; usage: Usage } {
+    return { unread: this.#handlers.inbox.size, usage: this.#handlers.outgoing.usage };
   }
 
-  /** Runs an event now, or after those ahead of it. `words` are for people reading the journal. */
-  send(event: AgentEvent, words?: Step['words']): void {
-    this.betweenEvents(() => this.#events.next({ event, words }));
+  /** It has left memory. */
+  get isGone(): boolean {
+    return this.#exit.isGone;
   }
 
-  /** Runs `task` between events, never inside one. */
-  betweenEvents(task: () => void): void {
-    if (this.#queue.push(task) > 1) return;
-    for (const next of this.#queue) if (!this.disposed) this.#guard(next);
-    this.#queue.length = 0;
+  /** Something other than its own timer or a new message may move it on. */
+  get hasWork(): boolean {
+    const { agent, idle, state } = this.#charts;
+    const { waiting, continuations, scripts, paused } = agent;
+    if (!idle || this.kind === 'ephemeral') return !idle;
+    const awaitsResume = (paused || state === 'stopped') && (waiting.some(isDue) || continuations.some(isDue));
+    return awaitsResume || scripts.length > 0 || continuations.some(({ serverId }) => serverId !== undefined);
   }
 
-  /** Runs `action` after the commit, unless the agent has left memory by then. */
-  afterCommit(action: () => void | Promise<void>): void {
-    this.world.store.after(() => {
-      if (this.disposed) return;
-      action()?.catch((error: unknown) => this.#fault(error));
+  get mayLeave(): boolean {
+    return this.isCommitted && !this.hasWork && !this.#handlers.scripts?.busy && !this.#handlers.askers.waiting;
+  }
+
+  send(event: AgentEvent): void {
+    this.#mailbox.post({ event });
+  }
+
+  /** Takes up what it was doing. All that `then` sends is queued behind that, so no turn starts before the rest is known. */
+  resume(crashed: boolean, then: () => void): void {
+    const { store } = this.host;
+    this.#mailbox.post(() => {
+      if (!this.hasWork) this.#setDeadline(this.#charts.deadline);
+      else this.send({ type: 'restored', streamId: `${store.name}-${store.nextId()}.1`, crashed });
+      then();
+      for (const { scriptId } of this.#charts.agent.scripts.filter(({ ended }) => !ended))
+        this.#mailbox.post({
+          event: { type: 'script-ended', scriptId, wakes: true },
+          notices: [lostScriptNotice(scriptId)],
+        });
+      return undefined;
     });
   }
 
-  /** As `afterCommit`, with a signal that aborts when the turn is interrupted. */
-  afterCommitInTurn(action: (signal: AbortSignal) => Promise<void>): void {
-    if (!this.#turnAbort) setMaxListeners(0, (this.#turnAbort = new AbortController()).signal);
-    const { signal } = this.#turnAbort;
-    this.afterCommit(() => action(signal));
+  /** Follows the last pause or resume of its family, unless it has done so. */
+  follow({ paused, epoch }: { paused: boolean; epoch: number }): void {
+    if (epoch === this.#pauseEpoch || this.kind === 'ephemeral') return;
+    this.#pauseEpoch = epoch;
+    if (paused === this.#charts.agent.paused) this.#save();
+    else this.send({ type: paused ? 'pause' : 'resume' });
   }
 
-  abortTurn(): void {
-    this.#turnAbort?.abort(TURN_ENDED);
-    this.#turnAbort = undefined;
+  newItemNumber(): number {
+    return this.#handlers.inbox.newNumber();
   }
 
-  trace(trace: AgentTrace): void {
-    this.world.store.after(() => this.world.traceAgent(this.id, trace));
-  }
-
-  setDeadline(at: number | null): void {
-    this.#cancelDeadline?.();
-    this.#cancelDeadline =
-      at === null || !this.world.attended ? undefined : this.world.clock.at(at, () => this.send({ type: 'deadline' }));
-  }
-
-  /** The record is read as the commit begins, so any number of steps cost one write. */
-  save(): void {
-    if (!this.disposed) this.world.store.put(this.#key, this.#record);
-  }
-
-  /** Lets go of every timer, request and process. Nothing is recorded. */
-  async dispose(): Promise<void> {
-    this.disposed = true;
-    this.#events.complete();
-    this.abortTurn();
-    this.setDeadline(null);
-    this.outgoing.dispose();
-    this.publisher.dispose();
-    this.speech.abandon();
-    this.askers.abandon();
-    await this.scripts?.close();
-  }
-
-  #step(event: AgentEvent, words: Step['words']): void {
-    const { charts, world } = this;
-    const at = (this.activeAt = world.clock.now());
-    const seq = ++this.seq;
-    const checkpoint = this.#beginsSegment(at)
-      ? { chartVersion: CHART_VERSION, settings: charts.settings, snapshot: charts.snapshot() }
-      : undefined;
-    const effects = charts.send(event, at);
-    if (event.type === 'turn-start' && charts.turn?.id === event.turnId) {
-      this.#turnSeq = seq;
-      this.#turns++;
-    }
-    const step: Step = { agent: this.id, seq, at, checkpoint, event, effects, states: charts.states(), words };
-    world.journal.append(step, this.#turnSeq);
-    this.save();
-    for (const effect of effects) perform(this, effect, event);
-    this.isCommitted = false;
-    world.store.after(() => {
-      this.isCommitted = this.seq === seq;
-      world.stepped(step);
-    });
-  }
-
-  /** A snapshot is exact as it is loaded, and between turns. */
-  #beginsSegment(at: number): boolean {
-    const segment = this.#segment;
-    const isOld =
-      segment &&
-      (this.seq - segment.seq >= STEPS_PER_SEGMENT ||
-        at - segment.at > this.world.retentionMs / SEGMENTS_PER_RETENTION);
-    if (segment && (!isOld || this.charts.turn || this.charts.state === 'stopped')) return false;
-    this.#segment = { seq: this.seq, at };
-    return true;
-  }
-
-  readonly #record = (): AgentRecord => ({
-    home: this.home,
-    ephemeral: this.kind === 'ephemeral',
-    seq: this.seq,
-    turnSeq: this.#turnSeq,
-    turns: this.#turns,
-    pauseEpoch: this.pauseEpoch,
-    usage: this.outgoing.usage,
-    charts: this.charts.sparse(),
-    inbox: this.inbox.record,
-    history: this.history.record,
-    round: this.calls.round,
-    briefing: this.briefing.record,
-    segments: this.speech.words.segments,
-    bounces: this.drafting.bounces,
-  });
-
-  #guard(task: () => void): void {
+  unread(item: number): Item | undefined {
     try {
-      task();
+      return this.#handlers.inbox.unread(item);
     } catch (error) {
-      this.#fault(error);
+      return void this.host.fault(this, error);
     }
   }
 
-  #fault(error: unknown): void {
-    if (!this.disposed) this.world.fault(error);
+  rewrite(item: NewItem): void {
+    this.#handlers.inbox.put(item);
+    this.#save();
+  }
+
+  admit(change: InboxChange): void {
+    this.#mailbox.post(this.#handlers.inbox.mailOf(change));
+  }
+
+  /** Resolves to what it says on a local surface, in the turn that reads `item`. */
+  answerTo(item: number, surface: Conversation): Promise<string> {
+    return this.#handlers.askers.wait(item, surface);
+  }
+
+  async stopScripts(): Promise<void> {
+    await this.#handlers.scripts?.close();
+  }
+
+  /** Lets go of every timer, request and process. No step is taken. `why` is for the callers that wait for an answer. */
+  dispose(why?: string): Promise<void> {
+    const { outgoing, publisher, speech, askers } = this.#handlers;
+    this.#mailbox.close();
+    this.#exit.close();
+    this.file.flush();
+    this.#setDeadline(null);
+    outgoing.dispose();
+    publisher.dispose();
+    speech.abandon();
+    askers.abandon(why);
+    return this.stopScripts();
+  }
+
+  #step(mail: Mail): void {
+    const { store, clock, outlets } = this.host;
+    const transitions: Transition[] = [];
+    const step = this.#journal.step(mail, clock.now(), outlets.wantsTransitions ? transitions : undefined);
+    const occasion = { mail, seq: step.seq, turn: this.#charts.view() };
+    unpack(this.#handlers, mail);
+    for (const effect of step.effects) {
+      if (effect.type === 'deadline') this.#setDeadline(effect.at);
+      else perform(this.#handlers, this.#exit, effect, occasion);
+    }
+    this.#save();
+    this.activeAt = monotonic(clock).now();
+    this.isCommitted = false;
+    store.after(() => {
+      this.isCommitted = this.#journal.record.seq === step.seq;
+      outlets.stepped(step, transitions);
+    });
+  }
+
+  #save(): void {
+    const { inbox, history, calls, briefing, outgoing } = this.#handlers;
+    if (this.isGone) return;
+    this.file.save({
+      home: this.home,
+      ephemeral: this.kind === 'ephemeral',
+      pauseEpoch: this.#pauseEpoch,
+      usage: outgoing.usage,
+      charts: this.#charts.sparse(),
+      inbox: inbox.record,
+      history: history.record,
+      round: calls.round,
+      briefing: briefing.record,
+      ...this.#journal.record,
+    });
+  }
+
+  #setDeadline(at: number | null): void {
+    const { clock, attended } = this.host;
+    this.#cancelDeadline?.();
+    if (at === null || !attended) return;
+    const fire = () => this.send({ type: 'deadline', due: clock.now() < at ? at : undefined });
+    this.#cancelDeadline = after(clock, at - clock.now(), fire);
   }
 }

@@ -1,7 +1,14 @@
 import { sameConversation, type Conversation } from '../../protocol/conversation.ts';
 import { TurnHeld } from '../../protocol/errors.ts';
 import type { Ending } from '../../protocol/snapshot.ts';
-import type { Runner } from './agent.ts';
+import type { Exit } from './mail.ts';
+
+interface Ports {
+  exit: Exit;
+  /** The last item that the model has been shown. */
+  lastRead(): number;
+  isOpenDraft(id: string): boolean;
+}
 
 interface Asker {
   item: number;
@@ -23,7 +30,7 @@ function failureOf(ending: Ending): Error | undefined {
 export class Askers {
   #waiting: Asker[] = [];
 
-  constructor(private readonly runner: Runner) {}
+  constructor(private readonly ports: Ports) {}
 
   get waiting(): boolean {
     return this.#waiting.length > 0;
@@ -32,7 +39,7 @@ export class Askers {
   wait(item: number, surface: Conversation): Promise<string> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ item, surface, texts: [], drafts: [], resolve, reject });
-      if (this.runner.disposed) this.abandon();
+      if (this.ports.exit.isGone) this.abandon();
     });
   }
 
@@ -40,7 +47,7 @@ export class Askers {
     for (const asker of this.#read()) if (sameConversation(asker.surface, surface)) asker.texts.push(text);
   }
 
-  held(draftId: string): void {
+  drafted(draftId: string): void {
     for (const asker of this.#read()) asker.drafts.push(draftId);
   }
 
@@ -51,9 +58,9 @@ export class Askers {
     for (const asker of answered) {
       // It leaves the list only after the commit, so that `abandon` still reaches it if that fails.
       asker.item = Infinity;
-      asker.drafts = asker.drafts.filter((id) => this.runner.drafting.isOpen(id));
+      asker.drafts = asker.drafts.filter((id) => this.ports.isOpenDraft(id));
     }
-    this.runner.world.store.after(() => {
+    this.ports.exit.evenIfGone(() => {
       this.#waiting = this.#waiting.filter((asker) => !answered.includes(asker));
       for (const asker of answered) {
         const said = asker.texts.join('\n\n');
@@ -64,12 +71,11 @@ export class Askers {
     });
   }
 
-  abandon(): void {
-    for (const asker of this.#waiting.splice(0))
-      asker.reject(new Error('The host stopped before the agent had answered.'));
+  abandon(why = 'The host stopped before the agent had answered.'): void {
+    for (const asker of this.#waiting.splice(0)) asker.reject(new Error(why));
   }
 
   #read(): Asker[] {
-    return this.#waiting.filter(({ item }) => item <= this.runner.inbox.record.read);
+    return this.#waiting.filter(({ item }) => item <= this.ports.lastRead());
   }
 }

@@ -1,11 +1,11 @@
-import { inline, sameConversation } from '../../protocol/conversation.ts';
-import type { Route } from '../../protocol/effects.ts';
-import type { BriefingRecord, Notice, ReceiptLine } from '../../protocol/records.ts';
+import { bounceAdvice, droppedNotices, newDraftsNotice, receiptNotice } from '../../prompt/notices.ts';
+import { NO_ROUTE_IN_EXPLICIT_MODE, routeNotice, type Speaker } from '../../prompt/route-notice.ts';
+import { sameConversation } from '../../protocol/conversation.ts';
+import type { TurnView } from '../../protocol/effects.ts';
+import { isOpen } from '../../protocol/events.ts';
+import type { Draft } from '../../protocol/operator.ts';
+import type { AgentRecord, Notice, ReceiptLine } from '../../protocol/records.ts';
 import type { Fate } from '../../protocol/snapshot.ts';
-import { isOpen } from '../../store/drafts.ts';
-import { bounceAdvice, draftState, receiptNotice } from '../../prompt/notices.ts';
-import { NO_ROUTE_IN_EXPLICIT_MODE, routeNotice } from '../../prompt/route-notice.ts';
-import type { Runner } from './agent.ts';
 
 const MAX_NOTICES = 100;
 
@@ -17,96 +17,87 @@ const isSamePlace = (a: Fate, b: Fate) =>
 /** What the host has to tell the model at its next request. Drafts are described as they stand then. */
 export class Briefing {
   constructor(
-    private readonly runner: Runner,
-    readonly record: BriefingRecord,
+    public record: AgentRecord['briefing'],
+    private readonly draftOf: (id: string) => Draft | undefined,
+    private readonly speaker: Speaker,
   ) {}
 
-  /** `text` may span lines only where the later ones are quoted. */
-  add(tag: string, text: string, more?: Omit<Notice, 'tag' | 'text'>): void {
-    const { notices } = this.record;
-    if (notices.some((notice) => notice.text === text && !more?.forTurn)) return;
-    if (notices.push({ tag, text, ...more }) > MAX_NOTICES) {
-      notices.splice(0, 2, {
-        tag: 'notices',
-        text: `More than ${MAX_NOTICES} notices were waiting, and the oldest were dropped.`,
-      });
-    }
+  /** A notice's text may span lines only where the later ones are quoted. */
+  add(notice: Notice): void {
+    if (!notice.forTurn && this.record.notices.some(({ text }) => text === notice.text)) return;
+    const notices = [...this.record.notices, notice];
+    if (notices.length > MAX_NOTICES) notices.splice(0, 2, droppedNotices(MAX_NOTICES));
+    this.#set({ notices });
   }
 
+  /** Sets a segment's line in the receipt. Delivered ones share a line for each place, which keeps the record small. */
   note(line: ReceiptLine): void {
-    const { receipt } = this.record;
+    const receipt = [...this.record.receipt];
     const at = receipt.findIndex(({ segment }) => segment === line.segment);
     receipt[at < 0 ? receipt.length : at] = line;
-    if (line.delivered) this.#foldDelivered(line.fate);
+    const [first, second] = line.delivered
+      ? receipt.filter((each) => each.delivered && isSamePlace(each.fate, line.fate))
+      : [];
+    if (first && second)
+      receipt[receipt.indexOf(first)] = { ...first, times: (first.times ?? 1) + (second.times ?? 1) };
+    this.#set({ receipt: second ? receipt.filter((each) => each !== second) : receipt });
   }
 
   strike(segment: string): void {
-    this.record.receipt = this.record.receipt.filter((line) => line.segment !== segment);
+    this.#set({ receipt: this.record.receipt.filter((line) => line.segment !== segment) });
   }
 
-  /** The draft that holds a segment of this turn or the last. */
-  draftOf(segment: string): string {
-    return this.record.receipt.find((line) => line.segment === segment)?.draftId ?? segment;
+  /** Whether a segment of this turn or the last is in a draft that is still open. */
+  isInOpenDraft(segment: string): boolean {
+    return isOpen(this.draftOf(this.record.receipt.find((line) => line.segment === segment)?.draftId ?? segment));
   }
 
   /** The model can no longer see the last `[routing]` notice. */
   forgetRoute(): void {
-    this.record.announced = null;
+    this.#set({ announced: null });
   }
 
   /** The notices that come before the new items. */
-  take(turnStart: boolean): string[] {
-    const { record } = this;
-    const { drafts } = this.runner.world;
-    const due = record.notices.filter(({ forTurn }) => turnStart || !forTurn);
-    record.notices = record.notices.filter((notice) => !due.includes(notice));
-    const lines = due
-      .filter(({ draftId }) => !draftId || isOpen(drafts.get(draftId)))
-      .map((notice) => this.#word(notice));
+  take(turnStart: boolean, { latestBounce }: TurnView): string[] {
+    const { draftOf, speaker } = this;
+    const { notices, receipt: whole } = this.record;
+    const isDue = ({ forTurn }: Notice) => turnStart || !forTurn;
+    const marker = speaker.proseRouting === 'explicit' ? '>>' : '>>>';
+    const lines = notices
+      .filter((notice) => isDue(notice) && (!notice.draftId || isOpen(draftOf(notice.draftId))))
+      .map(
+        ({ tag, text, bounce, draftId }) =>
+          `[${tag}] ${text}${bounce ? ` ${bounceAdvice(marker, draftId === latestBounce)}` : ''}`,
+      );
+    if (turnStart && whole.length > 0) lines.unshift(`[delivered] ${receiptNotice(whole, draftOf)}`);
 
-    if (turnStart && record.receipt.length > 0) {
-      lines.unshift(`[delivered] ${receiptNotice(record.receipt, (id) => drafts.get(id))}`);
-      record.receipt = record.receipt.filter(isOnItsWay);
-    }
-    const untold = record.receipt.filter(({ draftId, told }) => draftId && !told);
-    const fresh = untold.flatMap(({ draftId }) => drafts.get(draftId!) ?? []).filter(isOpen);
-    for (const line of untold) line.told = true;
-    if (fresh.length > 0) {
-      const listed = fresh.map((draft) => `${draftState(draft)}: ${JSON.stringify(inline(draft.text, 60))}`).join('; ');
-      const advice = this.runner.toolbox.allows('drafts')
-        ? ' If it should be said, resend it with the drafts tool, and name its destination.'
-        : '';
-      lines.push(`[drafts] Your text was kept as ${listed}.${advice}`);
-    }
+    const receipt = turnStart ? whole.filter(isOnItsWay) : whole;
+    const isUntold = ({ draftId, told }: ReceiptLine) => draftId !== undefined && !told;
+    const fresh = receipt
+      .filter(isUntold)
+      .flatMap(({ draftId }) => draftOf(draftId!) ?? [])
+      .filter(isOpen);
+    if (fresh.length > 0) lines.push(newDraftsNotice(fresh, speaker.toolbox.allows('drafts')));
+    this.#set({
+      notices: notices.filter((notice) => !isDue(notice)),
+      receipt: receipt.map((line) => (isUntold(line) ? { ...line, told: true } : line)),
+    });
     return lines;
   }
 
   /** The `[routing]` notice, if the route is not the one last announced. */
-  routing(route: Route): string[] {
-    const { runner, record } = this;
-    const plain = routeNotice(route, runner, null);
+  routing({ route, pin }: TurnView): string[] {
+    const { announced } = this.record;
+    const plain = routeNotice(route, this.speaker, null);
     // The system prompt says that already.
-    const goesWithoutSaying = plain === NO_ROUTE_IN_EXPLICIT_MODE && record.announced === null;
-    if (plain === record.announced || goesWithoutSaying || runner.kind === 'ephemeral') return [];
-    const { pin } = runner.charts.turn!;
-    const text = pin ? routeNotice(route, runner, pin) : plain;
-    if (text === record.announced) return [];
-    record.announced = text;
+    const goesWithoutSaying = plain === NO_ROUTE_IN_EXPLICIT_MODE && announced === null;
+    const text = pin ? routeNotice(route, this.speaker, pin) : plain;
+    if (plain === announced || text === announced || goesWithoutSaying) return [];
+    this.#set({ announced: text });
     return [`[routing] ${text}`];
   }
 
-  /** One line for each place keeps the record of a long turn small. */
-  #foldDelivered(fate: Fate): void {
-    const [first, second] = this.record.receipt.filter((line) => line.delivered && isSamePlace(line.fate, fate));
-    if (!first || !second) return;
-    first.times = (first.times ?? 1) + (second.times ?? 1);
-    this.strike(second.segment);
-  }
-
-  #word({ tag, text, bounce, draftId }: Notice): string {
-    if (!bounce) return `[${tag}] ${text}`;
-    const { charts, drafting } = this.runner;
-    const marker = charts.settings.proseRouting === 'explicit' ? '>>' : '>>>';
-    return `[${tag}] ${text} ${bounceAdvice(marker, drafting.latestBounce()?.id === draftId)}`;
+  #set(change: Partial<AgentRecord['briefing']>): void {
+    this.record = { ...this.record, ...change };
   }
 }

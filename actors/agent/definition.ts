@@ -1,17 +1,16 @@
+import type { AgentKind } from '../../protocol/agent-id.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { ChartSettings } from '../../protocol/snapshot.ts';
 import type { Clock } from '../../adapters/clock.ts';
 import { createModel } from '../../adapters/models/create-model.ts';
-import type { Model } from '../../adapters/models/model.ts';
+import type { Model } from '../../protocol/model.ts';
 import type { AgentSettings } from '../options.ts';
 import { systemPrompt } from '../../prompt/system-prompt.ts';
-import type { Server } from '../servers/server.ts';
+import type { Server, ServerSet } from '../servers/server.ts';
 import { Toolbox } from '../tools/toolbox.ts';
 
-export type AgentKind = 'main' | 'fork' | 'ephemeral';
-
 /** A configured agent: all that it shares with its forks and its ephemeral runs. */
-export class Definition {
+export class Definition implements ServerSet {
   readonly model: Model;
   #servers: Server[] | undefined;
   readonly #toolboxes = new Map<AgentKind, Toolbox>();

@@ -1,49 +1,55 @@
-import { textPart, type Message } from '../../protocol/messages.ts';
-import type { HistoryEntry, HistoryRecord } from '../../protocol/records.ts';
-import { keys } from '../../store/keys.ts';
-import type { Store } from '../../store/store.ts';
 import { messageTokens } from '../../prompt/budget.ts';
-import type { Inbox } from './inbox.ts';
+import { MASKED_RESULT, summaryNotice } from '../../prompt/notices.ts';
 import { maskItem, presentItem } from '../../prompt/present.ts';
+import {
+  textPart,
+  type AssistantPart,
+  type ImagePart,
+  type Message,
+  type ToolOutput,
+} from '../../protocol/messages.ts';
+import type { AgentRecord, HistoryContent, HistoryEntry, Item, MediaRef } from '../../protocol/records.ts';
+import type { Store } from '../../store/store.ts';
+import { history } from '../../store/tables/history.ts';
+import { media, takeMedia } from '../../store/tables/media.ts';
+import { summaries } from '../../store/tables/summaries.ts';
 
-const MASKED_RESULT = [
-  textPart("(not shown: the model's provider refused a request that held this result. The tool did run.)"),
-];
+type Visible = Exclude<HistoryEntry, { role: 'send' }>;
 
-const opensExchange = (entry: HistoryEntry) =>
+const opensExchange = (entry: Visible) =>
   entry.role === 'user' && (entry.opens ?? entry.parts.some(({ type }) => type === 'item'));
 
 interface Shown {
-  seq: number;
-  entry: HistoryEntry;
+  id: number;
+  entry: Visible;
   tokens: number;
 }
 
-/** The oldest whole rounds, which a summary can replace. */
-export interface Cut {
+/** The oldest whole rounds, which a summary can replace. `from` is the first entry after them. */
+export interface OldRounds {
   messages: Message[];
   from: number;
 }
 
 /**
- * What the model has been shown and has said. It only grows, so that each request extends the one before, except by the
- * remedies here, which leave the originals in the store. Read it only between rounds, when every call has its result.
+ * What the model has been shown and has said: a chain of entries that never change. It only grows, so that each request
+ * extends the one before. A remedy moves the head to another branch. Read it only when every call has its result.
  */
 export class History {
-  /** The visible entries up to `#loaded`, and their messages. The summary, if any, is the first message. */
+  /** The visible entries up to `#loadedHead`, and their messages. The summary, if any, is the first message. */
   #shown: Shown[] = [];
   #messages: Message[] = [];
   #tokens = 0;
-  #loaded: number | undefined;
+  #loadedHead: number | undefined;
   readonly #callIds = new Set<string>();
   /** Written since the last read, which would otherwise parse them back from the store. */
   readonly #fresh = new Map<number, HistoryEntry>();
 
   constructor(
     private readonly agent: string,
-    private readonly store: Store,
-    readonly record: HistoryRecord,
-    private readonly inbox: Inbox,
+    private readonly store: Pick<Store, 'need' | 'put'>,
+    public record: AgentRecord['history'],
+    private readonly itemOf: (item: number) => Item,
     private readonly budget: number,
   ) {}
 
@@ -71,69 +77,76 @@ export class History {
   }
 
   get summary(): string | undefined {
-    return this.record.from > 1 ? this.store.get(keys.summary(this.agent, this.record.from)) : undefined;
+    return this.record.from > 1 ? this.store.need(summaries.key(this.agent, this.record.from)) : undefined;
   }
 
-  /** Appends an entry, and keeps the next `reserved` places for the results of its calls. */
-  append(entry: HistoryEntry, reserved = 0): number {
-    const seq = this.record.next;
-    this.record.next += 1 + reserved;
-    this.put(seq, entry);
+  hasCall(providerId: string): boolean {
+    this.#load();
+    return this.#callIds.has(providerId);
+  }
+
+  /** `reserved` numbers are kept after it, for entries that `putResult` will write. */
+  append(content: HistoryContent, step: number, reserved = 0): void {
+    const { head: parent, next: id } = this.record;
+    this.record = { ...this.record, head: id + reserved, next: id + reserved + 1 };
+    this.#put(id, { step, parent, ...content });
     // Now, while its items are still staged and need no parsing.
-    if (entry.role === 'user') this.#load();
-    return seq;
+    if (content.role === 'user') this.#load();
   }
 
-  put(seq: number, entry: HistoryEntry): void {
-    this.store.put(keys.history(this.agent, seq), entry);
-    if (this.#loaded !== undefined) this.#fresh.set(seq, entry);
+  appendRound(content: AssistantPart[], step: number): void {
+    this.append({ role: 'assistant', content }, step, content.filter(({ type }) => type === 'call').length);
   }
 
-  has(seq: number): boolean {
-    return this.#read(seq) !== undefined;
+  putResult(id: number, call: { id: string; name: string }, { content, isError }: ToolOutput, step: number): void {
+    const stored = takeMedia(content, `entry${id}`, (name, data) => this.store.put(media.key(this.agent, name), data));
+    this.#put(id, { step, parent: id - 1, role: 'tool', callId: call.id, name: call.name, content: stored, isError });
   }
 
-  /** Some models reuse call ids, which providers reject within one request. */
-  uniqueCallId(id: string): string {
-    let unique = id.replace(/[^\w-]/g, '_') || 'call';
-    if (this.#callIds.has(unique)) unique = `call_${this.store.nextId()}`;
-    this.#callIds.add(unique);
-    return unique;
+  /** Notes that something may have been posted, or with no `what`, that it is known not to have been. */
+  noteSend(send: string, what: string | undefined, step: number): void {
+    this.append({ role: 'send', send, what }, step);
   }
 
   /** Puts placeholders in place of what the model has not answered yet. */
   mask(what: 'newest' | 'results'): void {
-    this.#rewrite(
-      this.#unanswered().filter(({ entry }) => what === 'newest' || entry.role === 'tool'),
-      { masked: true },
-    );
+    const [first] = this.#unanswered().filter(({ entry }) => what === 'newest' || entry.role === 'tool');
+    for (const { parent, step, ...content } of first ? this.#moveHeadBefore(first.id) : []) {
+      if (content.role === 'tool') this.append({ ...content, content: [], masked: true }, step);
+      else this.append(content.role === 'user' && what === 'newest' ? { ...content, masked: true } : content, step);
+    }
   }
 
-  /** Hides the newest exchange and all after it. Returns the journal step at which it began. */
-  rewind(): number | undefined {
+  /** Takes back the newest exchange and all after it. Returns what had been sent since it began, if that is known. */
+  rewind(): string[] | undefined {
     // Wakes that have all gone unanswered are one exchange: the first of them may be why.
-    const unanswered = this.#unanswered().find(({ entry }) => opensExchange(entry));
-    const start = unanswered ? this.#shown.indexOf(unanswered) : this.#newestExchange();
-    const hidden = this.#shown.slice(start);
-    this.#rewrite(hidden, { hidden: true });
-    return hidden[0]?.entry.step;
+    const start = this.#unanswered().find(({ entry }) => opensExchange(entry)) ?? this.#shown[this.#newestExchange()];
+    const sent = new Map<string, string | undefined>();
+    for (const entry of start ? this.#moveHeadBefore(start.id) : []) {
+      if (entry.role !== 'send') continue;
+      sent.set(entry.send, entry.what);
+      // It stays sent, which a further rewind must say again.
+      this.noteSend(entry.send, entry.what, entry.step);
+    }
+    const isKnown = !start || start.id >= (this.record.sendsFrom ?? 0);
+    return isKnown ? [...sent.values()].filter((what) => what !== undefined) : undefined;
   }
 
   /** Chooses what to summarise so that about `keepTokens` remain. The newest exchange always does. */
-  cut(keepTokens: number): Cut | undefined {
+  oldRounds(keepTokens: number): OldRounds | undefined {
     let end = this.#newestExchange();
     let kept = this.#shown.slice(end).reduce((sum, { tokens }) => sum + tokens, 0);
     while (end > 1 && (kept += this.#shown[end - 1]!.tokens) <= keepTokens) end--;
     while (this.#shown[end]?.entry.role === 'tool') end++;
     const first = this.#messages.length - this.#shown.length;
     const next = this.#shown[end];
-    return end > 0 && next ? { messages: this.#messages.slice(first, first + end), from: next.seq } : undefined;
+    return end > 0 && next ? { messages: this.#messages.slice(first, first + end), from: next.id } : undefined;
   }
 
-  compact({ from }: Cut, summary: string): void {
-    this.store.put(keys.summary(this.agent, from), summary);
-    this.record.from = from;
-    this.#loaded = undefined;
+  compact(from: number, summary: string): void {
+    this.store.put(summaries.key(this.agent, from), summary);
+    this.record = { ...this.record, from };
+    this.#loadedHead = undefined;
   }
 
   #unanswered(): Shown[] {
@@ -149,32 +162,41 @@ export class History {
     return at < 0 ? Math.max(this.#shown.length - 1, 0) : at;
   }
 
-  #rewrite(entries: Shown[], change: Pick<HistoryEntry, 'masked' | 'hidden'>): void {
-    this.#loaded = undefined;
-    for (const { seq, entry } of entries) this.put(seq, { ...entry, ...change });
+  /** Returns the entries that it has left on the old branch. */
+  #moveHeadBefore(id: number): HistoryEntry[] {
+    const left = this.#chainFrom(id).map(([, entry]) => entry);
+    this.record = { ...this.record, head: left[0]!.parent };
+    this.#loadedHead = undefined;
+    return left;
   }
 
-  #read(seq: number): HistoryEntry | undefined {
-    return this.#fresh.get(seq) ?? this.store.get(keys.history(this.agent, seq));
+  /** The head and its ancestors whose number is at least `first`, oldest first. A parent's number is always lower. */
+  #chainFrom(first: number): [id: number, entry: HistoryEntry][] {
+    const chain: [number, HistoryEntry][] = [];
+    for (let id = this.record.head; id >= first; id = chain.at(-1)![1].parent)
+      chain.push([id, this.#fresh.get(id) ?? this.store.need(history.key(this.agent, id))]);
+    return chain.reverse();
+  }
+
+  #put(id: number, entry: HistoryEntry): void {
+    this.store.put(history.key(this.agent, id), entry);
+    if (this.#loadedHead !== undefined) this.#fresh.set(id, entry);
   }
 
   #load(): void {
-    if (this.#loaded === undefined) {
+    const { head, from } = this.record;
+    if (this.#loadedHead === head) return;
+    if (this.#loadedHead === undefined) {
       const { summary } = this;
-      this.#fresh.clear();
       this.#callIds.clear();
-      this.#shown = [];
-      this.#messages = [];
-      this.#tokens = 0;
-      this.#loaded = this.record.from;
-      if (summary !== undefined)
-        this.#push({ role: 'user', content: [textPart(`[summary] Of what came before:\n${summary}`)] });
+      [this.#shown, this.#messages, this.#tokens] = [[], [], 0];
+      if (summary !== undefined) this.#push({ role: 'user', content: [textPart(summaryNotice(summary))] });
     }
-    for (; this.#loaded < this.record.next; this.#loaded++) {
-      const entry = this.#read(this.#loaded)!;
+    for (const [id, entry] of this.#chainFrom(Math.max(from, (this.#loadedHead ?? 0) + 1))) {
       if (entry.role === 'tool') this.#callIds.add(entry.callId);
-      if (!entry.hidden) this.#shown.push({ seq: this.#loaded, entry, tokens: this.#push(this.#messageOf(entry)) });
+      if (entry.role !== 'send') this.#shown.push({ id, entry, tokens: this.#push(this.#messageOf(entry)) });
     }
+    this.#loadedHead = head;
     this.#fresh.clear();
   }
 
@@ -185,14 +207,23 @@ export class History {
     return tokens;
   }
 
-  #messageOf(entry: HistoryEntry): Message {
+  #messageOf(entry: Visible): Message {
     if (entry.role === 'assistant') return entry;
-    if (entry.role === 'tool') return entry.masked ? { ...entry, content: MASKED_RESULT } : entry;
+    if (entry.role === 'tool') {
+      const parts = entry.masked ? [textPart(MASKED_RESULT)] : entry.content;
+      return { ...entry, content: parts.map((part) => (part.type === 'text' ? part : this.#image(part))) };
+    }
     const content = entry.parts.flatMap((part) => {
       if (part.type === 'text') return [part];
-      const item = this.inbox.get(part.item)!;
-      return entry.masked ? maskItem(item) : presentItem(item, part);
+      const item = this.itemOf(part.item);
+      return entry.masked ? maskItem(item) : presentItem(item, part, this.#image);
     });
     return { role: 'user', content };
   }
+
+  readonly #image = ({ mimeType, media: id }: MediaRef): ImagePart => ({
+    type: 'image',
+    mimeType,
+    data: this.store.need(media.key(this.agent, id)),
+  });
 }

@@ -1,11 +1,12 @@
 /** `context/beforeInference`: servers may add to one stream's requests. What they add is never part of the history. */
 import { inline } from '../../protocol/conversation.ts';
-import { placeOfRoute } from '../../protocol/effects.ts';
+import { placeOfRoute, type TurnView } from '../../protocol/effects.ts';
 import { textOf, textPart, type ContentPart, type Message } from '../../protocol/messages.ts';
-import type { ModelRequest } from '../../adapters/models/model.ts';
+import type { ModelRequest } from '../../protocol/model.ts';
 import type { Server } from '../servers/server.ts';
 import { clip, quote, readBlocks } from '../../prompt/present.ts';
-import type { Runner } from './agent.ts';
+import type { History } from './history.ts';
+import type { Persona } from './outgoing.ts';
 
 const MAX_INJECTION_CHARS = 24_000;
 const MAX_INJECTION_IMAGES = 4;
@@ -20,10 +21,9 @@ export interface Injected {
 }
 
 /** A server is told only of its own channels, and only of the place that a publish would really name. */
-function channelsFor(runner: Runner, server: Server): object | undefined {
-  const { route, turn, envelope } = runner.charts;
-  const routed = envelope === 'route' ? placeOfRoute(route) : undefined;
-  const place = turn!.pin ?? routed?.conversation;
+function channelsFor({ route, pin, followsRoute }: TurnView, server: Server): object | undefined {
+  const routed = followsRoute ? placeOfRoute(route) : undefined;
+  const place = pin ?? routed?.conversation;
   if (place?.kind !== 'channel' || place.serverId !== server.id) return undefined;
   const { channelId, threadId } = place;
   const messageId = routed?.messageId ?? null;
@@ -37,13 +37,15 @@ function channelsFor(runner: Runner, server: Server): object | undefined {
 }
 
 export async function callHooks(
-  runner: Runner,
+  { agent, history }: { agent: Persona; history: Pick<History, 'messages' | 'lastItems'> },
+  turn: TurnView,
   servers: Server[],
   inferenceId: string,
   signal: AbortSignal,
 ): Promise<Injected> {
-  const { conversationId, turnIndex, modelInfo: model } = runner;
-  const { messages, lastItems } = runner.history;
+  const { conversationId, modelInfo: model } = agent;
+  const turnIndex = agent.turnIndex();
+  const { messages, lastItems } = history;
   const last = messages.at(-1)!;
   const userMessage = lastItems ? textOf(lastItems.content) : null;
   const after = messages.length;
@@ -57,7 +59,7 @@ export async function callHooks(
 
   const answers = await Promise.all(
     servers.map((server) => {
-      const channels = channelsFor(runner, server);
+      const channels = channelsFor(turn, server);
       return server.connector.beforeInference(
         { inferenceId, conversationId, turnIndex, userMessage, model, channels },
         signal,

@@ -1,98 +1,128 @@
 import { conversationKey } from '../../protocol/conversation.ts';
 import type { GateDecision } from '../../protocol/effects.ts';
-import type { Arrival, GateVerdict, ItemFacts } from '../../protocol/events.ts';
-import type { InboxRecord, Item } from '../../protocol/records.ts';
-import { keys } from '../../store/keys.ts';
+import type { Arrival, ItemFacts } from '../../protocol/events.ts';
+import { EXCERPT_CHARS } from '../../protocol/journal.ts';
+import type { AgentRecord, Item, NewItem } from '../../protocol/records.ts';
 import type { Store } from '../../store/store.ts';
-import type { Arrived } from '../servers/admission/read-inbound.ts';
+import { items } from '../../store/tables/items.ts';
+import { media, takeMedia } from '../../store/tables/media.ts';
+import type { InboxChange } from '../servers/admission/ports.ts';
+import type { Mail, Unread } from './mail.ts';
 
 /** Of the items that woke the agent, and again of those that did not, a request shows this many and counts the rest. */
 const MAX_SHOWN = 200;
 
-export interface Unread {
-  /** Oldest first. */
-  items: Item[];
-  skipped: number;
-  through: number;
+const without = (list: number[], item: number | undefined) => list.filter((other) => other !== item);
+
+function excerptOf({ author, content }: NewItem): string {
+  const text = content
+    .map((block) => (block.type === 'text' ? block.text.slice(0, EXCERPT_CHARS) : `[${block.type}]`))
+    .join(' ');
+  return (author ? `${author}: ${text}` : text).slice(0, EXCERPT_CHARS);
 }
 
 /** An agent's items. All of them are in the store; memory holds only the numbers of those it will be shown. */
 export class Inbox {
+  #lastGiven: number;
+
   constructor(
     private readonly agent: string,
-    private readonly store: Store,
-    readonly record: InboxRecord,
-    private readonly changed: () => void,
-  ) {}
+    private readonly store: Pick<Store, 'get' | 'need' | 'put'>,
+    public record: AgentRecord['inbox'],
+  ) {
+    this.#lastGiven = record.last;
+  }
 
   get size(): number {
     return this.record.waking.length + this.record.stored.length + this.record.skipped;
   }
 
-  get(item: number): Item | undefined {
-    return this.store.get(keys.item(this.agent, item));
+  newNumber(): number {
+    return ++this.#lastGiven;
+  }
+
+  get(item: number): Item {
+    return this.store.need(items.key(this.agent, item));
   }
 
   unread(item: number): Item | undefined {
     const { read, deferred } = this.record;
-    return item > read || deferred.includes(item) ? this.get(item) : undefined;
+    return item > read || deferred.includes(item) ? this.store.get(items.key(this.agent, item)) : undefined;
   }
 
-  /** Stores an item. It is not listed until the agent chart has said whether it wakes. */
-  add(arrived: Arrived, gate: GateVerdict): Item {
-    const item = { ...arrived, facts: { item: arrived.facts.tick ? 0 : ++this.record.last, gate, ...arrived.facts } };
-    if (item.facts.tick) return item;
-    if (item.deferred) this.record.deferred.push(item.facts.item);
-    this.store.put(keys.item(this.agent, item.facts.item), item);
-    return item;
+  /** The mail that tells the charts of a change. */
+  mailOf({ items, removed, lost }: InboxChange): Mail {
+    const withdrawn = removed.map(({ facts }) => facts).filter(({ item }) => this.record.waking.includes(item));
+    return {
+      event: {
+        type: 'admitted',
+        items: items.map(({ facts, source, tags }) => ({ serverId: source.serverId, tags, ...facts })),
+        ...(removed.length > 0 && { removed: removed.map(({ facts }) => facts.item), withdrawn }),
+      },
+      words: Object.fromEntries(items.map((item) => [`item:${item.facts.item}`, excerptOf(item)])),
+      items,
+      lost,
+    };
   }
 
+  /** Stores an item, or a new version of one. */
+  put(item: NewItem): void {
+    const { item: number, tick } = item.facts;
+    if (tick) return;
+    const content = takeMedia(item.content, `item${number}`, (id, data) =>
+      this.store.put(media.key(this.agent, id), data),
+    );
+    this.store.put(items.key(this.agent, number), { ...item, content });
+    const deferred = [...without(this.record.deferred, number), ...(item.deferred ? [number] : [])];
+    this.record = { ...this.record, last: Math.max(this.record.last, number), deferred };
+  }
+
+  /** Lists an item as unread, once the agent chart has said whether it wakes. */
   list({ item, tick }: ItemFacts, decision: GateDecision): void {
     const { record } = this;
-    const list = decision === 'wake' || decision === 'debounce' ? record.waking : record.stored;
-    if (tick || list.includes(item) || list.push(item) <= MAX_SHOWN) return;
-    const dropped = list.shift();
-    record.deferred = record.deferred.filter((other) => other !== dropped);
-    record.skipped++;
+    const which = decision === 'wake' || decision === 'debounce' ? 'waking' : 'stored';
+    if (tick || record[which].includes(item)) return;
+    const list = [...record[which], item];
+    const dropped = list.length > MAX_SHOWN ? list.shift() : undefined;
+    const skipped = record.skipped + Number(dropped !== undefined);
+    this.record = { ...record, [which]: list, skipped, deferred: without(record.deferred, dropped) };
   }
 
-  rewrite(item: Item): void {
-    this.store.put(keys.item(this.agent, item.facts.item), item);
-    if (!item.deferred) this.record.deferred = this.record.deferred.filter((other) => other !== item.facts.item);
-    this.changed();
-  }
-
-  /** Removes an unread item without a trace. Returns whether it is known to have woken the agent. */
-  withdraw(item: number, listed: boolean): boolean {
-    const { record } = this;
-    const woke = record.waking.includes(item);
-    if (listed && !woke && !record.stored.includes(item)) record.skipped--;
-    for (const list of ['waking', 'stored', 'deferred'] as const)
-      record[list] = record[list].filter((other) => other !== item);
-    this.store.delete(keys.item(this.agent, item));
-    return woke;
+  /** Removes an unread item without a trace. */
+  remove(item: number): void {
+    const { waking, stored, deferred, skipped } = this.record;
+    for (const block of this.get(item).content)
+      if ('media' in block) this.store.put(media.key(this.agent, block.media), undefined);
+    this.store.put(items.key(this.agent, item), undefined);
+    this.record = {
+      ...this.record,
+      waking: without(waking, item),
+      stored: without(stored, item),
+      deferred: without(deferred, item),
+      skipped: waking.includes(item) || stored.includes(item) ? skipped : skipped - 1,
+    };
   }
 
   /** What a request would show now. A batch that has not been rendered waits for the next one. */
   peek(): Unread {
     const { waking, stored, deferred, skipped, last } = this.record;
     const numbers = [...waking, ...stored].filter((item) => !deferred.includes(item)).sort((a, b) => a - b);
-    return {
-      items: numbers.flatMap((item) => this.get(item) ?? []),
-      skipped,
-      through: numbers.length + skipped > 0 ? last : 0,
-    };
+    return { items: numbers.map((item) => this.get(item)), skipped, through: numbers.length + skipped > 0 ? last : 0 };
   }
 
   /** Marks what `peek` gave as read. Returns the items that woke the agent and are still unread. */
   take({ through }: Unread): ItemFacts[] {
-    const { record } = this;
     if (through === 0) return [];
-    record.read = through;
-    record.skipped = 0;
-    record.waking = record.waking.filter((item) => record.deferred.includes(item));
-    record.stored = record.stored.filter((item) => record.deferred.includes(item));
-    return record.waking.flatMap((item) => this.get(item)?.facts ?? []);
+    const { waking, stored, deferred } = this.record;
+    const isUnread = (item: number) => deferred.includes(item);
+    this.record = {
+      ...this.record,
+      read: through,
+      skipped: 0,
+      waking: waking.filter(isUnread),
+      stored: stored.filter(isUnread),
+    };
+    return this.record.waking.map((item) => this.get(item).facts);
   }
 }
 

@@ -1,130 +1,88 @@
 import { inline } from '../../protocol/conversation.ts';
-import type { EffectOf } from '../../protocol/effects.ts';
-import { messageOf } from '../../protocol/errors.ts';
+import type { EffectOf, TurnView } from '../../protocol/effects.ts';
 import type { ModelFailure } from '../../protocol/messages.ts';
-import { within } from '../../adapters/clock.ts';
-import type { Model } from '../../adapters/models/model.ts';
-import { CHARS_PER_TOKEN } from '../../prompt/budget.ts';
-import { summarise, type CompactionJob } from '../../prompt/compaction.ts';
+import type { Model, ModelRequest } from '../../protocol/model.ts';
+import type { ServerSet } from '../servers/server.ts';
+import type { Toolbox } from '../tools/toolbox.ts';
+import type { ContextSize } from './context-size.ts';
+import type { History } from './history.ts';
 import { callHooks, inject, type Injected } from './hooks.ts';
-import { clip } from '../../prompt/present.ts';
-import { readRound } from './read-round.ts';
-import type { Runner } from './agent.ts';
+import type { Exit, Mail, Sender } from './mail.ts';
+import type { Persona } from './outgoing.ts';
+import { readRound, type RoundPorts } from './read-round.ts';
 
-const SUMMARY_SHARE = 0.15;
-const MAX_SUMMARY_TOKENS = 4096;
-const SUMMARY_REQUEST_SHARE = 0.8;
-/** Tokens are only estimated, so a summary that kept to its limit must not be cut. */
-const SUMMARY_LEEWAY = 1.5;
-const COMPACTION_MS = 10 * 60_000;
+interface Ports {
+  agent: Persona;
+  model: Model;
+  sampling: Pick<ModelRequest, 'maxOutputTokens' | 'temperature'>;
+  system: string;
+  toolbox(): Toolbox;
+  servers: ServerSet;
+  history: History;
+  size: ContextSize;
+  rounds: RoundPorts;
+  sender: Pick<Sender, 'send'>;
+  exit: Exit;
+  /** Pending while something that a round may need is being loaded. */
+  loading(): Promise<void> | undefined;
+  /** Tells the servers that the stream has begun. */
+  announce(streamId: string): void;
+}
+
+export const failedMail = (failure: ModelFailure, size: ContextSize): Mail => ({
+  event: {
+    type: 'round-failed',
+    failure: { ...failure, detail: inline(failure.detail, 500) },
+    compactable: failure.kind === 'too-long' && size.oldRounds() !== undefined,
+  },
+});
 
 /** The agent's requests to its model. Each ends in one event, unless the turn has been interrupted meanwhile. */
 export class Inference {
   /** Hooks are called once for each stream. */
   #injected: { streamId: string; injections: Injected | undefined } | undefined;
 
-  constructor(private readonly runner: Runner) {}
+  constructor(private readonly ports: Ports) {}
 
-  async infer({ streamId, holdTokens }: EffectOf<'infer'>, signal: AbortSignal): Promise<void> {
-    const { runner } = this;
-    const { definition, prompting } = runner;
-    const { servers, settings } = definition;
-    for (const { warmingUp } of servers) if (warmingUp) await warmingUp;
-    if (runner.scripts?.loading) await runner.scripts.loading;
+  async infer({ streamId, holdTokens }: EffectOf<'infer'>, turn: TurnView, signal: AbortSignal): Promise<void> {
+    const { ports } = this;
+    const { servers, history, size, sender, exit } = ports;
+    for (const { warmingUp } of servers.servers) if (warmingUp) await warmingUp;
+    if (ports.loading()) await ports.loading();
     if (signal.aborted) return;
-    runner.outgoing.announce(streamId);
+    ports.announce(streamId);
     if (this.#injected?.streamId !== streamId) {
-      const hooked = servers.filter(({ connector }) => connector.hooked);
-      const injections = hooked.length > 0 ? await callHooks(runner, hooked, streamId, signal) : undefined;
+      const hooked = servers.servers.filter(({ connector }) => connector.hooked);
+      const injections = hooked.length > 0 ? await callHooks(ports, turn, hooked, streamId, signal) : undefined;
       if (signal.aborted) return;
       this.#injected = { streamId, injections };
     }
 
-    const held: string[] = [];
-    const trace = (text: string) => runner.world.traceTokens(runner.id, streamId, text);
-    const { toolbox } = runner;
-    const estimated = prompting.tokens;
-    const result = await definition.model.infer({
+    const delayed: string[] = [];
+    const trace = (text: string) => exit.traceNow({ type: 'inference:tokens', inferenceId: streamId, text });
+    const toolbox = ports.toolbox();
+    const estimated = size.tokens;
+    const result = await ports.model.infer({
       tools: toolbox.specs,
-      maxOutputTokens: settings.maxOutputTokens,
-      temperature: settings.temperature,
       signal,
-      onText: holdTokens ? (text) => held.push(text) : trace,
-      ...inject(runner.system, runner.history.messages, this.#injected.injections),
+      onText: holdTokens ? (text) => delayed.push(text) : trace,
+      ...ports.sampling,
+      ...inject(ports.system, history.messages, this.#injected.injections),
     });
     if (signal.aborted) return;
-    if (!result.ok) return this.#fail(result.failure);
+    if (!result.ok) return sender.send(failedMail(result.failure, size));
 
-    const { usage } = result;
-    prompting.calibrate(estimated, usage.inputTokens);
-    runner.outgoing.count(streamId, usage);
-    if (result.finish === 'refusal') return runner.send({ type: 'round-refused', usage });
-    held.forEach(trace);
+    const { usage, finish } = result;
+    const spent = { streamId, usage };
+    size.calibrate(estimated, usage.inputTokens);
+    if (finish === 'refusal') {
+      exit.trace({ type: 'inference:discarded', inferenceId: streamId });
+      return sender.send({ event: { type: 'round-refused', usage }, spent });
+    }
+    delayed.forEach(trace);
     // A subscriber to the tokens may have ended the turn.
     if (signal.aborted) return;
-    if (result.finish === 'length') runner.trace({ type: 'inference:truncated', inferenceId: streamId });
-    const { event, words } = readRound(runner, toolbox, result);
-    runner.send(event, words);
-  }
-
-  /** The summary and the new start of the history are staged together, so a crash leaves both or neither. */
-  async compact(signal: AbortSignal): Promise<void> {
-    const { runner } = this;
-    const { history, prompting } = runner;
-    if (signal.aborted) return;
-    const cut = prompting.cut();
-    if (cut) {
-      const maxTokens = Math.ceil(Math.min(prompting.budget * SUMMARY_SHARE, MAX_SUMMARY_TOKENS));
-      const requestTokens = Math.ceil(Math.min(prompting.budget, prompting.tokens) * SUMMARY_REQUEST_SHARE);
-      const summary = await this.#summarise(
-        { messages: cut.messages, summary: history.summary, maxTokens, requestTokens },
-        signal,
-      );
-      if (signal.aborted) return;
-      if (typeof summary !== 'string') return this.#fail(summary);
-      history.compact(cut, clip(summary, maxTokens * CHARS_PER_TOKEN * SUMMARY_LEEWAY));
-      runner.briefing.forgetRoute();
-      runner.trace({ type: 'context:compacted', messages: cut.messages.length });
-    }
-    runner.send({ type: 'compacted' });
-  }
-
-  async #summarise(
-    job: Omit<CompactionJob, 'model' | 'signal'>,
-    turnSignal: AbortSignal,
-  ): Promise<string | ModelFailure> {
-    const { definition, outgoing, world } = this.runner;
-    const { id, vendor } = definition.model;
-    const infer: Model['infer'] = async (request) => {
-      const result = await definition.model.infer(request);
-      if (result.ok) outgoing.count(null, result.usage);
-      return result;
-    };
-    const over = new AbortController();
-    try {
-      const working = (definition.settings.compact ?? summarise)({
-        model: { id, vendor, infer },
-        signal: over.signal,
-        ...job,
-      });
-      const answer = await within(world.clock, COMPACTION_MS, Promise.all([working]), turnSignal);
-      if (!answer) throw new Error('it took too long');
-      const [summary] = answer;
-      if (typeof summary !== 'string' && typeof summary?.detail !== 'string') throw new Error('it returned no summary');
-      return summary;
-    } catch (error) {
-      return { kind: 'transient', detail: `compaction failed: ${messageOf(error)}` };
-    } finally {
-      over.abort();
-    }
-  }
-
-  #fail(failure: ModelFailure): void {
-    const compactable = failure.kind === 'too-long' && this.runner.prompting.cut() !== undefined;
-    this.runner.send({
-      type: 'round-failed',
-      failure: { ...failure, detail: inline(failure.detail, 500) },
-      compactable,
-    });
+    if (finish === 'length') exit.trace({ type: 'inference:truncated', inferenceId: streamId });
+    sender.send({ spent, ...readRound(result, toolbox, ports.rounds) });
   }
 }

@@ -1,21 +1,33 @@
 import { sameConversation, type Conversation } from '../../protocol/conversation.ts';
 import { placeOfRoute, type Chunks, type EffectOf, type Route, type StreamPhase } from '../../protocol/effects.ts';
-import type { Usage } from '../../protocol/messages.ts';
-import { after, type Cancel } from '../../adapters/clock.ts';
-import type { Server } from '../servers/server.ts';
-import type { Runner } from './agent.ts';
+import { addUsage, NO_USAGE, type Usage } from '../../protocol/messages.ts';
+import type { ModelInfo } from '../../protocol/model.ts';
+import { after, type Cancel, type Clock } from '../../adapters/clock.ts';
+import type { OwedCompletes } from '../servers/owed-completes.ts';
+import type { Server, ServerSet } from '../servers/server.ts';
+import type { Exit } from './mail.ts';
+import type { Segments } from './segments.ts';
+
+/** How servers know the agent. */
+export interface Persona {
+  id: string;
+  conversationId: string;
+  modelInfo: ModelInfo;
+  turnIndex(): number;
+}
+
+interface Ports {
+  agent: Persona;
+  exit: Exit;
+  servers: ServerSet;
+  segments: Segments;
+  clock: Clock;
+  /** Also for a server that the agent no longer uses. */
+  owedTo(serverId: string): OwedCompletes | undefined;
+}
 
 const TYPING_REFRESH_MS = 7000;
 const BETWEEN_MESSAGES = '\n\n';
-
-export const NO_USAGE: Usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
-
-const sum = (a: Usage, b: Usage): Usage => ({
-  inputTokens: a.inputTokens + b.inputTokens,
-  outputTokens: a.outputTokens + b.outputTokens,
-  cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens,
-  cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
-});
 
 /** What servers and subscribers hear of a turn besides its publishes: chunks, completes, lifecycle and typing. */
 export class Outgoing {
@@ -24,19 +36,19 @@ export class Outgoing {
   #typing: { place: Conversation; cancel: Cancel } | undefined;
 
   constructor(
-    private readonly runner: Runner,
+    private readonly ports: Ports,
     public usage: Usage,
   ) {}
 
   started(inferenceId: string): void {
-    this.#streams.set(inferenceId, { turnIndex: this.runner.turnIndex, usage: NO_USAGE, told: new Set() });
-    this.runner.trace({ type: 'inference:started', inferenceId });
+    this.#streams.set(inferenceId, { turnIndex: this.ports.agent.turnIndex(), usage: NO_USAGE, told: new Set() });
+    this.ports.exit.trace({ type: 'inference:started', inferenceId });
   }
 
   /** Sends `started` to each server that has not had it. One that connects late gets it before its first chunk. */
   announce(streamId: string): void {
     const stream = this.#streams.get(streamId);
-    for (const server of this.runner.definition.servers) {
+    for (const server of this.ports.servers.servers) {
       if (stream && !stream.told.has(server) && this.#lifecycle(server, streamId, stream.turnIndex, 'started'))
         stream.told.add(server);
     }
@@ -45,20 +57,20 @@ export class Outgoing {
   /** A compaction belongs to no stream. */
   count(streamId: string | null, usage: Usage): void {
     const stream = streamId === null ? undefined : this.#streams.get(streamId);
-    if (stream) stream.usage = sum(stream.usage, usage);
-    this.usage = sum(this.usage, usage);
+    if (stream) stream.usage = addUsage(stream.usage, usage);
+    this.usage = addUsage(this.usage, usage);
   }
 
   ended({ streamId: inferenceId, phase, detail = '' }: EffectOf<'stream-ended'>): void {
-    const { runner } = this;
+    const { exit } = this.ports;
     if (phase === 'completed')
-      runner.trace({
+      exit.trace({
         type: 'inference:completed',
         inferenceId,
         usage: this.#streams.get(inferenceId)?.usage ?? NO_USAGE,
       });
     else
-      runner.trace(
+      exit.trace(
         phase === 'failed'
           ? { type: 'inference:failed', inferenceId, reason: detail }
           : { type: 'inference:aborted', inferenceId },
@@ -66,12 +78,12 @@ export class Outgoing {
   }
 
   chunk({ streamId, segment, place, index, first, messageId, chunks }: EffectOf<'chunk'>): void {
-    const { runner } = this;
+    const { exit } = this.ports;
     const { serverId, channelId, threadId } = place;
-    const text = (first ? '' : BETWEEN_MESSAGES) + runner.speech.words.get(segment)!.text;
+    const text = (first ? '' : BETWEEN_MESSAGES) + this.ports.segments.get(segment)!;
     if (chunks !== 'none') {
-      runner.world.store.after(() => {
-        const connector = runner.definition.server(serverId)?.connector;
+      exit.evenIfGone(() => {
+        const connector = this.ports.servers.server(serverId)?.connector;
         this.announce(streamId);
         if (connector?.can('channels.streaming'))
           connector.notify('channels/outgoing/chunk', {
@@ -81,7 +93,7 @@ export class Outgoing {
           });
       });
     }
-    runner.trace({
+    exit.trace({
       type: 'inference:published',
       inferenceId: streamId,
       serverId,
@@ -94,21 +106,20 @@ export class Outgoing {
   }
 
   complete({ streamId, place, segments, chunks }: EffectOf<'complete'>): void {
-    const { runner } = this;
-    const { words } = runner.speech;
+    const { exit, agent, segments: texts } = this.ports;
     const { serverId, channelId, threadId } = place;
-    const text = segments.map((segment) => words.get(segment)!.text).join(BETWEEN_MESSAGES);
-    for (const segment of segments) words.delete(segment);
+    const text = segments.map((segment) => texts.get(segment)).join(BETWEEN_MESSAGES);
+    for (const segment of segments) texts.delete(segment);
     if (chunks !== 'none') {
-      runner.world.servers
-        .get(serverId)
-        ?.owed.owe(runner.id, { content: [{ type: 'text', text }], ...this.#address(streamId, place, chunks) });
+      this.ports
+        .owedTo(serverId)
+        ?.owe(agent.id, { content: [{ type: 'text', text }], ...this.#address(streamId, place, chunks) });
     }
-    runner.trace({ type: 'inference:published_complete', inferenceId: streamId, serverId, channelId, threadId, text });
+    exit.trace({ type: 'inference:published_complete', inferenceId: streamId, serverId, channelId, threadId, text });
   }
 
   drained({ streamId, phase }: EffectOf<'stream-drained'>): void {
-    this.runner.world.store.after(() => this.#terminate(streamId, phase));
+    this.ports.exit.evenIfGone(() => this.#terminate(streamId, phase));
   }
 
   dispose(): void {
@@ -126,10 +137,10 @@ export class Outgoing {
       this.#tellTyping(this.#typing.place, 'stop');
       this.#typing = undefined;
     }
-    if (!place || !this.runner.definition.server(place.serverId)?.grant.includes('channels.typing')) return;
+    if (!place || !this.ports.servers.server(place.serverId)?.grant.includes('channels.typing')) return;
     const refresh = () => {
       this.#tellTyping(place, 'start');
-      this.#typing = { place, cancel: after(this.runner.world.clock, TYPING_REFRESH_MS, refresh) };
+      this.#typing = { place, cancel: after(this.ports.clock, TYPING_REFRESH_MS, refresh) };
     };
     refresh();
   }
@@ -141,7 +152,7 @@ export class Outgoing {
   }
 
   #tellTyping({ serverId, channelId, threadId }: Conversation, op: 'start' | 'stop'): void {
-    const connector = this.runner.definition.server(serverId)?.connector;
+    const connector = this.ports.servers.server(serverId)?.connector;
     if (connector?.can('channels.typing'))
       connector.notify(
         'channels/typing',
@@ -150,13 +161,13 @@ export class Outgoing {
   }
 
   #address(inferenceId: string, { channelId }: Conversation, chunks: Chunks) {
-    const address = { inferenceId, conversationId: this.runner.conversationId, channelId };
+    const address = { inferenceId, conversationId: this.ports.agent.conversationId, channelId };
     return chunks === 'named' ? { threadId: null, ...address } : address;
   }
 
   #lifecycle({ connector }: Server, inferenceId: string, turnIndex: number, phase: string, usage?: Usage): boolean {
     if (!connector.can('inferenceLifecycle')) return false;
-    const { conversationId, modelInfo } = this.runner;
+    const { conversationId, modelInfo } = this.ports.agent;
     return connector.notify('inference/lifecycle', {
       inferenceId,
       conversationId,

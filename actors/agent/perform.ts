@@ -1,65 +1,96 @@
+import { endingNotice, sentence } from '../../prompt/notices.ts';
 import type { Effect } from '../../protocol/effects.ts';
-import type { AgentEvent } from '../../protocol/events.ts';
-import { endingNotice } from '../../prompt/notices.ts';
-import type { Runner } from './agent.ts';
+import type { AgentExit } from './exit.ts';
+import type { Handlers } from './handlers.ts';
+import type { Mail, Occasion } from './mail.ts';
+
+/** Takes in what came with an event, whatever the charts have made of it. */
+export function unpack({ segments, briefing, outgoing }: Handlers, { texts = {}, notices = [], spent }: Mail): void {
+  for (const segment in texts) segments.set(segment, texts[segment]!);
+  for (const notice of notices) briefing.add(notice);
+  if (spent) outgoing.count(spent.streamId, spent.usage);
+}
 
 /**
- * Carries out one effect of `event`. What it stages lands in the same commit as the step. Anything that leaves the
- * process goes through `runner.afterCommit` or `runner.trace`, which wait for that commit.
+ * Gives an effect to its handler. What that stages lands in the same commit as the step, and whatever leaves the process
+ * goes through `exit`, which waits for that commit.
  */
-export function perform(runner: Runner, effect: Effect, event: AgentEvent): void {
-  const { outgoing, publisher, briefing } = runner;
+export function perform(
+  handlers: Handlers,
+  exit: AgentExit,
+  effect: Exclude<Effect, { type: 'deadline' }>,
+  occasion: Occasion,
+): void {
+  const { inbox, history, briefing, prompting, calls, drafts, speech, publisher, outgoing } = handlers;
+  const { mail, turn, seq } = occasion;
+  const { event } = mail;
   switch (effect.type) {
     case 'gated':
       if (event.type !== 'admitted') return;
+      for (const item of event.removed ?? []) inbox.remove(item);
+      for (const item of mail.items ?? []) inbox.put(item);
       for (const [index, facts] of event.items.entries()) {
+        const { messageId, conversation, gate } = facts;
         const decision = effect.decisions[index]!;
-        runner.inbox.list(facts, decision);
-        runner.trace({
-          type: 'gate:decision',
-          messageId: facts.messageId,
-          conversation: facts.conversation,
-          decision,
-          rule: facts.gate.rule,
-        });
+        inbox.list(facts, decision);
+        exit.trace({ type: 'gate:decision', messageId, conversation, decision, rule: gate.rule });
       }
       return;
     case 'start-turn':
-      return runner.prompting.startTurn();
-    case 'turn-started':
-      runner.prompting.turnStarted(effect.causes);
-      return runner.trace({ type: 'turn:started', turnId: effect.turnId, causes: effect.causes });
-    case 'route':
-      runner.trace({ type: 'turn:route', turnId: effect.turnId, ...effect.route });
-      return runner.afterCommit(() => outgoing.type(effect.route));
     case 'prepare':
-      return runner.prompting.prepare();
+      return prompting.prepare(turn?.silent === true);
+    case 'turn-started':
+      prompting.turnStarted(effect.causes);
+      return exit.trace({ type: 'turn:started', turnId: effect.turnId, causes: effect.causes });
+    case 'route':
+      exit.trace({ type: 'turn:route', turnId: effect.turnId, ...effect.route });
+      return exit.afterCommit(() => outgoing.type(effect.route));
     case 'show':
-      return runner.prompting.show(effect.items, event.type === 'turn-start');
+      return prompting.show(effect, occasion);
     case 'infer':
-      return runner.afterCommitInTurn((signal) => runner.inference.infer(effect, signal));
+      return exit.afterCommitInTurn((signal) => handlers.inference.infer(effect, turn!, signal));
+    case 'keep-round':
+      return calls.keepRound(mail.round!, seq);
+
     case 'compact':
-      return runner.afterCommitInTurn((signal) => runner.inference.compact(signal));
+      return exit.afterCommitInTurn(handlers.compact);
+    case 'keep-summary':
+      if (!mail.summary) return;
+      history.compact(mail.summary.from, mail.summary.text);
+      briefing.forgetRoute();
+      return exit.trace({ type: 'context:compacted', messages: mail.summary.messages });
     case 'mask':
-      return runner.history.mask(effect.what);
+      return history.mask(effect.what);
     case 'rewind':
-      return runner.prompting.rewind();
+      return prompting.rewind();
     case 'interrupt':
-      runner.abortTurn();
-      runner.calls.interrupt();
-      return runner.afterCommit(() => outgoing.type(event.type === 'restored' ? runner.charts.route : undefined));
+      exit.interrupt();
+      return exit.afterCommit(() => outgoing.type(event.type === 'restored' ? turn?.route : undefined));
+
     case 'run-tool':
-      return runner.afterCommitInTurn(runner.calls.take(effect));
+      return calls.run(effect, occasion);
+    case 'call-ended':
+      return calls.ended(effect, occasion);
+
+    case 'expand':
+      return drafts.expand(effect);
+    case 'draft':
+      return drafts.changed(effect, occasion);
+    case 'objection':
+      if (mail.objected) return mail.objected(effect.detail);
+      return briefing.add({ tag: 'prose-routing', text: sentence(effect.detail) });
+
     case 'fate':
-      return runner.speech.decided(effect);
+      return speech.decided(effect, occasion);
     case 'publish':
-      return runner.afterCommit(() => publisher.attempt(effect.job));
+      return exit.afterCommit(() => publisher.attempt(effect.job));
     case 'open-channel':
-      return runner.afterCommit(() => publisher.open(effect.job));
+      return exit.afterCommit(() => publisher.open(effect.job));
     case 'await-server':
-      return runner.afterCommit(() => publisher.awaitServer(effect.job));
+      return exit.afterCommit(() => publisher.awaitServer(effect.job));
     case 'settled':
-      return runner.speech.settled(effect);
+      return speech.settled(effect, occasion);
+
     case 'stream-started':
       return outgoing.started(effect.streamId);
     case 'stream-ended':
@@ -70,22 +101,21 @@ export function perform(runner: Runner, effect: Effect, event: AgentEvent): void
       return outgoing.complete(effect);
     case 'stream-drained':
       return outgoing.drained(effect);
+
     case 'turn-ended': {
       const { turnId, streamId, ending } = effect;
       const notice = endingNotice(ending);
-      if (notice) briefing.add(...notice);
+      if (notice) briefing.add(notice);
       if (ending.kind === 'failed')
-        runner.trace({ type: 'inference:exhausted', inferenceId: streamId, reason: ending.failure.detail });
-      runner.calls.round = null;
-      runner.afterCommit(() => outgoing.type(undefined));
-      runner.trace({ type: 'turn:ended', turnId, ending: ending.kind });
-      return runner.askers.turnEnded(ending);
+        exit.trace({ type: 'inference:exhausted', inferenceId: streamId, reason: ending.failure.detail });
+      exit.afterCommit(() => outgoing.type(undefined));
+      exit.trace({ type: 'turn:ended', turnId, ending: ending.kind });
+      return handlers.askers.turnEnded(ending);
     }
-    case 'deadline':
-      return runner.setDeadline(effect.at);
     case 'idle':
       // Nothing is queued or streaming, so what is left is an announcement that another `sleep` replaced.
-      runner.speech.words.clear();
-      return runner.trace({ type: 'agent:idle' });
+      handlers.segments.clear();
+      calls.round = null;
+      return exit.trace({ type: 'agent:idle' });
   }
 }

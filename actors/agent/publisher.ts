@@ -1,10 +1,28 @@
 import { classifyReceipt } from '../../machines/rules/classify-receipt.ts';
-import { describeConversation, inline, UNROUTABLE } from '../../protocol/conversation.ts';
+import { openedNotice } from '../../prompt/notices.ts';
+import type { AgentKind } from '../../protocol/agent-id.ts';
+import { inline, UNROUTABLE } from '../../protocol/conversation.ts';
 import type { Outcome } from '../../protocol/effects.ts';
-import type { Job } from '../../protocol/events.ts';
+import { isOpen, type AgentEvent, type Job } from '../../protocol/events.ts';
 import type { Connector } from '../../adapters/mcpl/connector.ts';
 import type { Answer } from '../../adapters/mcpl/contract.ts';
-import type { Runner } from './agent.ts';
+import type { Drafts } from '../../store/tables/drafts.ts';
+import type { ServerSet } from '../servers/server.ts';
+import type { TargetResolver } from '../servers/target-resolver.ts';
+import type { Exit, Sender } from './mail.ts';
+import type { Segments } from './segments.ts';
+
+interface Ports {
+  agent: { id: string; kind: AgentKind; conversationId: string };
+  sender: Pick<Sender, 'send'>;
+  exit: Pick<Exit, 'isGone'>;
+  servers: ServerSet;
+  targets: Pick<TargetResolver, 'unroutable'>;
+  segments: Pick<Segments, 'get'>;
+  drafts: Pick<Drafts, 'get' | 'doubted'>;
+  /** Reaches the agent also if it has left memory meanwhile. */
+  lateReceipt(job: Job, outcome: Outcome): void;
+}
 
 function outcomeOf(answer: Answer, threadId: string | null | undefined, { hide }: Connector): Outcome {
   if (answer.kind === 'result') return classifyReceipt(answer.result, threadId, hide);
@@ -18,80 +36,71 @@ export class Publisher {
   /** Cancels the latest wait for each server. There is one queue to a server, so never two waits at once. */
   readonly #waits = new Map<string, () => void>();
 
-  constructor(private readonly runner: Runner) {}
+  constructor(private readonly ports: Ports) {}
 
   /** The attempt is on disk. Everything is checked again here, since the registry may have changed since the decision. */
   async attempt(job: Job): Promise<void> {
-    const { runner } = this;
+    const { agent, servers, segments, exit } = this.ports;
     const { place } = job;
     const { channelId } = place;
-    const words = runner.speech.words.get(job.segment);
+    const text = segments.get(job.segment);
     // A stop has run out of time, and has settled it.
-    if (!words) return;
+    if (text === undefined) return;
 
-    const unroutable = runner.reach.unroutable(place);
-    const objection = runner.drafting.objection(job, words) ?? (unroutable && UNROUTABLE[unroutable]);
+    const objection = this.#objection(job, text);
     if (objection) return this.#fail(job, objection);
-    const { connector, channels, doors } = runner.definition.server(place.serverId)!;
-    if (!channels.isLive(channelId)) return runner.send({ type: 'server-away', ...about(job) });
+    const { connector, channels, openChannels } = servers.server(place.serverId)!;
+    if (!channels.isLive(channelId)) return this.#tell({ type: 'server-away', ...about(job) });
     if (!connector.can('channels.publish')) return this.#fail(job, 'its server is not granted channels.publish');
-    if (!doors.isOpen(channelId)) return runner.send({ type: 'channel-closed', ...about(job) });
+    if (!openChannels.isOpen(channelId)) return this.#tell({ type: 'channel-closed', ...about(job) });
 
     // A channel that is undeclared and yet routable is a legacy one, which must be sent no `threadId`.
     const threadId = channels.get(channelId)?.target ? place.threadId : undefined;
-    const draftId = words.draft?.whole ? words.draft.id : job.segment;
-    const late = (answer: Answer) =>
-      runner.world.agents.find(runner.id)?.drafting.settleLate(draftId, job, outcomeOf(answer, threadId, connector));
-    const params = { conversationId: runner.conversationId, channelId, content: [{ type: 'text', text: words.text }] };
+    const late = (answer: Answer) => this.ports.lateReceipt(job, outcomeOf(answer, threadId, connector));
+    const params = { conversationId: agent.conversationId, channelId, content: [{ type: 'text', text }] };
     const answer = await connector.request(
       'channels/publish',
       threadId === undefined ? params : { threadId, ...params },
       { late },
     );
-    if (runner.disposed) return late(answer);
+    if (exit.isGone) return late(answer);
 
     const outcome = outcomeOf(answer, threadId, connector);
     if (outcome.outcome !== 'delivered') {
-      return runner.send({
-        type: outcome.outcome === 'failed' ? 'publish-failed' : 'publish-unknown',
-        ...about(job),
-        detail: outcome.detail,
-      });
+      const type = outcome.outcome === 'failed' ? 'publish-failed' : 'publish-unknown';
+      return this.#tell({ type, ...about(job), detail: outcome.detail });
     }
     const streams = place.threadId === null && connector.can('channels.streaming');
     const chunks = !streams ? 'none' : threadId === undefined ? 'unnamed' : 'named';
-    runner.send({ type: 'publish-confirmed', ...about(job), messageId: outcome.messageId, chunks });
+    this.#tell({ type: 'publish-confirmed', ...about(job), messageId: outcome.messageId, chunks });
   }
 
   async open(job: Job): Promise<void> {
-    const { runner } = this;
+    const { agent, servers, sender, exit } = this.ports;
     const { channelId, serverId } = job.place;
-    const server = runner.definition.server(serverId);
-    const opened = await server?.doors.open(channelId);
-    if (runner.disposed) return;
+    const server = servers.server(serverId);
+    const opened = await server?.openChannels.open(channelId);
+    if (exit.isGone) return;
     if (opened && 'problem' in opened && server?.channels.isLive(channelId))
       return this.#fail(job, `the channel did not open: ${opened.problem}`);
-    if (opened && 'history' in opened && !server?.doors.isWanted(channelId)) {
-      server?.doors.choose(runner, channelId, true);
-      runner.briefing.add(
-        'channels',
-        `${describeConversation({ ...job.place, threadId: null })} was closed. Speaking there has opened it, so you now hear all of it.`,
-      );
-    }
-    runner.send({ type: 'channel-ready', ...about(job) });
+    const wasClosed = opened && 'history' in opened && !server?.openChannels.isWanted(channelId);
+    if (wasClosed) server?.openChannels.choose(agent, channelId, true);
+    sender.send({
+      event: { type: 'channel-ready', ...about(job) },
+      notices: wasClosed ? [openedNotice(job.place)] : [],
+    });
   }
 
   awaitServer(job: Job): void {
-    const { runner } = this;
-    const server = runner.definition.server(job.place.serverId);
-    if (!server) return runner.send({ type: 'channel-ready', ...about(job) });
-    const cancel = server.awaitChannel(job.place.channelId, (back) => {
-      runner.send(
+    const server = this.ports.servers.server(job.place.serverId);
+    if (!server) return this.#tell({ type: 'channel-ready', ...about(job) });
+    const cancel = server.awaitChannel(job.place.channelId, (back) =>
+      this.#tell(
         back
           ? { type: 'channel-ready', ...about(job) }
           : { type: 'publish-failed', ...about(job), detail: 'its server is away', away: true },
-      );
-    });
+      ),
+    );
     this.#waits.set(server.id, cancel);
   }
 
@@ -99,7 +108,23 @@ export class Publisher {
     for (const cancel of this.#waits.values()) cancel();
   }
 
+  #objection({ source, place, carries }: Job, text: string): string | undefined {
+    const { agent, drafts, targets } = this.ports;
+    // A late receipt can come while the attempt is being written.
+    const carried = carries?.draftId ? drafts.get(carries.draftId) : undefined;
+    if (carried && !isOpen(carried)) return `draft ${carried.id} has been ${carried.state}`;
+    const doubted = source === 'tool' && drafts.doubted(agent.id, place, text);
+    if (doubted)
+      return `the same text may have been posted there already, as draft ${doubted}. Resend that with confirmDuplicate, or dismiss it`;
+    const unroutable = targets.unroutable(place);
+    return unroutable && UNROUTABLE[unroutable];
+  }
+
   #fail(job: Job, detail: string): void {
-    this.runner.send({ type: 'publish-failed', ...about(job), detail });
+    this.#tell({ type: 'publish-failed', ...about(job), detail });
+  }
+
+  #tell(event: AgentEvent): void {
+    this.ports.sender.send({ event });
   }
 }

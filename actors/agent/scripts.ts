@@ -2,20 +2,33 @@ import { setMaxListeners } from 'node:events';
 import type { readScript } from '../../machines/rules/scripts/read-script.ts';
 import type { CodeExecutionConfig } from '../../protocol/config.ts';
 import { textPart } from '../../protocol/messages.ts';
-import { after, type Cancel } from '../../adapters/clock.ts';
-import { Interpreter } from '../../adapters/python/interpreter.ts';
-import { refuse, reply, type CallResult, type CallSite } from '../tools/handler.ts';
-import type { Caller } from './calls.ts';
+import { after, type Cancel, type Clock } from '../../adapters/clock.ts';
+import { Interpreter, type MakeInterpreter, type Python } from '../../adapters/python/interpreter.ts';
 import { clip, quote } from '../../prompt/present.ts';
-import type { Runner } from './agent.ts';
+import type { Notice } from '../../protocol/records.ts';
+import type { Store } from '../../store/store.ts';
+import type { Caller, CallResult, ScriptActions } from '../tools/call-site.ts';
+import { refuse, reply } from '../tools/handler.ts';
+import type { Exit, Sender } from './mail.ts';
+
+interface Ports {
+  sender: Pick<Sender, 'send'>;
+  exit: Exit;
+  store: Pick<Store, 'nextId' | 'committed'>;
+  clock: Clock;
+  interpreter: MakeInterpreter | undefined;
+  /** An ephemeral run ends with its answer. */
+  outlivesTurns: boolean;
+  /** The tools that a script can call, and those of them that could silence its round. */
+  scriptTools(): readonly string[];
+  routingTools(): string[];
+  callTool(caller: Caller, name: string, input: Record<string, unknown>): Promise<string>;
+}
 
 const MAX_BACKGROUND = 3;
 const BACKGROUND_LIMIT_MS = 24 * 3_600_000;
 const MAX_NEWS_CHARS = 4000;
 
-type Python = Pick<Interpreter, 'run' | 'alive' | 'close'>;
-/** Gives a stand-in for the Python process, as a simulation needs. */
-export type MakeInterpreter = (options: ConstructorParameters<typeof Interpreter>[0]) => Python;
 type Run = Awaited<ReturnType<Python['run']>>;
 
 const STATUS: Record<Run['status'], string> = {
@@ -34,7 +47,7 @@ function report({ status, exitCode, stdout, stderr }: Run, lostGlobals = false):
 }
 
 /** An agent's Python: one interpreter for its foreground scripts, and one for each background script. */
-export class Scripts {
+export class Scripts implements ScriptActions {
   /** Pending until the parser is there, which a host without scripts never loads. */
   loading: Promise<void> | undefined;
   #read: typeof readScript | undefined;
@@ -45,7 +58,7 @@ export class Scripts {
   readonly #background = new Map<string, { interpreter: Python; abort: AbortController; startedAt: number }>();
 
   constructor(
-    private readonly runner: Runner,
+    private readonly ports: Ports,
     private readonly settings: CodeExecutionConfig,
   ) {
     this.loading = import('../../machines/rules/scripts/read-script.ts').then(({ readScript }) => {
@@ -66,7 +79,7 @@ export class Scripts {
     );
   }
 
-  run(code: string, timeLimitMs: number | undefined, site: CallSite): Promise<CallResult> {
+  run(code: string, timeLimitMs: number | undefined, site: Caller): Promise<CallResult> {
     const result = this.#last.then(() =>
       this.#runNow(code, Math.min(timeLimitMs ?? Infinity, this.settings.timeLimitMs), site),
     );
@@ -75,25 +88,23 @@ export class Scripts {
   }
 
   start(code: string, timeLimitMs = BACKGROUND_LIMIT_MS): CallResult {
-    const { runner } = this;
-    const { store, clock } = runner.world;
-    if (runner.kind === 'ephemeral')
-      return refuse('This run ends with its answer, so it can have no background script.');
+    const { store, clock, sender, exit } = this.ports;
+    if (!this.ports.outlivesTurns) return refuse('This run ends with its answer, so it can have no background script.');
     if (this.#background.size >= MAX_BACKGROUND)
       return refuse(`At most ${MAX_BACKGROUND} background scripts run at once. Cancel one first.\n${this.#listing()}`);
     const scriptId = `s${store.nextId()}`;
     const script = { interpreter: this.#spawn(), abort: new AbortController(), startedAt: clock.now() };
-    const tell = (news: string, text: string) =>
-      runner.briefing.add('script', `${scriptId} ${news}:\n${quote(clip(text, MAX_NEWS_CHARS))}`, { forTurn: true });
+    const tell = (news: string, text: string): Notice[] => [
+      { tag: 'script', text: `${scriptId} ${news}:\n${quote(clip(text, MAX_NEWS_CHARS))}`, forTurn: true },
+    ];
     const wake = async (payload: string) => {
-      tell('wakes you', payload);
-      runner.send({ type: 'script-woke', scriptId });
+      sender.send({ event: { type: 'script-woke', scriptId }, notices: tell('wakes you', payload) });
       await store.committed().catch(() => undefined);
     };
 
     this.#background.set(scriptId, script);
-    runner.send({ type: 'script-started', scriptId });
-    runner.afterCommit(async () => {
+    sender.send({ event: { type: 'script-started', scriptId } });
+    exit.afterCommit(async () => {
       const caller = { roundId: null, callId: 0, signal: script.abort.signal };
       const run = await this.#execute(
         script.interpreter,
@@ -105,8 +116,10 @@ export class Scripts {
       await script.interpreter.close();
       // A script that the host's stop has killed is reported at the next start.
       if (!this.#background.delete(scriptId)) return;
-      tell('has ended', report(run));
-      runner.send({ type: 'script-ended', scriptId, wakes: run.status !== 'ok' });
+      sender.send({
+        event: { type: 'script-ended', scriptId, wakes: run.status !== 'ok' },
+        notices: tell('has ended', report(run)),
+      });
     });
     return reply(`Started ${scriptId} in the background.`);
   }
@@ -121,7 +134,7 @@ export class Scripts {
     this.#background.delete(scriptId);
     script.abort.abort();
     void script.interpreter.close();
-    this.runner.send({ type: 'script-ended', scriptId, wakes: false });
+    this.ports.sender.send({ event: { type: 'script-ended', scriptId, wakes: false } });
     return reply(`Cancelled ${scriptId}.`);
   }
 
@@ -137,7 +150,7 @@ export class Scripts {
     await Promise.all(interpreters.map((interpreter) => interpreter.close()));
   }
 
-  async #runNow(code: string, timeLimitMs: number, site: CallSite): Promise<CallResult> {
+  async #runNow(code: string, timeLimitMs: number, site: Caller): Promise<CallResult> {
     if (site.signal.aborted) return refuse('The script was not run.');
     this.#cancelReclaim?.();
     if (!this.#foreground?.interpreter.alive) this.#foreground = { interpreter: this.#spawn(), marked: false };
@@ -148,7 +161,7 @@ export class Scripts {
     const run = await this.#execute(foreground.interpreter, code, timeLimitMs, site);
     if (run.status === 'rejected') foreground.marked = wasMarked;
     if (this.#foreground === foreground) {
-      this.#cancelReclaim = after(this.runner.world.clock, this.settings.idleReclaimMs, () => {
+      this.#cancelReclaim = after(this.ports.clock, this.settings.idleReclaimMs, () => {
         this.#foreground = undefined;
         void foreground.interpreter.close();
       });
@@ -166,7 +179,6 @@ export class Scripts {
     from: Caller,
     wake?: (payload: string) => Promise<void>,
   ): Promise<Run> {
-    const { calls, toolbox } = this.runner;
     // Calls that are still under way when the script returns are cancelled with its tasks.
     const returned = new AbortController();
     const caller = {
@@ -175,10 +187,10 @@ export class Scripts {
       signal: AbortSignal.any([from.signal, returned.signal]),
     };
     setMaxListeners(0, caller.signal);
-    const call = (name: string, input: Record<string, unknown>) => calls.fromScript(caller, name, input);
+    const call = (name: string, input: Record<string, unknown>) => this.ports.callTool(caller, name, input);
     const run = await interpreter.run({
       code,
-      tools: toolbox.scriptTools,
+      tools: this.ports.scriptTools(),
       timeLimitMs,
       call,
       wake,
@@ -189,18 +201,17 @@ export class Scripts {
   }
 
   #reading(code: string): ReturnType<typeof readScript> {
-    const { toolbox, charts } = this.runner;
-    return this.#read!(code, toolbox.routingTools(charts.settings));
+    return this.#read!(code, this.ports.routingTools());
   }
 
   #spawn(): Python {
-    const { clock, interpreter } = this.runner.world;
+    const { clock, interpreter } = this.ports;
     const options = { python: this.settings.python, clock };
     return interpreter ? interpreter(options) : new Interpreter(options);
   }
 
   #listing(): string {
-    const now = this.runner.world.clock.now();
+    const now = this.ports.clock.now();
     const lines = Array.from(
       this.#background,
       ([id, { startedAt }]) => `${id}: running for ${Math.round((now - startedAt) / 1000)} s`,

@@ -1,44 +1,31 @@
-import type { Words } from '../../protocol/records.ts';
-import { keys } from '../../store/keys.ts';
 import type { Store } from '../../store/store.ts';
+import { segments } from '../../store/tables/segments.ts';
 
-/**
- * The text of each segment that is not finished with. Each has a key of its own, because a stream needs all of its
- * texts until it completes, and the agent's record is rewritten with every commit. The record lists the `segments`.
- */
-export class KeptWords {
-  readonly #words = new Map<string, Words>();
+/** The text of each segment, from the round that wrote it until its stream has completed or it has met its fate. */
+export class Segments {
+  /** Those that have been written since the agent was loaded. */
+  readonly #texts = new Map<string, string>();
 
   constructor(
     private readonly agent: string,
-    private readonly store: Store,
-    segments: string[],
-  ) {
-    for (const segment of segments) this.#words.set(segment, store.get(keys.words(agent, segment))!);
+    private readonly store: Pick<Store, 'get' | 'put'>,
+  ) {}
+
+  get(segment: string): string | undefined {
+    return this.#texts.get(segment) ?? this.store.get(segments.key(this.agent, segment));
   }
 
-  get segments(): string[] {
-    return [...this.#words.keys()];
-  }
-
-  get all(): Words[] {
-    return [...this.#words.values()];
-  }
-
-  get(segment: string): Words | undefined {
-    return this.#words.get(segment);
-  }
-
-  set(segment: string, words: Words): void {
-    this.#words.set(segment, words);
-    this.store.put(keys.words(this.agent, segment), words);
+  set(segment: string, text: string): void {
+    this.#texts.set(segment, text);
+    this.store.put(segments.key(this.agent, segment), text);
   }
 
   delete(segment: string): void {
-    if (this.#words.delete(segment)) this.store.delete(keys.words(this.agent, segment));
+    this.#texts.delete(segment);
+    this.store.put(segments.key(this.agent, segment), undefined);
   }
 
   clear(): void {
-    for (const segment of this.#words.keys()) this.delete(segment);
+    for (const segment of this.#texts.keys()) this.delete(segment);
   }
 }

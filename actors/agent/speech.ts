@@ -1,159 +1,125 @@
+import { flawOf } from '../../machines/live-drafts.ts';
+import { bounceNotice, describePost, failureNotice } from '../../prompt/notices.ts';
+import type { Conversation } from '../../protocol/conversation.ts';
 import type { EffectOf, Outcome } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
-import type { Words } from '../../protocol/records.ts';
-import { KeptWords } from './segments.ts';
-import { failureNotice } from '../../prompt/notices.ts';
-import type { Runner } from './agent.ts';
+import type { Askers } from './askers.ts';
+import type { Briefing } from './briefing.ts';
+import type { History } from './history.ts';
+import type { Exit, Occasion, Sender } from './mail.ts';
+import { newSegments } from './prepare-call.ts';
+import type { Segments } from './segments.ts';
 
-const UNSENT = '{{unsent}}';
+type Report = Outcome & { draftId?: string };
 
-/** The text of each segment, from the round that wrote it until its fate is carried out. */
+interface Ports {
+  sender: Sender;
+  exit: Exit;
+  segments: Segments;
+  briefing: Briefing;
+  history: Pick<History, 'noteSend'>;
+  askers: Pick<Askers, 'hear' | 'drafted'>;
+  draftOf(id: string): Draft | undefined;
+  relabel(place: Conversation): Conversation;
+  nextId: () => string;
+}
+
+/** Tells the model, the subscribers and any waiting caller what has become of each segment. */
 export class Speech {
-  readonly words: KeptWords;
-  readonly #waiting = new Map<string, (outcome: Outcome & { draftId?: string }) => void>();
+  /** The tools and operators that wait for a publish, by its segment. */
+  readonly #waiting = new Map<string, (report: Report) => void>();
 
-  constructor(
-    private readonly runner: Runner,
-    segments: string[],
-  ) {
-    this.words = new KeptWords(runner.id, runner.world.store, segments);
-  }
-
-  /** Returns the segment's id, which is also the id of its draft if it becomes one. */
-  keep(words: Words): string {
-    const segment = `d${this.runner.world.store.nextId()}`;
-    this.words.set(segment, words);
-    return segment;
-  }
+  constructor(private readonly ports: Ports) {}
 
   /** Queues a tool's publish or a resend, and resolves once its outcome is on disk. */
-  publish(words: Words, job: Pick<Job, 'place' | 'source' | 'turnId'>): Promise<Receipt & { draftId?: string }> {
-    const { runner } = this;
-    if (runner.disposed || runner.charts.state === 'stopped')
-      return Promise.resolve({ outcome: 'failed', detail: 'the host is stopping', place: job.place });
-    const segment = this.keep(words);
+  publish(text: string, job: Omit<Job, 'segment' | 'streamId'>): Promise<Receipt & Report> {
+    const { sender, exit, nextId } = this.ports;
+    const { place } = job;
+    if (exit.isGone) return Promise.resolve({ outcome: 'failed', detail: 'the host is stopping', place });
+    const { texts, newSegment } = newSegments(nextId);
+    const segment = newSegment(text);
     return new Promise((resolve) => {
-      this.#waiting.set(segment, (outcome) => resolve({ ...outcome, place: runner.reach.relabel(job.place) }));
-      runner.send({ type: 'publish-requested', job: { ...job, segment, streamId: null } }, { [segment]: words.text });
+      this.#waiting.set(segment, (report) => resolve({ ...report, place: this.ports.relabel(place) }));
+      sender.send({
+        event: { type: 'publish-requested', job: { segment, streamId: null, ...job } },
+        words: texts,
+        texts,
+      });
     });
   }
 
-  decided({ segment, fate, via, announcement }: EffectOf<'fate'>): void {
-    const { runner } = this;
-    const { briefing, drafting } = runner;
-    const targeted = !announcement && (via !== 'route' || (fate.kind === 'draft' && fate.reason === 'bounced'));
-    const kept = this.words.get(segment)!;
-    const words = targeted && kept.text.includes(UNSENT) ? this.#expand(kept.text) : kept;
+  decided({ segment, fate, via, draftId, carries }: EffectOf<'fate'>, { seq }: Occasion): void {
+    const { segments, briefing, history, askers, exit } = this.ports;
+    const text = segments.get(segment)!;
+    if (fate.kind === 'post') history.noteSend(segment, describePost(text, fate.place), seq);
+    if (fate.kind === 'post' && fate.place.kind !== 'surface') return briefing.note({ segment, fate });
 
-    if (fate.kind === 'post' && fate.place.kind !== 'surface') {
-      if (words !== kept) this.words.set(segment, words);
-      return briefing.note({ segment, fate });
-    }
-    this.words.delete(segment);
+    segments.delete(segment);
     if (fate.kind === 'post') {
       briefing.note({ segment, fate, delivered: true });
-      runner.trace({ type: 'surface:reply', surface: fate.place.channelId, text: words.text });
-      runner.askers.hear(fate.place, words.text);
-    } else if (fate.kind === 'draft') {
-      const draftId = drafting.hold(segment, words, fate.reason)?.id;
-      if (!draftId) return briefing.add('prose-routing', `${words.objection}.`);
-      briefing.note({ segment, fate, draftId, ...((fate.quiet ?? fate.reason === 'bounced') && { told: true }) });
-      if (fate.reason === 'ambiguous') runner.askers.held(draftId);
-      const text = `Text with ${via === 'envelope' ? 'a bad' : 'no'} target bounced, and is draft ${draftId}.`;
-      if (fate.reason === 'bounced') briefing.add('prose-routing', text, { draftId, bounce: true });
-    } else {
+      exit.trace({ type: 'surface:reply', surface: fate.place.channelId, text });
+      askers.hear(fate.place, text);
+    } else if (fate.kind !== 'draft') {
       briefing.note({ segment, fate });
-      runner.trace({ type: 'prose:withheld', cause: fate.cause });
-      if (fate.cause !== 'envelope' || via !== 'envelope' || !words.draft) return;
-      const problem = drafting.dismiss(words.draft.id);
-      if (problem) briefing.add('prose-routing', problem);
+      exit.trace({ type: 'prose:withheld', cause: fate.cause });
+    } else if (draftId === undefined) briefing.add({ tag: 'prose-routing', text: `${flawOf(carries)}.` });
+    else {
+      briefing.note({ segment, fate, draftId, ...((fate.quiet ?? fate.reason === 'bounced') && { told: true }) });
+      if (fate.reason === 'ambiguous') askers.drafted(draftId);
+      if (fate.reason === 'bounced') briefing.add(bounceNotice(draftId, via === 'envelope'));
     }
   }
 
-  settled(settled: EffectOf<'settled'>): void {
-    const { runner } = this;
-    const { segment, source, streamId } = settled.job;
-    const place = runner.reach.relabel(settled.job.place);
-    const words = this.words.get(segment)!;
-    const spoken = source === 'prose' || source === 'announcement';
-    const outcome: Outcome =
-      settled.outcome === 'delivered'
-        ? { outcome: 'delivered', messageId: settled.messageId }
-        : { outcome: settled.outcome, detail: settled.detail };
-    const { serverId, channelId, threadId } = place;
-    let draft: Draft | undefined;
-    // A stream still needs its text, for the chunk and the complete. The draft is no longer on its way.
-    if (outcome.outcome !== 'delivered' || !streamId) this.words.delete(segment);
-    else if (words.draft) this.words.set(segment, { text: words.text });
-
-    if (outcome.outcome === 'delivered') {
-      if (words.draft) runner.drafting.deliver(words.draft.id, place, outcome.messageId);
-      if (spoken)
-        runner.trace({
-          type: 'mcpl:speech-routed',
-          serverId,
-          channelId,
-          threadId,
-          messageId: outcome.messageId ?? undefined,
-        });
-    } else {
-      if (source !== 'tool' || outcome.outcome === 'unknown')
-        draft = runner.drafting.hold(segment, words, 'bounced', { ...outcome, place });
-      if (spoken)
-        runner.trace({
-          type: 'mcpl:speech-route-failed',
-          serverId,
-          channelId,
-          threadId,
-          outcome: outcome.outcome,
-          reason: outcome.detail,
-        });
-    }
-    if (spoken && (draft ?? outcome.outcome === 'delivered'))
-      runner.briefing.note({
-        segment,
-        fate: { kind: 'post', place },
-        ...(draft ? { draftId: draft.id, told: true } : { delivered: true }),
-      });
-    else if (spoken) runner.briefing.strike(segment);
+  settled({ type, job, ...report }: EffectOf<'settled'>, { seq, turn }: Occasion): void {
+    const { segments, briefing, exit } = this.ports;
+    const { segment, source, streamId } = job;
+    const place = this.ports.relabel(job.place);
+    // A stream still needs the text, for its chunk and its complete.
+    if (report.outcome !== 'delivered' || !streamId) segments.delete(segment);
+    if (source === 'prose' || source === 'announcement') this.#proseSettled(segment, place, report, seq);
 
     const waiting = this.#waiting.get(segment);
-    const receipt = { place, draftId: draft?.id, ...outcome };
-    if (waiting) runner.world.store.after(() => this.#waiting.delete(segment) && waiting(receipt));
-    if (receipt.outcome !== 'delivered' && (!waiting || settled.job.turnId !== (runner.charts.turn?.id ?? null))) {
-      // What was refused for its draft's sake is news whatever becomes of that draft.
-      const subject = words.objection ? undefined : draft;
-      runner.briefing.add(
-        'send-failed',
-        failureNotice(receipt, subject ?? (draft?.id === segment ? draft : undefined)),
-        { draftId: subject?.id },
-      );
-    }
+    if (waiting) exit.evenIfGone(() => this.#waiting.delete(segment) && waiting(report));
+    const toolTellsOfIt = waiting !== undefined && job.turnId === (turn?.id ?? null);
+    if (report.outcome === 'delivered' || toolTellsOfIt) return;
+
+    // If it was refused because the draft that it carries is busy, the model must hear so even once that draft is closed.
+    const isFlawed = flawOf(job.carries) !== undefined;
+    const draft =
+      report.draftId && (!isFlawed || report.draftId === segment) ? this.ports.draftOf(report.draftId) : undefined;
+    briefing.add({
+      tag: 'send-failed',
+      text: failureNotice({ ...report, place }, draft),
+      draftId: isFlawed ? undefined : draft?.id,
+    });
   }
 
   /** The agent is leaving memory. Whatever is still queued or attempted is settled when it is rebuilt. */
   abandon(): void {
-    for (const resolve of this.#waiting.values()) {
+    for (const resolve of this.#waiting.values())
       resolve({ outcome: 'unknown', detail: 'the host stopped before the outcome was recorded' });
-    }
     this.#waiting.clear();
   }
 
-  /** Puts the latest open bounce in the place of `{{unsent}}`. */
-  #expand(text: string): Words {
-    const { drafting } = this.runner;
-    const draft = drafting.latestBounce();
-    if (!draft)
-      return {
-        text,
-        objection: `${UNSENT} stands for nothing, as no bounced draft is open`,
-        hollow: text === UNSENT ? 'all' : 'part',
-      };
-    return {
-      text: text.replaceAll(UNSENT, () => draft.text),
-      draft: { id: draft.id, whole: text === UNSENT },
-      objection: drafting.isInFlight(draft.id) ? `draft ${draft.id} is being sent already` : undefined,
-    };
+  #proseSettled(segment: string, place: Conversation, report: Report, seq: number): void {
+    const { briefing, history, exit } = this.ports;
+    const { serverId, channelId, threadId } = place;
+    const fate = { kind: 'post', place } as const;
+    if (report.outcome === 'delivered') {
+      exit.trace({
+        type: 'mcpl:speech-routed',
+        serverId,
+        channelId,
+        threadId,
+        messageId: report.messageId ?? undefined,
+      });
+      return briefing.note({ segment, fate, delivered: true });
+    }
+    const { outcome, detail: reason, draftId } = report;
+    exit.trace({ type: 'mcpl:speech-route-failed', serverId, channelId, threadId, outcome, reason });
+    if (outcome === 'failed') history.noteSend(segment, undefined, seq);
+    if (draftId) briefing.note({ segment, fate, draftId, told: true });
+    else briefing.strike(segment);
   }
 }

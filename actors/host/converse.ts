@@ -1,41 +1,50 @@
 /** Talking to an agent from the host's own process. */
 import { surface, type Conversation } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
+import { monotonic, type Cancel, type Clock } from '../../adapters/clock.ts';
+import type { Store } from '../../store/store.ts';
+import type { Agent } from '../agent/agent.ts';
 import { Intake } from '../servers/admission/intake.ts';
+import type { Hearer } from '../servers/admission/ports.ts';
 import { readSurfaceInput } from '../servers/admission/read-inbound.ts';
-import type { Cancel } from '../../adapters/clock.ts';
-import type { Runner } from '../agent/agent.ts';
-import type { World } from '../world.ts';
+import type { Registry } from './registry.ts';
+
+interface Ports {
+  store: Store;
+  clock: Clock;
+  agents: Registry;
+}
 
 const RUN_IDLE_MS = 15 * 60_000;
 
 /** Admits a text from a local surface. `answer` must be called at once, if at all. */
 export function speakTo(
-  world: World,
-  runnerFor: (surface: Conversation) => Runner,
+  { store, clock, agents }: Ports,
+  hearerOf: (surface: Conversation) => Hearer<Agent>,
   name: string,
   text: string,
-): () => Promise<string> {
+): { agent: Agent; answer: () => Promise<string> } {
   if (typeof text !== 'string' || text.trim() === '') throw new Refused('The text must not be blank.');
-  const arrived = readSurfaceInput(name, text, `local-${world.store.nextId()}`, world.clock.now());
-  const runner = runnerFor(surface(name));
-  const intake = new Intake(world);
-  const { item } = intake.add(runner, arrived, { behavior: 'wake', rule: 'addressed' });
+  const arrived = readSurfaceInput(name, text, `local-${store.nextId()}`, clock.now());
+  const { agent, ...hearer } = hearerOf(surface(name));
+  if (!agent) throw agents.unavailable(hearer.id);
+  const intake = new Intake({ store, recipients: agents });
+  const { item } = intake.add({ ...hearer, agent }, arrived, { behavior: 'wake', rule: 'addressed' })!;
   intake.tellAgents();
-  return () => runner.askers.wait(item, surface(name));
+  return { agent, answer: () => agent.answerTo(item, surface(name)) };
 }
 
 /** One turn of a new agent with no history, which then leaves memory. Resolves to its prose. */
-export async function runOnce(world: World, agent: string, prompt: string, signal?: AbortSignal): Promise<string> {
-  const { agents, clock } = world;
+export async function runOnce(ports: Ports, name: string, prompt: string, signal?: AbortSignal): Promise<string> {
+  const { agents } = ports;
+  const clock = monotonic(ports.clock);
   signal?.throwIfAborted();
-  let runner!: Runner;
-  const answer = speakTo(world, () => (runner = agents.ephemeral(agents.definition(agent))), 'caller', prompt);
-  const abort = () => runner.send({ type: 'abort' });
+  const { agent, answer } = speakTo(ports, () => agents.ephemeral(agents.definition(name)), 'caller', prompt);
+  const abort = () => agent.send({ type: 'abort' });
   let cancel: Cancel;
   const watch = () => {
     // A model that is still writing is active, and one that falls silent fails by itself.
-    const idleAt = (runner.charts.phase === 'inferring' ? clock.now() : runner.activeAt) + RUN_IDLE_MS;
+    const idleAt = (agent.charts.phase === 'inferring' ? clock.now() : agent.activeAt) + RUN_IDLE_MS;
     if (clock.now() >= idleAt) abort();
     else cancel = clock.at(idleAt, watch);
   };
@@ -50,7 +59,7 @@ export async function runOnce(world: World, agent: string, prompt: string, signa
     cancel!();
     signal?.removeEventListener('abort', abort);
     // Nothing may wake it again. If a publish of its own is still under way, it leaves as any idle agent does.
-    runner.send({ type: 'pause' });
-    if (runner.charts.idle) await agents.unload(runner);
+    agent.send({ type: 'pause' });
+    if (agent.charts.idle) await agents.unload(agent);
   }
 }

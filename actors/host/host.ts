@@ -1,4 +1,5 @@
-import { Subject, type Observable } from 'rxjs';
+import type { Transition } from '../../machines/transitions.ts';
+import type { Observable } from 'rxjs';
 import { ConfigError, Refused } from '../../protocol/errors.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { Operator } from '../../protocol/operator.ts';
@@ -9,6 +10,7 @@ import { runOnce, speakTo } from './converse.ts';
 import { operate } from './operate.ts';
 import { checkListeners, checkServerNames, readAgentOptions, readHostOptions, readServerOptions } from '../options.ts';
 import type { AgentOptions, HostOptions, ServerOptions } from '../options.ts';
+import { Outlets } from '../outlets.ts';
 import { RunningHost } from './running-host.ts';
 
 export interface Host extends Operator {
@@ -16,6 +18,8 @@ export interface Host extends Operator {
   readonly traces$: Observable<Trace>;
   /** Each step of each agent's journal, once it is on disk. */
   readonly steps$: Observable<Step>;
+  /** Each event that a statechart takes, with its states before and after, once that is on disk. */
+  readonly transitions$: Observable<Transition>;
   /** Resolves when the store is open, and every server has finished its handshake or failed once. */
   start(): Promise<void>;
   /** Takes at most `stopTimeoutMs`. An interrupted turn goes on at the next start. A stopped host does not start again. */
@@ -47,10 +51,8 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
   const settings = readHostOptions(options);
   checkListeners(settings);
   const clock = settings.clock ?? systemClock;
-  const traces = new Subject<Trace>();
-  const steps = new Subject<Step>();
-  const announce = (type: 'host:ready' | 'host:stopping' | 'host:stopped') =>
-    traces.next({ type, timestamp: clock.now() });
+  const outlets = new Outlets(clock);
+  const announce = (type: 'host:ready' | 'host:stopping' | 'host:stopped') => outlets.trace({ type });
   let opening: Promise<void> | undefined;
   let stopping: Promise<void> | undefined;
   let running: RunningHost | undefined;
@@ -65,11 +67,11 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
 
   async function open(): Promise<void> {
     checkServerNames(settings);
-    running = await RunningHost.open(settings, clock, { traces, steps }, attended);
+    running = await RunningHost.open(settings, clock, outlets, attended);
     if (!attended || typeof settings.store !== 'string') return;
     // The host is of use without it, as on a file system that has no sockets.
     stopControl = await serveControl(settings.store, operator).catch((error: Error) => {
-      running?.trace({ type: 'host:error', reason: `Commands cannot reach this host: ${error.message}` });
+      outlets.trace({ type: 'host:error', reason: `Commands cannot reach this host: ${error.message}` });
       return undefined;
     });
   }
@@ -88,21 +90,21 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
     } finally {
       running = undefined;
       announce('host:stopped');
-      traces.complete();
-      steps.complete();
+      outlets.complete();
     }
   }
 
   function say(agent: string, text: string, surface = 'api') {
-    const world = ready();
-    const definition = world.agents.definition(agent);
-    return speakTo(world, (conversation) => world.agents.hearing(definition, conversation), surface, text);
+    const host = ready();
+    const definition = host.agents.definition(agent);
+    return speakTo(host, (conversation) => host.agents.hearing(definition, conversation), surface, text);
   }
 
   return {
     ...operator,
-    traces$: traces.asObservable(),
-    steps$: steps.asObservable(),
+    traces$: outlets.traces$,
+    steps$: outlets.steps$,
+    transitions$: outlets.transitions$,
 
     async start() {
       if (opening ?? stopping) throw new Refused('A host starts once. Create another.');
@@ -118,11 +120,11 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
       const agent = readAgentOptions(name, options);
       if (Object.hasOwn(settings.agents, name))
         throw new ConfigError(`agents.${name}: there is one of that name already`);
-      const world = opening && ready();
+      const host = opening && ready();
       const agents = { ...settings.agents, [name]: agent };
       checkListeners({ ...settings, agents });
       settings.agents = agents;
-      await world?.addAgent(name, agent);
+      await host?.addAgent(name, agent);
     },
 
     async addServer(id, options) {
@@ -130,11 +132,11 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
       const server = readServerOptions(id, options);
       if (Object.hasOwn(settings.mcpServers, id))
         throw new ConfigError(`mcpServers.${id}: there is one of that id already`);
-      const world = opening && ready();
+      const host = opening && ready();
       const mcpServers = { ...settings.mcpServers, [id]: server };
       checkListeners({ ...settings, mcpServers });
       settings.mcpServers = mcpServers;
-      await (await world?.addServer(id, server))?.start();
+      await (await host?.addServer(id, server))?.start();
     },
 
     async removeServer(id) {
@@ -150,7 +152,7 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
       await running?.store.committed();
     },
 
-    ask: async (agent, text, { surface } = {}) => say(agent, text, surface)(),
+    ask: async (agent, text, { surface } = {}) => say(agent, text, surface).answer(),
     run: async (agent, prompt, { signal } = {}) => runOnce(ready(), agent, prompt, signal),
   };
 }

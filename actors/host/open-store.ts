@@ -23,7 +23,7 @@ export interface OpenStore {
  */
 export async function openStore(options: HostOptions): Promise<OpenStore> {
   const { store = DEFAULT_STORE } = options;
-  for (const giveUpAt = systemClock.now() + PATIENCE_MS; ;) {
+  for (const giveUpAt = performance.now() + PATIENCE_MS; ;) {
     const host = buildHost(options, false);
     const remote = typeof store === 'string' ? await reachHost(store) : undefined;
     if (remote) return { operator: remote, running: true, close: () => Promise.resolve() };
@@ -31,7 +31,7 @@ export async function openStore(options: HostOptions): Promise<OpenStore> {
       await host.start();
       return { operator: host, running: false, close: () => host.stop() };
     } catch (error) {
-      if (!(error instanceof StoreError) || error.code !== 'in-use' || systemClock.now() >= giveUpAt) throw error;
+      if (!(error instanceof StoreError) || error.code !== 'in-use' || performance.now() >= giveUpAt) throw error;
       await new Promise<void>((resolve) => after(systemClock, RETRY_MS, resolve));
     }
   }

@@ -2,18 +2,31 @@ import type { Resolved } from '../../machines/rules/targets.ts';
 import { inline } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
 import type { AgentStatus, Draft, Operator } from '../../protocol/operator.ts';
-import { familyOf, ofFamily } from '../../store/keys.ts';
-import { within } from '../../adapters/clock.ts';
+import { within, type Clock } from '../../adapters/clock.ts';
 import { draftState } from '../../prompt/notices.ts';
-import type { Runner } from '../agent/agent.ts';
-import { findingsOf } from './findings.ts';
+import { familyOf } from '../../protocol/agent-id.ts';
+import { NO_USAGE } from '../../protocol/messages.ts';
+import type { Store } from '../../store/store.ts';
+import { agents as agentRecords } from '../../store/tables/agents.ts';
+import { Drafts } from '../../store/tables/drafts.ts';
+import { Journal } from '../../store/tables/journal.ts';
+import type { Agent } from '../agent/agent.ts';
 import type { Server } from '../servers/server.ts';
-import type { World } from '../world.ts';
+import { findingsOf } from './findings.ts';
+import type { Registry } from './registry.ts';
+
+interface Ports {
+  store: Store;
+  clock: Clock;
+  attended: boolean;
+  agents: Registry;
+  servers: ReadonlyMap<string, Server>;
+}
 
 /** How long a command waits for a server that it has just dialled to register its channels. */
 const REGISTRATION_MS = 3000;
 
-function statusOf({ id, charts, inbox, outgoing, world }: Runner): AgentStatus {
+function statusOf({ id, charts, tally }: Agent): Omit<AgentStatus, 'openDrafts'> {
   const { waiting, continuations, parked } = charts.agent;
   return {
     name: id,
@@ -33,34 +46,34 @@ function statusOf({ id, charts, inbox, outgoing, world }: Runner): AgentStatus {
       })),
     ],
     until: (charts.phase === 'retrying' ? charts.turn?.dueAt : parked?.until) ?? undefined,
-    unread: inbox.size,
-    openDrafts: world.drafts.countOpen(id),
-    usage: outgoing.usage,
+    ...tally,
   };
 }
 
 /** A stopped store has no connection until a command needs one. */
-async function dial(world: World, servers: readonly Server[]): Promise<void> {
+async function dial(clock: Clock, servers: readonly Server[]): Promise<void> {
   await Promise.all(
     servers.map(async (server) => {
       await server.start();
-      if (server.connector.can('channels.register')) await within(world.clock, REGISTRATION_MS, server.hasRegistered);
+      if (server.connector.can('channels.register')) await within(clock, REGISTRATION_MS, server.hasRegistered);
     }),
   );
 }
 
 /** The operator's calls. `ready` gives the host's parts, or throws if it cannot take a call now. */
-export function operate(ready: () => World): Operator {
-  const find = (name: string): Runner => {
+export function operate(ready: () => Ports): Operator {
+  const journal = () => new Journal(ready().store);
+  const draftTable = () => new Drafts(ready().store);
+
+  const find = (name: string): Agent => {
     const { agents } = ready();
-    if (!name.includes('/')) return agents.hearing(agents.definition(name), null);
-    const fork = agents.find(name);
-    if (!fork) throw agents.unknown(name);
-    return fork;
+    const agent = name.includes('/') ? agents.find(name) : agents.hearing(agents.definition(name), null).agent;
+    if (!agent) throw agents.unavailable(name);
+    return agent;
   };
 
   const getDraft = async (id: string): Promise<Draft> => {
-    const { drafts } = ready();
+    const drafts = draftTable();
     const draft = drafts.get(id);
     if (draft) return draft;
     const open = (await drafts.list({ limit: 10 })).map((other) => other.id);
@@ -77,21 +90,31 @@ export function operate(ready: () => World): Operator {
   };
 
   return {
-    spans: async () => ready().journal.spans(),
-    steps: async (agent, from, limit) => ready().journal.steps(agent, from, limit),
-    mentions: async (messageId) => ready().journal.mentions(messageId),
+    spans: async () => journal().spans(),
+    steps: async (agent, from, limit) => journal().steps(agent, from, limit),
+    mentions: async (messageId) => journal().mentions(messageId),
 
     async status() {
       const { agents, servers, store, attended } = ready();
-      const configured = [...agents.definitions.keys()].filter((name) => !agents.isForgetting(name)).map(find);
-      const all = [...configured, ...agents.loaded.filter(({ kind }) => kind !== 'main')].map(statusOf);
+      const definitions = [...agents.definitions.values()].filter(({ name }) => !agents.isForgetting(name));
+      const configured = definitions.flatMap((definition) => agents.hearing(definition, null).agent ?? []);
+      const all = [
+        ...[...configured, ...agents.loaded.filter(({ kind }) => kind !== 'main')].map(statusOf),
+        ...agents.supervisor.setAside.map((name) => ({
+          name,
+          state: 'setAside',
+          wakes: [],
+          unread: 0,
+          usage: NO_USAGE,
+        })),
+      ].map((status) => ({ ...status, openDrafts: draftTable().countOpen(status.name) }));
       await store.committed();
       return { running: attended, agents: all, servers: Array.from(servers.values(), (server) => server.status()) };
     },
 
     async drafts(query = {}) {
-      const { drafts, agents } = ready();
-      const found = await drafts.list(query);
+      const { agents } = ready();
+      const found = await draftTable().list(query);
       // An agent that has been taken out of the config may still have drafts.
       if (found.length === 0 && query.agent !== undefined && !query.before) agents.definition(familyOf(query.agent));
       return found;
@@ -100,43 +123,44 @@ export function operate(ready: () => World): Operator {
     draft: getDraft,
 
     async resend(id, { to, threadId, confirmDuplicate = false } = {}) {
-      const world = ready();
+      const { agents, servers, clock, attended } = ready();
       const { agent } = await getDraft(id);
-      if (!world.attended) await dial(world, world.agents.definition(familyOf(agent)).servers);
-      const { drafting, reach, home } = find(agent);
+      if (!attended) await dial(clock, agents.definition(familyOf(agent)).servers);
+      const { drafts, targets, home } = find(agent);
       const named = (draft: Draft): Resolved => {
         if (threadId?.trim() === '') return { problem: 'The thread must not be blank.' };
-        if (to !== undefined) return reach.target(to, threadId);
+        if (to !== undefined) return targets.target(to, threadId);
         const known = draft.place ?? home;
         if (!known) return { problem: `This is ${draftState(draft)}. Say where to send it.` };
-        return reach.postable({ ...known, threadId: threadId ?? known.threadId });
+        return targets.postable({ ...known, threadId: threadId ?? known.threadId });
       };
       const place = (draft: Draft): Resolved => {
         const resolved = named(draft);
-        const server =
-          'place' in resolved && !world.attended ? world.servers.get(resolved.place.serverId)?.status() : undefined;
+        const server = 'place' in resolved && !attended ? servers.get(resolved.place.serverId)?.status() : undefined;
         return server && server.state !== 'ready'
           ? { problem: `Nothing was sent: ${server.id} cannot be reached: ${server.reason}.` }
           : resolved;
       };
-      const outcome = await drafting.resend([drafting.get(id)!], { place, confirmDuplicate, turnId: null });
+      const outcome = await drafts.resend([drafts.get(id)!], { place, confirmDuplicate, turnId: null });
       if ('problem' in outcome) throw new Refused(outcome.problem);
       return outcome.receipts[0]!;
     },
 
     async dismiss(id) {
-      const { agents, drafts, store, clock } = ready();
+      const { agents, store, clock } = ready();
       const draft = await getDraft(id);
-      const runner = agents.find(draft.agent);
-      const problem = runner?.drafting.dismiss(id);
+      const isConfigured = agents.definitions.has(familyOf(draft.agent));
+      const problem = isConfigured ? find(draft.agent).drafts.dismiss(id) : undefined;
       if (problem) throw new Refused(problem);
-      // Its agent is no longer configured, so nothing can be sending it.
-      if (!runner && draft.state !== 'delivered') drafts.save({ ...draft, state: 'dismissed', updatedAt: clock.now() });
+      // Nothing can be sending the draft of an agent that is no longer configured.
+      if (!isConfigured && draft.state !== 'delivered')
+        draftTable().save({ ...draft, state: 'dismissed', updatedAt: clock.now() });
       await store.committed();
       return getDraft(id);
     },
 
     async nudge(name) {
+      await ready().agents.revive(name);
       find(name).send({ type: 'nudge' });
       await ready().store.committed();
     },
@@ -145,9 +169,9 @@ export function operate(ready: () => World): Operator {
       const { agents, store } = ready();
       const named = find(name);
       const inTurn = agents.loaded.filter(
-        (runner) => runner.charts.turn && (runner === named || runner.definition.name === name),
+        (agent) => agent.charts.turn && (agent === named || agent.definition.name === name),
       );
-      for (const runner of inTurn) runner.send({ type: 'abort' });
+      for (const agent of inTurn) agent.send({ type: 'abort' });
       await store.committed();
       return inTurn.length > 0;
     },
@@ -156,10 +180,10 @@ export function operate(ready: () => World): Operator {
     resume: (name) => setPaused(name, false),
 
     async unstick(name) {
-      const runner = find(name);
-      if (runner.charts.turn) throw new Refused(`${name} is in a turn. Abort it first, or wait for its end.`);
-      runner.send({ type: 'unstick' });
-      await runner.world.store.committed();
+      const agent = find(name);
+      if (agent.charts.turn) throw new Refused(`${name} is in a turn. Abort it first, or wait for its end.`);
+      agent.send({ type: 'unstick' });
+      await ready().store.committed();
     },
 
     async forget(name) {
@@ -167,17 +191,20 @@ export function operate(ready: () => World): Operator {
       if (name.includes('/'))
         throw new Refused(`${inline(name)} is a fork. Forget ${inline(familyOf(name))}, and its forks go with it.`);
       if (!agents.definitions.has(name)) {
-        const records = await Promise.all(ofFamily('agent', name).map((range) => store.page(range, 1)));
-        if (records.flat().length === 0) throw agents.unknown(name);
+        const records = await Promise.all(agentRecords.ofFamily(name).map((range) => store.page(range, 1)));
+        if (records.flat().length === 0) throw agents.unavailable(name);
       }
       await agents.forget(name);
     },
 
     async findings() {
-      const world = ready();
-      const servers = [...world.servers.values()];
-      await dial(world, servers);
-      return findingsOf(servers, [...world.agents.definitions.values()]);
+      const { agents, clock, servers } = ready();
+      const { supervisor, definitions } = agents;
+      await dial(clock, [...servers.values()]);
+      return [
+        ...supervisor.setAside.map((agent) => supervisor.finding(agent)),
+        ...findingsOf([...servers.values()], [...definitions.values()]),
+      ];
     },
   };
 }

@@ -2,9 +2,9 @@ import type { Attributes, Context, Span, Tracer } from '@opentelemetry/api';
 import type { Observable, Subscription } from 'rxjs';
 import { callsOf } from '../../machines/turn/calls.ts';
 import type { Effect } from '../../protocol/effects.ts';
-import type { AgentEvent } from '../../protocol/events.ts';
+import { isRound, type AgentEvent } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
-import { familyOf } from '../../store/keys.ts';
+import { familyOf } from '../../protocol/agent-id.ts';
 
 type Api = typeof import('@opentelemetry/api');
 
@@ -33,7 +33,7 @@ class Spans {
   }
 
   #event(event: AgentEvent): void {
-    if (event.type === 'round-ended' || event.type === 'round-refused') {
+    if (isRound(event) || event.type === 'round-refused') {
       const usage = {
         'gen_ai.usage.input_tokens': event.usage.inputTokens,
         'gen_ai.usage.output_tokens': event.usage.outputTokens,

@@ -1,56 +1,56 @@
-import { isDue } from '../../machines/agent/wakes.ts';
+import { after, monotonic, type Cancel } from '../../adapters/clock.ts';
+import { familyOf, forkName } from '../../protocol/agent-id.ts';
 import { inline, type Conversation } from '../../protocol/conversation.ts';
-import { messageOf, Refused } from '../../protocol/errors.ts';
+import { messageOf, Refused, stackOf } from '../../protocol/errors.ts';
 import type { AgentRecord } from '../../protocol/records.ts';
-import { familyOf, keys, ofFamily, partsOf, table } from '../../store/keys.ts';
 import { forget } from '../../store/removal.ts';
-import { after, type Cancel } from '../../adapters/clock.ts';
+import { AgentFile } from '../../store/tables/agents.ts';
+import { due } from '../../store/tables/due.ts';
+import { forgetting } from '../../store/tables/forgetting.ts';
+import { pauses } from '../../store/tables/pauses.ts';
+import { undelivered } from '../../store/tables/undelivered.ts';
+import { Agent, newRecord, type AgentPorts } from '../agent/agent.ts';
 import type { Definition } from '../agent/definition.ts';
-import { newRecord, Runner } from '../agent/agent.ts';
+import { Intake } from '../servers/admission/intake.ts';
+import type { Hearer, Listener, Recipients } from '../servers/admission/ports.ts';
+import type { Channels } from '../servers/channels.ts';
 import type { Server } from '../servers/server.ts';
-import type { World } from '../world.ts';
-
-/** The last pause or resume of an agent and its forks. One that was not in memory follows it when it is loaded. */
-interface FamilyPause {
-  paused: boolean;
-  epoch: number;
-}
+import { Supervisor } from './supervisor.ts';
 
 /** More idle agents than this leave memory early, the longest idle first. */
 const MAX_IDLE = 500;
-
-const escape = (part: string) =>
-  part.replace(/[%/~*\p{C}]/gu, (character) => `%${character.codePointAt(0)!.toString(16).padStart(2, '0')};`);
-
-function forkName(family: string, { kind, serverId, channelId, threadId }: Conversation): string {
-  const server = kind === 'channel' ? escape(serverId) : `${escape(serverId)}~${kind}`;
-  return `${family}/${server}/${escape(channelId)}${threadId === null ? '' : `~${escape(threadId)}`}`;
-}
 
 /**
  * The agents in memory. One is loaded when something concerns it, and leaves when it has been idle for a while. While
  * it is in memory the store marks it as due, so that after a crash exactly the agents that may have had work are loaded.
  */
-export class Agents {
-  readonly #loaded = new Map<string, Runner>();
+export class Registry implements Recipients {
+  readonly definitions = new Map<string, Definition>();
+  readonly supervisor = new Supervisor();
+  /** Whether an agent that was in memory was cut off by a crash, and not by a failed write. */
+  crashed = true;
+
+  readonly #ports: AgentPorts;
+  readonly #loaded = new Map<string, Agent>();
   /** When to load an agent that has left memory with a timer set. */
   readonly #alarms = new Map<string, Cancel>();
   readonly #forgetting = new Map<string, Promise<void>>();
-  readonly #pauses = new Map<string, FamilyPause>();
+  /** Agents that have had a fault. What comes for one waits in the store until it has been restarted. */
+  readonly #down = new Set<string>();
   #cancelSweep: Cancel | undefined;
   /** The number in memory at which the next sweep does not wait for its time. */
   #crowdedAt = MAX_IDLE;
   #closed = false;
-  /** Whether work that is found under way was cut off by a crash, and not by a failed write. */
-  crashed = true;
 
   constructor(
-    private readonly world: World,
-    readonly definitions: ReadonlyMap<string, Definition>,
+    ports: Omit<AgentPorts, 'fault'>,
+    private readonly servers: ReadonlyMap<string, Server>,
     private readonly unloadAfterMs: number,
-  ) {}
+  ) {
+    this.#ports = { ...ports, fault: ({ id }, error) => this.#fault(id, error) };
+  }
 
-  get loaded(): Runner[] {
+  get loaded(): Agent[] {
     return [...this.#loaded.values()];
   }
 
@@ -60,78 +60,90 @@ export class Agents {
 
   definition(name: string): Definition {
     const definition = this.definitions.get(name);
-    if (!definition) throw this.unknown(name);
+    if (!definition) throw this.unavailable(name);
     return this.available([definition])[0]!;
   }
 
-  unknown(name: string): Refused {
-    return new Refused(`No agent "${inline(name)}". Known: ${[...this.definitions.keys()].join(', ') || 'none'}.`);
+  /** Says why an agent cannot be found. */
+  unavailable(id: string): Refused {
+    if (this.#down.has(id)) return new Refused(this.supervisor.finding(id).problem);
+    return new Refused(`No agent "${inline(id)}". Known: ${[...this.definitions.keys()].join(', ') || 'none'}.`);
   }
 
-  /** Those of these agents that can take a message. Throws if some could later, and none can now. */
-  available(definitions: Definition[]): Definition[] {
-    const available = definitions.filter(({ name }) => !this.#forgetting.has(name));
-    if (available.length === 0 && definitions[0])
-      throw new Refused(`The data of ${definitions[0].name} is being deleted.`);
+  available<Each extends Listener>(listeners: Each[]): Each[] {
+    const available = listeners.filter(({ name }) => !this.#forgetting.has(name));
+    if (available.length === 0 && listeners[0]) throw new Refused(`The data of ${listeners[0].name} is being deleted.`);
     return available;
   }
 
-  /** The agent that hears a conversation: with forks, the one that lives there. */
-  hearing(definition: Definition, conversation: Conversation | null): Runner {
-    const home = definition.settings.forks ? conversation : null;
-    const id = home ? forkName(definition.name, home) : definition.name;
-    return this.find(id) ?? this.#load(id, definition, newRecord(home));
+  hearing({ name, settings }: Listener, conversation: Conversation | null): Hearer<Agent> {
+    const home = settings.forks ? conversation : null;
+    const id = home ? forkName(name, home) : name;
+    return { id, home, agent: this.find(id, newRecord(home)) };
   }
 
-  ephemeral(definition: Definition): Runner {
-    return this.#load(`${definition.name}/run-${this.world.store.nextId()}`, definition, newRecord(null, true));
+  ephemeral({ name }: Definition): Hearer<Agent> {
+    const id = `${name}/run-${this.#ports.store.nextId()}`;
+    return { id, home: null, agent: this.find(id, newRecord(null, true)) };
   }
 
-  /** An agent that exists, loaded if need be. Nothing is found while the store is down or the host is stopping. */
-  find(id: string): Runner | undefined {
+  /** An agent, loaded if need be, or else begun from `blank`. None is while the store is down or the host is stopping. */
+  find(id: string, blank?: AgentRecord): Agent | undefined {
     const loaded = this.#loaded.get(id);
     const definition = this.definitions.get(familyOf(id));
-    if (loaded || !definition || this.#closed || this.world.store.failure || this.#forgetting.has(definition.name))
-      return loaded;
-    const record = this.world.store.get<AgentRecord>(keys.agent(id));
-    // A staged record shares its parts with the runner that has just left.
-    return record && this.#load(id, definition, structuredClone(record));
+    const mayLoad = !this.#closed && !this.#ports.store.failure && !this.#down.has(id);
+    if (loaded || !definition || !mayLoad || this.#forgetting.has(definition.name)) return loaded;
+    try {
+      this.#load(id, definition, blank);
+    } catch (error) {
+      this.#fault(id, error);
+    }
+    return this.#loaded.get(id);
   }
 
   /** Loads the agents that have work, and sets an alarm for those that will. */
   async wake(family?: string): Promise<void> {
-    const { store } = this.world;
-    for (const range of family === undefined ? [table('due')] : ofFamily('due', family)) {
-      for await (const page of store.scan<number>(range)) {
-        for (const [key, at] of page) {
-          const id = partsOf(key)[0]!;
+    const { store } = this.#ports;
+    for (const range of family === undefined ? [undelivered.range()] : undelivered.ofFamily(family))
+      await this.#redeliver(range);
+    for (const range of family === undefined ? [due.range()] : due.ofFamily(family)) {
+      for await (const page of store.scan(range)) {
+        for (const [[id], { at }] of page) {
           if (this.#loaded.has(id) || this.#closed || store.failure) continue;
-          if (at === 0) this.#tryLoad(id);
+          if (at === 0) this.find(id);
           else this.#setAlarm(id, at);
         }
       }
     }
   }
 
+  /** Gives an agent that has been set aside another chance, and its forks too. */
+  async revive(name: string): Promise<void> {
+    for (const id of this.supervisor.setAside.filter((id) => id === name || familyOf(id) === name)) {
+      this.supervisor.forgive(id);
+      await this.#restart(id);
+    }
+  }
+
   setPaused({ name }: Definition, paused: boolean): void {
     const pause = { paused, epoch: this.#pauseOf(name).epoch + 1 };
-    this.#pauses.set(name, pause);
-    this.world.store.put(keys.pause(name), pause);
-    for (const runner of this.loaded) if (runner.definition.name === name) this.#followPause(runner);
+    this.#ports.store.put(pauses.key(name), pause);
+    for (const agent of this.loaded) if (agent.definition.name === name) agent.follow(pause);
   }
 
   serversChanged(): void {
     for (const definition of this.definitions.values()) definition.serversChanged();
   }
 
-  serverIsBack(server: Server, runners: Iterable<Runner> = this.#loaded.values()): void {
-    for (const runner of runners) {
-      const awaited = runner.charts.agent.continuations.filter(
-        ({ serverId, dueAt }) => serverId === server.id && dueAt === null,
+  /** Tells the agents whose prose failed while this server was away, once it has registered that channel again. */
+  serverIsBack(channels: Channels, agents: Iterable<Agent> = this.#loaded.values()): void {
+    for (const agent of agents) {
+      const awaited = agent.charts.agent.continuations.filter(
+        ({ serverId, dueAt }) => serverId === channels.id && dueAt === null,
       );
       const channelIds = awaited.map(({ inherited }) => inherited![0]!.conversation.channelId);
-      const isBack = (id: string) => server.channels.isLive(id) || !server.channels.get(id);
-      if (channelIds.some(isBack)) runner.send({ type: 'server-back', serverId: server.id });
+      const isBack = (id: string) => channels.isLive(id) || !channels.get(id);
+      if (channelIds.some(isBack)) agent.send({ type: 'server-back', serverId: channels.id });
     }
   }
 
@@ -151,18 +163,18 @@ export class Agents {
 
   /** Finishes each `forget` that a crash or a failed write cut off. */
   async finishForgetting(): Promise<void> {
-    for (const [key] of await this.world.store.page(table('forgetting'), Infinity)) await this.forget(partsOf(key)[0]!);
+    for (const [[family]] of await this.#ports.store.page(forgetting.range(), Infinity)) await this.forget(family);
   }
 
   /** Takes an agent out of memory, and notes when it is next needed. */
-  unload(runner: Runner): Promise<void> {
-    if (runner.disposed) return Promise.resolve();
-    const { id } = runner;
-    const dueAt = hasWork(runner) ? 0 : runner.kind === 'ephemeral' ? null : runner.charts.deadline;
+  unload(agent: Agent): Promise<void> {
+    if (agent.isGone) return Promise.resolve();
+    const { id } = agent;
+    const at = agent.hasWork ? 0 : agent.kind === 'ephemeral' ? null : agent.charts.deadline;
     this.#loaded.delete(id);
-    this.world.store.put(keys.due(id), dueAt ?? undefined);
-    if (dueAt && !this.#closed) this.#setAlarm(id, dueAt);
-    return runner.dispose();
+    this.#ports.store.put(due.key(id), at === null ? undefined : { at, inMemory: false });
+    if (at && !this.#closed) this.#setAlarm(id, at);
+    return agent.dispose();
   }
 
   /** From now on no agent is loaded. */
@@ -173,85 +185,101 @@ export class Agents {
 
   /** Forgets all that is in memory, which a failed commit has made worthless. */
   async drop(): Promise<void> {
-    const runners = this.loaded;
+    const agents = this.loaded;
     this.#loaded.clear();
-    this.#pauses.clear();
+    for (const id of this.#down) if (!this.supervisor.isSetAside(id)) this.#down.delete(id);
     this.#cancelTimers();
-    await Promise.all(runners.map((runner) => runner.dispose()));
+    await Promise.all(agents.map((agent) => agent.dispose()));
   }
 
-  async #forget(family: string): Promise<void> {
-    const { store, drafts, servers } = this.world;
-    const runners = this.loaded.filter(({ definition }) => definition.name === family);
-    for (const runner of runners) for (const type of ['stop', 'abort', 'halt'] as const) runner.send({ type });
-    await store.committed();
-    await Promise.all(runners.map((runner) => this.unload(runner)));
-    for (const id of this.#alarms.keys()) if (familyOf(id) === family) this.#clearAlarm(id);
-    for (const { owed } of servers.values()) owed.forget(family);
-    this.#pauses.delete(family);
-    await forget(store, drafts, family);
-  }
-
-  #load(id: string, definition: Definition, record: AgentRecord): Runner {
-    const { store } = this.world;
-    const runner = new Runner(id, definition, this.world, record);
-    this.#loaded.set(id, runner);
+  #load(id: string, definition: Definition, blank: AgentRecord | undefined): void {
+    const { store } = this.#ports;
+    const file = new AgentFile(store, id);
+    const stored = file.read();
+    const record = stored ?? blank;
+    if (!record) return;
+    const agent = new Agent(id, definition, file, record, this.#ports);
+    const crashed =
+      agent.hasWork && (this.crashed || this.supervisor.hadFault(id)) && store.get(due.key(id))?.inMemory === true;
+    const pause = this.#pauseOf(definition.name);
+    this.#loaded.set(id, agent);
     this.#clearAlarm(id);
-    store.put(keys.due(id), 0);
+    store.put(due.key(id), { at: 0, inMemory: true });
     this.#scheduleSweep();
-    if (hasWork(runner) || runner.charts.deadline !== null) this.#restore(runner);
-    else this.#followPause(runner);
-    return runner;
-  }
-
-  /** Everything is queued behind `restored`, so that no turn starts before the rest is known. */
-  #restore(runner: Runner): void {
-    const { store, servers } = this.world;
-    runner.betweenEvents(() => {
-      runner.send({ type: 'restored', streamId: `${store.name}-${store.nextId()}.1`, crashed: this.crashed });
-      // Its caller is gone.
-      if (runner.kind === 'ephemeral') for (const type of ['pause', 'abort'] as const) runner.send({ type });
-      else this.#followPause(runner);
-      for (const { scriptId } of runner.charts.agent.scripts.filter(({ ended }) => !ended)) {
-        runner.briefing.add(
-          'script',
-          `${scriptId} was lost when the host restarted. Start it again if you still need it.`,
-          { forTurn: true },
-        );
-        runner.send({ type: 'script-ended', scriptId, wakes: true });
-      }
-      for (const server of servers.values()) this.serverIsBack(server, [runner]);
+    agent.resume(crashed, () => {
+      // The caller of an ephemeral run is gone.
+      if (agent.kind === 'ephemeral' && agent.hasWork)
+        for (const type of ['pause', 'abort'] as const) agent.send({ type });
+      agent.follow(pause);
+      for (const { channels } of this.servers.values()) this.serverIsBack(channels, [agent]);
     });
   }
 
-  #pauseOf(family: string): FamilyPause {
-    if (!this.#pauses.has(family))
-      this.#pauses.set(family, this.world.store.get(keys.pause(family)) ?? { paused: false, epoch: 0 });
-    return this.#pauses.get(family)!;
+  /** Only this agent is rebuilt, from its last good step. */
+  #fault(id: string, error: unknown): void {
+    const { store, outlets, clock } = this.#ports;
+    if (store.failure) return;
+    const agent = this.#loaded.get(id);
+    const mayRestart = this.supervisor.count(id, error, monotonic(clock).now());
+    this.#loaded.delete(id);
+    this.#down.add(id);
+    void agent?.dispose(`The agent had a fault before it had answered: ${messageOf(error)}`);
+    store.after(() => {
+      outlets.trace({
+        type: 'host:error',
+        reason: `${id} is ${mayRestart ? 'restarted' : 'set aside'}: ${stackOf(error)}`,
+      });
+      if (mayRestart) this.#restart(id).catch((error: unknown) => store.failure ?? this.#fault(id, error));
+    });
   }
 
-  #followPause(runner: Runner): void {
-    const family = this.#pauseOf(runner.definition.name);
-    if (family.epoch === runner.pauseEpoch || runner.kind === 'ephemeral') return;
-    runner.pauseEpoch = family.epoch;
-    if (family.paused === runner.charts.agent.paused) runner.save();
-    else runner.send({ type: family.paused ? 'pause' : 'resume' });
+  async #restart(id: string): Promise<void> {
+    await this.#ports.store.committed();
+    this.#down.delete(id);
+    await this.#redeliver(undelivered.range(id));
+    this.find(id);
   }
 
-  #tryLoad(id: string): void {
-    try {
-      this.find(id);
-    } catch (error) {
-      this.world.trace({ type: 'host:error', reason: `${id} could not be loaded: ${messageOf(error)}` });
+  async #redeliver(range: ReturnType<typeof undelivered.range>): Promise<void> {
+    const { store } = this.#ports;
+    for await (const page of store.scan(range)) {
+      const intake = new Intake({ store, recipients: this });
+      for (const [[id, serial], { home, arrived, verdict }] of page) {
+        const agent = this.find(id, newRecord(home));
+        if (!agent || !store.get(undelivered.key(id, serial))) continue;
+        store.delete(undelivered.key(id, serial));
+        intake.add({ id, home, agent }, arrived, verdict);
+      }
+      intake.tellAgents();
     }
   }
 
+  async #forget(family: string): Promise<void> {
+    const { store } = this.#ports;
+    const agents = this.loaded.filter(({ definition }) => definition.name === family);
+    for (const agent of agents) for (const type of ['stop', 'abort', 'halt'] as const) agent.send({ type });
+    await store.committed();
+    await Promise.all(agents.map((agent) => this.unload(agent)));
+    for (const id of [...this.#alarms.keys(), ...this.#down].filter((id) => familyOf(id) === family)) {
+      this.#clearAlarm(id);
+      this.#down.delete(id);
+      this.supervisor.forgive(id);
+    }
+    for (const { owed } of this.servers.values()) owed.forget(family);
+    await forget(store, family);
+  }
+
+  #pauseOf(family: string): { paused: boolean; epoch: number } {
+    return this.#ports.store.get(pauses.key(family)) ?? { paused: false, epoch: 0 };
+  }
+
   #setAlarm(id: string, at: number): void {
+    const { clock, attended } = this.#ports;
     this.#clearAlarm(id);
-    if (this.world.attended)
+    if (attended)
       this.#alarms.set(
         id,
-        this.world.clock.at(at, () => this.#tryLoad(id)),
+        clock.at(at, () => this.find(id)),
       );
   }
 
@@ -267,32 +295,22 @@ export class Agents {
   }
 
   #scheduleSweep(): void {
-    const { clock } = this.world;
     if (this.#closed) return;
     const isCrowded = this.#loaded.size === this.#crowdedAt;
     if (isCrowded) this.#cancelSweep?.();
     if (isCrowded || !this.#cancelSweep)
-      this.#cancelSweep = after(clock, isCrowded ? 0 : Math.ceil(this.unloadAfterMs / 4), () => this.#sweep());
+      this.#cancelSweep = after(this.#ports.clock, isCrowded ? 0 : Math.ceil(this.unloadAfterMs / 4), () =>
+        this.#sweep(),
+      );
   }
 
   #sweep(): void {
-    const idleSince = this.world.clock.now() - this.unloadAfterMs;
-    const idle = this.loaded.filter(mayLeave).sort((a, b) => b.activeAt - a.activeAt);
-    for (const [index, runner] of idle.entries())
-      if (index >= MAX_IDLE || runner.activeAt <= idleSince) void this.unload(runner);
+    const idleSince = monotonic(this.#ports.clock).now() - this.unloadAfterMs;
+    const idle = this.loaded.filter(({ mayLeave }) => mayLeave).sort((a, b) => b.activeAt - a.activeAt);
+    for (const [index, agent] of idle.entries())
+      if (index >= MAX_IDLE || agent.activeAt <= idleSince) void this.unload(agent);
     this.#crowdedAt = Math.max(this.#loaded.size, MAX_IDLE) + MAX_IDLE / 4;
     this.#cancelSweep = undefined;
     if (this.#loaded.size > 0) this.#scheduleSweep();
   }
-}
-
-const mayLeave = (runner: Runner) =>
-  runner.isCommitted && !hasWork(runner) && !runner.scripts?.busy && !runner.askers.waiting;
-
-/** Something other than its own timer or a new message may move it on. */
-function hasWork({ charts, kind }: Runner): boolean {
-  const { waiting, continuations, scripts, paused } = charts.agent;
-  if (!charts.idle || kind === 'ephemeral') return !charts.idle;
-  const awaitsResume = (paused || charts.state === 'stopped') && (waiting.some(isDue) || continuations.some(isDue));
-  return awaitsResume || scripts.length > 0 || continuations.some(({ serverId }) => serverId !== undefined);
 }

@@ -1,40 +1,25 @@
-import type { Subject } from 'rxjs';
-import { messageOf, Refused } from '../../protocol/errors.ts';
-import type { Step } from '../../protocol/journal.ts';
-import type { AgentTrace, HostTrace, Trace } from '../../protocol/traces.ts';
-import { Drafts } from '../../store/drafts.ts';
-import { Journal } from '../../store/journal.ts';
-import { Store } from '../../store/store.ts';
-import { Renderer } from '../servers/admission/renderer.ts';
-import { Agents } from './registry.ts';
 import type { Clock } from '../../adapters/clock.ts';
 import type { ServerSettings } from '../../adapters/mcpl/contract.ts';
+import { Refused, stackOf } from '../../protocol/errors.ts';
+import { Store } from '../../store/store.ts';
+import { homeKey } from '../../store/tables/homes.ts';
 import { Definition } from '../agent/definition.ts';
 import type { AgentSettings, HostSettings } from '../options.ts';
-import { Server } from '../servers/server.ts';
-import { stopWorld } from './stop.ts';
+import type { Outlets } from '../outlets.ts';
+import { Renderer } from '../servers/admission/renderer.ts';
+import { Server, type ServerPorts } from '../servers/server.ts';
+import { Registry } from './registry.ts';
+import { stopHost } from './stop.ts';
 import { Upkeep } from './upkeep.ts';
-import type { World } from '../world.ts';
 
 const DAY_MS = 86_400_000;
 
-export interface Outlets {
-  traces: Subject<Trace>;
-  steps: Subject<Step>;
-}
-
-/** A host from the moment its store is open until that is closed: the parts, wired together. */
-export class RunningHost implements World {
-  readonly journal: Journal;
-  readonly drafts: Drafts;
+/** A host from the moment its store is open until that is closed: its parts, each given the ports that it uses. */
+export class RunningHost {
   readonly servers = new Map<string, Server>();
-  readonly agents: Agents;
-  readonly renderer: Renderer = new Renderer(this);
-  readonly inspect: World['inspect'];
-  readonly interpreter: World['interpreter'];
-  readonly retentionMs: number;
-  readonly #definitions = new Map<string, Definition>();
-  readonly #upkeep = new Upkeep(this);
+  readonly agents: Registry;
+  readonly #serverPorts: ServerPorts;
+  readonly #upkeep: Upkeep;
   #stopping = false;
 
   private constructor(
@@ -44,19 +29,50 @@ export class RunningHost implements World {
     private readonly settings: HostSettings,
     private readonly outlets: Outlets,
   ) {
-    this.journal = new Journal(store);
-    this.drafts = new Drafts(store);
-    this.agents = new Agents(this, this.#definitions, settings.unloadAfterMs);
-    this.inspect = settings.inspect;
-    this.interpreter = settings.interpreter;
-    this.retentionMs = settings.retentionDays * DAY_MS;
+    const { servers } = this;
+    const { inspect, interpreter } = settings;
+    const retentionMs = settings.retentionDays * DAY_MS;
+    const assertAccepting = () => this.assertAccepting();
+    const agents: Registry = new Registry(
+      {
+        store,
+        clock,
+        attended,
+        outlets,
+        inspect,
+        interpreter,
+        retentionMs,
+        isAForksHome: (conversation) =>
+          agents.listening(conversation.serverId).some(({ settings }) => settings.forks) &&
+          store.get(homeKey(conversation)) !== undefined,
+        render: (agent, item) => renderer.render(agent, item),
+        owedTo: (serverId) => servers.get(serverId)?.owed,
+        lateReceipt: (agent, job, outcome) => agents.find(agent)?.drafts.lateReceipt(job, outcome),
+      },
+      servers,
+      settings.unloadAfterMs,
+    );
+    const renderer = new Renderer({ store, servers, recipients: agents, assertAccepting });
+    this.agents = agents;
+    this.#upkeep = new Upkeep({ store, clock, outlets, agents, servers, retentionMs });
+    this.#serverPorts = {
+      store,
+      clock,
+      attended,
+      assertAccepting,
+      recipients: agents,
+      isRendering: (subject, eventId) => renderer.isRendering(subject, eventId),
+      trace: (trace) => outlets.trace(trace),
+      offerChanged: () => agents.serversChanged(),
+      channelsChanged: (channels) => agents.serverIsBack(channels),
+    };
   }
 
   /** Opens the store, and takes up the work that is in it. */
   static async open(settings: HostSettings, clock: Clock, outlets: Outlets, attended: boolean): Promise<RunningHost> {
     const store = await Store.open(settings.store, {
       failed: (error) => host.#upkeep.storeFailed(error),
-      threw: (error) => host.fault(error),
+      threw: (error) => outlets.trace({ type: 'host:error', reason: stackOf(error) }),
     });
     const host: RunningHost = new RunningHost(store, clock, attended, settings, outlets);
     try {
@@ -76,13 +92,12 @@ export class RunningHost implements World {
   }
 
   async addAgent(name: string, settings: AgentSettings): Promise<void> {
-    this.#define(name, settings);
-    for (const server of this.#definitions.get(name)!.servers) void server.doors.reopen();
+    for (const server of this.#define(name, settings).servers) void server.openChannels.reopen();
     await this.agents.wake(name);
   }
 
   async addServer(id: string, settings: ServerSettings): Promise<Server> {
-    const server = new Server(id, settings, this);
+    const server = new Server(id, settings, this.#serverPorts);
     await server.load();
     this.assertAccepting();
     this.servers.set(id, server);
@@ -99,46 +114,21 @@ export class RunningHost implements World {
 
   /** The store stays open until `alongside` has settled too. */
   async stop(alongside?: Promise<unknown>): Promise<void> {
+    const { store, clock, attended, agents, servers, outlets } = this;
     this.#stopping = true;
-    await stopWorld(
-      this,
-      this.outlets.steps,
-      Promise.allSettled([this.#upkeep.stop(), alongside]),
-      this.settings.stopTimeoutMs,
-    );
+    const others = Promise.allSettled([this.#upkeep.stop(), alongside]);
+    await stopHost({ store, clock, attended, agents, servers, outlets }, others, this.settings.stopTimeoutMs);
   }
 
+  /** Throws unless new input can be taken. */
   assertAccepting(): void {
     if (this.#stopping) throw new Refused('The host is stopping.');
     if (this.store.failure) throw this.store.failure;
   }
 
-  trace(trace: HostTrace): void {
-    this.outlets.traces.next({ timestamp: this.clock.now(), ...trace });
-  }
-
-  traceAgent(agentName: string, trace: AgentTrace): void {
-    if (this.outlets.traces.observed) this.outlets.traces.next({ timestamp: this.clock.now(), agentName, ...trace });
-  }
-
-  traceTokens(agentName: string, inferenceId: string, text: string): void {
-    const { traces } = this.outlets;
-    if (traces.observed)
-      traces.next({ timestamp: this.clock.now(), agentName, type: 'inference:tokens', inferenceId, text });
-  }
-
-  stepped(step: Step): void {
-    this.outlets.steps.next(step);
-  }
-
-  fault(error: unknown): void {
-    if (this.store.failure) return;
-    this.trace({ type: 'host:error', reason: (error instanceof Error && error.stack) || messageOf(error) });
-    this.#upkeep.faulted = true;
-    this.store.fail(error);
-  }
-
-  #define(name: string, settings: AgentSettings): void {
-    this.#definitions.set(name, new Definition(name, settings, this.servers, this.clock));
+  #define(name: string, settings: AgentSettings): Definition {
+    const definition = new Definition(name, settings, this.servers, this.clock);
+    this.agents.definitions.set(name, definition);
+    return definition;
   }
 }

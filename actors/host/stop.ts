@@ -1,8 +1,20 @@
-import { filter, firstValueFrom, type Observable } from 'rxjs';
+import { filter, firstValueFrom } from 'rxjs';
+import { monotonic, within, type Clock } from '../../adapters/clock.ts';
 import { messageOf } from '../../protocol/errors.ts';
-import { within } from '../../adapters/clock.ts';
-import type { Runner } from '../agent/agent.ts';
-import type { World } from '../world.ts';
+import type { Store } from '../../store/store.ts';
+import type { Agent } from '../agent/agent.ts';
+import type { Outlets } from '../outlets.ts';
+import type { Server } from '../servers/server.ts';
+import type { Registry } from './registry.ts';
+
+interface Ports {
+  store: Store;
+  clock: Clock;
+  attended: boolean;
+  agents: Registry;
+  servers: ReadonlyMap<string, Server>;
+  outlets: Outlets;
+}
 
 /** The part of a stop's time that is kept for recording what is left and closing the connections. */
 const CLOSING_SHARE = 0.4;
@@ -12,48 +24,44 @@ const MAX_CLOSING_MS = 1500;
  * Brings a host's agents and servers to rest within `timeoutMs`. Work is interrupted at once, queued speech gets most of
  * the time, and the owed completes leave before the connections close. A step that fails skips no other.
  */
-export async function stopWorld(
-  world: World,
-  steps$: Observable<unknown>,
-  others: Promise<unknown>,
-  timeoutMs: number,
-): Promise<void> {
-  const { agents, store, clock, servers } = world;
+export async function stopHost(ports: Ports, others: Promise<unknown>, timeoutMs: number): Promise<void> {
+  const { agents, store, servers, outlets, attended } = ports;
+  const clock = monotonic(ports.clock);
   const end = clock.now() + timeoutMs;
   const closingMs = Math.min(timeoutMs * CLOSING_SHARE, MAX_CLOSING_MS);
   const attempt = async (until: number, step: () => Promise<unknown>) => {
     try {
       await within(clock, Math.max(until - clock.now(), 0), step());
     } catch (error) {
-      if (error !== store.failure) world.trace({ type: 'host:error', reason: `while stopping: ${messageOf(error)}` });
+      if (error !== store.failure) outlets.trace({ type: 'host:error', reason: `while stopping: ${messageOf(error)}` });
     }
   };
-  // A command waits for no server, but it must see an attempt through, or words that never left would be called unconfirmed.
-  const isBusy = ({ charts }: Runner) =>
-    world.attended ? charts.speaking : charts.states().deliveries?.includes('attempting');
+  // A command waits for no server, but it must see an attempt through, or text that never left would be called unconfirmed.
+  const isBusy = ({ charts }: Agent) =>
+    attended ? charts.speaking : charts.states().deliveries?.includes('attempting');
   // It is asked after every step, so it looks at all the agents again only once those that were busy are done.
-  let busy: Runner[] = [];
+  let busy: Agent[] = [];
   const isQuiet = () => {
-    while (busy.length > 0 && (busy.at(-1)!.disposed || !isBusy(busy.at(-1)!))) busy.pop();
+    while (busy.length > 0 && (busy.at(-1)!.isGone || !isBusy(busy.at(-1)!))) busy.pop();
     if (busy.length === 0) busy = agents.loaded.filter(isBusy);
     return busy.length === 0;
   };
 
   const halt = () => {
-    for (const runner of agents.loaded)
-      if (runner.charts.states().deliveries?.some((state) => state !== 'halted')) runner.send({ type: 'halt' });
+    for (const agent of agents.loaded)
+      if (agent.charts.states().deliveries?.some((state) => state !== 'halted')) agent.send({ type: 'halt' });
   };
 
   agents.close();
   await attempt(end - closingMs, async () => {
-    const closing = agents.loaded.map((runner) => {
-      if (runner.kind === 'ephemeral') runner.send({ type: 'abort' });
+    const closing = agents.loaded.map((agent) => {
+      if (agent.kind === 'ephemeral') agent.send({ type: 'abort' });
       // One whose last step is still being written has yet to tell its servers how its stream ended.
-      if (runner.charts.idle && runner.isCommitted && runner.kind !== 'ephemeral') return agents.unload(runner);
-      runner.send({ type: 'stop' });
-      return runner.scripts?.close() ?? Promise.resolve();
+      if (agent.charts.idle && agent.isCommitted && agent.kind !== 'ephemeral') return agents.unload(agent);
+      agent.send({ type: 'stop' });
+      return agent.stopScripts();
     });
-    if (!isQuiet()) await firstValueFrom(steps$.pipe(filter(isQuiet)), { defaultValue: undefined });
+    if (!isQuiet()) await firstValueFrom(outlets.steps$.pipe(filter(isQuiet)), { defaultValue: undefined });
     // Before anything else can happen: a server that comes back now would begin an attempt.
     halt();
     await Promise.all(closing);
@@ -64,7 +72,7 @@ export async function stopWorld(
   });
   await attempt(end - closingMs / 4, () =>
     Promise.all([
-      ...agents.loaded.map((runner) => agents.unload(runner)),
+      ...agents.loaded.map((agent) => agents.unload(agent)),
       ...Array.from(servers.values(), (server) => server.close()),
     ]),
   );

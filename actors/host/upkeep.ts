@@ -1,7 +1,19 @@
 import { messageOf } from '../../protocol/errors.ts';
 import { expire } from '../../store/removal.ts';
-import { after, type Cancel } from '../../adapters/clock.ts';
-import type { World } from '../world.ts';
+import { after, monotonic, type Cancel, type Clock } from '../../adapters/clock.ts';
+import type { Store } from '../../store/store.ts';
+import type { Outlets } from '../outlets.ts';
+import type { Server } from '../servers/server.ts';
+import type { Registry } from './registry.ts';
+
+interface Ports {
+  store: Store;
+  clock: Clock;
+  outlets: Outlets;
+  agents: Registry;
+  servers: ReadonlyMap<string, Server>;
+  retentionMs: number;
+}
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 30_000;
@@ -17,19 +29,17 @@ export class Upkeep {
   #delay = FIRST_RETRY_MS;
   #recoveredAt = -Infinity;
   #stopped = false;
-  /** The failure was a bug and not the disk's, so a turn that keeps causing it must run out of crashes. */
-  faulted = false;
 
-  constructor(private readonly world: World) {}
+  constructor(private readonly ports: Ports) {}
 
   start(delay = FIRST_EXPIRY_MS): void {
-    const { store, drafts, clock, retentionMs } = this.world;
+    const { store, clock, retentionMs } = this.ports;
     if (this.#stopped) return;
     this.#cancelExpiry = after(clock, delay, () => {
-      void expire(store, drafts, clock.now(), retentionMs)
+      void expire(store, clock.now(), retentionMs)
         .catch(
           (error: unknown) =>
-            store.failure ?? this.world.trace({ type: 'host:error', reason: `expiry: ${messageOf(error)}` }),
+            store.failure ?? this.ports.outlets.trace({ type: 'host:error', reason: `expiry: ${messageOf(error)}` }),
         )
         .then(() => this.start(Math.min(EXPIRY_EVERY_MS, Math.max(retentionMs / 4, FIRST_EXPIRY_MS))));
     });
@@ -37,10 +47,10 @@ export class Upkeep {
 
   /** A failed commit may or may not have landed, so nothing in memory is trusted: the agents are rebuilt from the store. */
   storeFailed(error: Error): void {
-    const { agents, clock } = this.world;
-    this.world.trace({ type: 'store:failed', reason: error.message });
+    const { agents, clock } = this.ports;
+    this.ports.outlets.trace({ type: 'store:failed', reason: error.message });
     void agents.drop();
-    if (clock.now() - this.#recoveredAt > LONGEST_RETRY_MS) this.#delay = FIRST_RETRY_MS;
+    if (monotonic(clock).now() - this.#recoveredAt > LONGEST_RETRY_MS) this.#delay = FIRST_RETRY_MS;
     this.#retry();
   }
 
@@ -54,29 +64,28 @@ export class Upkeep {
   #retry(): void {
     if (this.#stopped) return;
     this.#cancelRecovery?.();
-    this.#cancelRecovery = after(this.world.clock, this.#delay, () => {
+    this.#cancelRecovery = after(this.ports.clock, this.#delay, () => {
       this.#recovering = Promise.resolve(this.#recovering).then(() => this.#recover());
     });
     this.#delay = Math.min(this.#delay * 2, LONGEST_RETRY_MS);
   }
 
   async #recover(): Promise<void> {
-    const { store, agents, servers, clock } = this.world;
+    const { store, agents, servers, clock } = this.ports;
     try {
       await store.recover();
     } catch {
       return this.#retry();
     }
-    this.#recoveredAt = clock.now();
-    agents.crashed = this.faulted;
-    this.faulted = false;
+    this.#recoveredAt = monotonic(clock).now();
+    agents.crashed = false;
     try {
       await Promise.all([
         agents.finishForgetting(),
         ...Array.from(servers.values(), (server) => server.recovered()),
         agents.wake(),
       ]);
-      if (!store.failure) this.world.trace({ type: 'store:recovered' });
+      if (!store.failure) this.ports.outlets.trace({ type: 'store:recovered' });
     } catch (error) {
       store.fail(error);
     }

@@ -1,7 +1,7 @@
 import { namesOf, type Directory } from '../../machines/rules/targets.ts';
 import type { Conversation, Unroutable } from '../../protocol/conversation.ts';
 import type { ChannelDescriptor } from '../../protocol/mcpl.ts';
-import { keys, under } from '../../store/keys.ts';
+import { channels } from '../../store/tables/channels.ts';
 import type { Store } from '../../store/store.ts';
 
 const MAX_CHANNELS = 100_000;
@@ -27,14 +27,14 @@ export class Channels implements Directory {
   ) {}
 
   async load(): Promise<void> {
-    for await (const page of this.store.scan<ChannelDescriptor>(under(keys.channels(this.id)))) {
+    for await (const page of this.store.scan(channels.range(this.id))) {
       for (const [, channel] of page) this.#index(channel);
     }
   }
 
   /** After a failed commit the store may lack what the server has been told was accepted. */
   saveAll(): void {
-    for (const channel of this.all()) this.store.put(keys.channel(this.id, channel.id), channel);
+    for (const channel of this.all()) this.store.put(channels.key(this.id, channel.id), channel);
   }
 
   get size(): number {
@@ -81,7 +81,7 @@ export class Channels implements Directory {
     for (const id of [...stale, ...removed]) {
       this.#unindex(id);
       this.#live.delete(id);
-      this.store.delete(keys.channel(this.id, id));
+      this.store.delete(channels.key(this.id, id));
     }
     const refused = new Map<string, string>();
     for (const channel of upserted) {
@@ -94,7 +94,7 @@ export class Channels implements Directory {
       if (JSON.stringify(known) === JSON.stringify(channel)) continue;
       this.#unindex(channel.id);
       this.#index(channel);
-      this.store.put(keys.channel(this.id, channel.id), channel);
+      this.store.put(channels.key(this.id, channel.id), channel);
     }
     return refused;
   }

@@ -1,6 +1,8 @@
-import { familyOf, keys, under } from '../../store/keys.ts';
+import type { Connector } from '../../adapters/mcpl/connector.ts';
+import { familyOf } from '../../protocol/agent-id.ts';
 import type { Store } from '../../store/store.ts';
-import type { Server } from './server.ts';
+import type { Key } from '../../store/table.ts';
+import { owed } from '../../store/tables/owed.ts';
 
 interface Owed {
   agent: string;
@@ -9,22 +11,22 @@ interface Owed {
 
 /** The `channels/outgoing/complete`s that a server has yet to be sent. Each stays in the store until it has left. */
 export class OwedCompletes {
-  readonly #waiting = new Map<string, Owed>();
+  readonly #waiting = new Map<Key<unknown>, Owed>();
 
   constructor(
-    private readonly server: Server,
+    private readonly connector: Connector,
     private readonly store: Store,
   ) {}
 
   async load(): Promise<void> {
     this.#waiting.clear();
-    for await (const page of this.store.scan<Owed>(under(keys.owedBy(this.server.id)))) {
-      for (const [key, owed] of page) this.#waiting.set(key, owed);
+    for await (const page of this.store.scan(owed.range(this.connector.id))) {
+      for (const [parts, row] of page) this.#waiting.set(owed.key(...parts), row);
     }
   }
 
   owe<Params extends Owed['params']>(agent: string, params: Params): void {
-    const key = keys.owed(this.server.id, params.inferenceId, params.channelId);
+    const key = owed.key(this.connector.id, params.inferenceId, params.channelId);
     this.store.put(key, { agent, params });
     this.store.after(() => {
       this.#waiting.set(key, { agent, params });
@@ -37,7 +39,7 @@ export class OwedCompletes {
   }
 
   send(): void {
-    const { connector } = this.server;
+    const { connector } = this;
     if (this.store.failure) return;
     for (const [key, { params }] of this.#waiting) {
       if (connector.state !== 'ready') return;

@@ -1,15 +1,18 @@
 import { setImmediate } from 'node:timers';
+import { monotonic, within, type Clock } from '../../adapters/clock.ts';
+import { Connector } from '../../adapters/mcpl/connector.ts';
+import type { ConnectorHost, ServerSettings } from '../../adapters/mcpl/contract.ts';
+import { dialBuiltIn } from '../../connectors/built-in.ts';
 import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
 import type { Json, ToolSpec } from '../../protocol/messages.ts';
 import type { ServerStatus } from '../../protocol/operator.ts';
-import { keys } from '../../store/keys.ts';
+import type { HostTrace } from '../../protocol/traces.ts';
+import { cursors } from '../../store/tables/cursors.ts';
+import { servers } from '../../store/tables/servers.ts';
 import { admit } from './admission/admit.ts';
-import { within } from '../../adapters/clock.ts';
-import { Connector } from '../../adapters/mcpl/connector.ts';
-import type { ConnectorHost, ServerSettings } from '../../adapters/mcpl/contract.ts';
-import type { World } from '../world.ts';
+import type { AdmissionPorts } from './admission/ports.ts';
 import { Channels, type ChannelChange } from './channels.ts';
-import { Doors } from './open-channels.ts';
+import { OpenChannels } from './open-channels.ts';
 import { OwedCompletes } from './owed-completes.ts';
 
 /** How long after a server was lost a publish still waits for it. */
@@ -22,17 +25,33 @@ interface Remembered {
   tools: ToolSpec[];
 }
 
+export interface ServerPorts extends AdmissionPorts {
+  /** False when a command has opened a stopped store. */
+  attended: boolean;
+  trace(trace: HostTrace): void;
+  /** Its grant or its tools have changed. */
+  offerChanged(): void;
+  channelsChanged(channels: Channels): void;
+}
+
+/** The servers that one agent uses. */
+export interface ServerSet {
+  readonly servers: readonly Server[];
+  server(id: string): Server | undefined;
+}
+
 /** One configured server as the host knows it. What it last offered outlives its connection, so prompts stay the same. */
 export class Server implements ConnectorHost {
   readonly connector: Connector;
   readonly channels: Channels;
-  readonly doors: Doors;
+  readonly openChannels: OpenChannels;
   readonly owed: OwedCompletes;
   /** Pending for as long as a turn should wait for the first handshake. */
   warmingUp: Promise<unknown> | undefined;
   /** Resolves at its first registration of channels. */
   readonly hasRegistered: Promise<void>;
 
+  readonly #clock: Clock;
   #registered!: () => void;
   #remembered: Remembered = { grant: [], tools: [] };
   #started: Promise<void> | undefined;
@@ -44,13 +63,23 @@ export class Server implements ConnectorHost {
   constructor(
     readonly id: string,
     readonly settings: ServerSettings,
-    private readonly world: World,
+    private readonly ports: ServerPorts,
   ) {
-    this.connector = new Connector(id, settings, this, world.clock);
-    this.channels = new Channels(id, world.store, settings.legacyPublish);
-    this.doors = new Doors(this, world);
-    this.owed = new OwedCompletes(this, world.store);
-    this.#lostAt = world.clock.now();
+    const { store, recipients } = ports;
+    this.#clock = monotonic(ports.clock);
+    const connect = settings.connect ?? dialBuiltIn(settings, this.#clock);
+    this.connector = new Connector(id, { ...settings, connect }, this, this.#clock);
+    this.channels = new Channels(id, store, settings.legacyPublish);
+    this.openChannels = new OpenChannels({
+      store,
+      channels: this.channels,
+      connector: this.connector,
+      canClose: () => this.grant.includes('channels.lifecycle'),
+      listeners: () => recipients.listening(id),
+      diagnostic: (text) => this.diagnostic(text),
+    });
+    this.owed = new OwedCompletes(this.connector, store);
+    this.#lostAt = this.#clock.now();
     this.hasRegistered = new Promise((resolve) => (this.#registered = resolve));
   }
 
@@ -63,7 +92,7 @@ export class Server implements ConnectorHost {
   }
 
   async load(): Promise<void> {
-    this.#remembered = this.world.store.get<Remembered>(keys.server(this.id)) ?? this.#remembered;
+    this.#remembered = this.ports.store.get(servers.key(this.id)) ?? this.#remembered;
     await Promise.all([this.channels.load(), this.owed.load()]);
   }
 
@@ -71,7 +100,7 @@ export class Server implements ConnectorHost {
   start(): Promise<void> {
     if (!this.#started) {
       this.#started = this.connector.start();
-      this.warmingUp = within(this.world.clock, WARM_UP_MS, this.#started).finally(() => (this.warmingUp = undefined));
+      this.warmingUp = within(this.#clock, WARM_UP_MS, this.#started).finally(() => (this.warmingUp = undefined));
     }
     return this.#started;
   }
@@ -82,7 +111,7 @@ export class Server implements ConnectorHost {
     this.#remember({});
     await this.owed.load();
     this.owed.send();
-    void this.doors.reopen();
+    void this.openChannels.reopen();
   }
 
   async close(): Promise<void> {
@@ -121,8 +150,8 @@ export class Server implements ConnectorHost {
       else if (this.connector.state === 'closed') finish(false);
     };
     // A command on a stopped store has not tried to connect, so what is queued must stay queued for the next start.
-    const tried = this.world.attended || this.#started;
-    const cancelTimer = tried ? this.world.clock.at(this.#lostAt + AWAY_MS, () => finish(false)) : undefined;
+    const tried = this.ports.attended || this.#started;
+    const cancelTimer = tried ? this.#clock.at(this.#lostAt + AWAY_MS, () => finish(false)) : undefined;
     this.#watchers.add(check);
     check();
     return cancel;
@@ -132,7 +161,7 @@ export class Server implements ConnectorHost {
     this.#connected = true;
     this.#reason = undefined;
     this.#remember({ grant });
-    this.world.trace({ type: 'mcpl:server-connected', serverId: this.id, grant: [...grant] });
+    this.ports.trace({ type: 'mcpl:server-connected', serverId: this.id, grant: [...grant] });
     this.owed.send();
   }
 
@@ -145,25 +174,25 @@ export class Server implements ConnectorHost {
   }
 
   disconnected(reason: string): void {
-    if (this.#connected) this.#lostAt = this.world.clock.now();
+    if (this.#connected) this.#lostAt = this.#clock.now();
     if (this.#connected || reason !== this.#reason)
-      this.world.trace({ type: 'mcpl:server-disconnected', serverId: this.id, reason });
+      this.ports.trace({ type: 'mcpl:server-disconnected', serverId: this.id, reason });
     this.#connected = false;
     this.#reason = reason;
     this.channels.disconnected();
-    this.doors.forget();
+    this.openChannels.forget();
   }
 
   /** Taken even while stopping or while the store is down: a connector registers once, and queued speech needs it. */
   async channelsChanged(change: ChannelChange): Promise<Map<string, string>> {
     const refused = this.channels.change(change);
-    this.doors.forget(change.removed);
+    this.openChannels.forget(change.removed);
     this.#registered();
     this.#changed();
-    this.world.agents.serverIsBack(this);
-    await this.world.store.committed().catch(() => undefined);
+    this.ports.channelsChanged(this.channels);
+    await this.ports.store.committed().catch(() => undefined);
     // Some connectors serve one request at a time, so the answer to this one must leave before any `channels/open`.
-    setImmediate(() => void this.doors.reopen(change.upserted.map(({ id }) => id)));
+    setImmediate(() => void this.openChannels.reopen(change.upserted.map(({ id }) => id)));
     return refused;
   }
 
@@ -172,35 +201,35 @@ export class Server implements ConnectorHost {
   }
 
   get listens(): boolean {
-    return this.world.attended;
+    return this.ports.attended;
   }
 
   async cursor(): Promise<Json | undefined> {
-    await this.world.store.committed();
-    return this.world.store.get(keys.cursor(this.id));
+    await this.ports.store.committed();
+    return this.ports.store.get(cursors.key(this.id));
   }
 
   async saveCursor(cursor: Json): Promise<void> {
-    this.world.assertAccepting();
-    this.world.store.put(keys.cursor(this.id), cursor);
-    await this.world.store.committed();
+    this.ports.assertAccepting();
+    this.ports.store.put(cursors.key(this.id), cursor);
+    await this.ports.store.committed();
   }
 
   async admit(items: (IncomingMessage | PushEvent)[]): Promise<Admission[]> {
-    const admissions = admit(this.world, this, items);
-    await this.world.store.committed();
+    const admissions = admit(this.ports, this, items);
+    await this.ports.store.committed();
     return admissions;
   }
 
   model(): ReturnType<ConnectorHost['model']> {
-    const [definition] = this.world.agents.listening(this.id);
-    return definition && this.world.attended
+    const [definition] = this.ports.recipients.listening(this.id);
+    return definition && this.ports.attended
       ? { model: definition.model, contextWindow: definition.settings.contextBudgetTokens }
       : undefined;
   }
 
   diagnostic(text: string): void {
-    this.world.trace({ type: 'mcpl:server-diagnostic', serverId: this.id, text });
+    this.ports.trace({ type: 'mcpl:server-diagnostic', serverId: this.id, text });
   }
 
   #changed(): void {
@@ -209,8 +238,8 @@ export class Server implements ConnectorHost {
 
   #remember(change: Partial<Remembered>): void {
     const next = { ...this.#remembered, ...change };
-    if (JSON.stringify(next) !== JSON.stringify(this.#remembered)) this.world.agents.serversChanged();
+    if (JSON.stringify(next) !== JSON.stringify(this.#remembered)) this.ports.offerChanged();
     this.#remembered = next;
-    this.world.store.put(keys.server(this.id), next);
+    this.ports.store.put(servers.key(this.id), next);
   }
 }

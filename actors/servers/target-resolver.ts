@@ -1,6 +1,5 @@
 import { listPlaces, nearLabels, placeOf, resolveTarget, type Resolved } from '../../machines/rules/targets.ts';
 import {
-  conversationKey,
   describeConversation,
   inline,
   sameChannel,
@@ -8,9 +7,7 @@ import {
   UNROUTABLE,
 } from '../../protocol/conversation.ts';
 import type { Conversation, Unroutable } from '../../protocol/conversation.ts';
-import { keys } from '../../store/keys.ts';
-import type { Definition } from '../agent/definition.ts';
-import type { World } from '../world.ts';
+import type { ServerSet } from './server.ts';
 
 export interface Selectors {
   channelId?: string;
@@ -19,29 +16,26 @@ export interface Selectors {
 }
 
 /** Where one agent can speak, as the registry stands now. A fork reaches only its home. */
-export class Reach {
+export class TargetResolver {
   constructor(
-    private readonly world: World,
-    private readonly definition: Definition,
+    private readonly servers: ServerSet,
     private readonly home: Conversation | null,
+    private readonly isAForksHome: (conversation: Conversation) => boolean,
   ) {}
 
   unroutable(conversation: Conversation): Unroutable | undefined {
     if (conversation.kind === 'surface') return undefined;
-    const server = this.definition.server(conversation.serverId);
+    const server = this.servers.server(conversation.serverId);
     return server ? server.channels.unroutable(conversation) : 'unregistered';
   }
 
   /** As `unroutable`, for a place that the host would choose for the agent. */
   noRoute(conversation: Conversation): Unroutable | undefined {
-    const mayBeAHome =
-      !this.home && this.world.agents.listening(conversation.serverId).some(({ settings }) => settings.forks);
-    const isAHome = mayBeAHome && this.world.store.get(keys.home(conversationKey(conversation)));
-    return isAHome ? 'fork-home' : this.unroutable(conversation);
+    return !this.home && this.isAForksHome(conversation) ? 'fork-home' : this.unroutable(conversation);
   }
 
   relabel(conversation: Conversation): Conversation {
-    const label = this.definition.server(conversation.serverId)?.channels.get(conversation.channelId)?.label;
+    const label = this.servers.server(conversation.serverId)?.channels.get(conversation.channelId)?.label;
     return label === undefined || conversation.kind !== 'channel' ? conversation : { ...conversation, label };
   }
 
@@ -98,6 +92,6 @@ export class Reach {
   }
 
   get #directories() {
-    return this.definition.servers.map(({ channels }) => channels);
+    return this.servers.servers.map(({ channels }) => channels);
   }
 }

@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { placeOf, type Resolved } from '../../machines/rules/targets.ts';
 import { describeConversation, inline, sameChannel, UNROUTABLE, type Unroutable } from '../../protocol/conversation.ts';
 import type { IncomingMessage } from '../../protocol/mcpl.ts';
-import type { Receipt } from '../../protocol/operator.ts';
+import type { Draft, Receipt } from '../../protocol/operator.ts';
 import { quote, readBlocks } from '../../prompt/present.ts';
 import { failureNotice } from '../../prompt/notices.ts';
-import { handler, refuse, reply, type CallResult, type CallSite } from './handler.ts';
+import type { CallResult, CallSite } from './call-site.ts';
+import { handler, refuse, reply } from './handler.ts';
 
 const MAX_LISTED = 150;
 const MAX_BACKSCROLL = 500;
@@ -15,23 +16,25 @@ const channelId = selector.describe('As in "(server / channel-id)".');
 const serverId = selector.optional().describe('Needed when several servers have that channel id.');
 
 /** Where a send with no place of its own goes. */
-export function defaultPlace({ runner, turnId }: CallSite): Resolved {
-  const { reach, home, charts } = runner;
-  const route = turnId !== null && charts.turn?.id === turnId ? charts.route : undefined;
-  if (home) return reach.postable(home);
+export function defaultPlace({
+  agent: { home },
+  targets,
+  turn,
+}: Pick<CallSite, 'agent' | 'targets' | 'turn'>): Resolved {
+  const route = turn?.route;
+  if (home) return targets.postable(home);
   if (route?.state === 'held') return { problem: 'Several conversations could be meant, so name the place.' };
-  if (route && !route.why) return reach.postable(route.candidates[0]!.conversation);
+  if (route && !route.why) return targets.postable(route.candidates[0]!.conversation);
   const why = route?.why && route.why in UNROUTABLE ? `, because ${UNROUTABLE[route.why as Unroutable]}` : '';
   return { problem: `This turn has no route${why}, so name the place.` };
 }
 
-export function resultOf(receipt: Receipt, draftId: string | undefined, { runner }: CallSite): CallResult {
+export function resultOf(receipt: Receipt, draft: Draft | undefined): CallResult {
   if (receipt.outcome === 'delivered') {
     return reply(
       `Delivered to ${describeConversation(receipt.place)}${receipt.messageId === null ? '' : ` as message ${inline(receipt.messageId)}`}.`,
     );
   }
-  const draft = draftId === undefined || runner.disposed ? undefined : runner.drafting.get(draftId);
   return { ...refuse(failureNotice(receipt, draft)), doubt: receipt.outcome === 'unknown' };
 }
 
@@ -46,17 +49,14 @@ export const channelPublish = handler({
     threadId: selector.optional(),
   }),
   async run({ content, ...selectors }, site) {
-    const { reach, speech } = site.runner;
+    const { targets, publish, drafts, turn } = site;
     const selected = Object.values(selectors).some((value) => value !== undefined)
-      ? reach.select(selectors)
+      ? targets.select(selectors)
       : defaultPlace(site);
-    const resolved = 'place' in selected ? reach.postable(selected.place) : selected;
+    const resolved = 'place' in selected ? targets.postable(selected.place) : selected;
     if ('problem' in resolved) return refuse(`Nothing was sent. ${resolved.problem}`);
-    const receipt = await speech.publish(
-      { text: content },
-      { place: resolved.place, source: 'tool', turnId: site.turnId },
-    );
-    return resultOf(receipt, receipt.draftId, site);
+    const receipt = await publish(content, resolved.place, turn?.id ?? null);
+    return resultOf(receipt, receipt.draftId === undefined ? undefined : drafts.get(receipt.draftId));
   },
 });
 
@@ -65,11 +65,11 @@ export const channelList = handler({
   description:
     'List the channels: whether each is open (you hear all of it) or closed, and whether it can be posted to.',
   input: z.object({ match: z.string().optional().describe('Only channels whose label or id contains this.') }),
-  run({ match = '' }, { runner: { definition, home } }) {
+  run({ match = '' }, { servers, agent: { home } }) {
     const wanted = match.toLowerCase();
     const lines: string[] = [];
     let found = 0;
-    for (const { id, channels, doors } of definition.servers) {
+    for (const { id, channels, openChannels } of servers.servers) {
       for (const channel of channels.all()) {
         const place = placeOf(id, channel);
         const listed = home
@@ -82,7 +82,9 @@ export const channelList = handler({
           : channel.target === 'exact'
             ? 'takes posts, in threads too'
             : 'takes posts';
-        lines.push(`${describeConversation(place)}: ${doors.isWanted(channel.id) ? 'open' : 'closed'}; ${posting}`);
+        lines.push(
+          `${describeConversation(place)}: ${openChannels.isWanted(channel.id) ? 'open' : 'closed'}; ${posting}`,
+        );
       }
     }
     if (found > MAX_LISTED) lines.push(`… and ${found - MAX_LISTED} more. Narrow the list with match.`);
@@ -111,20 +113,19 @@ export const channelOpen = handler({
     setSpeechTarget: z.boolean().default(true).describe('False only opens it.'),
     backscroll: z.number().int().min(0).optional().describe('Also return this many earlier messages.'),
   }),
-  async run({ setSpeechTarget, backscroll = 0, ...selectors }, { runner, turnId }) {
-    const selected = runner.reach.select(selectors);
+  async run({ setSpeechTarget, backscroll = 0, ...selectors }, { agent, servers, targets, turn }) {
+    const selected = targets.select(selectors);
     if ('problem' in selected) return refuse(selected.problem);
     const { place } = selected;
-    const { doors } = runner.definition.server(place.serverId)!;
-    const opened = await doors.open(place.channelId, Math.min(backscroll, MAX_BACKSCROLL));
+    const { openChannels } = servers.server(place.serverId)!;
+    const opened = await openChannels.open(place.channelId, Math.min(backscroll, MAX_BACKSCROLL));
     if ('problem' in opened) return refuse(`${describeConversation(place)} did not open: ${opened.problem}.`);
-    doors.choose(runner, place.channelId, true);
+    openChannels.choose(agent, place.channelId, true);
 
-    const { settings, turn } = runner.charts;
-    const routed = turnId !== null && !turn?.silent;
-    const next = settings.proseRouting === 'explicit' ? ' Your next text needs a target.' : ' It is now your route.';
-    const why = runner.reach.unroutable(place);
-    const chooses = setSpeechTarget && !why && runner.kind === 'main';
+    const routed = turn?.silent === false;
+    const next = agent.proseRouting === 'explicit' ? ' Your next text needs a target.' : ' It is now your route.';
+    const why = targets.unroutable(place);
+    const chooses = setSpeechTarget && !why && agent.kind === 'main';
     const speech = why
       ? ` It cannot be posted to, because ${UNROUTABLE[why]}, so your route is unchanged.`
       : chooses && routed
@@ -142,18 +143,18 @@ export const channelClose = handler({
   name: 'channel_close',
   description: 'Close a channel, so that you hear only what addresses you there.',
   input: z.object({ channelId, serverId }),
-  async run(selectors, { runner }) {
-    const selected = runner.reach.channel(selectors);
+  async run(selectors, { agent, servers, targets, committed }) {
+    const selected = targets.channel(selectors);
     if ('problem' in selected) return refuse(selected.problem);
     const { place } = selected;
-    const { doors, grant } = runner.definition.server(place.serverId)!;
+    const { openChannels, grant } = servers.server(place.serverId)!;
     if (!grant.includes('channels.lifecycle'))
       return refuse(`${describeConversation(place)} cannot be closed: its server has only open channels.`);
-    doors.choose(runner, place.channelId, false);
-    if (doors.isWanted(place.channelId))
+    openChannels.choose(agent, place.channelId, false);
+    if (openChannels.isWanted(place.channelId))
       return reply(`${describeConversation(place)} stays open for as long as another agent wants it.`);
-    await runner.world.store.committed();
-    const problem = await doors.close(place.channelId);
+    await committed();
+    const problem = await openChannels.close(place.channelId);
     return problem
       ? refuse(`The server did not close ${describeConversation(place)}: ${inline(problem, 200)}.`)
       : reply(`${describeConversation(place)} is closed.`);
@@ -169,13 +170,13 @@ export const channelAcknowledge = handler({
     messageId: selector,
     value: selector.optional().describe('An emoji to use.'),
   }),
-  async run({ messageId, value, ...selectors }, { runner, signal }) {
-    const selected = runner.reach.channel(selectors);
+  async run({ messageId, value, ...selectors }, { servers, targets, signal }) {
+    const selected = targets.channel(selectors);
     if ('problem' in selected) return refuse(selected.problem);
     const { channelId, serverId } = selected.place;
-    const { connector, doors } = runner.definition.server(serverId)!;
+    const { connector, openChannels } = servers.server(serverId)!;
     if (!connector.can('channels.acknowledge')) return refuse('That server is away, or takes no acknowledgements.');
-    const intent = doors.isWanted(channelId) ? 'seen' : 'seen-not-opening';
+    const intent = openChannels.isWanted(channelId) ? 'seen' : 'seen-not-opening';
     const answer = await connector.request('channels/acknowledge', { channelId, messageId, intent, value }, { signal });
     const { acknowledged, reason } =
       answer.kind === 'result'

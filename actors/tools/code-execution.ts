@@ -23,10 +23,10 @@ export const codeExecution = handler({
     'Top-level await works. Each of your other tools is an async function that takes a dict and returns a string: ' +
     'await server__tool({...}), or await tools["server--tool"]({...}).',
   input,
-  facts: ({ action, background, code = '' }, { scripts }) =>
-    action === 'run' && !background ? { script: scripts!.mightSilence(code) ? 'might-silence' : 'harmless' } : {},
+  facts: ({ action, background, code = '' }, { mightSilence }) =>
+    action === 'run' && !background ? { script: mightSilence(code) ? 'might-silence' : 'harmless' } : {},
   run({ action, background, code = '', time_limit_ms, script_id }, site) {
-    const scripts = site.runner.scripts!;
+    const scripts = site.scripts!;
     if (action === 'list') return scripts.list();
     if (action === 'cancel') return script_id ? scripts.cancel(script_id) : refuse('cancel needs a script_id.');
     return background ? scripts.start(code, time_limit_ms) : scripts.run(code, time_limit_ms, site);

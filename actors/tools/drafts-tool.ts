@@ -3,9 +3,9 @@ import { inline } from '../../protocol/conversation.ts';
 import { textOf } from '../../protocol/messages.ts';
 import type { Draft } from '../../protocol/operator.ts';
 import { draftState } from '../../prompt/notices.ts';
-import type { Runner } from '../agent/agent.ts';
+import type { CallResult, CallSite, DraftActions } from './call-site.ts';
 import { defaultPlace, resultOf, selector } from './channel-tools.ts';
-import { handler, refuse, reply, type CallResult, type CallSite } from './handler.ts';
+import { handler, refuse, reply } from './handler.ts';
 
 const PAGE = 20;
 
@@ -23,11 +23,9 @@ const input = z.object({
   offset: z.number().int().min(0).default(0).describe('For list: how many of the newest to pass over.'),
 });
 
-async function listing({ id, world }: Runner, offset: number): Promise<string> {
-  const drafts = (await world.drafts.list({ agent: id, limit: PAGE, offset }, true)).map(
-    (draft) => `${draftState(draft)}: ${JSON.stringify(inline(draft.text, 100))}`,
-  );
-  const open = world.drafts.countOpen(id, true);
+async function listing(own: DraftActions, offset: number): Promise<string> {
+  const { drafts: page, open } = await own.page(offset, PAGE);
+  const drafts = page.map((draft) => `${draftState(draft)}: ${JSON.stringify(inline(draft.text, 100))}`);
   const more = open - offset - drafts.length;
   return (
     [...drafts, ...(more > 0 ? [`… and ${more} older. List again with offset ${offset + PAGE}.`] : [])].join('\n') ||
@@ -40,15 +38,15 @@ async function resend(
   { destination, threadId, confirmDuplicate }: z.output<typeof input>,
   site: CallSite,
 ): Promise<CallResult> {
-  const { runner, turnId, signal } = site;
+  const { drafts: own, targets, turn, signal } = site;
   const place = () => {
-    if (destination !== undefined) return runner.reach.target(destination, threadId);
+    if (destination !== undefined) return targets.target(destination, threadId);
     return threadId === undefined ? defaultPlace(site) : { problem: 'threadId needs a destination.' };
   };
-  const outcome = await runner.drafting.resend(drafts, { place, confirmDuplicate, turnId, signal });
+  const outcome = await own.resend(drafts, { place, confirmDuplicate, turnId: turn?.id ?? null, signal });
   if ('problem' in outcome) return refuse(outcome.problem);
 
-  const results = outcome.receipts.map((receipt, index) => resultOf(receipt, drafts[index]!.id, site));
+  const results = outcome.receipts.map((receipt, index) => resultOf(receipt, own.get(drafts[index]!.id)));
   const lines = drafts.map(
     ({ id }, index) => `${id}: ${results[index] ? textOf(results[index].content) : 'Not tried.'}`,
   );
@@ -63,20 +61,20 @@ export const draftsTool = handler({
     'Text of yours that was not posted is kept as drafts. List or read them, resend them word for word and in order, or dismiss them.',
   input,
   async run(args, site) {
-    const { runner } = site;
-    if (args.action === 'list') return reply(await listing(runner, args.offset));
+    const { drafts: own } = site;
+    if (args.action === 'list') return reply(await listing(own, args.offset));
     const ids = [...new Set(args.draftIds)];
-    const drafts = ids.flatMap((id) => runner.drafting.get(id) ?? []);
+    const drafts = ids.flatMap((id) => own.get(id) ?? []);
     if (ids.length === 0 || drafts.length < ids.length) {
       const unknown = ids.filter((id) => !drafts.some((draft) => draft.id === id)).map((id) => `"${inline(id)}"`);
       return refuse(
-        `${ids.length > 0 ? `You have no draft ${unknown.join(', ')}` : 'Give draftIds'}. Yours are:\n${await listing(runner, 0)}`,
+        `${ids.length > 0 ? `You have no draft ${unknown.join(', ')}` : 'Give draftIds'}. Yours are:\n${await listing(own, 0)}`,
       );
     }
     if (args.action === 'read')
       return reply(drafts.map((draft) => `${draftState(draft)}:\n${draft.text}`).join('\n\n'));
     if (args.action === 'resend') return resend(drafts, args, site);
-    const problems = ids.map((id) => runner.drafting.dismiss(id));
+    const problems = ids.map((id) => own.dismiss(id));
     return (problems.some(Boolean) ? refuse : reply)(
       ids.map((id, index) => problems[index] ?? `Draft ${id} is dismissed.`).join('\n'),
     );

@@ -1,32 +1,15 @@
 import { z } from 'zod';
-import type { Conversation } from '../../protocol/conversation.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Call } from '../../protocol/events.ts';
-import { textPart, type ToolOutput, type ToolSpec } from '../../protocol/messages.ts';
-import type { Runner } from '../agent/agent.ts';
+import { textPart, type ToolSpec } from '../../protocol/messages.ts';
+import type { CallResult, CallSite, FactPorts } from './call-site.ts';
 
-/** `doubt`: an error after which the call may still have taken effect. `chosen`: the turn's new route. */
-export type CallResult = ToolOutput & { doubt?: boolean; chosen?: Conversation };
-
-export interface CallSite {
-  runner: Runner;
-  signal: AbortSignal;
-  /** Both are null for a background script's call. */
-  turnId: string | null;
-  roundId: number | null;
-  callId: number;
-}
-
-/** A tool as the runner uses it, whoever provides it. */
+/** A tool as an agent uses it, whoever provides it. */
 export interface Handler<Input = unknown> {
   readonly spec: ToolSpec;
   parse(input: Record<string, unknown>): { input: Input } | { problem: string };
-  /** What the charts must know before it runs. Texts that it keeps go into `words`. */
-  facts?(
-    input: Input,
-    runner: Runner,
-    words: Record<string, string>,
-  ): Pick<Call, 'seconds' | 'announcement' | 'script' | 'names'>;
+  /** What the charts must know before it runs. */
+  facts?(input: Input, ports: FactPorts): Pick<Call, 'seconds' | 'announcement' | 'script' | 'names'>;
   run(input: Input, site: CallSite): CallResult | Promise<CallResult>;
 }
 

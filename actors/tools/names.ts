@@ -1,18 +1,5 @@
 import { digest } from '../../store/digest.ts';
 
-export const BUILT_IN_NAMES: readonly string[] = [
-  'skip_reply',
-  'think',
-  'sleep',
-  'channel_list',
-  'channel_open',
-  'channel_close',
-  'channel_publish',
-  'channel_acknowledge',
-  'drafts',
-  'code_execution',
-];
-
 const MAX_LENGTH = 64;
 
 /** `server--tool` in the characters that every provider takes. One that is too long or is taken ends in a digest. */

@@ -2,7 +2,8 @@ import type { z } from 'zod';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { ContentPart } from '../../protocol/messages.ts';
 import { within } from '../../adapters/clock.ts';
-import { handler, refuse, reply, type CallResult, type Handler } from './handler.ts';
+import type { CallResult } from './call-site.ts';
+import { handler, refuse, reply, type Handler } from './handler.ts';
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 
@@ -51,15 +52,15 @@ export const handlerOf = (own: Tool): Handler =>
     name: own.name,
     description: own.description,
     input: own.input,
-    async run(input, { runner, signal, turnId }) {
+    async run(input, { agent, clock, signal, turn }) {
       const { timeoutMs = DEFAULT_TIMEOUT_MS } = own;
-      const { candidates = [] } = (turnId !== null && runner.charts.turn) || {};
-      const conversation = runner.home ?? (candidates.length === 1 ? candidates[0]!.conversation : undefined);
+      const { candidates = [] } = turn?.route ?? {};
+      const conversation = agent.home ?? (candidates.length === 1 ? candidates[0]!.conversation : undefined);
       // Made only for a tool that asks for it, since a signal costs more than the rest of a call.
       let abort: AbortController | undefined;
       let givenUp = false;
       const value = own.run(input, {
-        agentName: runner.id,
+        agentName: agent.id,
         conversation,
         get signal() {
           abort ??= new AbortController();
@@ -68,7 +69,7 @@ export const handlerOf = (own: Tool): Handler =>
         },
       });
       if (typeof (value as PromiseLike<unknown> | null)?.then !== 'function') return resultOf(value);
-      const result = await within(runner.world.clock, timeoutMs, Promise.resolve(value).then(resultOf), signal);
+      const result = await within(clock, timeoutMs, Promise.resolve(value).then(resultOf), signal);
       givenUp = !result;
       if (givenUp) abort?.abort();
       return (

@@ -4,7 +4,8 @@ import { canSilence, roleOf } from '../../machines/turn/calls.ts';
 import type { Call } from '../../protocol/events.ts';
 import type { ToolSpec } from '../../protocol/messages.ts';
 import type { ChartSettings } from '../../protocol/snapshot.ts';
-import type { AgentKind } from '../agent/definition.ts';
+import type { AgentKind } from '../../protocol/agent-id.ts';
+import { BUILT_IN_NAMES } from '../../protocol/tool-names.ts';
 import type { AgentSettings } from '../options.ts';
 import { textTokens } from '../../prompt/budget.ts';
 import type { Server } from '../servers/server.ts';
@@ -12,7 +13,7 @@ import { channelAcknowledge, channelClose, channelList, channelOpen, channelPubl
 import { codeExecution } from './code-execution.ts';
 import { draftsTool } from './drafts-tool.ts';
 import type { Handler } from './handler.ts';
-import { BUILT_IN_NAMES, offeredName } from './names.ts';
+import { offeredName } from './names.ts';
 import { handlerOf } from './tool.ts';
 import { skipReply, sleep, THINK } from './turn-tools.ts';
 

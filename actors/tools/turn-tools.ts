@@ -1,12 +1,13 @@
 /** Tools whose whole effect is on the turn. The charts carry it out from the call itself, so running one only answers. */
 import { z } from 'zod';
 import type { AgentConfig } from '../../protocol/config.ts';
-import { handler, refuse, reply, type CallSite } from './handler.ts';
+import type { CallSite } from './call-site.ts';
+import { handler, refuse, reply } from './handler.ts';
 
 const MAX_SLEEP_SECONDS = 86_400;
 
-const inATurn = ({ turnId }: CallSite, text: string) =>
-  turnId === null ? refuse('A background script has no turn to end.') : reply(text);
+const inATurn = ({ turn }: Pick<CallSite, 'turn'>, text: string) =>
+  !turn ? refuse('A background script has no turn to end.') : reply(text);
 
 export const skipReply = handler({
   name: 'skip_reply',
@@ -56,12 +57,9 @@ export const sleep = handler({
     announce: z.boolean().default(true).describe('Say so, where your plain text would go.'),
     message: z.string().optional().describe('The announcement, in your own words.'),
   }),
-  facts({ seconds, announce, message }, runner, words) {
-    if (!announce) return { seconds };
-    const text = message?.trim() || `I am away for ${inWords(seconds)}.`;
-    const announcement = runner.speech.keep({ text });
-    words[announcement] = text;
-    return { seconds, announcement };
-  },
+  facts: ({ seconds, announce, message }, { newSegment }) =>
+    announce
+      ? { seconds, announcement: newSegment(message?.trim() || `I am away for ${inWords(seconds)}.`) }
+      : { seconds },
   run: ({ seconds }, site) => inATurn(site, `Your turn ends here, and you sleep for ${inWords(seconds)}.`),
 });

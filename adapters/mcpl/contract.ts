@@ -2,9 +2,9 @@ import type { ServerConfig } from '../../protocol/config.ts';
 import type { Dial } from '../../protocol/link.ts';
 import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
 import type { Json, ToolSpec } from '../../protocol/messages.ts';
-import type { Model } from '../models/model.ts';
+import type { Model } from '../../protocol/model.ts';
 
-/** Exactly one of `url`, `command` and `connect` is set. */
+/** `connect` comes first. Without it, exactly one of `url` and `command` is set. */
 export type ServerSettings = ServerConfig & { connect?: Dial };
 
 /** How a request to a server ended. Only `unsent` proves that the server did nothing. */

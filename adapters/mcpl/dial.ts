@@ -1,18 +1,14 @@
-import { BUILT_IN } from '../../connectors/built-in.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { checkUrl, dialUrl } from '../../protocol/server-url.ts';
 import type { Clock } from '../clock.ts';
 import type { ServerSettings } from './contract.ts';
 
-/** The transport that the settings call for, loaded at its first use. It serves every connection to that server. */
-export function dialFor(settings: ServerSettings, clock: Clock): Dial {
-  let chosen: Dial | undefined;
-  return settings.connect ?? (async (listener, signal) => (chosen ??= await choose(settings, clock))(listener, signal));
-}
+/** The transport that the settings call for. Each is loaded only when it is used. */
+export const dialFor = (settings: ServerSettings, clock: Clock): Dial =>
+  settings.connect ?? (async (listener, signal) => (await choose(settings, clock))(listener, signal));
 
 async function choose(settings: ServerSettings, clock: Clock): Promise<Dial> {
-  const { platform, command, args, env, cwd, url, token, headers = {} } = settings;
-  if (platform) return BUILT_IN[platform](settings, clock);
+  const { command, args, env, cwd, url, token, headers = {} } = settings;
   if (command !== undefined) return (await import('./stdio.ts')).stdio({ command, args, env, cwd });
   if (url === undefined) throw new Error('a server needs a "url" or a "command"');
   const mistake = checkUrl(url);

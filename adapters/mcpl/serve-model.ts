@@ -3,7 +3,7 @@ import { isBlank, textOrContent } from '../../protocol/mcpl-content.ts';
 import { fieldsOf, firstIssue, lenient } from '../../protocol/mcpl-fields.ts';
 import { textOf, textPart, type Message } from '../../protocol/messages.ts';
 import { after } from '../clock.ts';
-import { modelInfoOf } from '../models/model.ts';
+import { modelInfoOf } from '../../protocol/model.ts';
 import { contentParts } from './content-parts.ts';
 import { checkFeatureSet } from './grant.ts';
 import type { Handler } from './handler.ts';

@@ -3,7 +3,7 @@ import type { Message, ToolSpec } from '../../protocol/messages.ts';
 import { fitAnthropic } from './fit-anthropic.ts';
 import { convertMessage, narrateCalls, type Converted, type PromptMessage } from './convert-message.ts';
 import { memoize, memoizeEach } from './memoize.ts';
-import type { ModelRequest } from './model.ts';
+import type { ModelRequest } from '../../protocol/model.ts';
 import { objectSchema } from './object-schema.ts';
 import type { Dialect } from './provider.ts';
 import { wellFormedJson } from './well-formed.ts';

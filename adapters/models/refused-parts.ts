@@ -1,6 +1,6 @@
 import { textPart, type Message } from '../../protocol/messages.ts';
 import { UNSHOWN_IMAGE } from './convert-message.ts';
-import type { Model } from './model.ts';
+import type { Model } from '../../protocol/model.ts';
 
 interface Remedy {
   complaint: RegExp;

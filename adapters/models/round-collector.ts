@@ -2,7 +2,7 @@ import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart } from '@ai
 import type { AssistantPart, CallPart, ProviderData, ReasoningPart, TextPart } from '../../protocol/messages.ts';
 import { isRecord } from '../../protocol/mcpl-fields.ts';
 import { parseJson } from './json-object.ts';
-import type { ModelResult } from './model.ts';
+import type { ModelResult } from '../../protocol/model.ts';
 
 type StreamPart<Type> = Extract<LanguageModelV3StreamPart, { type: Type }>;
 

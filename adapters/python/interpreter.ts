@@ -101,3 +101,8 @@ const unrun = (status: ScriptResult['status'], stderr: string): ScriptResult => 
   stdout: '',
   stderr,
 });
+
+export type Python = Pick<Interpreter, 'run' | 'alive' | 'close'>;
+
+/** Gives a stand-in for the Python process, as a simulation needs. */
+export type MakeInterpreter = (options: ConstructorParameters<typeof Interpreter>[0]) => Python;

@@ -1,4 +1,4 @@
-import { systemClock, type Clock } from '../../adapters/clock.ts';
+import { monotonic, systemClock, type Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import type { Json } from '../../protocol/messages.ts';
 import { Bridge, type Memory } from './bridge.ts';
@@ -18,7 +18,8 @@ export interface ConnectorOptions<Cursor extends Json> {
  * long as the connection to the platform, so the host reports an outage, holds its posts, and dials again with back-off.
  */
 export function connector<Cursor extends Json = Json>(options: ConnectorOptions<Cursor>): Dial {
-  const { name, clock = systemClock } = options;
+  const { name } = options;
+  const clock = monotonic(options.clock ?? systemClock);
   let unavailable: { error: Unavailable; until: number } | undefined;
   const memory: Memory = {
     failed(error) {

@@ -81,6 +81,7 @@ export interface Platform<Cursor extends Json = Json> {
 export interface ConnectContext {
   /** Aborts when this connection is over. Let go of everything then. */
   signal: AbortSignal;
+  /** For waits and timeouts. It does not tell the date. */
   clock: Clock;
 }
 

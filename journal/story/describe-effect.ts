@@ -1,5 +1,5 @@
 import { describeConversation, inline } from '../../protocol/conversation.ts';
-import type { Effect, GateDecision } from '../../protocol/effects.ts';
+import type { Effect, EffectOf, GateDecision } from '../../protocol/effects.ts';
 import {
   describeCauses,
   describeEnding,
@@ -15,6 +15,14 @@ export const GATED: Record<GateDecision, string> = {
   debounce: 'wakes the agent after a pause',
   store: 'stored',
   braked: 'stored by the loop brake',
+};
+
+const CALL_ENDINGS: Record<EffectOf<'call-ended'>['outcome'], string> = {
+  ok: 'is finished',
+  failed: 'is finished, with an error',
+  doubt: 'is in doubt',
+  interrupted: 'is closed with no result',
+  dropped: 'had been closed, so its result is dropped',
 };
 
 /** What the charts decided, in one line. */
@@ -34,6 +42,10 @@ export function describeEffect(effect: Effect): string {
       return `Show the model its notices${effect.items ? ' and unread items' : ', but no items'}`;
     case 'infer':
       return `Ask the model, in stream ${effect.streamId}${effect.holdTokens ? ', holding its tokens back' : ''}`;
+    case 'keep-round':
+      return 'Add the round to the history';
+    case 'keep-summary':
+      return 'Put the summary in the place of the oldest history';
     case 'compact':
       return 'Summarise the oldest history';
     case 'mask':
@@ -44,6 +56,14 @@ export function describeEffect(effect: Effect): string {
       return 'Abandon the model request and the running tools';
     case 'run-tool':
       return effect.refusal ? `Refuse call ${effect.callId} (${effect.refusal})` : `Run call ${effect.callId}`;
+    case 'call-ended':
+      return `Call ${effect.callId} ${CALL_ENDINGS[effect.outcome]}`;
+    case 'expand':
+      return `In ${effect.segment}, {{unsent}} stands for draft ${effect.draftId}`;
+    case 'draft':
+      return `${effect.reason ? 'The new draft' : 'Draft'} ${effect.id} is ${effect.state}`;
+    case 'objection':
+      return `Refuse it: ${inline(effect.detail, 300)}`;
     case 'fate':
       return `${effect.announcement ? 'Announcement' : 'Segment'} ${effect.segment} is ${describeFate(effect.fate)}`;
     case 'publish':

@@ -1,5 +1,5 @@
 import { describeConversation, inline } from '../../protocol/conversation.ts';
-import type { EventOf, ItemFacts } from '../../protocol/events.ts';
+import type { EventOf, ItemFacts, RoundEvent } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
 import { plural, toolName } from './phrases.ts';
 
@@ -23,7 +23,7 @@ function admitted({ items, removed = [] }: EventOf<'admitted'>): string {
   return removed.length > 0 ? `${came}, in place of ${gone}` : came;
 }
 
-function roundEnded({ parts, truncated }: EventOf<'round-ended'>): string {
+function roundEnded({ parts, truncated }: RoundEvent): string {
   const calls = parts.flatMap((part) => (part.type === 'call' ? [toolName(part.call)] : []));
   const prose = parts.length - calls.length;
   const did = [prose > 0 && `wrote ${plural(prose, 'segment')}`, calls.length > 0 && `called ${calls.join(', ')}`];
@@ -44,6 +44,7 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
     case 'boundary':
       return `The next request was put together, with ${plural(event.arrivals.length, 'new message')}`;
     case 'round-ended':
+    case 'tool-calls':
       return roundEnded(event);
     case 'round-refused':
       return 'The provider refused the request';
@@ -79,6 +80,12 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
       return `The channel for ${event.segment} is ready`;
     case 'server-back':
       return `${inline(event.serverId)} came back`;
+    case 'resend-requested':
+      return `A resend of ${event.draftIds.join(', ')} was asked for`;
+    case 'resend-ended':
+      return 'The resend is over';
+    case 'dismiss-requested':
+      return `Draft ${event.draftId} was to be dismissed`;
     case 'receipt-late':
       return `A late receipt says that ${event.segment} ${event.outcome === 'failed' ? 'failed' : 'was delivered'}`;
     case 'deadline':

@@ -30,6 +30,25 @@ export function agree(a: unknown, b: unknown): boolean {
   return true;
 }
 
+/** The effects, and the fields of effects, that each version of the charts added. An older log cannot have them. */
+const ADDED_IN: Record<number, { effects: Effect['type'][]; fields: string[] }> = {
+  2: {
+    effects: ['keep-round', 'keep-summary', 'call-ended', 'expand', 'draft', 'objection'],
+    fields: ['conversations', 'bounces', 'draftId', 'opens'],
+  },
+};
+
+/** Effects as that version of the charts would have written them. */
+function asOf(chartVersion: number, effects: Effect[]): Effect[] {
+  for (let version = CHART_VERSION; version > chartVersion; version--) {
+    const { effects: types = [], fields = [] } = ADDED_IN[version] ?? {};
+    effects = effects
+      .filter(({ type }) => !types.includes(type))
+      .map((effect) => Object.fromEntries(Object.entries(effect).filter(([key]) => !fields.includes(key))) as Effect);
+  }
+  return effects;
+}
+
 /** Runs one agent's steps, in order and from a checkpoint, through the production charts. */
 export class Replayer {
   #charts!: Charts;
@@ -46,7 +65,7 @@ export class Replayer {
     try {
       this.#load(step);
       before?.(this.#charts);
-      effects = this.#charts.send(step.event, step.at);
+      effects = asOf(this.#chartVersion, this.#charts.send(step.event, step.at));
     } catch (error) {
       return { step, chartVersion: this.#chartVersion, kind: 'fault', fault: messageOf(error) };
     }

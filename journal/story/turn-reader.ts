@@ -69,6 +69,7 @@ export class TurnReader {
     const { event, words } = this.#step;
     switch (event.type) {
       case 'round-ended':
+      case 'tool-calls':
         this.#endRound({ outcome: 'ended', roundId: event.roundId }, event.usage);
         for (const part of event.parts) {
           if (part.type === 'call') this.#addCall(event.roundId, part.call);

@@ -1,8 +1,9 @@
 import { setup } from 'xstate';
 import { actionsFor, type Outbox } from '../chart.ts';
+import { report } from '../delivery.ts';
 import type { Agent, AgentChartEvent, On } from './context.ts';
 import { afterTurn, awaitServer, dropBounceWake, followScript, serverIsBack, wakeByHand } from './continuations.ts';
-import { admit, isDue, markDue, takeWakes } from './wakes.ts';
+import { admit, askForTurn, isDue, markDue, takeWakes } from './wakes.ts';
 
 const act = actionsFor<Agent, AgentChartEvent>();
 
@@ -17,7 +18,12 @@ const isReleased = ({ context }: When) => context.paused || context.parked === n
 const mayNotStart = (args: When) => isPaused(args) || !aWakeIsDue(args);
 
 const runBackgroundCall = act((_, { call: { callId, refusal } }: On<'tool-called'>) => ({
-  out: [{ type: 'run-tool', roundId: null, callId, ...(refusal && { refusal }) }],
+  out: [{ signal: 'start-call', roundId: null, callId, ...(refusal && { refusal }) }],
+}));
+
+const queuePublish = act((_, { job }: On<'publish-requested'>) => ({ out: [{ signal: 'enqueue', job }] }));
+const refusePublish = act((_, { job }: On<'publish-requested'>) => ({
+  out: report(job, { outcome: 'failed', detail: 'the host is stopping' }),
 }));
 
 const forgetShown = act(({ waiting }) => ({ set: { waiting: waiting.filter(({ tick }) => tick) } }));
@@ -46,6 +52,7 @@ export const agentChart = setup({
     'script-woke': { actions: act(followScript) },
     'script-ended': { actions: act(followScript) },
     'tool-called': { actions: runBackgroundCall },
+    'publish-requested': { actions: queuePublish },
     stop: '.stopped',
   },
   states: {
@@ -65,7 +72,7 @@ export const agentChart = setup({
       ],
     },
     starting: {
-      entry: act(() => ({ out: [{ type: 'start-turn' }] })),
+      entry: act((agent) => ({ out: [askForTurn(agent)] })),
       always: { guard: mayNotStart, target: 'deciding' },
       on: {
         'turn-start': { target: 'inTurn', actions: act(takeWakes) },
@@ -82,6 +89,6 @@ export const agentChart = setup({
     asleep: { always: { guard: isReleased, target: 'deciding' } },
     coolingDown: { always: { guard: isReleased, target: 'deciding' } },
     paused: { always: { guard: isResumed, target: 'deciding' } },
-    stopped: { on: { 'turn-over': { actions: act(afterTurn) } } },
+    stopped: { on: { 'turn-over': { actions: act(afterTurn) }, 'publish-requested': { actions: refusePublish } } },
   },
 });

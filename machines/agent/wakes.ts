@@ -1,6 +1,6 @@
 /** The wakes that items cause: how they wait, and how a turn takes them. */
 import { sameConversation } from '../../protocol/conversation.ts';
-import type { Effect, GateDecision } from '../../protocol/effects.ts';
+import type { Effect, EffectOf, GateDecision } from '../../protocol/effects.ts';
 import type { ItemFacts } from '../../protocol/events.ts';
 import type { AgentData, Continuation, Waiting, WakeCause } from '../../protocol/snapshot.ts';
 import { inferRoute } from '../rules/infer-route.ts';
@@ -98,6 +98,16 @@ function countBotTurn({ botRuns }: Agent, taken: Waiting[]): AgentData['botRuns'
   return [...others, ...counted].slice(-MAX_BOT_RUNS);
 }
 
+/** Names each conversation that the turn could be routed to, since only the registry knows which can be posted to. */
+export function askForTurn({ waiting, continuations, fallback, settings }: Agent): EffectOf<'start-turn'> {
+  const named = [...waiting, ...continuations.flatMap(({ inherited }) => inherited ?? [])];
+  const all = [...named.map(({ conversation }) => conversation), settings.home ?? fallback].filter(
+    (one) => one !== null,
+  );
+  const conversations = all.filter((one, index) => all.findIndex((other) => sameConversation(one, other)) === index);
+  return { type: 'start-turn', conversations, bounces: continuations.find(({ cause }) => cause === 'bounce')?.bounces };
+}
+
 /**
  * A turn takes every waiting item, due or not, since it shows them all. A silent one shows none, so it takes only
  * what is silent. Any turn cancels a self-wake, and any other than a silent one takes over from a failed turn.
@@ -126,6 +136,7 @@ export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
     ]),
   ];
   const unsticking = causes.includes('unstick');
+  const opens = causes.some((cause) => cause !== 're-arm' && cause !== 'unstick') || undefined;
   const started: Effect[] = [
     { type: 'turn-started', turnId, causes },
     ...(unsticking ? [{ type: 'rewind' as const }] : []),
@@ -142,7 +153,7 @@ export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
       {
         signal: 'begin-turn',
         turn: newTurn({ id: turnId, at, silent, unsticking, candidates, unroutable: blocked?.why ?? null }),
-        boundary: { type: 'boundary', arrivals: [], through, asked, overBudget, afterResults },
+        boundary: { type: 'boundary', arrivals: [], through, asked, overBudget, afterResults, opens },
       },
     ],
   };

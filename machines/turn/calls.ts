@@ -1,8 +1,8 @@
 /** What calls do to their round. A script's calls and the model's own are counted by the same code. */
 import { sameConversation } from '../../protocol/conversation.ts';
-import type { Effect } from '../../protocol/effects.ts';
-import type { AgentEvent, Call } from '../../protocol/events.ts';
+import { isRound, type AgentEvent, type Call } from '../../protocol/events.ts';
 import type { ChartSettings, Round, TurnData } from '../../protocol/snapshot.ts';
+import type { Signal } from '../signals.ts';
 import type { On, Turn, TurnChange } from './setup.ts';
 
 /** Tools that post a message, on any server. */
@@ -24,7 +24,7 @@ export function roleOf({
 /** The calls that an event brings. */
 export function callsOf(event: AgentEvent): Call[] {
   if (event.type === 'tool-called') return [event.call];
-  return event.type === 'round-ended' ? event.parts.flatMap((part) => (part.type === 'call' ? [part.call] : [])) : [];
+  return isRound(event) ? event.parts.flatMap((part) => (part.type === 'call' ? [part.call] : [])) : [];
 }
 
 const sendsSilence = ({ proseRouting }: ChartSettings) => proseRouting === 'locus' || proseRouting === 'hybrid';
@@ -39,7 +39,7 @@ export function canSilence(tool: Named, settings: ChartSettings): boolean {
 export type Tally = Pick<TurnData, 'sends' | 'ending'> & { round: Round };
 
 /** Counts one call, and says whether to run it. A call counts by its name even when it is refused. */
-export function count(tally: Tally, call: Call, settings: ChartSettings, at: number): { tally: Tally; run: Effect } {
+export function count(tally: Tally, call: Call, settings: ChartSettings, at: number): { tally: Tally; run: Signal } {
   const { callId, seconds } = call;
   const role = roleOf(call);
   const round = { ...tally.round };
@@ -67,7 +67,7 @@ export function count(tally: Tally, call: Call, settings: ChartSettings, at: num
   round.calls = [...round.calls, { callId, position: call.parent ?? callId, send, ...names }];
   return {
     tally: { round, sends, ending },
-    run: { type: 'run-tool', roundId: round.id, callId, ...(refusal && { refusal }) },
+    run: { signal: 'start-call', roundId: round.id, callId, ...(refusal && { refusal }) },
   };
 }
 

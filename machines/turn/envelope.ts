@@ -1,8 +1,7 @@
 import { sameConversation } from '../../protocol/conversation.ts';
 import type { Fate } from '../../protocol/snapshot.ts';
 import { place } from './round.ts';
-import { needsEnvelope } from './route.ts';
-import { act, turnSetup, type On, type Turn, type When } from './setup.ts';
+import { act, needsEnvelope, turnSetup, type On, type Turn, type When } from './setup.ts';
 
 const BOUNCE: Fate = { kind: 'draft', reason: 'bounced' };
 const PRIVATE: Fate = { kind: 'private', cause: 'envelope' };
@@ -21,7 +20,7 @@ const open = act((turn, event: On<'envelope'>) => {
   return { set: { ...place(turn, event, 'envelope', fate), pin, again: turn.again || event.again === true } };
 });
 
-// The runner reads `pin` too, to tell the model and the hooks where text goes.
+// `pin` also tells the model and the hooks where text goes.
 const unpin = act(() => ({ set: { pin: null } }));
 
 const send = (via: 'pin' | 'route', fate: (turn: Turn) => Fate) =>

@@ -29,14 +29,14 @@ const allSettled = ({ context }: When) => context.pending.length === 0;
 const endAs = (ending: Ending) => act(() => ({ set: { ending } }));
 const clearDeadline = act(() => ({ set: { dueAt: null, coolUntil: 0 } }));
 
-const show = act((turn, { through, asked, afterResults }: On<'boundary'>) => {
+const show = act((turn, { through, asked, afterResults, opens }: On<'boundary'>) => {
   const shows = !turn.silent && through > 0;
   const stale = turn.pending.map((entry) => ({ ...entry, fresh: false }));
   const guardable = turn.settings.toolResultGuard && afterResults === true;
   const guard = guardable === turn.guardable ? undefined : { guardable };
   return {
     set: shows && asked ? { asked, answered: false, pending: stale, ...guard } : guard,
-    out: [{ type: 'show', items: !turn.silent }, ...(shows ? [{ signal: 'items-shown' as const }] : [])],
+    out: [{ type: 'show', items: !turn.silent, opens }, ...(shows ? [{ signal: 'items-shown' as const }] : [])],
   };
 });
 
@@ -47,7 +47,10 @@ const onBoundary = [
 
 const withholdWrapper = act((_, { parts, at }: On<'round-ended'>) => ({
   set: { ending: { kind: 'tool-wrapper' }, at },
-  out: parts.flatMap((part) => (part.type !== 'call' && part.segment ? [withheld(part.segment, 'tool-wrapper')] : [])),
+  out: [
+    { type: 'keep-round' },
+    ...parts.flatMap((part) => (part.type !== 'call' && part.segment ? [withheld(part.segment, 'tool-wrapper')] : [])),
+  ],
 }));
 
 const countInnerCall = act(({ round, sends, ending, settings }, { call, at }: On<'tool-called'>) => {
@@ -142,6 +145,7 @@ export const phase = turnSetup.createStateConfig({
           { guard: isOnlyAWrapper, target: 'settling', actions: withholdWrapper },
           { target: 'routing', actions: act(beginRound) },
         ],
+        'tool-calls': { target: 'routing', actions: act(beginRound) },
         'round-refused': onRoundRefused,
         'round-failed': onRoundFailed,
       },
@@ -169,7 +173,10 @@ export const phase = turnSetup.createStateConfig({
       on: {
         compacted: {
           target: 'preparing',
-          actions: act(({ tried }) => ({ set: { tried: { ...tried, compactions: tried.compactions + 1 } } })),
+          actions: act(({ tried }) => ({
+            set: { tried: { ...tried, compactions: tried.compactions + 1 } },
+            out: [{ type: 'keep-summary' }],
+          })),
         },
         'round-failed': retryOrFail,
       },

@@ -5,7 +5,7 @@ import type { Fate, Placed, Round } from '../../protocol/snapshot.ts';
 import { readsEnvelopes } from '../rules/envelopes.ts';
 import type { Signal } from '../signals.ts';
 import { count, type Tally } from './calls.ts';
-import { streamIdOf, type On, type Turn, type TurnChange, type TurnEvent } from './setup.ts';
+import { answersSurface, streamIdOf, type On, type Turn, type TurnChange, type TurnEvent } from './setup.ts';
 
 const newRound = (id: number): Round => ({
   id,
@@ -20,14 +20,11 @@ const newRound = (id: number): Round => ({
   announcement: null,
 });
 
-export const answersSurface = ({ candidates }: Turn): boolean =>
-  candidates.length === 1 && candidates[0]?.conversation.kind === 'surface';
-
-export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended'>): TurnChange {
+export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended' | 'tool-calls'>): TurnChange {
   const { settings } = turn;
 
   let tally: Tally = { round: newRound(roundId), sends: turn.sends, ending: null };
-  const out: Effect[] = [];
+  const calls: Signal[] = [];
   const raise: TurnEvent[] = [];
   const scripts: number[] = [];
   let mightBeSilenced = false;
@@ -38,16 +35,16 @@ export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended'>
     if (part.type === 'call') {
       const counted = count(tally, part.call, settings, at);
       tally = counted.tally;
-      out.push(counted.run);
+      calls.push(counted.run);
       if (part.call.script) scripts.push(part.call.callId);
       mightBeSilenced ||= part.call.script === 'might-silence';
       continue;
     }
     hasProse ||= part.segment !== null;
     if (part.type === 'envelope' && readsEnvelopes(settings.proseRouting)) {
-      callsBeforeEnvelope = out.length;
+      callsBeforeEnvelope = calls.length;
       raise.push(part);
-    } else if (part.segment !== null) raise.push({ type: 'segment', segment: part.segment });
+    } else if (part.segment !== null) raise.push({ type: 'segment', segment: part.segment, unsent: part.unsent });
   }
 
   const muted = turn.silent || tally.round.privateBy || (settings.proseRouting === 'disabled' && !answersSurface(turn));
@@ -55,7 +52,7 @@ export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended'>
   const round = { ...tally.round, callsBeforeEnvelope };
   return {
     set: { round, sends: tally.sends, ending: tally.ending, at, rounds: turn.rounds + 1, tried: BLANK_TURN.tried },
-    out,
+    out: [{ type: 'keep-round' }, ...calls],
     raise,
   };
 }
@@ -63,12 +60,13 @@ export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended'>
 /** Notes where a segment would go. It goes there at release, unless something silences its round first. */
 export function place(
   { round }: Turn,
-  of: { segment: string | null; announcement?: true },
+  of: { segment: string | null } & Pick<Placed, 'announcement' | 'unsent'>,
   via: Placed['via'],
   fate: Fate,
 ): Partial<Turn> {
   if (!round || of.segment === null) return {};
-  const placed = { segment: of.segment, fate, via, ...(of.announcement && { announcement: true as const }) };
+  const { segment, announcement, unsent } = of;
+  const placed = { segment, fate, via, ...(announcement && { announcement }), ...(unsent && { unsent }) };
   return { round: { ...round, placed: [...round.placed, placed] } };
 }
 

@@ -1,14 +1,9 @@
-import { and, stateIn } from 'xstate';
 import { sameChannel, sameConversation } from '../../protocol/conversation.ts';
 import type { Route } from '../../protocol/effects.ts';
 import type { Arrival } from '../../protocol/events.ts';
 import type { Candidate, Fate, RouteState } from '../../protocol/snapshot.ts';
-import { answersSurface, place } from './round.ts';
-import { act, turnSetup, type On, type Turn, type When } from './setup.ts';
-
-/** In explicit mode only envelopes are posted. A local surface is still answered. */
-export const needsEnvelope = ({ context }: { context: Turn }): boolean =>
-  context.settings.proseRouting === 'explicit' && !answersSurface(context);
+import { place } from './round.ts';
+import { act, needsEnvelope, turnSetup, type On, type Turn, type When } from './setup.ts';
 
 export const isSilentTick = ({ context }: { context: Turn }): boolean => context.silent;
 
@@ -39,8 +34,6 @@ const isFallback = ({ context }: When) => context.candidates[0]?.cause === 'fall
 const calledElsewhere = ({ context, event }: When<'boundary'>) =>
   context.candidates.length > 0 && rivals(context, event.arrivals).length > 0;
 const hasRoutes = ({ context }: When) => !context.silent && context.settings.proseRouting !== 'explicit';
-const isRouted = (args: When<'segment'>) => !needsEnvelope(args);
-const followsRoute = and([stateIn({ envelope: 'route' }), isRouted as () => boolean]) as typeof isRouted;
 
 const announce = (state: RouteState) =>
   act((turn) => ({ out: [{ type: 'route', turnId: turn.id, route: routeOf(turn, state) }] }));
@@ -58,7 +51,7 @@ const choose = act((_, { place }: On<'place-chosen'>) => ({
 
 /** What becomes of prose that no envelope has claimed. */
 const unaddressed = (fate: (turn: Turn) => Fate) => ({
-  guard: followsRoute,
+  guard: 'followsRoute' as const,
   actions: act((turn, event: On<'segment'>) => ({ set: place(turn, event, 'route', fate(turn)) })),
 });
 

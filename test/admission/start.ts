@@ -1,4 +1,4 @@
-import { table } from '../../store/keys.ts';
+import { table } from '../../store/table.ts';
 import type { TestHost } from '../../testing/index.ts';
 
 export { start } from '../start.ts';

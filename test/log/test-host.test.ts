@@ -1,4 +1,4 @@
-import { keys } from '../../store/keys.ts';
+import { keys } from '../../store/table.ts';
 import { call, createTestHost, DivergenceError, httpError, ScriptedModel, stalled } from '../../testing/index.ts';
 
 test('a test host answers in its room, and is idle only once the reply has settled', async () => {

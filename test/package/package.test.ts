@@ -140,7 +140,7 @@ describe('the tarball', () => {
 
   test('installs nothing that needs a newer Node than it does', async () => {
     const { engines } = JSON.parse(readShipped('package.json'));
-    const oldest = /^>=(\d+)$/.exec(engines.node)[1];
+    const oldest = /^>=(\d+)[.\d]*$/.exec(engines.node)[1];
     const tooNew = `:attr(engines, [node]):not(:semver(${oldest}, :attr(engines, [node]), intersects))`;
     expect(JSON.parse(await user.run(['npm', 'query', tooNew])).map(({ pkgid }) => pkgid)).toEqual([]);
   });

@@ -1,5 +1,5 @@
 import { CHART_VERSION } from '../../machines/charts.ts';
-import { table } from '../../store/keys.ts';
+import { table } from '../../store/table.ts';
 import { assertReplays, call, stalled } from '../../testing/index.ts';
 import { start } from '../admission/start.ts';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Level } from 'level';
 import { openStore } from '../../index.ts';
 import { FORMAT_VERSION } from '../../protocol/journal.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../../store/table.ts';
 import { ScriptedModel } from '../../testing/index.ts';
 import { newFolder, spawnHost, startHost } from './folders.ts';
 

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { Drafts } from '../../store/drafts.ts';
+import { Drafts } from '../../store/tables/drafts.ts';
 import { forget } from '../../store/removal.ts';
 import { Store } from '../../store/store.ts';
 import { assertReplays, call, Room, ScriptedModel, stalled } from '../../testing/index.ts';

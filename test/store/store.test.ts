@@ -1,6 +1,6 @@
 import { MemoryLevel } from 'memory-level';
 import { Channels } from '../../actors/servers/channels.ts';
-import { keys, ofFamily, under } from '../../store/keys.ts';
+import { keys, ofFamily, under } from '../../store/table.ts';
 import { Store } from '../../store/store.ts';
 
 async function open(db = new MemoryLevel({ storeEncoding: 'utf8' })) {

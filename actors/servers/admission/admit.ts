@@ -1,27 +1,21 @@
 import { inline } from '../../../protocol/conversation.ts';
 import { messageOf } from '../../../protocol/errors.ts';
-import type { Admission, CoalesceResult, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
-import { keys } from '../../../store/keys.ts';
-import type { Server } from '../server.ts';
-import type { World } from '../../world.ts';
+import type { Admission, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
+import { seen as seenIds } from '../../../store/tables/seen.ts';
 import { coalesce } from './coalesce.ts';
 import { Intake } from './intake.ts';
-import { readInbound } from './read-inbound.ts';
-
-interface Seen {
-  at: number;
-  coalesce?: CoalesceResult;
-}
+import type { AdmissionPorts } from './ports.ts';
+import { readInbound, type Inlet } from './read-inbound.ts';
 
 /** Ids are unique only within a server and a channel. A message with an event id is also remembered by its own id. */
-function dedupeKeys(serverId: string, inbound: IncomingMessage | PushEvent): { event: string; message?: string } {
+function dedupeKeys(serverId: string, inbound: IncomingMessage | PushEvent) {
   if ('origin' in inbound) {
     const channelId = inbound.coalesce?.channelId ?? inbound.origin.mcplChannelId ?? inbound.origin.channelId;
-    return { event: keys.seen(serverId, typeof channelId === 'string' ? channelId : null, 'event', inbound.eventId) };
+    return { event: seenIds.key(serverId, typeof channelId === 'string' ? channelId : '', 'event', inbound.eventId) };
   }
-  const message = keys.seen(serverId, inbound.channelId, 'message', inbound.messageId);
+  const message = seenIds.key(serverId, inbound.channelId, 'message', inbound.messageId);
   return inbound.eventId
-    ? { event: keys.seen(serverId, inbound.channelId, 'event', inbound.eventId), message }
+    ? { event: seenIds.key(serverId, inbound.channelId, 'event', inbound.eventId), message }
     : { event: message };
 }
 
@@ -29,12 +23,12 @@ function dedupeKeys(serverId: string, inbound: IncomingMessage | PushEvent): { e
  * Takes in the items of one request, together. Each is staged with its dedupe key, and the caller must not pass on the
  * answers before the commit. Throws when the host cannot take input.
  */
-export function admit(world: World, server: Server, batch: (IncomingMessage | PushEvent)[]): Admission[] {
-  world.assertAccepting();
-  const { store } = world;
-  const listeners = world.agents.available(world.agents.listening(server.id));
-  const at = world.clock.now();
-  const intake = new Intake(world);
+export function admit(ports: AdmissionPorts, server: Inlet, batch: (IncomingMessage | PushEvent)[]): Admission[] {
+  ports.assertAccepting();
+  const { store, recipients } = ports;
+  const listeners = recipients.available(recipients.listening(server.id));
+  const at = ports.clock.now();
+  const intake = new Intake(ports);
 
   const admitOne = (inbound: IncomingMessage | PushEvent): Admission => {
     if (listeners.length === 0)
@@ -48,7 +42,7 @@ export function admit(world: World, server: Server, batch: (IncomingMessage | Pu
       };
     }
     const { event, message } = dedupeKeys(server.id, inbound);
-    let seen = store.get<Seen>(event);
+    let seen = store.get(event);
     if (!seen) {
       let arrived;
       try {
@@ -56,7 +50,7 @@ export function admit(world: World, server: Server, batch: (IncomingMessage | Pu
       } catch (error) {
         return { accepted: false, refusal: 'invalid', reason: `it has no canonical JSON form: ${messageOf(error)}` };
       }
-      if (inbound.coalesce) seen = { at, coalesce: coalesce(world, intake, listeners, inbound, arrived) };
+      if (inbound.coalesce) seen = { at, coalesce: coalesce(ports, intake, listeners, inbound, arrived) };
       else intake.offer(arrived, listeners);
       store.put(event, seen ?? { at });
       if (message) store.put(message, { at });
@@ -70,7 +64,7 @@ export function admit(world: World, server: Server, batch: (IncomingMessage | Pu
     return admissions;
   } catch (error) {
     // Half a batch must not land: its dedupe keys would hide messages that no agent has been told of.
-    world.fault(error);
+    store.fail(error);
     throw error;
   }
 }

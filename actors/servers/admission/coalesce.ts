@@ -2,26 +2,16 @@
 import { senderOf } from '../../../machines/rules/tags.ts';
 import type { Conversation } from '../../../protocol/conversation.ts';
 import type { Coalesce, CoalesceResult, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
-import type { Deferred, Item, Subject } from '../../../protocol/records.ts';
-import { keys } from '../../../store/keys.ts';
-import type { Definition } from '../../agent/definition.ts';
-import type { World } from '../../world.ts';
+import type { Arrived, Deferred, NewItem } from '../../../protocol/records.ts';
+import { subjectKey } from '../../../store/tables/subjects.ts';
 import type { Intake } from './intake.ts';
-import type { Arrived } from './read-inbound.ts';
+import type { AdmissionPorts, Listener } from './ports.ts';
 
 const MAX_NOTICES = 64;
 const ADDRESSING = ['chat:addressed', 'chat:mention', 'chat:reply', 'chat:dm', 'chat:private'];
 
-export const subjectKey = (
-  serverId: string,
-  { key, channelId, featureSet }: Pick<Deferred, 'key' | 'channelId' | 'featureSet'>,
-) =>
-  channelId === undefined
-    ? keys.subject(serverId, 'set', featureSet, key)
-    : keys.subject(serverId, 'channel', channelId, key);
-
 /** An edit rarely says again whom the message addressed or where it stood, so it takes that from what it replaces. */
-function succeed(next: Arrived, { facts, source, tags, author, closed }: Item): Arrived {
+function succeed(next: Arrived, { facts, source, tags, author, closed }: NewItem): Arrived {
   const addressed = facts.addressed || next.facts.addressed;
   const inherited = tags.filter(
     (tag) => ADDRESSING.includes(tag) || tag.startsWith('chat:from-') || tag === 'chat:ambient',
@@ -60,9 +50,9 @@ function batchOf(push: PushEvent, { key, channelId, data }: Coalesce, earlier?: 
 }
 
 export function coalesce(
-  world: World,
+  ports: AdmissionPorts,
   intake: Intake,
-  listeners: readonly Definition[],
+  listeners: readonly Listener[],
   inbound: IncomingMessage | PushEvent,
   arrived: Arrived,
 ): CoalesceResult {
@@ -72,7 +62,7 @@ export function coalesce(
       ? { featureSet: inbound.featureSet, channelId: how.channelId }
       : { featureSet: '', channelId: inbound.channelId };
   const key = subjectKey(arrived.source.serverId!, { key: how.key, ...scope });
-  const subject = world.store.get<Subject>(key);
+  const subject = ports.store.get(key);
 
   const copies = (subject?.holders ?? []).map((holder) => ({ holder, item: intake.unread(holder) }));
   // An event that any agent has read is history for all of them.
@@ -80,7 +70,7 @@ export function coalesce(
   const holders = copies.filter(({ holder }) => !read.has(holder.eventId));
   const history = read.size > 0 ? 'some' : (subject?.history ?? (how.initial ? 'none' : 'unknown'));
   // A batch that is being rendered is frozen: another notice starts a new one, and anything else cancels it.
-  const frozen = holders.filter(({ holder }) => how.deferred && world.renderer.isRendering(key, holder.eventId));
+  const frozen = holders.filter(({ holder }) => how.deferred && ports.isRendering(key, holder.eventId));
   const removed = holders.filter((entry) => !frozen.includes(entry));
   // A copy that was only overheard has lost its place in the conversation.
   const prior = (removed.findLast(({ item }) => item?.facts.gate.rule !== 'fork-home') ?? removed.at(-1))?.item;
@@ -91,12 +81,12 @@ export function coalesce(
   const adds = !how.retract || (history !== 'none' && inbound.content.length > 0);
   const added = adds ? intake.offer(next, listeners) : [];
   const kept = [...frozen.map(({ holder }) => holder), ...(how.retract ? [] : added)];
-  world.store.put(key, {
+  ports.store.put(key, {
     at: arrived.source.acceptedAt,
     history,
     holders: kept,
     conversation: next.facts.conversation,
-  } satisfies Subject);
+  });
 
   const priorEventId = prior?.source.eventId ?? undefined;
   if (how.retract) return { outcome: history === 'none' ? 'retracted' : adds ? 'noted' : 'consumed', priorEventId };

@@ -1,80 +1,82 @@
 import { gate } from '../../../machines/rules/gate.ts';
-import { conversationKey } from '../../../protocol/conversation.ts';
-import type { GateVerdict, ItemFacts } from '../../../protocol/events.ts';
-import { EXCERPT_CHARS } from '../../../protocol/journal.ts';
-import type { Holder, Item } from '../../../protocol/records.ts';
-import { keys } from '../../../store/keys.ts';
-import type { Definition } from '../../agent/definition.ts';
-import type { Runner } from '../../agent/agent.ts';
-import type { World } from '../../world.ts';
-import type { Arrived } from './read-inbound.ts';
+import type { GateVerdict } from '../../../protocol/events.ts';
+import type { Arrived, Item, NewItem } from '../../../protocol/records.ts';
+import { homeKey } from '../../../store/tables/homes.ts';
+import type { Holder } from '../../../store/tables/subjects.ts';
+import { undelivered } from '../../../store/tables/undelivered.ts';
+import type { AdmissionPorts, Hearer, Listener, Recipient } from './ports.ts';
 
 /** The changes that one request makes to the agents' inboxes. Each agent hears of them all in one event. */
 export class Intake {
-  readonly #changes = new Map<Runner, { items: Item[]; removed: number[]; withdrawn: ItemFacts[] }>();
+  readonly #changes = new Map<Recipient, { items: NewItem[]; removed: Item[] }>();
 
-  constructor(private readonly world: World) {}
+  constructor(private readonly ports: Pick<AdmissionPorts, 'store' | 'recipients'>) {}
 
-  /** Gates an item for each of these agents, and stores it with that agent or with its fork for the conversation. */
-  offer(arrived: Arrived, listeners: readonly Definition[]): Holder[] {
+  /** Gates an item for each of these agents, and gives it to that agent or to its fork for the conversation. */
+  offer(arrived: Arrived, listeners: readonly Listener[]): Holder[] {
+    const { store, recipients } = this.ports;
     const { conversation, addressed } = arrived.facts;
     const gated = { serverId: arrived.source.serverId, conversation, addressed, tags: arrived.tags };
     const verdicts = listeners.map(({ settings }) => gate(settings.wake, gated));
     const hasForks = conversation !== null && listeners.some(({ settings }) => settings.forks);
-    const homeKey = hasForks && conversation.kind !== 'surface' ? keys.home(conversationKey(conversation)) : undefined;
+    const home = hasForks && conversation.kind !== 'surface' ? homeKey(conversation) : undefined;
     const founder = listeners.find(({ settings }, index) => settings.forks && verdicts[index]!.behavior !== 'store');
-    if (homeKey && founder) this.world.store.put(homeKey, founder.name);
+    if (home && founder) store.put(home, founder.name);
 
-    return listeners.map((definition, index) => {
-      const runner = this.world.agents.hearing(definition, conversation);
-      if (definition.settings.forks || !homeKey || !this.world.store.get(homeKey))
-        return this.add(runner, arrived, verdicts[index]!);
+    return listeners.flatMap((listener, index) => {
+      const hearer = recipients.hearing(listener, conversation);
+      if (listener.settings.forks || !home || !store.get(home))
+        return this.add(hearer, arrived, verdicts[index]!) ?? [];
       const overheard = { ...arrived, facts: { ...arrived.facts, conversational: false } };
-      return this.add(runner, overheard, { behavior: 'store', rule: 'fork-home' });
+      return this.add(hearer, overheard, { behavior: 'store', rule: 'fork-home' }) ?? [];
     });
   }
 
-  add(runner: Runner, arrived: Arrived, verdict: GateVerdict): Holder {
-    const item = runner.inbox.add(arrived, verdict);
-    this.#of(runner).items.push(item);
-    return { agent: runner.id, item: item.facts.item, eventId: arrived.source.eventId };
+  add({ id, home, agent }: Hearer, arrived: Arrived, verdict: GateVerdict): Holder | undefined {
+    if (!agent) return void this.#keepFor({ id, home }, arrived, verdict);
+    const item = arrived.facts.tick ? 0 : agent.newItemNumber();
+    this.#of(agent).items.push({ ...arrived, facts: { item, gate: verdict, ...arrived.facts } });
+    return { agent: id, item, eventId: arrived.source.eventId };
   }
 
   /** A holder's item, if no model has seen it. */
-  unread({ agent, item, eventId }: Holder): Item | undefined {
-    const found = this.world.agents.find(agent)?.inbox.unread(item);
-    return found?.source.eventId === eventId ? found : undefined;
+  unread(holder: Holder): NewItem | undefined {
+    const agent = this.ports.recipients.find(holder.agent);
+    const { items = [], removed = [] } = (agent && this.#changes.get(agent)) ?? {};
+    const isIt = ({ facts }: NewItem) => facts.item === holder.item;
+    const found = removed.some(isIt) ? undefined : (items.find(isIt) ?? agent?.unread(holder.item));
+    return found?.source.eventId === holder.eventId ? found : undefined;
   }
 
   withdraw(holder: Holder): void {
     const item = this.unread(holder);
-    const runner = this.world.agents.find(holder.agent);
-    if (!item || !runner) return;
-    const change = this.#of(runner);
-    const fresh = change.items.findIndex(({ facts }) => facts.item === holder.item);
-    if (fresh >= 0) change.items.splice(fresh, 1);
-    else change.removed.push(holder.item);
-    if (runner.inbox.withdraw(holder.item, fresh < 0)) change.withdrawn.push(item.facts);
+    const agent = this.ports.recipients.find(holder.agent);
+    if (!item || !agent) return;
+    const { items, removed } = this.#of(agent);
+    if (items.includes(item)) items.splice(items.indexOf(item), 1);
+    else removed.push(item as Item);
   }
 
   tellAgents(): void {
-    for (const [runner, { items, removed, withdrawn }] of this.#changes) {
-      const words: Record<string, string> = {};
-      for (const { facts, author, content } of items) {
-        const text = content
-          .map((block) => (block.type === 'text' ? block.text.slice(0, EXCERPT_CHARS) : `[${block.type}]`))
-          .join(' ');
-        words[`item:${facts.item}`] = (author ? `${author}: ${text}` : text).slice(0, EXCERPT_CHARS);
-      }
-      runner.send(
-        { type: 'admitted', items: items.map(({ facts }) => facts), ...(removed.length > 0 && { removed, withdrawn }) },
-        words,
-      );
+    for (const [agent, { items, removed }] of this.#changes) {
+      const lost = () => {
+        for (const { facts: numbered, ...rest } of items) {
+          const { item, gate, ...facts } = numbered;
+          this.#keepFor(agent, { ...rest, facts }, gate);
+        }
+      };
+      agent.admit({ items, removed, lost });
     }
   }
 
-  #of(runner: Runner) {
-    if (!this.#changes.has(runner)) this.#changes.set(runner, { items: [], removed: [], withdrawn: [] });
-    return this.#changes.get(runner)!;
+  /** To refuse it would hold up the server's other conversations, so it waits for the agent in the store. */
+  #keepFor({ id, home }: Omit<Hearer, 'agent'>, arrived: Arrived, verdict: GateVerdict): void {
+    const { store } = this.ports;
+    store.put(undelivered.key(id, store.nextId()), { home, arrived, verdict });
+  }
+
+  #of(agent: Recipient) {
+    if (!this.#changes.has(agent)) this.#changes.set(agent, { items: [], removed: [] });
+    return this.#changes.get(agent)!;
   }
 }

@@ -2,14 +2,19 @@ import canonicalize from 'canonicalize';
 import { closeTags, isSpeech, senderOf } from '../../../machines/rules/tags.ts';
 import { placeOf } from '../../../machines/rules/targets.ts';
 import { surface, type Conversation } from '../../../protocol/conversation.ts';
-import type { ItemFacts } from '../../../protocol/events.ts';
 import type { ContentBlock, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
-import type { Item } from '../../../protocol/records.ts';
+import type { Arrived } from '../../../protocol/records.ts';
 import { digest } from '../../../store/digest.ts';
-import type { Server } from '../server.ts';
+import type { Channels } from '../channels.ts';
+import type { OpenChannels } from '../open-channels.ts';
 
-/** An item before any agent has it. */
-export type Arrived = Omit<Item, 'facts'> & { facts: Omit<ItemFacts, 'item' | 'gate'> };
+/** The server that something has come from. */
+export interface Inlet {
+  id: string;
+  settings: { legacyPublish: boolean };
+  channels: Channels;
+  openChannels: OpenChannels;
+}
 
 const canonical = canonicalize as unknown as (value: unknown) => string;
 
@@ -18,12 +23,12 @@ const idOf = (value: unknown): string | null =>
 
 export const digestOf = (content: ContentBlock[]): string => digest(canonical(content));
 
-function inChannel({ id, channels }: Server, channelId: string, threadId: string | null): Conversation {
+function inChannel({ id, channels }: Inlet, channelId: string, threadId: string | null): Conversation {
   return { kind: 'channel', serverId: id, channelId, threadId, label: channels.get(channelId)?.label ?? channelId };
 }
 
 /** Only a registered channel can become a route, but whatever else a push names still competes with one. */
-function conversationOfPush(server: Server, { origin, coalesce }: PushEvent): Conversation | null {
+function conversationOfPush(server: Inlet, { origin, coalesce }: PushEvent): Conversation | null {
   const threadId = idOf(origin.threadId);
   // A thread that cannot be read must not pass for the root.
   const readable = threadId !== null || (origin.threadId ?? '') === '';
@@ -46,12 +51,7 @@ const isSilentTick = ({ content, origin }: PushEvent) =>
   content.length === 0 && origin.source === 'heartbeat' && origin.silent === true;
 
 /** Reads what a connector sent. Nothing in its `origin` or `metadata` is copied into a field of the host's. */
-export function readInbound(
-  server: Server,
-  inbound: IncomingMessage | PushEvent,
-  at: number,
-  isEdit: boolean,
-): Arrived {
+export function readInbound(server: Inlet, inbound: IncomingMessage | PushEvent, at: number, isEdit: boolean): Arrived {
   const push = 'origin' in inbound ? inbound : undefined;
   const message = 'origin' in inbound ? undefined : inbound;
   const flags = push?.origin ?? message!.metadata;
@@ -69,7 +69,7 @@ export function readInbound(
     addressed &&
     conversation &&
     server.channels.get(conversation.channelId) &&
-    !server.doors.isWanted(conversation.channelId);
+    !server.openChannels.isWanted(conversation.channelId);
   return {
     source: {
       lane: push ? 'push' : 'incoming',

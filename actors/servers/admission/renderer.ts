@@ -1,16 +1,23 @@
-import { isBlank } from '../../../protocol/mcpl-content.ts';
-import type { Holder, Item, Subject } from '../../../protocol/records.ts';
 import type { Connector } from '../../../adapters/mcpl/connector.ts';
-import type { World } from '../../world.ts';
-import { subjectKey } from './coalesce.ts';
+import { isBlank } from '../../../protocol/mcpl-content.ts';
+import type { Item, NewItem } from '../../../protocol/records.ts';
+import { subjectKey, type Holder } from '../../../store/tables/subjects.ts';
+import type { Channels } from '../channels.ts';
 import { Intake } from './intake.ts';
+import type { AdmissionPorts } from './ports.ts';
 import { digestOf } from './read-inbound.ts';
+
+type Subject = ReturnType<typeof subjectKey>;
+
+interface Ports extends Pick<AdmissionPorts, 'store' | 'recipients' | 'assertAccepting'> {
+  servers: ReadonlyMap<string, { connector: Connector; channels: Channels }>;
+}
 
 /** Asks servers to render their deferred batches. One render serves every agent that holds the batch. */
 export class Renderer {
   readonly #renders = new Map<string, Promise<void>>();
 
-  constructor(private readonly world: World) {}
+  constructor(private readonly ports: Ports) {}
 
   isRendering(subject: string, eventId: string | null): boolean {
     return this.#renders.has(subject + eventId);
@@ -22,7 +29,7 @@ export class Renderer {
     const subject = subjectKey(source.serverId!, deferred!);
     const id = subject + source.eventId;
     if (!this.#renders.has(id)) {
-      const others = (this.world.store.get<Subject>(subject)?.holders ?? []).filter(
+      const others = (this.ports.store.get(subject)?.holders ?? []).filter(
         (holder) => holder.eventId === source.eventId && holder.agent !== agent,
       );
       const holders = [{ agent, item: facts.item, eventId: source.eventId }, ...others];
@@ -34,20 +41,20 @@ export class Renderer {
     return this.#renders.get(id)!;
   }
 
-  async #ask(subject: string, { source, content: fallback, ...item }: Item, holders: Holder[]): Promise<void> {
+  async #ask(subject: Subject, { source, content: fallback, ...item }: Item, holders: Holder[]): Promise<void> {
     const deferred = item.deferred!;
-    const { store, servers, agents } = this.world;
+    const { store, servers, recipients } = this.ports;
     const server = servers.get(source.serverId!);
     const { frozen, ...batch } = deferred;
     const hasLapsed = () =>
       server?.connector.state === 'ready' &&
       (!server.connector.mayPush(batch.featureSet, batch.channelId !== undefined) ||
         (batch.channelId !== undefined && !server.channels.get(batch.channelId)));
-    const rewrite = (change: (item: Item) => Item) => {
-      const intake = new Intake(this.world);
+    const rewrite = (change: (item: NewItem) => NewItem) => {
+      const intake = new Intake(this.ports);
       for (const holder of holders) {
         const item = intake.unread(holder);
-        if (item) agents.find(holder.agent)?.inbox.rewrite(change(item));
+        if (item) recipients.find(holder.agent)?.rewrite(change(item));
       }
     };
 
@@ -57,7 +64,7 @@ export class Renderer {
       rewrite((item) => ({ ...item, deferred: { ...deferred, frozen: true } }));
       await store.committed();
       rendered = await server?.connector.render({ ...batch, eventId: holders[0]!.eventId });
-      this.world.assertAccepting();
+      this.ports.assertAccepting();
     }
     if (hasLapsed() || isBlank(rendered?.content ?? fallback)) return this.#drop(subject, holders);
     rewrite(({ deferred, ...item }) => {
@@ -67,12 +74,12 @@ export class Renderer {
     });
   }
 
-  #drop(key: string, holders: Holder[]): void {
-    const intake = new Intake(this.world);
+  #drop(key: Subject, holders: Holder[]): void {
+    const intake = new Intake(this.ports);
     for (const holder of holders) intake.withdraw(holder);
-    const subject = this.world.store.get<Subject>(key);
-    const others = subject?.holders.filter(({ eventId }) => eventId !== holders[0]!.eventId);
-    if (subject) this.world.store.put(key, { ...subject, holders: others });
+    const subject = this.ports.store.get(key);
+    const isOther = ({ eventId }: Holder) => eventId !== holders[0]!.eventId;
+    if (subject) this.ports.store.put(key, { ...subject, holders: subject.holders.filter(isOther) });
     intake.tellAgents();
   }
 }

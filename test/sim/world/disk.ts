@@ -1,7 +1,7 @@
 import { setImmediate as loopTurn } from 'node:timers/promises';
 import { MemoryLevel } from 'memory-level';
 import { FORMAT_VERSION } from '../../../protocol/journal.ts';
-import { keys, partsOf, table } from '../../../store/keys.ts';
+import { keys, partsOf, table } from '../../../store/table.ts';
 import type { Observe } from '../observations.ts';
 import type { Life } from './life.ts';
 

@@ -1,4 +1,4 @@
-import type { AssistantPart, Message, ModelFailure, ToolSpec, Usage } from '../../protocol/messages.ts';
+import type { AssistantPart, Message, ModelFailure, ToolSpec, Usage } from './messages.ts';
 
 export interface ModelRequest {
   system: string;
@@ -39,3 +39,5 @@ export const modelInfoOf = ({ id, vendor }: Model, contextWindow: number) => ({
   contextWindow,
   capabilities: ['tools'],
 });
+
+export type ModelInfo = ReturnType<typeof modelInfoOf>;

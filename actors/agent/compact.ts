@@ -1,0 +1,78 @@
+import { within, type Clock } from '../../adapters/clock.ts';
+import { CHARS_PER_TOKEN } from '../../prompt/budget.ts';
+import type { CompactionJob, Compactor } from '../../prompt/compaction.ts';
+import { clip } from '../../prompt/present.ts';
+import { messageOf } from '../../protocol/errors.ts';
+import { addUsage, NO_USAGE, type ModelFailure } from '../../protocol/messages.ts';
+import type { Model } from '../../protocol/model.ts';
+import type { ContextSize } from './context-size.ts';
+import type { History } from './history.ts';
+import { failedMail } from './inference.ts';
+import type { Sender } from './mail.ts';
+
+const SUMMARY_SHARE = 0.15;
+const MAX_SUMMARY_TOKENS = 4096;
+const SUMMARY_REQUEST_SHARE = 0.8;
+/** Tokens are only estimated, so a summary that kept to its limit must not be shortened. */
+const SUMMARY_LEEWAY = 1.5;
+const COMPACTION_MS = 10 * 60_000;
+
+export interface CompactPorts {
+  model: Model;
+  compactor: Compactor;
+  history: Pick<History, 'summary'>;
+  size: ContextSize;
+  sender: Pick<Sender, 'send'>;
+  clock: Clock;
+}
+
+/** Has the oldest rounds summarised. It ends in one event, unless the turn has been interrupted meanwhile. */
+export async function compact(ports: CompactPorts, signal: AbortSignal): Promise<void> {
+  const { history, size, sender } = ports;
+  if (signal.aborted) return;
+  const { messages, from } = size.oldRounds() ?? {};
+  if (!messages || !from) return sender.send({ event: { type: 'compacted' } });
+
+  const spent = { streamId: null, usage: NO_USAGE };
+  const infer: Model['infer'] = async (request) => {
+    const result = await ports.model.infer(request);
+    if (result.ok) spent.usage = addUsage(spent.usage, result.usage);
+    return result;
+  };
+  const model = { id: ports.model.id, vendor: ports.model.vendor, infer };
+  const maxTokens = Math.ceil(Math.min(size.budget * SUMMARY_SHARE, MAX_SUMMARY_TOKENS));
+  const requestTokens = Math.ceil(Math.min(size.budget, size.tokens) * SUMMARY_REQUEST_SHARE);
+  const summary = await summarise(
+    ports,
+    { model, messages, summary: history.summary, maxTokens, requestTokens },
+    signal,
+  );
+  if (signal.aborted) return;
+  if (typeof summary !== 'string') return sender.send({ spent, ...failedMail(summary, size) });
+  const text = clip(summary, maxTokens * CHARS_PER_TOKEN * SUMMARY_LEEWAY);
+  sender.send({ event: { type: 'compacted' }, summary: { from, text, messages: messages.length }, spent });
+}
+
+async function summarise(
+  { compactor, clock }: CompactPorts,
+  job: Omit<CompactionJob, 'signal'>,
+  turnSignal: AbortSignal,
+): Promise<string | ModelFailure> {
+  const over = new AbortController();
+  try {
+    const answer = await within(
+      clock,
+      COMPACTION_MS,
+      Promise.all([compactor({ signal: over.signal, ...job })]),
+      turnSignal,
+    );
+    if (!answer) throw new Error('it took too long');
+    const [summary] = answer;
+    if (typeof summary !== 'string' && typeof summary?.detail !== 'string') throw new Error('it returned no summary');
+    return summary;
+  } catch (error) {
+    return { kind: 'transient', detail: `compaction failed: ${messageOf(error)}` };
+  } finally {
+    over.abort();
+  }
+}

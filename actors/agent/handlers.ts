@@ -1,0 +1,203 @@
+import { monotonic, type Clock } from '../../adapters/clock.ts';
+import type { MakeInterpreter } from '../../adapters/python/interpreter.ts';
+import { textTokens } from '../../prompt/budget.ts';
+import { summarise } from '../../prompt/compaction.ts';
+import type { AgentKind } from '../../protocol/agent-id.ts';
+import type { Conversation } from '../../protocol/conversation.ts';
+import type { Outcome } from '../../protocol/effects.ts';
+import { isOpen, type Job } from '../../protocol/events.ts';
+import { modelInfoOf } from '../../protocol/model.ts';
+import type { AgentRecord, Item } from '../../protocol/records.ts';
+import type { ChartSettings } from '../../protocol/snapshot.ts';
+import { digest } from '../../store/digest.ts';
+import type { Store } from '../../store/store.ts';
+import { Drafts } from '../../store/tables/drafts.ts';
+import type { OwedCompletes } from '../servers/owed-completes.ts';
+import { TargetResolver } from '../servers/target-resolver.ts';
+import type { ToolPorts } from '../tools/call-site.ts';
+import { Askers } from './askers.ts';
+import { Briefing } from './briefing.ts';
+import { Calls } from './calls.ts';
+import { compact } from './compact.ts';
+import { ContextSize } from './context-size.ts';
+import type { Definition } from './definition.ts';
+import { AgentDrafts } from './drafts.ts';
+import { History } from './history.ts';
+import { Inbox } from './inbox.ts';
+import { Inference } from './inference.ts';
+import type { Exit, Sender } from './mail.ts';
+import { Outgoing } from './outgoing.ts';
+import { Prompting } from './prompting.ts';
+import { Publisher } from './publisher.ts';
+import { Scripts } from './scripts.ts';
+import { Segments } from './segments.ts';
+import { Speech } from './speech.ts';
+
+/** What an agent's handlers need of the host. */
+export interface HostPorts {
+  store: Store;
+  clock: Clock;
+  interpreter: MakeInterpreter | undefined;
+  isAForksHome: (conversation: Conversation) => boolean;
+  render: (agent: string, item: Item) => Promise<void>;
+  owedTo: (serverId: string) => OwedCompletes | undefined;
+  lateReceipt: (agent: string, job: Job, outcome: Outcome) => void;
+}
+
+interface Owner {
+  id: string;
+  kind: AgentKind;
+  definition: Definition;
+  settings: ChartSettings;
+  record: AgentRecord;
+  turnIndex: () => number;
+  sender: Sender;
+  exit: Exit;
+}
+
+export type Handlers = ReturnType<typeof createHandlers>;
+
+/** Makes one agent's handlers, and gives each the ports that it uses. */
+export function createHandlers(
+  { id, kind, definition, settings, record, turnIndex, sender, exit }: Owner,
+  host: HostPorts,
+) {
+  const { store } = host;
+  const { model, settings: config } = definition;
+  const { home, proseRouting } = settings;
+  const clock = monotonic(host.clock);
+  const servers = definition;
+  // A fork's own name would tell each server where it lives.
+  const conversationId = home ? `${definition.name}-${digest(id).slice(0, 16)}` : id;
+  const modelInfo = modelInfoOf(model, config.contextBudgetTokens);
+  const agent = { id, kind, home, proseRouting, conversationId, modelInfo, turnIndex };
+  const system = definition.system(kind);
+  const toolbox = () => definition.toolbox(kind);
+  const nextId = () => store.nextId();
+  const table = new Drafts(store);
+  const draftOf = (draftId: string) => table.get(draftId);
+  const targets = new TargetResolver(servers, home, host.isAForksHome);
+  const relabel = (place: Conversation) => targets.relabel(place);
+
+  const inbox = new Inbox(id, store, record.inbox);
+  const history = new History(id, store, record.history, (item) => inbox.get(item), config.contextBudgetTokens);
+  const size = new ContextSize(history, config.contextBudgetTokens, () => toolbox().tokens + textTokens(system));
+  const segments = new Segments(id, store);
+  const briefing = new Briefing(record.briefing, draftOf, {
+    proseRouting,
+    targets,
+    get toolbox() {
+      return toolbox();
+    },
+  });
+  const askers = new Askers({
+    exit,
+    lastRead: () => inbox.record.read,
+    isOpenDraft: (draftId) => isOpen(draftOf(draftId)),
+  });
+  const speech = new Speech({ sender, exit, segments, briefing, history, askers, draftOf, relabel, nextId });
+  const outgoing = new Outgoing({ agent, exit, servers, segments, clock, owedTo: host.owedTo }, record.usage);
+
+  const publisher = new Publisher({
+    agent,
+    sender,
+    exit,
+    servers,
+    targets,
+    segments,
+    drafts: table,
+    lateReceipt: (job, outcome) => host.lateReceipt(id, job, outcome),
+  });
+  const drafts = new AgentDrafts({
+    agent: id,
+    table,
+    segments,
+    sender,
+    exit,
+    relabel,
+    nextId,
+    tell: (notice) => briefing.add(notice),
+    publish: (text, job) => speech.publish(text, job),
+    now: () => host.clock.now(),
+  });
+  const scripts = config.codeExecution
+    ? new Scripts(
+        {
+          sender,
+          exit,
+          store,
+          clock,
+          interpreter: host.interpreter,
+          outlivesTurns: kind !== 'ephemeral',
+          scriptTools: () => toolbox().scriptTools,
+          routingTools: () => toolbox().routingTools(settings),
+          callTool: (...call) => calls.fromScript(...call),
+        },
+        config.codeExecution,
+      )
+    : undefined;
+  const tools: ToolPorts = {
+    agent,
+    servers,
+    targets,
+    drafts,
+    scripts,
+    clock,
+    publish: (text, place, turnId) => speech.publish(text, { place, source: 'tool', turnId }),
+    committed: () => store.committed(),
+  };
+  const calls: Calls = new Calls({ sender, exit, history, size, toolbox, tools, nextId }, record.round);
+
+  const prompting = new Prompting({
+    sender,
+    inbox,
+    history,
+    briefing,
+    size,
+    noRoute: (conversation) => targets.noRoute(conversation),
+    render: (item) => host.render(id, item),
+    newTurnId: () => `${store.name}-${nextId()}`,
+    canOpenChannels: () => toolbox().allows('channel_open'),
+    hasRoutes: kind !== 'ephemeral',
+  });
+  const inference = new Inference({
+    agent,
+    model,
+    system,
+    toolbox,
+    servers,
+    history,
+    size,
+    sender,
+    exit,
+    sampling: { maxOutputTokens: config.maxOutputTokens, temperature: config.temperature },
+    rounds: {
+      settings,
+      history,
+      nextId,
+      resolve: (target) => targets.target(target),
+      mightSilence: (code) => scripts!.mightSilence(code),
+    },
+    loading: () => scripts?.loading,
+    announce: (streamId) => outgoing.announce(streamId),
+  });
+  const compactor = config.compact ?? summarise;
+
+  return {
+    inbox,
+    history,
+    segments,
+    briefing,
+    targets,
+    askers,
+    speech,
+    outgoing,
+    publisher,
+    drafts,
+    scripts,
+    calls,
+    prompting,
+    inference,
+    compact: (signal: AbortSignal) => compact({ model, compactor, history, size, sender, clock }, signal),
+  };
+}

@@ -1,0 +1,14 @@
+import type { Conversation } from './conversation.ts';
+
+export type AgentKind = 'main' | 'fork' | 'ephemeral';
+
+/** A fork is named after its template: `ada/chat/general`. */
+export const familyOf = (agent: string): string => agent.split('/', 1)[0]!;
+
+const escape = (part: string) =>
+  part.replace(/[%/~*\p{C}]/gu, (character) => `%${character.codePointAt(0)!.toString(16).padStart(2, '0')};`);
+
+export function forkName(family: string, { kind, serverId, channelId, threadId }: Conversation): string {
+  const server = kind === 'channel' ? escape(serverId) : `${escape(serverId)}~${kind}`;
+  return `${family}/${server}/${escape(channelId)}${threadId === null ? '' : `~${escape(threadId)}`}`;
+}

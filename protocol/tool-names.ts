@@ -1,0 +1,12 @@
+export const BUILT_IN_NAMES: readonly string[] = [
+  'skip_reply',
+  'think',
+  'sleep',
+  'channel_list',
+  'channel_open',
+  'channel_close',
+  'channel_publish',
+  'channel_acknowledge',
+  'drafts',
+  'code_execution',
+];

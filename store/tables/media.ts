@@ -1,0 +1,20 @@
+import { z } from 'zod';
+import type { Block, MediaRef } from '../../protocol/records.ts';
+import { Table } from '../table.ts';
+
+/** By agent and id: the base64 of each image and sound. It is read only for a request that shows it. */
+export const media = new Table('Media', ['text', 'text'], z.string());
+
+/** Gives the blocks with references in the place of their media, each of which goes to `keep`. `owner` is unique to them. */
+export function takeMedia<Other extends Block>(
+  blocks: readonly Other[],
+  owner: string,
+  keep: (id: string, data: string) => void,
+): (Exclude<Other, { data: string }> | MediaRef)[] {
+  return blocks.map((block, index) => {
+    if (!('data' in block)) return block as Exclude<Other, { data: string }>;
+    const { type, mimeType, data } = block;
+    keep(`${owner}.${index}`, data);
+    return { type, mimeType, media: `${owner}.${index}`, chars: data.length };
+  });
+}
