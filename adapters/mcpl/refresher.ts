@@ -18,7 +18,7 @@ export class Refresher {
   async refresh(): Promise<void> {
     if (this.state === 'fetching') this.state = 'stale';
     if (this.state !== 'idle') return;
-    if (!this.limit.take()) return this.refreshAt(this.ration.renewsAt);
+    if (!this.limit.take()) return this.refreshAt(this.limit.renewsAt);
     this.cancel?.();
     this.state = 'fetching';
     await this.fetch();
