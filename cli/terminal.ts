@@ -17,8 +17,10 @@ export interface Dialogue {
 export class Terminal {
   #input?: Interface;
 
+  constructor(private readonly printLine: (text: string) => void = print) {}
+
   print(text: string): void {
-    this.#abovePrompt(() => print(text));
+    this.#abovePrompt(() => this.printLine(text));
   }
 
   warn(text: string): void {
@@ -67,7 +69,7 @@ export class Terminal {
     const rows = this.#erasePrompt();
     write();
     // Readline redraws from as many rows up as the input took before.
-    process.stdout.write('\n'.repeat(rows));
+    if (rows > 0) process.stdout.write('\n'.repeat(rows));
     this.#input?.prompt(true);
   }
 

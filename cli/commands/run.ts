@@ -3,13 +3,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Host } from '../../index.ts';
 import { messageOf, Refused } from '../../protocol/errors.ts';
 import { describeFinding } from '../describe-finding.ts';
+import { LiveLog } from '../live-log.ts';
 import { configOption, examples, type ConfigFlag } from '../options.ts';
-import { printJson } from '../output.ts';
 import { onTerminal, Terminal, type Dialogue } from '../terminal.ts';
 import { untilStopped } from '../until-stopped.ts';
 
 /** Connectors register their channels after the handshake, and until then would seem to have none. */
 const REGISTRATION_MS = 2000;
+
+/** The end of a stop's time, which is kept for the last words on stderr and for the exit. */
+const EXIT_MS = 200;
 
 export function register(program: Command): void {
   program
@@ -24,15 +27,20 @@ export function register(program: Command): void {
 
 async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void> {
   const stopped = untilStopped();
-  const [{ readConfig }, { createHost }, { logTraces }] = await Promise.all([
+  const [{ readConfig }, { createHost }, { logTraces }, { fileConfig }] = await Promise.all([
     import('../config/read-config.ts'),
     import('../../index.ts'),
     import('../log-traces.ts'),
+    import('../../protocol/config.ts'),
   ]);
   const options = await readConfig(config);
   const host = createHost(options);
-  const terminal = new Terminal();
-  host.traces$.subscribe(json ? printJson : logTraces((line) => terminal.print(line)));
+  const stopTimeoutMs = fileConfig.shape.stopTimeoutMs.parse(options.stopTimeoutMs);
+  const log = new LiveLog(process.stdout, process.stderr);
+  const terminal = new Terminal((line) => log.print(line));
+  host.traces$.subscribe(
+    json ? (trace) => log.print(JSON.stringify(trace)) : logTraces((line) => terminal.print(line)),
+  );
   if (!json) void stopped.then(() => terminal.print('Stopping. A second signal exits at once.'));
 
   /** Whether `work` ended before the signal to stop came. */
@@ -48,7 +56,12 @@ async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void
     await stopped;
   } finally {
     terminal.close();
-    await host.stop();
+    const outOfTime = sleep(Math.max(stopTimeoutMs - EXIT_MS, 0));
+    await host.stop().finally(async () => {
+      await log.close(outOfTime);
+      // A command otherwise exits only once its output has been read.
+      setTimeout(() => process.exit(), EXIT_MS / 2);
+    });
   }
 }
 

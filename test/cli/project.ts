@@ -37,12 +37,12 @@ export class Project {
     return `http://127.0.0.1:${this.#model.address().port}/v1`;
   }
 
-  async configure({ agent = {}, server = {} } = {}) {
+  async configure({ agent = {}, server = {}, host = {} } = {}) {
     const model = { provider: 'openai-compatible', id: 'm', baseURL: await this.modelUrl(), apiKey: '${MODEL_KEY}' };
     const mcpServers = { chat: { url: await this.room.listen(), ...server } };
     writeFileSync(
       join(this.folder, 'sayso.json'),
-      JSON.stringify({ mcpServers, agents: { ada: { model, ...agent } } }),
+      JSON.stringify({ mcpServers, agents: { ada: { model, ...agent } }, ...host }),
     );
   }
 
