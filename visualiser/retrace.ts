@@ -1,13 +1,13 @@
 import { CHART_VERSION, Charts } from '../machines/charts.ts';
-import type { Inspect } from '../machines/run-chart.ts';
 import { describeVersions } from '../journal/story/describe-divergence.ts';
 import { agree } from '../journal/story/replayer.ts';
 import { startsTurn } from '../journal/story/turn-reader.ts';
 import type { Checkpoint, Step } from '../protocol/journal.ts';
 import type { Bookmarks } from './bookmarks.ts';
 import { changesBetween } from './changes.ts';
-import { describeTransition, type Transition } from './transitions.ts';
+import type { Transition } from './transitions.ts';
 import type { Change } from './views.ts';
+import { watchTransitions } from './watch-transitions.ts';
 
 export interface Retraced {
   /** The transitions of each step from `since` on, by its `seq`. */
@@ -25,9 +25,7 @@ export function retrace(steps: Step[], since: number, bookmarks: Bookmarks): Ret
   const retraced: Retraced = { taken: new Map(), changes: [], unreplayed: 'Its checkpoint has expired.' };
   let charts: Charts | undefined;
   let taken: Transition[] | undefined;
-  const inspect: Inspect = (event) => {
-    if (event.type === '@xstate.microstep') taken?.push(...event._transitions.map(describeTransition));
-  };
+  const inspect = watchTransitions(() => taken);
 
   function load({ chartVersion, settings, snapshot }: Checkpoint): void {
     const isCurrent = chartVersion === CHART_VERSION;

@@ -1,19 +1,15 @@
 import type { ChartStates, Step } from '../protocol/journal.ts';
+import { CHARTS } from './charts.ts';
 import type { Transition } from './transitions.ts';
 import type { Standing } from './views.ts';
 
-function byRegion({ agent, turn, scriptRound, streams, deliveries }: ChartStates): Map<string, string[]> {
-  const regions = {
-    agent: [agent],
-    'turn.envelope': turn?.slice(2, 3),
-    'turn.route': turn?.slice(1, 2),
-    'turn.silence': turn?.slice(3),
-    'turn.phase': turn?.slice(0, 1),
-    scriptRound: scriptRound ? [scriptRound] : undefined,
-    outgoingStream: streams,
-    delivery: deliveries,
-  };
-  return new Map(Object.entries(regions).map(([region, states]) => [region, states ?? []]));
+function byRegion(states: ChartStates): [region: string, live: string[]][] {
+  return CHARTS.flatMap(({ chart, live }): [string, string[]][] => {
+    const recorded = live(states) ?? [];
+    if (Array.isArray(recorded)) return [[chart.id, recorded]];
+    if (typeof recorded === 'string') return [[chart.id, [recorded]]];
+    return Object.entries(recorded).map(([region, state]) => [`${chart.id}.${region}`, state ? [state] : []]);
+  });
 }
 
 /** Where each chart stands after these steps. The journal has the live ones; a finished one is where it last went. */
@@ -27,7 +23,7 @@ export function standingsAfter(steps: Step[], taken: Map<number, Transition[]>):
     for (const [region, live] of byRegion(states)) if (live.length > 0) lastSeen.set(region, live);
   }
   const last = steps.at(-1)!;
-  return [...byRegion(last.states)].map(([region, live]) => ({
+  return byRegion(last.states).map(([region, live]) => ({
     region,
     states: taken.has(last.seq) ? (lastSeen.get(region) ?? []) : live,
     over: live.length === 0,

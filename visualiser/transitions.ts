@@ -12,17 +12,15 @@ export interface Transition {
   guard: string | null;
 }
 
-/** A named function, or one that xstate's `and`, `or`, `not` or `stateIn` made. */
-interface Guard {
-  name: string;
-  guards?: Guard[];
-  stateValue?: unknown;
-}
+type Guard = NonNullable<AnyTransitionDefinition['guard']>;
 
-function nameOf({ name, guards, stateValue }: Guard): string {
-  if (stateValue) return `in ${JSON.stringify(stateValue).match(/\w+/g)!.join('.')}`;
-  if (!guards) return name;
-  return name === 'not' ? `not ${nameOf(guards[0]!)}` : guards.map(nameOf).join(` ${name} `);
+/** A guard's name in `setup()` with its params, or else its function's. xstate does not say what is inside an `and`. */
+function nameOf(guard: Guard): string {
+  if (typeof guard === 'string') return guard;
+  if (typeof guard === 'function') return guard.name;
+  // Params tell two uses of one guard apart. Only their words are kept, since the drawings list ids with commas.
+  const params = JSON.stringify(guard.params)?.match(/[\w.-]+/g);
+  return params ? `${guard.type}(${params.join(' ')})` : guard.type;
 }
 
 export const transitionsOf = (state: AnyStateNode): AnyTransitionDefinition[] =>
@@ -32,7 +30,7 @@ export function describeTransition(transition: AnyTransitionDefinition): Transit
   const { source, target } = transition;
   const event = transition.eventType as string;
   const alternatives = transitionsOf(source).filter(({ eventType }) => eventType === event);
-  const guard = transition.guard ? nameOf(transition.guard as Guard) : alternatives.length > 1 ? 'else' : null;
+  const guard = transition.guard ? nameOf(transition.guard) : alternatives.length > 1 ? 'else' : null;
   return {
     id: [source.id, event || 'always', guard].filter(Boolean).join(' '),
     source: source.id,

@@ -1,11 +1,16 @@
-/** What the transitions that settle a segment's fate do to it. Their actions have no names to draw. */
+import type { Transition } from '../transitions.ts';
+
+/**
+ * What the transitions that settle a segment's fate do to it. Their actions have no names to draw. A key has a guard
+ * only where the state has several transitions for the event.
+ */
 export const CAPTIONS: Record<string, string> = {
-  'turn.route.inferred segment in envelope.route and isRouted': 'post there',
-  'turn.route.fallback segment in envelope.route and isRouted': 'post there',
-  'turn.route.deliberate segment in envelope.route and isRouted': 'post there',
-  'turn.route.held segment in envelope.route and isRouted': 'draft',
-  'turn.route.none segment in envelope.route and isRouted': 'draft',
-  'turn.envelope.route segment needsEnvelope': 'bounce',
+  'turn.route.inferred segment': 'post there',
+  'turn.route.fallback segment': 'post there',
+  'turn.route.deliberate segment': 'post there',
+  'turn.route.held segment': 'draft',
+  'turn.route.none segment': 'draft',
+  'turn.envelope.route segment': 'bounce',
   'turn.envelope.pinned segment': 'post to the pin',
   'turn.envelope.private segment': 'private',
   'turn.envelope.failed segment isExplicit': 'bounce',
@@ -19,3 +24,6 @@ export const CAPTIONS: Record<string, string> = {
   'turn.silence.disabled release roundIsPrivate': 'private',
   'turn.silence.disabled release else': 'private',
 };
+
+export const captionOf = ({ id, source, event }: Transition): string | undefined =>
+  CAPTIONS[id] ?? CAPTIONS[`${source} ${event}`];

@@ -1,8 +1,9 @@
 import type { AnyStateNode } from 'xstate';
-import { describeTransition, transitionsOf, type Transition } from '../transitions.ts';
+import { describeTransition, transitionsOf } from '../transitions.ts';
 import { drawGraph, type Arrow } from './draw-graph.ts';
 import { drawLabels, textWidth } from './labels.ts';
 import { mannerOf, SHARED_ROW } from './manners.ts';
+import { belowNotes } from './notes.ts';
 import { moved, shape, type Figure, type Shape, type Size } from './shape.ts';
 
 const TITLE = 26;
@@ -13,19 +14,18 @@ const childrenOf = (state: AnyStateNode) => Object.values(state.states) as AnySt
 const described = (state: AnyStateNode) => transitionsOf(state).map(describeTransition);
 
 /** The transitions that leave the state as it is. One that only keeps an event from the parent is not drawn. */
-const staying = (state: AnyStateNode) =>
-  transitionsOf(state)
-    .filter(({ target, actions }) => !target && actions.length > 0)
-    .map(describeTransition);
+function staying(state: AnyStateNode): Figure {
+  const transitions = transitionsOf(state).filter(({ target, actions }) => !target && actions.length > 0);
+  return drawLabels(transitions.map(describeTransition), false);
+}
 
-function box(name: string, rows: Transition[], attributes: Shape['attributes'], least: Size, initial = false): Figure {
-  const labels = drawLabels(rows, false);
+function box(name: string, labels: Figure, attributes: Shape['attributes'], least: Size, initial = false): Figure {
   const indent = initial ? 22 : 10;
   const width = Math.max(textWidth(name, 14) + indent + 10, labels.width + 10, least.width);
-  const height = Math.max(TITLE + (rows.length > 0 ? labels.height + 5 : 0), least.height);
+  const height = Math.max(TITLE + (labels.height > 0 ? labels.height + 5 : 0), least.height);
   const parts = [shape('rect', { width, height, rx: 7 }), shape('text', { class: 'name', x: indent, y: 18 }, name)];
   if (initial) parts.push(shape('circle', { cx: 12, cy: 13, r: 4 }));
-  if (rows.length > 0) parts.push(moved(6, TITLE - 1, labels.shape));
+  if (labels.height > 0) parts.push(moved(6, TITLE - 1, labels.shape));
   return { width, height, shape: shape('g', attributes, ...parts) };
 }
 
@@ -118,10 +118,16 @@ const atLeastSize = (elastic: Elastic): Figure => {
 
 /** Draws all that is inside a state, or inside a chart's root. */
 export const drawInside = async (state: AnyStateNode): Promise<Figure> =>
-  state.type === 'parallel' ? atLeastSize(await drawRegions(state)) : drawChildren(state);
+  belowNotes(state, state.type === 'parallel' ? atLeastSize(await drawRegions(state)) : await drawChildren(state));
 
 async function drawState(state: AnyStateNode, least: Size): Promise<Figure> {
   if (childrenOf(state).length > 0) return atLeastSize(framed(state, await drawInside(state)));
   const attributes = { class: state.type === 'final' ? 'state final' : 'state', 'data-state': state.id };
-  return box(state.key, staying(state), attributes, least, state.parent?.initial.target[0] === state);
+  return box(
+    state.key,
+    belowNotes(state, staying(state)),
+    attributes,
+    least,
+    state.parent?.initial.target[0] === state,
+  );
 }

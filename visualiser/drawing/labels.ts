@@ -1,5 +1,5 @@
 import type { Transition } from '../transitions.ts';
-import { CAPTIONS } from './captions.ts';
+import { captionOf } from './captions.ts';
 import { moved, shape, type Figure } from './shape.ts';
 
 const LINE = 15;
@@ -20,11 +20,13 @@ export const textWidth = (text: string, size: number): number =>
 
 type Span = [kind: string, text: string];
 
-function linesOf({ id, event, guard }: Transition, narrow: boolean): Span[][] {
+function linesOf(transition: Transition, narrow: boolean): Span[][] {
+  const { event, guard } = transition;
+  const caption = captionOf(transition);
   const spans: Span[] = [];
   if (event) spans.push(['event', event]);
   if (guard) spans.push(['guard', `[${guard}]`]);
-  if (CAPTIONS[id]) spans.push(['caption', `→ ${CAPTIONS[id]}`]);
+  if (caption) spans.push(['caption', `→ ${caption}`]);
   const wraps = event && guard && guard !== 'else' && (narrow || guard.length > LONG_GUARD);
   return wraps ? [spans.toSpliced(1, 1), [spans[1]!]] : [spans];
 }

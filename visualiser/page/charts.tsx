@@ -2,7 +2,7 @@ import { h, type ComponentChild } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Figure, Shape } from '../drawing/shape.ts';
 import type { StepView } from '../views.ts';
-import { classes, regionName } from './format.ts';
+import { classes, regionName, tally } from './format.ts';
 
 /** The build lays the charts out, and puts them here. */
 declare const DRAWINGS: Record<string, Figure>;
@@ -11,8 +11,7 @@ const toNode = (node: Shape | string): ComponentChild =>
   typeof node === 'string' ? node : h(node.tag, node.attributes, node.children.map(toNode));
 
 /** Built once. Lighting a step only changes attributes. */
-const FIGURES = ['turn', 'agent', 'delivery', 'outgoingStream', 'scriptRound'].map((id) => {
-  const { width, height, shape } = DRAWINGS[id]!;
+const FIGURES = Object.entries(DRAWINGS).map(([id, { width, height, shape }]) => {
   return (
     <figure data-region={id}>
       <figcaption>{regionName(id)}</figcaption>
@@ -56,7 +55,7 @@ export function Charts({ view }: { view?: StepView }) {
             onClick={() => reveal(region)}
           >
             <small>{regionName(region)}</small>
-            <b>{states.join(', ') || '–'}</b>
+            <b>{tally(states) || '–'}</b>
           </button>
         ))}
         <ul class="legend">

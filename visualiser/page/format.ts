@@ -14,6 +14,13 @@ export const duration = (ms: number): string => (ms < 1000 ? `${Math.round(ms)} 
 export const regionName = (id: string): string =>
   id.replace(/.*\./, '').replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
+/** As `held ×12, delivered`, since a chart can have many live instances. */
+export function tally(states: string[]): string {
+  const counts = new Map<string, number>();
+  for (const state of states) counts.set(state, (counts.get(state) ?? 0) + 1);
+  return [...counts].map(([state, times]) => (times > 1 ? `${state} ×${count(times)}` : state)).join(', ');
+}
+
 export const classes = (names: Record<string, unknown>): string =>
   Object.keys(names)
     .filter((name) => names[name])
