@@ -1,5 +1,5 @@
 import type { LanguageModelV3Message } from '@ai-sdk/provider';
-import type { Prompt } from './prompt-builder.ts';
+import type { Prompt } from './prompt.ts';
 
 const BREAKPOINT = { anthropic: { cacheControl: { type: 'ephemeral' } } };
 

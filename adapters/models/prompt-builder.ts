@@ -5,13 +5,9 @@ import { convertMessage, narrateCalls, type Converted, type PromptMessage } from
 import { memoize, memoizeEach } from './memoize.ts';
 import type { ModelRequest } from './model.ts';
 import { objectSchema } from './object-schema.ts';
+import type { Prompt } from './prompt.ts';
 import type { Dialect } from './provider.ts';
 import { wellFormedJson } from './well-formed.ts';
-
-export interface Prompt {
-  prompt: LanguageModelV3Message[];
-  tools?: LanguageModelV3FunctionTool[];
-}
 
 const convertTools = memoize((tools: readonly ToolSpec[]) =>
   tools.map(({ name, description, inputSchema }): LanguageModelV3FunctionTool => {
