@@ -85,7 +85,7 @@ export class Charts {
       watch && ((chart, event, from, to) => watch({ chart, type: event.type, event, from, to } as ChartTransition));
     this.#at = event.type === 'deadline' ? (event.due ?? at) : at;
     this.#drafts.moved.clear();
-    this.#calls.moved.clear();
+    this.#calls.ended = [];
     this.#dispatch(event);
     this.#deliverSignals();
     const scriptsAreGone = event.type === 'restored' || event.type === 'stop';
@@ -160,7 +160,8 @@ export class Charts {
     if (this.#streams.size) states.streams = [...this.#streams.values()].map(({ value }) => value);
     if (this.#deliveries.size) states.deliveries = [...this.#deliveries.values()].map(({ value }) => value);
     if (this.#drafts.moved.size) states.drafts = [...this.#drafts.moved.values()];
-    if (this.#calls.moved.size) states.calls = [...this.#calls.moved.values()];
+    const calls = this.#calls.states;
+    if (calls.length > 0) states.calls = calls;
     return states;
   }
 

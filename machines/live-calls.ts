@@ -7,8 +7,8 @@ const keyOf = ({ roundId, callId }: OpenCall) => `${roundId} ${callId}`;
 
 /** The charts of the calls that have not ended. */
 export class LiveCalls {
-  /** The state of each call that the present step has moved. */
-  readonly moved = new Map<string, string>();
+  /** The last state of each call that the present step has ended. */
+  ended: string[] = [];
   readonly #calls = new Map<string, RunningChart<typeof callChart>>();
 
   constructor(
@@ -24,11 +24,14 @@ export class LiveCalls {
     return Array.from(this.#calls.values(), ({ context: { roundId, callId } }) => ({ roundId, callId }));
   }
 
+  /** Of the calls that are open, and of those that the present step has ended. */
+  get states(): string[] {
+    return [...this.ended, ...Array.from(this.#calls.values(), ({ value }) => value)];
+  }
+
   start({ roundId, callId, refusal }: Context): void {
     const context = { roundId, callId, refusal };
-    const chart = new RunningChart(callChart, { context, collect: this.collect }, this.watchers);
-    this.#calls.set(keyOf(context), chart);
-    this.moved.set(keyOf(context), chart.value);
+    this.#calls.set(keyOf(context), new RunningChart(callChart, { context, collect: this.collect }, this.watchers));
   }
 
   tell(event: EventOf<'tool-result' | 'script-settled'>): void {
@@ -44,7 +47,8 @@ export class LiveCalls {
   #send(key: string, event: CallEvent): void {
     const chart = this.#calls.get(key)!;
     chart.send(event);
-    this.moved.set(key, chart.value);
-    if (chart.done) this.#calls.delete(key);
+    if (!chart.done) return;
+    this.#calls.delete(key);
+    this.ended.push(chart.value);
   }
 }

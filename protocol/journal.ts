@@ -13,7 +13,7 @@ const chartStates = z.object({
   scriptRound: z.string().optional(),
   streams: z.array(z.string()).optional(),
   deliveries: z.array(z.string()).optional(),
-  /** Each draft and call that the step has moved. */
+  /** Each draft that the step has moved, and each call that is open or that it has ended. */
   drafts: z.array(z.string()).optional(),
   calls: z.array(z.string()).optional(),
 });

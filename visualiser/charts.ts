@@ -1,6 +1,8 @@
 import type { AnyStateMachine } from 'xstate';
 import { agentChart } from '../machines/agent/agent.ts';
+import { callChart } from '../machines/call.ts';
 import { deliveryChart } from '../machines/delivery.ts';
+import { draftChart } from '../machines/draft.ts';
 import { outgoingStreamChart } from '../machines/outgoing-stream.ts';
 import { scriptRoundChart } from '../machines/script-round.ts';
 import { turnChart } from '../machines/turn/turn.ts';
@@ -20,6 +22,8 @@ export const CHARTS: ShownChart[] = [
   },
   { chart: agentChart, live: ({ agent }) => agent },
   { chart: deliveryChart, live: ({ deliveries }) => deliveries },
+  { chart: callChart, live: ({ calls }) => calls },
+  { chart: draftChart, live: ({ drafts }) => drafts },
   { chart: outgoingStreamChart, live: ({ streams }) => streams },
   { chart: scriptRoundChart, live: ({ scriptRound }) => scriptRound },
 ];

@@ -1,3 +1,4 @@
+import { items } from '../../store/tables/items.ts';
 import { createHash } from 'node:crypto';
 import { call, Room } from '../../testing/index.ts';
 import { decisions, heard, start, stored, whilePaused } from './start.ts';
@@ -11,7 +12,7 @@ test("an item's envelope is the host's own reading, whatever its metadata claims
   const content = [{ text: 'Hi.', type: 'text' }];
   const canonical = { channelId: 'general', content, messageId: 'm1', metadata, threadId: 't1', timestamp: 'noon' };
   await incoming(t, Object.fromEntries(Object.entries(canonical).reverse()));
-  const [{ source, facts }] = await stored(t, 'item');
+  const [{ source, facts }] = await stored(t, items);
   expect(source).toEqual({
     lane: 'incoming',
     serverId: 'chat',
@@ -33,7 +34,7 @@ test('a push cannot claim another server or a local surface', async () => {
   await t.room.push('Hi.', {
     origin: { serverId: 'local', kind: 'surface', inboundSource: 'surface', channelId: 'api' },
   });
-  const [{ source }] = await stored(t, 'item');
+  const [{ source }] = await stored(t, items);
   expect(source).toMatchObject({
     lane: 'push',
     serverId: 'chat',

@@ -1,4 +1,4 @@
-import { table } from '../../store/table.ts';
+import { unseal } from '../../store/checksum.ts';
 import type { TestHost } from '../../testing/index.ts';
 
 export { start } from '../start.ts';
@@ -24,5 +24,7 @@ export function heard({ model }: Pick<TestHost, 'model'>) {
 export const decisions = (t: TestHost) => t.traced('gate:decision').map(({ decision }) => decision);
 
 /** The values in one table of the store. */
-export const stored = async ({ db }: TestHost, name: string) =>
-  (await db.values(table(name)).all()).map((text) => JSON.parse(text));
+export const stored = async ({ db }: TestHost, table) => {
+  const { gte, lt } = table.range();
+  return (await db.iterator({ gte, lt }).all()).map(([key, sealed]) => unseal(key, sealed));
+};

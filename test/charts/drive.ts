@@ -51,7 +51,8 @@ export class Driver {
   send = (type, fields = {}) => this.charts.send({ type, ...fields }, this.now);
   admit = (...items) => this.send('admitted', { items });
   boundary = (more) => this.send('boundary', { arrivals: [], ...NOTHING_NEW, ...more });
-  round = (...parts) => this.send('round-ended', { roundId: ++this.#ids, parts, usage });
+  round = (...parts) =>
+    this.send(parts.some(({ call }) => call) ? 'tool-calls' : 'round-ended', { roundId: ++this.#ids, parts, usage });
   result = (callId = 0) => this.send('tool-result', { roundId: this.charts.turn.round.id, callId, outcome: 'ok' });
   fail = (kind, more) => this.send('round-failed', { failure: { kind, detail: 'why', ...more }, compactable: true });
   confirm = (segment = 'd1') =>

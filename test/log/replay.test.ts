@@ -33,7 +33,7 @@ test('a log in which a tool was renamed diverges at that round, with both effect
     recorded: { fate: { kind: 'private' } },
     replayed: { fate: { kind: 'post' } },
   });
-  expect(error.message).toContain('Event round-ended: The model wrote 1 segment and called think.');
+  expect(error.message).toContain('Event tool-calls: The model wrote 1 segment and called think.');
   expect(error.message).toMatch(/≠ fate\.kind +"private" +"post"/);
 });
 

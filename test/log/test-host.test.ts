@@ -1,4 +1,5 @@
-import { keys } from '../../store/table.ts';
+import { seal } from '../../store/checksum.ts';
+import { steps as stepTable } from '../../store/tables/journal.ts';
 import { call, createTestHost, DivergenceError, httpError, ScriptedModel, stalled } from '../../testing/index.ts';
 
 test('a test host answers in its room, and is idle only once the reply has settled', async () => {
@@ -80,7 +81,8 @@ test('stop throws when the stored journal does not replay', async () => {
   model.script('Hello.');
   await room.mention('general');
   await idle();
-  await db.put(keys.step('ada', 2), JSON.stringify({ ...steps[1], effects: [] }));
+  const [, key] = await db.keys(stepTable.range()).all();
+  await db.put(key, seal(key, { ...steps[1], effects: [] }));
   await expect(stop()).rejects.toThrow(DivergenceError);
 });
 

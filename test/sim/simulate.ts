@@ -1,3 +1,7 @@
+import { agents } from '../../store/tables/agents.ts';
+import { drafts as draftTable } from '../../store/tables/drafts.ts';
+import { items as itemTable } from '../../store/tables/items.ts';
+import { segments } from '../../store/tables/segments.ts';
 import { setImmediate as loopTurn } from 'node:timers/promises';
 import { Refused, StoreError } from '../../index.ts';
 import type { Observations } from './observations.ts';
@@ -28,10 +32,10 @@ export async function simulate({ setup, steps }: Script): Promise<Observations> 
   }
   const { expiredDrafts } = world.disk;
   const drafts = [
-    ...world.disk.rows('draft').map(([, draft]) => draft),
+    ...world.disk.rows(draftTable).map(([, draft]) => draft),
     ...expiredDrafts.map((draft) => ({ ...draft, expired: true })),
   ];
-  const items = world.disk.rows('item').map(([[agent, item]]) => `${agent} ${Number(item)}`);
+  const items = world.disk.rows(itemTable).map(([[agent, item]]) => `${agent} ${Number(item)}`);
   return { setup, log: world.log, drafts, items };
 }
 
@@ -123,11 +127,11 @@ async function windDown(world: World, setup: Setup): Promise<void> {
   if (life.held.length > expected.length) world.leftover(`at rest the host holds ${life.held.join(', ')}`);
   for (const { id, unanswered } of Object.values(world.servers))
     if (unanswered > 0) world.leftover(`a request of ${id} was never answered`);
-  for (const [[agent, segment]] of world.disk.rows('words'))
+  for (const [[agent, segment]] of world.disk.rows(segments))
     world.leftover(`${agent} still keeps the text of ${segment}`);
 
   // A message that woke nobody, or whose turn failed before any request, is shown at the next turn. So each agent gets one.
-  for (const [[agent], { ephemeral }] of world.disk.rows('agent')) if (!ephemeral) await host.nudge(agent);
+  for (const [[agent], { ephemeral }] of world.disk.rows(agents)) if (!ephemeral) await host.nudge(agent);
   await world.quiet();
   if (setup.expires) world.observe({ type: 'unexpired', steps: await journalOf(host) });
   void world.stop();

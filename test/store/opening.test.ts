@@ -2,8 +2,7 @@ import { chmodSync, existsSync, readdirSync, statSync, symlinkSync, writeFileSyn
 import { join } from 'node:path';
 import { Level } from 'level';
 import { openStore } from '../../index.ts';
-import { FORMAT_VERSION } from '../../protocol/journal.ts';
-import { keys } from '../../store/table.ts';
+import { FORMAT_KEY, STORE_FORMAT } from '../../store/format.ts';
 import { ScriptedModel } from '../../testing/index.ts';
 import { newFolder, spawnHost, startHost } from './folders.ts';
 
@@ -42,7 +41,7 @@ test('a store is in use under each of its names', async () => {
 });
 
 test.each([
-  ['newer', keys.meta, JSON.stringify({ format: FORMAT_VERSION + 1 }), /newer release of Sayso.*Upgrade/],
+  ['newer', FORMAT_KEY, JSON.stringify({ format: STORE_FORMAT + 1 }), /newer release of Sayso.*Upgrade/],
   ['foreign', 'user:1', 'Noor', /not from Sayso/],
 ])('a %s database is refused, let go and left as it was', async (code, key, value, message) => {
   const store = newFolder();

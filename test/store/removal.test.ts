@@ -1,6 +1,9 @@
+import { chapters, mentions, showings, steps } from '../../store/tables/journal.ts';
+import { seen } from '../../store/tables/seen.ts';
+import { segments } from '../../store/tables/segments.ts';
+import { subjects } from '../../store/tables/subjects.ts';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { Drafts } from '../../store/tables/drafts.ts';
 import { forget } from '../../store/removal.ts';
 import { Store } from '../../store/store.ts';
 import { assertReplays, call, Room, ScriptedModel, stalled } from '../../testing/index.ts';
@@ -39,8 +42,8 @@ describe('expiry', () => {
 
     await t.clock.advance(HOURS_6);
     expect((await t.host.drafts({ all: true })).map(({ text }) => text)).toEqual(['Unconfirmed.', 'Held.']);
-    for (const name of ['step', 'cut', 'seen', 'subject', 'mention', 'shown'])
-      expect(await stored(t, name)).toEqual([]);
+    for (const table of [steps, chapters, seen, subjects, mentions, showings])
+      expect(await stored(t, table)).toEqual([]);
 
     await say(t, 'Still me.');
     expect(quoted(t.model.requests[4].text).join(' ')).toBe(
@@ -110,8 +113,8 @@ describe('forget', () => {
     await t.clock.advance(60_000);
     await stopped;
     const store = await Store.open(t.db, { failed() {}, threw() {} });
-    expect(await stored(t, 'words')).toEqual([{ text: 'Marzipan.' }]);
-    await forget(store, new Drafts(store), 'ada');
+    expect(await stored(t, segments)).toEqual(['Marzipan.']);
+    await forget(store, 'ada');
     expect(await entriesWith(t, /Marzipan/)).toEqual([]);
   });
 

@@ -1,6 +1,9 @@
+import { identity } from '../../store/tables/identity.ts';
+import { items } from '../../store/tables/items.ts';
+import { summaries } from '../../store/tables/summaries.ts';
 import { MemoryLevel } from 'memory-level';
 import { Channels } from '../../actors/servers/channels.ts';
-import { keys, ofFamily, under } from '../../store/table.ts';
+import { FORMAT_KEY } from '../../store/format.ts';
 import { Store } from '../../store/store.ts';
 
 async function open(db = new MemoryLevel({ storeEncoding: 'utf8' })) {
@@ -59,7 +62,7 @@ test('a failed write drops its actions and all that was staged behind it, until 
   store.put('after', 1);
   await store.committed();
   expect([ran, reported]).toEqual([[], ['The store cannot be written: disk full']]);
-  expect(await db.keys().all()).toEqual(['after', keys.meta]);
+  expect(await db.keys().all()).toEqual([identity.key(), 'after', FORMAT_KEY]);
 });
 
 test('ids rise, across restarts too', async () => {
@@ -72,17 +75,17 @@ test('ids rise, across restarts too', async () => {
 
 test('a scan gives each entry of its range once, over several pages', async () => {
   const { store } = await open();
-  for (let n = 0; n < 2001; n++) store.put(`in/${n}`, n);
-  store.put('in0', -1);
+  for (let n = 0; n < 2001; n++) store.put(summaries.key('in', n), n);
+  store.put(summaries.key('in0', 0), -1);
   await store.committed();
   const values = [];
-  for await (const page of store.scan(under('in/'))) values.push(...page.map(([, value]) => value));
+  for await (const page of store.scan(summaries.range('in'))) values.push(...page.map(([, value]) => value));
   expect(values.sort((a, b) => a - b)).toEqual([...Array(2001).keys()]);
 });
 
 test("an agent's keys take in its forks', and not those of an agent whose name begins alike", () => {
   const isAdas = (agent) =>
-    ofFamily('item', 'ada').some(({ gte, lt }) => keys.item(agent, 1) >= gte && keys.item(agent, 1) < lt);
+    items.ofFamily('ada').some(({ gte, lt }) => items.key(agent, 1) >= gte && items.key(agent, 1) < lt);
   expect(['ada', 'ada/chat/ops', 'adam', 'ada 2', 'ada.b', 'ada0'].filter(isAdas)).toEqual(['ada', 'ada/chat/ops']);
 });
 
@@ -94,4 +97,39 @@ test('a server may register 100,000 channels, and can still update them', async 
   await store.close();
   expect([...refused]).toEqual([['100000', 'a server may register at most 100,000 channels']]);
   expect(channels.get('0').label).toBe('b');
+});
+
+test('a key gives back its parts, whatever is in them', () => {
+  for (const text of ['', 'a\x1fb', '"\\', '\ud800', '日本'])
+    expect(items.parts(items.key(text, 12))).toEqual([text, 12]);
+});
+
+test('work that throws leaves none of its writes or actions, and those before it stand', async () => {
+  const { store } = await open();
+  const ran = [];
+  store.put('a', 1);
+  store.after(() => ran.push('before'));
+  const work = () => {
+    store.put('a', 2);
+    store.put('b', 2);
+    store.after(() => ran.push('inside'));
+    store.put('c', { count: 1n });
+  };
+  expect(() => store.atomically(work)).toThrow('BigInt');
+  await store.committed();
+  expect([store.get('a'), store.get('b'), ran]).toEqual([1, undefined, ['before']]);
+});
+
+test.each([
+  ['has changed', (sealed) => sealed.replace('1834', '9834')],
+  ['is cut short', (sealed) => sealed.slice(0, -3)],
+  ["is another key's", (_, other) => other],
+])('a value that %s is never read as good', async (_, damage) => {
+  const { db, store } = await open();
+  const [key, other] = [summaries.key('ada', 1), summaries.key('ada', 2)];
+  for (const each of [key, other]) store.put(each, 'Pay EUR1834');
+  await store.committed();
+  await db.put(key, damage(await db.get(key), await db.get(other)));
+  expect(() => store.get(key)).toThrow('The store is damaged: Summary ada 000000000001 is not as it was written.');
+  await expect(store.page(summaries.range(), 10)).rejects.toMatchObject({ code: 'damaged' });
 });

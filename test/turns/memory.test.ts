@@ -1,3 +1,5 @@
+import { agents } from '../../store/tables/agents.ts';
+import { segments } from '../../store/tables/segments.ts';
 import { call } from '../../testing/index.ts';
 import { stored } from '../admission/start.ts';
 import { start } from './kit.ts';
@@ -28,7 +30,7 @@ test("a long turn's record, which each commit rewrites, holds none of what it ha
   const t = await start();
   const records = [];
   const round = async () => {
-    records.push(JSON.stringify(await stored(t, 'agent')));
+    records.push(JSON.stringify(await stored(t, agents)));
     return ['A paragraph. '.repeat(100), call('think')];
   };
   t.model.script(...Array.from({ length: 30 }, () => round), []);
@@ -37,15 +39,15 @@ test("a long turn's record, which each commit rewrites, holds none of what it ha
   expect(t.room.lines).toHaveLength(30);
   expect(records.join()).not.toContain('paragraph');
   expect((records[29].length - records[9].length) / 20).toBeLessThan(30);
-  expect(await stored(t, 'words')).toEqual([]);
+  expect(await stored(t, segments)).toEqual([]);
 });
 
 test("in mid-turn a fork's record has none of the conversations that only another kind of turn could use", async () => {
   const t = await start({ agent: { forks: true } });
   await t.play('general', 'One.');
   let during;
-  await t.play('general', async () => (([during] = await stored(t, 'agent')), 'Two.'));
-  const [after] = await stored(t, 'agent');
+  await t.play('general', async () => (([during] = await stored(t, agents)), 'Two.'));
+  const [after] = await stored(t, agents);
   expect(Object.keys(during.charts.agent)).toEqual(['rearms']);
   expect(after.charts.agent.lastEndedWith).toHaveLength(1);
 });

@@ -46,6 +46,7 @@ export class Agent {
           ? undefined
           : turn.shown(wakes.unread.splice(0).filter(({ conversational }) => conversational));
       case 'round-ended':
+      case 'tool-calls':
         return this.#endRound(event, words);
       case 'tool-called': {
         const { callId, serverId, tool, parent } = event.call;

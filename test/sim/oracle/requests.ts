@@ -42,7 +42,9 @@ export function checkRest({ log }: Observations, fail: Fail): void {
     if (trace?.type === 'host:error') fail(5, `the host reports ${trace.reason}`);
     if (step) states.set(step.agent, step.states);
     if (type !== 'rest') continue;
-    for (const [name, { agent, ...busy }] of states) {
+    for (const [name, { agent, drafts, calls = [], ...busy }] of states) {
+      if (calls.includes('running') || drafts?.includes('onItsWay'))
+        fail(5, `at rest ${name} has a call or a draft under way`);
       // An agent that was paused or stopped with nothing to do is not loaded just to be told that this is over.
       const rests = agent === 'idle' || agent === 'stopped' || agent === 'paused';
       if (!rests || Object.keys(busy).length > 0) fail(5, `at rest ${name} is ${JSON.stringify({ agent, ...busy })}`);

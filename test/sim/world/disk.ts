@@ -1,19 +1,25 @@
 import { setImmediate as loopTurn } from 'node:timers/promises';
 import { MemoryLevel } from 'memory-level';
-import { FORMAT_VERSION } from '../../../protocol/journal.ts';
-import { keys, partsOf, table } from '../../../store/table.ts';
+import { seal, unseal } from '../../../store/checksum.ts';
+import { FORMAT_KEY, STORE_FORMAT } from '../../../store/format.ts';
+import { drafts } from '../../../store/tables/drafts.ts';
+import { identity } from '../../../store/tables/identity.ts';
+import { steps } from '../../../store/tables/journal.ts';
 import type { Observe } from '../observations.ts';
 import type { Life } from './life.ts';
 
 const NEVER = () => new Promise<never>(() => {});
 const SLOW_MS = 500;
-const STEPS = table('step').gte;
-const DRAFTS = table('draft').gte;
+const STEPS = steps.range().gte;
+const DRAFTS = drafts.range().gte;
 
 /** A disk that outlives each host. Only a synced write, and all before it, is sure to survive a power cut. */
 export class Disk {
   /** A new store names itself at random, so this one starts with a name. */
-  readonly #durable = new Map([[keys.meta, JSON.stringify({ format: FORMAT_VERSION, name: 'sim', freeId: 1 })]]);
+  readonly #durable = new Map([
+    [FORMAT_KEY, JSON.stringify({ format: STORE_FORMAT })],
+    [identity.key(), seal(identity.key(), { name: 'sim', freeId: 1 })],
+  ]);
   #unsynced = [];
   /** The `crash` and `fail-write` steps that wait for their write, each with how many are `left`. */
   plans = [];
@@ -30,9 +36,9 @@ export class Disk {
   ) {}
 
   /** The rows of one table, as `[parts of the key, value]`. */
-  rows(name: string) {
-    const rows = [...this.#durable].filter(([key]) => key.startsWith(table(name).gte));
-    return rows.map(([key, value]) => [partsOf(key), JSON.parse(value)]);
+  rows(table) {
+    const rows = [...this.#durable].filter(([key]) => key.startsWith(table.range().gte));
+    return rows.map(([key, value]) => [table.parts(key), unseal(key, value)]);
   }
 
   /** The database of a host that is starting. */
@@ -74,10 +80,10 @@ export class Disk {
 
   #sync() {
     for (const { type, key, value } of this.#unsynced.splice(0)) {
-      if (type === 'del' && key.startsWith(DRAFTS)) this.expiredDrafts.push(JSON.parse(this.#durable.get(key)));
+      if (type === 'del' && key.startsWith(DRAFTS)) this.expiredDrafts.push(unseal(key, this.#durable.get(key)));
       if (type === 'del') this.#durable.delete(key);
       else this.#durable.set(key, value);
-      if (type === 'put' && key.startsWith(STEPS)) this.observe({ type: 'step', step: JSON.parse(value) });
+      if (type === 'put' && key.startsWith(STEPS)) this.observe({ type: 'step', step: unseal(key, value) });
     }
   }
 }
