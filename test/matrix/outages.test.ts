@@ -1,0 +1,119 @@
+import { cutOff, down, hang, html, json, rateLimited } from './fault-proxy.ts';
+import { garden, plant, SEND, SYNC } from './garden.ts';
+
+const SERVER_ERROR = json(500, { errcode: 'M_UNKNOWN', error: 'Internal server error' });
+
+/** Spoils every sync from the next one on. The one that is waiting is ended by some chatter. */
+async function spoilSyncs(g, fault) {
+  g.proxy.spoil(SYNC, fault);
+  await g.tam.say(g.room, 'Chatter');
+  await g.proxy.until(() => g.proxy.requests.some(({ spoiled }) => spoiled));
+}
+
+describe('listening', () => {
+  test.each([
+    ['is down', down, /cannot reach 127\.0\.0\.1/],
+    ['has an error', SERVER_ERROR, /500 M_UNKNOWN: Internal server error/],
+    ['is behind a gateway that answers 502', html(502), /502 with text\/html.*probably down/],
+    ['is replaced by a web page', html(200), /200 with text\/html.*Check "url"/],
+    ['answers with other JSON', json(200, { hello: true }), /not Matrix's/],
+    ['limits the rate briefly', rateLimited(2000), /limiting the rate/],
+    ['limits the rate for minutes', rateLimited(120_000), /limiting the rate/],
+  ])('a homeserver that %s gives a clear trace, and nothing is lost', async (_, fault, trace) => {
+    const g = await garden();
+    await spoilSyncs(g, fault);
+    await g.complaint(trace);
+    await g.ask('Q1');
+    g.proxy.mend();
+    await g.retry();
+    expect(await g.answers(1)).toEqual(['A1']);
+    expect(g.heard).toEqual(['Chatter', 'Q1']);
+    expect(JSON.stringify(g.t.traces)).not.toContain(g.ada.token);
+  });
+
+  test('a homeserver that never answers is given up on, and nothing is lost', async () => {
+    const g = await garden();
+    await spoilSyncs(g, hang);
+    await g.ask('Q1');
+    g.proxy.mend();
+    await g.retry();
+    expect(g.complaints).toContainEqual(expect.stringMatching(/did not answer within 50 s/));
+    expect(await g.answers(1)).toEqual(['A1']);
+  });
+
+  test('a rate limit is waited out for as long as the homeserver asks', async () => {
+    const g = await garden();
+    await spoilSyncs(g, rateLimited(7000));
+    await g.complaint(/limiting the rate/);
+    const limitedAt = g.t.clock.now();
+    await g.retry();
+    expect(g.t.clock.now() - limitedAt).toBe(7000);
+    expect(g.t.traced('mcpl:server-disconnected')).toEqual([]);
+  });
+
+  test('a homeserver that is down at the start is tried again', async () => {
+    const g = await plant();
+    g.proxy.spoil(/./, down);
+    await g.boot();
+    await g.complaint(/cannot reach/);
+    g.proxy.mend();
+    await g.retry();
+    await g.listening();
+    await g.ask('Q1');
+    expect(await g.answers(1)).toEqual(['A1']);
+  });
+
+  test('a failure while a gap is filled loses none of it', async () => {
+    const g = await garden();
+    await g.crash();
+    await g.ask('Q1');
+    for (let n = 0; n < 50; n++) await g.tam.say(g.room, 'Chatter');
+    g.proxy.spoil(/\/messages\?/, html(502), 1);
+    await g.t.restart();
+    await g.complaint(/502/);
+    await g.retry();
+    expect(await g.answers(1)).toEqual(['A1']);
+    expect(g.heard).toHaveLength(52);
+  });
+});
+
+describe('posting', () => {
+  test.each([
+    ['whose answer is cut off', cutOff],
+    ['that meets a dropped connection', down],
+    ['that meets a 502', html(502)],
+    ['that meets a rate limit', rateLimited(2000)],
+  ])('a post %s is repeated as the same transaction, and appears once', async (_, fault) => {
+    const g = await garden();
+    g.proxy.spoil(SEND, fault, 1);
+    await g.ask('Q1');
+    await g.proxy.until(() => g.proxy.matching(SEND).length);
+    await g.sendSettled();
+    await g.retry(SEND);
+    expect(await g.answers(1)).toEqual(['A1']);
+    const [first, ...others] = g.proxy.matching(SEND).map(({ line }) => line);
+    expect(others).toEqual([first]);
+    expect(g.t.traced('prose:drafts-held')).toEqual([]);
+  });
+
+  test('a post that the room forbids is kept as a draft, with the reason', async () => {
+    const g = await garden();
+    const levels = await g.noor
+      .in(g.room, 'GET', '/state/m.room.power_levels/')
+      .catch(() => ({ users: { [g.noor.id]: 100 } }));
+    await g.noor.setState(g.room, 'm.room.power_levels', { ...levels, events_default: 50 });
+    await g.ask('Q1');
+    await g.t.until(() => g.t.traced('prose:drafts-held').length);
+    expect(g.t.traced('mcpl:speech-route-failed')).toMatchObject([
+      { outcome: 'failed', reason: expect.stringContaining('403 M_FORBIDDEN') },
+    ]);
+    expect(g.proxy.matching(SEND)).toHaveLength(1);
+  });
+
+  test('typing that fails does not keep an answer back', async () => {
+    const g = await garden();
+    g.proxy.spoil(/\/typing\//, hang);
+    await g.ask('Q1');
+    expect(await g.answers(1)).toEqual(['A1']);
+  });
+});
