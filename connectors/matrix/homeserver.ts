@@ -16,6 +16,8 @@ export interface Call {
   body?: object;
   /** How long the homeserver may keep the request on purpose. */
   pollMs?: number;
+  /** No rate limit is waited out past this time. */
+  deadline?: number;
 }
 
 const TIMEOUT_MS = 20_000;
@@ -55,6 +57,8 @@ export const client = (parts: TemplateStringsArray, ...values: string[]): string
 
 /** The client-server API of one account. It waits out rate limits, and repeats nothing else. */
 export class Homeserver {
+  /** Says nothing until there is a host to tell. */
+  log: (text: string) => void = () => {};
   readonly #host: string;
 
   constructor(
@@ -98,6 +102,8 @@ export class Homeserver {
       } catch (error) {
         const isBrief = error instanceof Unavailable && error.retryAfterMs <= LONGEST_QUIET_WAIT_MS;
         if (!isBrief || tries === MAX_RATE_LIMITS) throw error;
+        if (this.clock.now() + error.retryAfterMs > (call.deadline ?? Infinity)) throw error;
+        if (tries === 1) this.log(`${error.message}, so the next try is in ${Math.ceil(error.retryAfterMs / 1000)} s`);
         await delay(this.clock, error.retryAfterMs, this.signal);
       }
     }

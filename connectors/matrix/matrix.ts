@@ -79,6 +79,7 @@ class Matrix implements Platform<Cursor> {
 
   async listen({ cursor: stored, deliver, refresh, log }: Listener<Cursor>): Promise<void> {
     const { homeserver, me } = this;
+    homeserver.log = log;
     const reader = new EventReader(homeserver, me, log);
     const first = this.#connectedAt;
     let cursor = stored;

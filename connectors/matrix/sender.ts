@@ -4,8 +4,9 @@ import { Unavailable, type Place } from '../kit/platform.ts';
 import { client, MatrixError, NoAnswer, type Homeserver } from './homeserver.ts';
 import { anything, sent } from './schemas.ts';
 
-/** Together they stay below the time that a host waits for a receipt. */
+/** Both end before a host gives up on the receipt: a post that appeared after that would also be kept as a draft. */
 const RETRY_FOR_MS = 30_000;
+const RATE_LIMITED_FOR_MS = 55_000;
 const FIRST_RETRY_MS = 250;
 /** The host repeats a start well within this. */
 const TYPING_MS = 15_000;
@@ -31,10 +32,11 @@ export class Sender {
     const { clock, signal } = homeserver;
     const path = client`/v3/rooms/${roomId}/send/${type}/${transactionId}`;
     const giveUpAt = clock.now() + RETRY_FOR_MS;
+    const call = { method: 'PUT', body, deadline: clock.now() + RATE_LIMITED_FOR_MS } as const;
     let mayExist = false;
     for (let waitMs = FIRST_RETRY_MS; ; waitMs *= 2) {
       try {
-        return { messageId: (await homeserver.json(sent, path, { method: 'PUT', body })).event_id };
+        return { messageId: (await homeserver.json(sent, path, call)).event_id };
       } catch (error) {
         const isRefusal = error instanceof Unavailable || (error instanceof MatrixError && error.status < 500);
         mayExist ||= !isRefusal && !(error instanceof NoAnswer && error.neverSent);

@@ -96,6 +96,19 @@ describe('posting', () => {
     expect(g.t.traced('prose:drafts-held')).toEqual([]);
   });
 
+  test('a post whose rate limit would outlast the wait for its receipt is kept as a draft, and not sent late', async () => {
+    const g = await garden();
+    g.proxy.spoil(SEND, rateLimited(40_000), 2);
+    await g.ask('Q1');
+    await g.complaint(/limiting the rate/);
+    await g.retry(SEND);
+    await g.t.until(() => g.t.traced('prose:drafts-held').length);
+    expect(g.t.traced('mcpl:speech-route-failed')).toMatchObject([
+      { outcome: 'failed', reason: expect.stringContaining('limiting the rate') },
+    ]);
+    expect(await g.noor.postsOf(g.ada, g.room)).toEqual([]);
+  });
+
   test('a post that the room forbids is kept as a draft, with the reason', async () => {
     const g = await garden();
     const levels = await g.noor
