@@ -168,7 +168,7 @@ class Matrix implements Platform<Cursor> {
     for (const [id, { timeline }] of Object.entries(news.rooms.join)) {
       const room = this.#rooms.get(id)!;
       const events = known.has(id)
-        ? eventsSince(homeserver, room, cursor.since, timeline)
+        ? eventsSince(homeserver, room, { me, since: cursor.since, now: news.next_batch }, timeline)
         : eventsSinceInvited(homeserver, room, { me, first: cursor.first, now: news.next_batch });
       for await (const event of events) {
         // The agent knows what it has posted.

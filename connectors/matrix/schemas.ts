@@ -34,9 +34,7 @@ const joinedRoom = z.object({
     })
     .prefault({}),
   state,
-  timeline: z
-    .object({ events: listOf(roomEvent), limited: z.boolean().default(false), prev_batch: z.string().optional() })
-    .prefault({}),
+  timeline: z.object({ events: listOf(roomEvent), limited: z.boolean().default(false) }).prefault({}),
 });
 
 export const sync = z.object({

@@ -55,15 +55,21 @@ export async function* eventsOf(
   }
 }
 
-/** All of a known room's events after `since`, oldest first. */
+/** A known room's events after `since`, oldest first, but for those of a time when the account had been removed. */
 export async function* eventsSince(
   homeserver: Homeserver,
   room: Room,
-  since: string,
-  { events, limited, prev_batch }: JoinedRoom['timeline'],
+  { me, since, now }: { me: string; since: string; now: string },
+  { events, limited }: JoinedRoom['timeline'],
 ): AsyncGenerator<RoomEvent> {
-  if (limited && prev_batch) yield* eventsOf(homeserver, room, { dir: 'f', from: since, to: prev_batch });
-  yield* events;
+  let isOut = false;
+  // A limited timeline may begin after `since`, or long before it if the room has been joined anew.
+  for await (const event of limited ? eventsOf(homeserver, room, { dir: 'f', from: since, to: now }) : events) {
+    const { type, state_key, content } = event;
+    if (type === 'm.room.member' && state_key === me)
+      isOut = content.membership !== 'join' && content.membership !== 'invite';
+    if (!isOut) yield event;
+  }
 }
 
 /**

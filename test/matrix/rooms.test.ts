@@ -87,6 +87,19 @@ describe('invitations', () => {
     expect(await g.answers(1, room)).toEqual(['A2']);
   });
 
+  test('a removal and a new invitation during an absence bring back nothing from before the invitation', async () => {
+    const g = await plant();
+    await g.ask('Q1');
+    await g.start();
+    await g.crash();
+    await g.noor.kick(g.room, g.ada);
+    await g.ask('Q2');
+    await g.noor.invite(g.room, g.ada);
+    await g.ask('Q3');
+    await g.t.restart();
+    expect(await g.answers(1)).toEqual(['A3']);
+  });
+
   test('a room that the agent is removed from is heard again once it is invited back', async () => {
     const g = await garden();
     await g.noor.kick(g.room, g.ada);
