@@ -69,6 +69,8 @@ export class EventReader {
     const next = event.content['m.new_content'];
     // The homeserver passes on anyone's edit of anyone's message, and leaves this check to its clients.
     if (original?.sender !== event.sender || original.type !== event.type || !isRecord(next)) return undefined;
+    // An edit outlives the redaction of its message.
+    if (original.unsigned.redacted_because) return undefined;
     const body = await this.#body(event.type, next, false);
     if (!body) return undefined;
     const threadId = threadOf(original);
@@ -93,7 +95,9 @@ export class EventReader {
   async #redaction(room: Room, { redacts, content }: RoomEvent): Promise<Said | undefined> {
     const [deletes] = stringsOf([redacts, content.redacts]);
     if (!deletes) return undefined;
-    return (await this.#lookUp(room, deletes))?.type === 'm.reaction'
+    const target = await this.#lookUp(room, deletes);
+    if (target?.state_key !== undefined) return undefined;
+    return target?.type === 'm.reaction'
       ? { text: 'The reaction was taken back.', deletes, tags: ['chat:reaction-remove'] }
       : { text: 'The message was deleted.', deletes, tags: [] };
   }

@@ -151,6 +151,36 @@ describe('edits, redactions and reactions', () => {
     expect(await g.posts(1)).toMatchObject([{ body: 'A1', thread: root }]);
   });
 
+  test('an edit that adds a mention to a message that has been read is answered too', async () => {
+    const g = await garden();
+    const root = await g.noor.say(g.room, 'Beans');
+    const id = await g.noor.say(g.room, 'Anyone?', inThread(root));
+    await g.ask('Q1');
+    await g.posts(1);
+    await g.noor.edit(g.room, id, 'Q2', mention(g.ada));
+    expect((await g.posts(2))[1]).toMatchObject({ body: 'A2', thread: root });
+  });
+
+  test('a message that was edited and redacted during an absence is not read', async () => {
+    const g = await garden();
+    await g.crash();
+    const id = await g.noor.say(g.room, 'Anyone?');
+    await g.noor.edit(g.room, id, 'Q1', mention(g.ada));
+    await g.noor.redact(g.room, id);
+    await g.ask('Q2');
+    await g.t.restart();
+    expect(await g.answers(1)).toEqual(['A2']);
+    expect(g.heard).not.toContain('Q1');
+  });
+
+  test("the redaction of a room's topic is not a deleted message", async () => {
+    const g = await garden();
+    await g.noor.redact(g.room, (await g.noor.setState(g.room, 'm.room.topic', { topic: 'Weeds' })).event_id);
+    await g.ask('Q1');
+    await g.posts(1);
+    expect(g.heard).toEqual(['Q1']);
+  });
+
   test("a reaction to the agent's post is read later, and wakes nobody", async () => {
     const g = await garden();
     await g.ask('Q1');
