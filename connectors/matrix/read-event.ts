@@ -8,8 +8,8 @@ import type { Room } from './room.ts';
 import { relation, roomEvent, type RoomEvent } from './schemas.ts';
 
 const FILES = ['m.image', 'm.file', 'm.audio', 'm.video'];
-/** Older clients begin a reply with a quotation of what it answers. */
-const REPLY_QUOTE = /^(?:>.*\n)+\n/;
+/** Older clients begin a reply with a quotation of what it answers. Its author's id tells it from a person's own. */
+const REPLY_QUOTE = /^> (?:\* )?<@.*\n(?:>.*\n)*\n/;
 
 const relationOf = (event: RoomEvent | undefined) => relation.parse(event?.content['m.relates_to']);
 
@@ -18,8 +18,11 @@ function threadOf(event: RoomEvent | undefined): string | undefined {
   return rel_type === 'm.thread' ? event_id : undefined;
 }
 
+/** `@ada:example.org` is not in `@ada:example.org.uk`. */
 const hasWord = (text: string, word: string) =>
-  new RegExp(`(?<![\\p{L}\\p{N}])${word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')}(?![\\p{L}\\p{N}])`, 'iu').test(text);
+  new RegExp(`(?<![\\p{L}\\p{N}])${word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')}(?![.:-]?[\\p{L}\\p{N}])`, 'iu').test(
+    text,
+  );
 
 /** Turns a room's events into what the host is told. */
 export class EventReader {

@@ -93,6 +93,31 @@ describe('who is addressed', () => {
     expect(g.model.requests).toEqual([]);
   });
 
+  test("an older client's quotation is dropped from a reply, and a person's own is kept", async () => {
+    const g = await garden();
+    const root = await g.tam.say(g.room, 'Beans');
+    await g.noor.say(g.room, `> <${g.tam.id}> Beans\n\nYes`, replyTo(root));
+    await g.ask('> Sow in May\n\nQ1', inThread(root));
+    await g.posts(1);
+    expect(g.heard.filter(Boolean)).toEqual(['Beans', 'Yes', '> Sow in May', 'Q1']);
+  });
+
+  test("the agent's id in the text is a mention, and a longer id that begins with it is not", async () => {
+    const g = await garden();
+    await g.seen(await g.noor.say(g.room, `Ask ${g.ada.id}.uk instead`));
+    expect(g.model.requests).toEqual([]);
+    await g.noor.say(g.room, `Q1, ${g.ada.id}.`);
+    expect(await g.answers(1)).toEqual(['A1']);
+  });
+
+  test('a display name is a mention only from a client that lists no mentions', async () => {
+    const g = await garden();
+    await g.seen(await g.noor.say(g.room, `I like ${g.ada.name}`));
+    expect(g.model.requests).toEqual([]);
+    await g.noor.say(g.room, `${g.ada.name}: Q1`, { 'm.mentions': undefined });
+    expect(await g.answers(1)).toEqual(['A1']);
+  });
+
   test('a notice is from a bot, and a text is not', async () => {
     const g = await garden();
     await g.tam.say(g.room, 'Build passed', { msgtype: 'm.notice' });
