@@ -27,6 +27,7 @@ type Cursor = {
   told: string[];
 };
 
+const JOIN_RETRY_MS = 60_000;
 const CANNOT_READ = 'I cannot read encrypted messages. Please write to me in a room that has encryption turned off.';
 
 export const matrix = (options: MatrixOptions, clock: Clock): Dial =>
@@ -50,6 +51,8 @@ class Matrix implements Platform<Cursor> {
   readonly #rooms = new Map<string, Room>();
   /** Who has invited the account to each room that it has not joined. */
   readonly #invitations = new Map<string, string>();
+  /** When to try again each join that has failed for now. */
+  readonly #rejoinAt = new Map<string, number>();
   readonly #sender: Sender;
   readonly #connectedAt: string;
 
@@ -147,7 +150,10 @@ class Matrix implements Platform<Cursor> {
 
   /** A stranger's invitation stays open on the homeserver, so it is accepted once they have been allowed. */
   async #answerInvitations(log: Listener['log']): Promise<void> {
-    for (const [roomId, inviter] of this.#invitations) {
+    const { clock, signal } = this.homeserver;
+    for (const [roomId, inviter] of [...this.#invitations]) {
+      if (clock.now() < (this.#rejoinAt.get(roomId) ?? 0)) continue;
+      this.#rejoinAt.delete(roomId);
       this.#invitations.delete(roomId);
       if (!this.allowFrom.includes(inviter)) {
         log(`the invitation to ${roomId} is not accepted, as ${inviter} is not in "allowFrom"`);
@@ -155,8 +161,12 @@ class Matrix implements Platform<Cursor> {
       }
       const join = { method: 'POST', body: {} } as const;
       await this.homeserver.json(anything, client`/v3/rooms/${roomId}/join`, join).catch((error: unknown) => {
-        if (!(error instanceof MatrixError)) throw error;
-        log(`${roomId} could not be joined: ${error.message}`);
+        signal.throwIfAborted();
+        log(`${roomId} could not be joined: ${(error as Error).message}`);
+        if (error instanceof MatrixError && error.status < 500) return;
+        // The room's own server may be the one that is down, so the other rooms do not wait for this one.
+        this.#invitations.set(roomId, inviter);
+        this.#rejoinAt.set(roomId, clock.now() + JOIN_RETRY_MS);
       });
     }
   }

@@ -7,6 +7,8 @@ import { fetchImage, referenceTo } from './media.ts';
 import type { Room } from './room.ts';
 import { relation, roomEvent, type RoomEvent } from './schemas.ts';
 
+/** Anyone may name an event, and a request that fails each time would hold up every room. */
+const EVENT_ID = /^\$[!-~]{1,254}$/;
 const FILES = ['m.image', 'm.file', 'm.audio', 'm.video'];
 /** Older clients begin a reply with a quotation of what it answers. Its author's id tells it from a person's own. */
 const REPLY_QUOTE = /^> (?:\* )?<@.*\n(?:>.*\n)*\n/;
@@ -128,9 +130,9 @@ export class EventReader {
 
   /** Undefined for an event that the homeserver does not have, or will not show. */
   async #lookUp({ id }: Room, eventId: string | undefined): Promise<RoomEvent | undefined> {
-    if (!eventId?.startsWith('$')) return undefined;
+    if (!eventId || !EVENT_ID.test(eventId)) return undefined;
     return this.homeserver.json(roomEvent, client`/v3/rooms/${id}/event/${eventId}`).catch((error: unknown) => {
-      if (error instanceof MatrixError) return undefined;
+      if (error instanceof MatrixError && error.status < 500) return undefined;
       throw error;
     });
   }

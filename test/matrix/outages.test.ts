@@ -1,5 +1,6 @@
 import { cutOff, down, hang, html, json, rateLimited } from './fault-proxy.ts';
 import { garden, plant, SEND, SYNC } from './garden.ts';
+import { replyTo } from './person.ts';
 
 const SERVER_ERROR = json(500, { errcode: 'M_UNKNOWN', error: 'Internal server error' });
 
@@ -61,6 +62,38 @@ describe('listening', () => {
     await g.listening();
     await g.ask('Q1');
     expect(await g.answers(1)).toEqual(['A1']);
+  });
+
+  test('a reply to the agent is not lost to an error in looking up what it answers', async () => {
+    const g = await plant();
+    const post = await g.ada.say(g.room, 'Posted long ago');
+    await g.start();
+    g.proxy.spoil(/\/event\//, SERVER_ERROR, 1);
+    await g.noor.say(g.room, 'Q1', replyTo(post));
+    await g.complaint(/500/);
+    await g.retry();
+    expect(await g.answers(1)).toEqual(['Posted long ago', 'A1']);
+  });
+
+  test.each([
+    ['an error', SERVER_ERROR],
+    ['a gateway that gives up', html(504)],
+  ])('a join that meets %s holds up no other room, and is tried again', async (_, fault) => {
+    const g = await garden();
+    g.proxy.spoil(/\/join$/, fault);
+    const room = await g.noor.createRoom([g.ada], { name: 'shed' });
+    await g.complaint(/could not be joined/);
+    await g.seen(await g.ask('Q1'));
+    expect(await g.answers(1)).toEqual(['A1']);
+    g.proxy.mend();
+    // In two steps with a sync between, since a sync that waited for the whole minute would time out.
+    for (const text of ['Tick', 'Tock']) {
+      await g.seen(await g.tam.say(g.room, text));
+      await g.t.clock.advance(30_000);
+    }
+    await g.tam.say(g.room, 'Now');
+    await g.joined(room);
+    expect(g.t.traced('mcpl:server-disconnected')).toEqual([]);
   });
 
   test('a failure while a gap is filled loses none of it', async () => {
