@@ -77,7 +77,7 @@ export class Homeserver {
     });
   }
 
-  /** Resolves to undefined for a file over `maxBytes`. Media may be redirected, and `fetch` then drops the token. */
+  /** Resolves to undefined for a file over `maxBytes`. Media may be redirected. */
   download(path: string, query: Call['query'], maxBytes: number): Promise<{ type: string; bytes: Buffer } | undefined> {
     return this.#request(path, { query }, 'follow', async ({ body, headers }) => {
       const chunks: Uint8Array[] = [];
@@ -116,6 +116,7 @@ export class Homeserver {
     read: (response: Response) => Promise<Result>,
   ): Promise<Result> {
     const { url, token, headers } = this.account;
+    const credentials = { ...headers, authorization: `Bearer ${token}` };
     const target = new URL(url.replace(/\/+$/, '') + path);
     for (const [name, value] of Object.entries(query))
       if (value !== undefined) target.searchParams.set(name, `${value}`);
@@ -127,13 +128,24 @@ export class Homeserver {
     const cancelTimeout = after(this.clock, pollMs + TIMEOUT_MS, () => request.abort(late));
     this.signal.addEventListener('abort', stop);
     try {
-      const response = await fetch(target, {
+      let response = await fetch(target, {
         method,
-        redirect,
+        redirect: 'manual',
         signal: request.signal,
-        headers: { ...headers, authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) },
+        headers: { ...credentials, ...(body && { 'content-type': 'application/json' }) },
         body: body && JSON.stringify(body),
       });
+      const location =
+        redirect === 'follow' && response.status >= 300 && response.status < 400 && response.headers.get('location');
+      // `fetch` would drop the token at another origin, but send the other headers, which may be secrets too.
+      if (location) {
+        await response.body?.cancel();
+        const next = new URL(location, target);
+        response = await fetch(next, {
+          signal: request.signal,
+          headers: next.origin === target.origin ? credentials : {},
+        });
+      }
       if (!response.ok) throw await this.#errorOf(response);
       return await read(response);
     } catch (error) {

@@ -1,8 +1,9 @@
-import { fieldsOf } from '../../protocol/mcpl-fields.ts';
+import { fieldsOf, stringsOf } from '../../protocol/mcpl-fields.ts';
 import { IMAGE_TYPES, MAX_IMAGE_CHARS } from '../../protocol/messages.ts';
 import { Unavailable } from '../kit/platform.ts';
 import type { Fields } from '../kit/rpc.ts';
-import { client, NoAnswer, type Homeserver } from './homeserver.ts';
+import { client, type Homeserver } from './homeserver.ts';
+import { whoami } from './schemas.ts';
 
 const MAX_IMAGE_BYTES = (MAX_IMAGE_CHARS * 3) / 4;
 const THUMBNAIL = { width: 1600, height: 1600, method: 'scale' };
@@ -12,7 +13,9 @@ const MXC = /^mxc:\/\/([\w[][\w.:[\]-]*)\/([\w-]+)$/;
 /** An attachment by its name alone. */
 export function referenceTo(content: Fields): Fields {
   const { mimetype, size } = fieldsOf(content.info);
-  return { type: 'file', name: content.filename ?? content.body, mimeType: mimetype, sizeBytes: size };
+  const [name] = stringsOf([content.filename, content.body]);
+  const [mimeType] = stringsOf([mimetype]);
+  return { type: 'file', name, mimeType, sizeBytes: typeof size === 'number' ? size : undefined };
 }
 
 /** An image as a model can take it: the original, or else a scaled copy. Only the homeserver is asked. */
@@ -35,8 +38,9 @@ export async function fetchImage(
     }
   } catch (error) {
     // In an outage the message is read again later. One file that cannot be had must not hold up every room.
-    const isOutage = error instanceof Unavailable || (error instanceof NoAnswer && error.neverSent);
-    if (isOutage || homeserver.signal.aborted) throw error;
+    // Another request tells the two apart.
+    if (error instanceof Unavailable) throw error;
+    await homeserver.json(whoami, client`/v3/account/whoami`);
     log(`an image could not be fetched, so only its name is shown: ${(error as Error).message}`);
   }
   return referenceTo(content);

@@ -12,6 +12,7 @@ export const json = (status, body) => answer(status, 'application/json', JSON.st
 export const rateLimited = (ms) =>
   json(429, { errcode: 'M_LIMIT_EXCEEDED', error: 'Too Many Requests', retry_after_ms: ms });
 export const html = (status) => answer(status, 'text/html', '<!doctype html><html><h1>Back soon</h1></html>');
+export const redirect = (location) => (response) => response.writeHead(307, { location }).end();
 export const cutOff = (response, forward) =>
   forward((upstream) => upstream.resume().on('end', () => response.destroy()));
 

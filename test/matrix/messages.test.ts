@@ -1,4 +1,5 @@
-import { garden, plant, SEND } from './garden.ts';
+import { down, FaultProxy, html, redirect } from './fault-proxy.ts';
+import { atEnd, garden, plant, SEND } from './garden.ts';
 import { inThread, mention, replyTo } from './person.ts';
 
 const PNG = Buffer.from(
@@ -225,6 +226,50 @@ describe('images', () => {
     expect(await g.answers(1)).toEqual(['A1']);
     const [file, ...others] = files(g.model.requests[0]);
     expect([file.mediaType, Buffer.from(file.data, 'base64'), others]).toEqual(['image/png', PNG, []]);
+  });
+
+  test('an image that meets an outage is fetched afterwards', async () => {
+    const g = await garden();
+    g.proxy.spoil(/./, html(502));
+    await g.ask('Q1', image(await g.noor.upload(PNG, 'image/png')));
+    await g.complaint(/502/);
+    g.proxy.mend();
+    await g.retry();
+    expect(await g.answers(1)).toEqual(['A1']);
+    expect(files(g.model.requests[0])).toHaveLength(1);
+  });
+
+  /** A host whose homeserver keeps its media on another server, which answers with `answer`. */
+  async function redirected(answer) {
+    const g = await garden({ headers: { 'x-gateway-key': 'made-up-key' } });
+    const store = new FaultProxy();
+    store.spoil(/./, answer);
+    g.proxy.spoil(/\/media\//, redirect(await store.listen()));
+    atEnd(() => store.close());
+    await g.ask('Q1', image('mxc://localhost/leaf'));
+    expect(await g.answers(1)).toEqual(['A1']);
+    return files(g.model.requests[0]);
+  }
+
+  test('an image is followed to another server, which gets neither the token nor the other headers', async () => {
+    let sent;
+    const shown = await redirected((response) => {
+      sent = response.req.headers;
+      response.writeHead(200, { 'content-type': 'image/png' }).end(PNG);
+    });
+    expect(shown).toHaveLength(1);
+    expect(JSON.stringify(sent)).not.toMatch(/Bearer|made-up-key/);
+  });
+
+  test('an image on another server that is down holds nothing up', async () => {
+    expect(await redirected(down)).toEqual([]);
+  });
+
+  test('a file whose details are of the wrong kind holds nothing up', async () => {
+    const g = await garden();
+    const nested = JSON.parse(`${'['.repeat(110)}${']'.repeat(110)}`);
+    await g.ask('Q1', { msgtype: 'm.file', filename: 'seeds.txt', info: { size: nested, mimetype: 7 } });
+    expect(await g.answers(1)).toEqual(['A1']);
   });
 
   test('a missing image holds up neither its message nor the next', async () => {
