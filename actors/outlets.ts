@@ -1,7 +1,7 @@
 import { Observable, Subject, Subscriber, type Observer, type Operator, type Subscription } from 'rxjs';
 import type { Clock } from '../adapters/clock.ts';
 import type { Transition } from '../machines/transitions.ts';
-import { stackOf } from '../protocol/errors.ts';
+import { messageOf, stackOf } from '../protocol/errors.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { AgentTrace, HostTrace, Trace } from '../protocol/traces.ts';
 
@@ -54,8 +54,8 @@ export class Outlets {
   /** Each error once, since a subscriber may throw at the report too. */
   readonly #report: Report = (error) => {
     const reason = `A subscriber threw: ${stackOf(error)}`;
-    if (this.#reported.size >= 100 || this.#reported.has(reason)) return;
-    this.#reported.add(reason);
+    if (this.#reported.size >= 100 || this.#reported.has(messageOf(error))) return;
+    this.#reported.add(messageOf(error));
     process.emitWarning(reason, 'SaysoWarning');
     this.trace({ type: 'host:error', reason });
   };

@@ -61,11 +61,11 @@ export class RunningChart<Chart extends AnyStateMachine> {
   }
 
   send(event: EventFrom<Chart>): void {
-    const { status, value: from } = this.#snapshot();
-    if (status === 'done') return;
+    if (this.done) return;
+    const from = this.#snapshot().value as StateValue;
     this.#actor.send(event);
-    const { value: to } = this.#snapshot();
-    this.watchers.took?.(this.#actor.id, event, from as StateValue, to as StateValue);
+    const to = this.#snapshot().value as StateValue;
+    this.watchers.took?.(this.#actor.id, event, from, to);
   }
 
   #snapshot(): AnyMachineSnapshot {

@@ -37,7 +37,7 @@ export class Table<const Kinds extends readonly Kind[], Value, Parts extends Par
 
   /** Every row whose key begins with these parts. */
   range(...parts: Prefixes<Parts>): Range<Parts, Value> {
-    return this.#under(this.#prefix(parts as Part[]));
+    return this.#under(this.#prefix(parts));
   }
 
   /** The rows of an agent and of its forks, where the first part is an agent. */

@@ -5,7 +5,7 @@ export * from './room.ts';
 export { VirtualClock } from './virtual-clock.ts';
 
 export { assertReplays, replayLogs, type ReplayResult } from './replay.ts';
-export { whatIf, type ChangedTurn, type WhatIfSettings } from './replay-what-if.ts';
+export { whatIf, type ChangedTurn, type ChangedWake, type WhatIfRules, type WhatIfSettings } from './replay-what-if.ts';
 export { LogError } from '../journal/lines.ts';
 export { DivergenceError, type Replayed, type ReplayOptions } from '../journal/replay.ts';
 export type { Log } from '../journal/source.ts';

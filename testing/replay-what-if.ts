@@ -3,7 +3,10 @@ import { replay, type ReplayOptions } from '../journal/replay.ts';
 import type { Log } from '../journal/source.ts';
 import { Branch, type ChangedFate } from '../journal/story/branch.ts';
 import { startsTurn } from '../journal/story/turn-reader.ts';
-import { ConfigError } from '../protocol/errors.ts';
+import { gate } from '../machines/rules/gate.ts';
+import { agentConfig } from '../protocol/config.ts';
+import { ConfigError, Refused } from '../protocol/errors.ts';
+import type { GateVerdict } from '../protocol/events.ts';
 import { chartSettings } from '../protocol/snapshot.ts';
 
 /** The other settings decide which requests are made, and a log cannot say how the model would have answered those. */
@@ -13,6 +16,8 @@ const changeable = z
   .partial();
 
 export type WhatIfSettings = z.infer<typeof changeable>;
+
+export type WhatIfRules = Required<Pick<z.input<typeof agentConfig>, 'wake'>>;
 
 export interface ChangedTurn {
   agent: string;
@@ -26,11 +31,19 @@ export interface ChangedTurn {
  * The turns of a log in which some segment would have met another fate under `settings`. Each turn branches from the
  * recorded past, so a change in one does not carry into the next.
  */
-export async function whatIf(log: Log, settings: WhatIfSettings, options?: ReplayOptions): Promise<ChangedTurn[]> {
+export function whatIf(log: Log, settings: WhatIfSettings, options?: ReplayOptions): Promise<ChangedTurn[]>;
+/** The messages of a log for which these wake rules would have decided otherwise. */
+export function whatIf(log: Log, settings: WhatIfRules, options?: ReplayOptions): Promise<ChangedWake[]>;
+export async function whatIf(log: Log, settings: WhatIfSettings | WhatIfRules, options?: ReplayOptions) {
+  const isRules = 'wake' in settings && Object.keys(settings).length === 1;
+  return isRules ? changedWakes(log, settings.wake, options) : changedTurns(log, settings, options);
+}
+
+async function changedTurns(log: Log, settings: unknown, options?: ReplayOptions): Promise<ChangedTurn[]> {
   const { data, error } = changeable.safeParse(settings);
   if (error) {
     const known = Object.keys(changeable.shape).join(', ');
-    throw new ConfigError(`${z.prettifyError(error)}\nwhatIf can change: ${known}.`);
+    throw new ConfigError(`${z.prettifyError(error)}\nwhatIf can change: ${known}; or wake, alone.`);
   }
   const changed = Object.fromEntries(Object.entries(data).filter(([, value]) => value !== undefined));
   const turns: ChangedTurn[] = [];
@@ -54,4 +67,29 @@ export async function whatIf(log: Log, settings: WhatIfSettings, options?: Repla
   });
   close();
   return turns;
+}
+
+export interface ChangedWake {
+  agent: string;
+  /** The step that admitted it. */
+  seq: number;
+  messageId: string | null;
+  recorded: GateVerdict['behavior'];
+  instead: GateVerdict['behavior'];
+}
+
+async function changedWakes(log: Log, wake: unknown, options?: ReplayOptions): Promise<ChangedWake[]> {
+  const { data: rules, error } = agentConfig.shape.wake.safeParse(wake);
+  if (error) throw new ConfigError(`wake: ${z.prettifyError(error)}`);
+  const changed: ChangedWake[] = [];
+  await replay(log, options, ({ agent, seq, event }) => {
+    for (const facts of event.type === 'admitted' ? event.items : []) {
+      const { messageId, tags, serverId = null, gate: verdict } = facts;
+      if (!tags && !facts.revision) throw new Refused(`Step ${seq} of ${agent} is from a release that kept no tags.`);
+      if (!tags || verdict.rule === 'fork-home') continue;
+      const instead = gate(rules, { ...facts, serverId, tags }).behavior;
+      if (instead !== verdict.behavior) changed.push({ agent, seq, messageId, recorded: verdict.behavior, instead });
+    }
+  });
+  return changed;
 }

@@ -1,4 +1,5 @@
 import { delay, type Clock } from '../../adapters/clock.ts';
+import { messageOf } from '../../protocol/errors.ts';
 import { fieldsOf } from '../../protocol/mcpl-fields.ts';
 import type { Json } from '../../protocol/messages.ts';
 import type { ChatMessage } from './platform.ts';
@@ -61,11 +62,11 @@ export class Forwarder {
   async #offer(batch: ChatMessage[]): Promise<void> {
     const { session, clock } = this.ports;
     for (let isFirst = true; batch.length > 0; isFirst = false) {
-      const { results } = await insist(session, clock, 'channels/incoming', { messages: batch.map(writeMessage) });
+      const results = await this.#send(batch);
       const again: ChatMessage[] = [];
       let waitMs = 0;
       for (const [index, message] of batch.entries()) {
-        const answer = Array.isArray(results) ? (results[index] as unknown) : undefined;
+        const answer = results[index];
         const { accepted, refusal, retryable = refusal === 'unavailable', retryAfterMs, reason } = fieldsOf(answer);
         if (accepted === true || refusal === 'duplicate') continue;
         if (retryable === true || accepted !== false) {
@@ -77,6 +78,22 @@ export class Forwarder {
       if (waitMs > 0) await delay(clock, waitMs, session.signal);
       if (again.length > 0) await this.ports.refresh();
       batch = again;
+    }
+  }
+
+  /** One message can have a whole request refused. It is then found by sending each alone. */
+  async #send(batch: ChatMessage[]): Promise<unknown[]> {
+    const { session, clock } = this.ports;
+    try {
+      const { results } = await insist(session, clock, 'channels/incoming', { messages: batch.map(writeMessage) });
+      return Array.isArray(results) ? (results as unknown[]) : [];
+    } catch (error) {
+      const { refusal } = fieldsOf(fieldsOf(error).data);
+      if (refusal !== 'invalid' && refusal !== 'too_large') throw error;
+      if (batch.length === 1) return [{ accepted: false, refusal, reason: messageOf(error) }];
+      const results: unknown[] = [];
+      for (const message of batch) results.push((await this.#send([message]))[0]);
+      return results;
     }
   }
 }

@@ -28,6 +28,8 @@ export interface ChatMessage {
   replyTo?: string;
   /** The id of the message whose new text this is. While no model has read that one, this takes its place. */
   edits?: string;
+  /** As `edits`, for an edit that must be answered like a new message, as one that adds a mention must. */
+  restates?: string;
   /** The id of the message that has been deleted. `text` is shown only if a model may have read that one. */
   deletes?: string;
 }

@@ -37,6 +37,7 @@ export const writeChannel = ({ id, label }: Channel, platform: Platform): Fields
 export function writeMessage(message: ChatMessage): Fields {
   const { channelId, threadId, id, author, text, attachments, tags, sentAt, replyTo, edits, deletes } = message;
   const messageId = deletes ?? edits ?? id;
+  const key = message.restates ?? messageId;
   return {
     channelId,
     threadId,
@@ -47,6 +48,6 @@ export function writeMessage(message: ChatMessage): Fields {
     content: blocksOf(text, attachments),
     tags: [...tags, ...(deletes ? ['chat:deleted'] : edits ? ['chat:edited'] : [])],
     metadata: { replyTo },
-    coalesce: { key: messageId, retract: deletes !== undefined, initial: messageId === id },
+    coalesce: { key, retract: deletes !== undefined, initial: key === id },
   };
 }

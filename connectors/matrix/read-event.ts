@@ -84,7 +84,7 @@ export class EventReader {
       stringsOf(fieldsOf(event.content['m.mentions']).user_ids).includes(this.me) &&
       !this.#mentionsMe(room, original.content, stringsOf([original.content.body]).join());
     return addsMention && !room.isDirect
-      ? { ...body, threadId, tags: ['chat:mention'] }
+      ? { ...body, threadId, restates: original.event_id, tags: ['chat:mention'] }
       : { ...body, threadId, edits: original.event_id, tags: [] };
   }
 

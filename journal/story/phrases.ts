@@ -8,9 +8,7 @@ export const plural = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 /** A time too far off for a date is written as its number. */
-export const describeTime = (at: number): string =>
-  // eslint-disable-next-line no-restricted-globals -- formats a recorded time, and reads no clock
-  new Date(at).toJSON() ?? String(at);
+export const describeTime = (at: number): string => new Date(at).toJSON() ?? String(at);
 
 export const toolName = ({ serverId, tool }: Pick<Call, 'serverId' | 'tool'>): string =>
   inline(serverId === undefined ? tool : `${serverId}--${tool}`);

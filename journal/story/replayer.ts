@@ -70,10 +70,11 @@ export class Replayer {
       return { step, chartVersion: this.#chartVersion, kind: 'fault', fault: messageOf(error) };
     }
     const chartVersion = this.#chartVersion;
-    if (!agree(step.effects, effects)) {
+    const recorded = asOf(chartVersion, step.effects);
+    if (!agree(recorded, effects)) {
       let index = 0;
-      while (agree(step.effects[index], effects[index])) index++;
-      return { step, chartVersion, kind: 'effect', index, recorded: step.effects[index], replayed: effects[index] };
+      while (agree(recorded[index], effects[index])) index++;
+      return { step, chartVersion, kind: 'effect', index, recorded: recorded[index], replayed: effects[index] };
     }
     const states = this.#charts.states();
     if (this.acrossVersions || agree(step.states, states)) return undefined;

@@ -23,7 +23,7 @@ export const drafts = new Table(
     place: conversation.optional(),
     detail: text.optional(),
     messageId: text.optional(),
-  }) as z.ZodType<Draft>,
+  }),
 );
 
 /** By scope, `open` or `all`, and id. A scope is one agent, a family (`ada*`) or everyone (`*`). */

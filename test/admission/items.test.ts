@@ -62,7 +62,7 @@ test('a message is acknowledged only after one synced write of it and its dedupe
   };
   await t.room.say('ops', 'Hi.');
   delete t.db._batch;
-  expect(order).toEqual([{ sync: true, tables: expect.arrayContaining(['item', 'seen', 'agent']) }]);
+  expect(order).toEqual([{ sync: true, tables: expect.arrayContaining(['Item', 'Seen', 'Agent']) }]);
 });
 
 test('a repeat is accepted and has no effect, in its own batch and after a crash', async () => {

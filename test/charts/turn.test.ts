@@ -18,8 +18,11 @@ describe('rounds', () => {
     const d = inferring();
     d.round(calling('read'), calling('read', { callId: 1 }));
     const stale = { roundId: 99, callId: 0, outcome: 'ok', call: { callId: 2, tool: 'read', parent: 0 } };
-    expect([...d.send('tool-result', stale), ...d.send('tool-called', stale), ...d.result(1)]).toEqual([]);
-    expect(d.result(0)).toEqual([{ type: 'prepare' }]);
+    expect([...d.send('tool-result', stale), ...d.send('tool-called', stale), ...d.result(1)]).toEqual([
+      { type: 'call-ended', roundId: 99, callId: 0, outcome: 'dropped' },
+      { type: 'call-ended', roundId: 2, callId: 1, outcome: 'ok' },
+    ]);
+    expect(types(d.result(0))).toEqual(['call-ended', 'prepare']);
     expect(d.boundary()).toEqual([
       { type: 'show', items: true },
       { type: 'infer', streamId: 't1.1', holdTokens: false },
@@ -272,7 +275,13 @@ describe('trouble', () => {
     for (let round = 0; round < 2; round++) {
       const states = [1, 2].map(() => (d.send('compacted'), d.boundary({ overBudget: true }), d.state));
       expect(states).toEqual(['compacting', 'inferring']);
-      expect(types(toolRound(d, { overBudget: true }))).toEqual(['prepare', 'show', 'stream-ended', 'compact']);
+      expect(types(toolRound(d, { overBudget: true }))).toEqual([
+        'call-ended',
+        'prepare',
+        'show',
+        'stream-ended',
+        'compact',
+      ]);
     }
   });
 

@@ -3,6 +3,8 @@ import { getAdjacencyMap, getStateNodes } from 'xstate/graph';
 import { agentChart } from '../../machines/agent/agent.ts';
 import { BLANK_AGENT } from '../../protocol/blanks.ts';
 import { isDue, nextDeadline } from '../../machines/agent/wakes.ts';
+import { callChart } from '../../machines/call.ts';
+import { draftChart } from '../../machines/draft.ts';
 import { deliveryChart } from '../../machines/delivery.ts';
 import { newStream, outgoingStreamChart } from '../../machines/outgoing-stream.ts';
 import { scriptRoundChart } from '../../machines/script-round.ts';
@@ -124,17 +126,43 @@ const STREAM = {
   inputs: [newStream('t.1')],
   events: [
     { type: 'complete', phase: 'completed', owed: ['d1'] },
-    { type: 'publish-confirmed', job },
+    { type: 'publish-landed', job },
     { type: 'publish-missed', job },
-    ...bare('cut'),
+    ...bare('abandon'),
   ],
-  exits: ['cut'],
+  exits: ['abandon'],
+};
+
+const DRAFT = {
+  inputs: [{ id: 'd1', doubts: 0, claims: [], bounce: false }],
+  events: [
+    ...['claim', 'unclaim'].map((type) => ({ type, by: 'r1' })),
+    { type: 'missed', outcome: 'unknown' },
+    ...bare('posted', 'doubt-disproved', 'dismiss'),
+  ],
+  aspects: ({ doubts }) => doubts > 0,
+  exits: ['unclaim', 'dismiss'],
+  rests: ({ value }) => value === 'delivered' || value === 'dismissed',
+};
+
+const CALL = {
+  inputs: [
+    { roundId: 1, callId: 0 },
+    { roundId: 1, callId: 0, refusal: 'invalid' },
+  ],
+  events: [{ type: 'tool-result', outcome: 'ok' }, ...bare('abandon')],
+  exits: ['abandon'],
 };
 
 const REPORTS = ['publish-confirmed', 'publish-failed', 'channel-closed', 'server-away', 'channel-ready'];
 const DELIVERY = {
-  inputs: [{ queue: [job] }],
-  events: [{ type: 'enqueue', job }, ...REPORTS.map((type) => ({ type, segment: 'd1' })), ...bare('halt', 'restored')],
+  inputs: [{ queue: [{ ...job, carries: { draftId: 'd0', whole: true } }] }, { queue: [job] }],
+  events: [
+    ...bare('drafts-checked'),
+    { type: 'enqueue', job },
+    ...REPORTS.map((type) => ({ type, segment: 'd1' })),
+    ...bare('halt', 'restored'),
+  ],
   aspects: ({ queue }) => queue.length > 0,
   rests: ({ value }) => value === 'settled',
   // Every request has a deadline, which the publisher reports as an outcome. A halted queue goes on at the next start.
@@ -147,6 +175,8 @@ test.each([
   ['script round', scriptRoundChart, SCRIPT_ROUND],
   ['outgoing stream', outgoingStreamChart, STREAM],
   ['delivery', deliveryChart, DELIVERY],
+  ['draft', draftChart, DRAFT],
+  ['call', callChart, CALL],
 ])('every state of the %s chart can be reached, and left', (_, chart, plan) => {
   expect(walk(chart, plan).faults).toEqual(SOUND);
 });

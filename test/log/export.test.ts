@@ -15,7 +15,7 @@ test('an export is a header, every step and an end line, in a file that only its
   const { file, lines } = await exported(t.host);
   const [header, ...rest] = lines.map((line) => JSON.parse(line));
   const count = t.steps.length;
-  expect(header).toMatchObject({ log: 'sayso', format: 1, redacted: false, expired: [] });
+  expect(header).toMatchObject({ log: 'sayso', format: 2, redacted: false, expired: [] });
   expect(rest).toEqual([...asJson(t.steps), { end: count, spans: [{ agent: 'ada', first: 1, last: count }] }]);
   expect((await stat(file)).mode & 0o777).toBe(0o600);
 });
@@ -64,7 +64,7 @@ test('an export writes through a link, and names a place where it cannot write',
 
 describe('redaction', () => {
   const WORDS = /Pineapple|SECRET|Marzipan|forty-two|Quince|Damson|Medlar|Greengage|Mulberry|Bad key/;
-  const NAMES = /noor|ada|chat|general|ops|orchard|asked"[,}]|invented_tool|"read"/i;
+  const NAMES = /noor|ada|chat(?!:)|general|ops|orchard|asked"[,}]|invented_tool|"read"/i;
 
   test('leaves no word and no name, and the log still replays', async () => {
     const t = await eventful();
@@ -106,7 +106,9 @@ describe('redaction', () => {
       for (const inner of [schema.items ?? [], schema.anyOf ?? [], schema.oneOf ?? []].flat()) walk(inner, key);
     })(z.toJSONSchema(step, { unrepresentable: 'any' }), '');
     expect([...open].filter((key) => KEPT_KEYS.has(key)).sort()).toEqual(
-      'announcement bounces id owed scriptId segment segments streamId turnId'.split(' '),
+      'announcement bounces claim claims draftId draftIds id includes owed scriptId segment segments streamId turnId'.split(
+        ' ',
+      ),
     );
   });
 });

@@ -18,7 +18,7 @@ export interface InboxChange {
   items: NewItem[];
   removed: Item[];
   /** Called if the agent has a fault before it has stored the change. */
-  lost(): void;
+  lost: () => void;
 }
 
 /** One agent in memory. */

@@ -1,0 +1,24 @@
+import { whatIf } from '../../testing/index.ts';
+import { start } from '../start.ts';
+
+test('a wake rule can be tried on what was said', async () => {
+  const t = await start();
+  await t.room.say('ops', 'The disk is full.');
+  await t.room.say('general', 'Coffee?');
+  await t.room.mention('general', 'Beep.', { tags: ['chat:mention', 'chat:from-bot'] });
+  await t.idle();
+  const wake = [
+    { match: { channel: '#ops' }, behavior: 'wake' },
+    { match: { tagsAny: ['chat:from-bot'] }, behavior: 'store' },
+  ];
+  expect((await whatIf(t.host, { wake })).sort((a, b) => a.messageId.localeCompare(b.messageId))).toMatchObject([
+    { messageId: 'm1', recorded: 'store', instead: 'wake' },
+    { messageId: 'm3', recorded: 'wake', instead: 'store' },
+  ]);
+  expect(await whatIf(t.host, { wake: [] })).toEqual([]);
+  await expect(whatIf(t.host, { wake: [{ behavior: 'shout' }] })).rejects.toThrow('wake:');
+});
+
+test('a log that has no tags is refused, since every rule would seem to miss', async () => {
+  await expect(whatIf('test/fixtures/format-1/log.jsonl', { wake: [] })).rejects.toThrow('kept no tags');
+});
