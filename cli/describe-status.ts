@@ -1,15 +1,17 @@
+import { describeStrangers } from './describe-strangers.ts';
 import { describeCauses, describeRoute, plural } from '../journal/story/phrases.ts';
 import { describeConversation, inline } from '../protocol/conversation.ts';
 import type { Usage } from '../protocol/messages.ts';
 import type { AgentStatus, ServerStatus, Status } from '../protocol/operator.ts';
 import { indent, localTime, table } from './output.ts';
 
-export const describeStatus = ({ running, agents, servers }: Status): string =>
+export const describeStatus = ({ running, agents, servers, strangers }: Status): string =>
   [
     running ? 'The host is running.' : 'The host is stopped.',
     ...agents.map(describeAgent),
     // Only a running host has connections to tell of.
     ...(running ? servers : []).map((server) => `Server ${describeServer(server)}`),
+    ...(strangers.length > 0 ? [describeStrangers(strangers)] : []),
   ].join('\n\n');
 
 export function describeServer({ id, state, reason, channels, tools }: ServerStatus): string {

@@ -1,3 +1,5 @@
+import { familyOf } from '../protocol/agent-id.ts';
+import { describePerson, howToAllow } from './describe-strangers.ts';
 import { inline } from '../protocol/conversation.ts';
 import type { DraftReason } from '../protocol/snapshot.ts';
 import type { Trace, TraceOf } from '../protocol/traces.ts';
@@ -33,8 +35,14 @@ export function describeTrace(trace: Trace): string | undefined {
       return `Server ${trace.serverId} is down: ${trace.reason}`;
     case 'mcpl:server-diagnostic':
       return `Server ${trace.serverId}: ${trace.text}`;
+    case 'access:requested': {
+      const did = trace.by === 'message' ? 'has sent a direct message, which is kept' : 'has sent an invitation';
+      return `The stranger ${describePerson(trace)} ${did}. ${howToAllow(trace.person)}`;
+    }
+    case 'limit:reached':
+      return `${trace.agentName} waits: it has reached limits.${trace.limit}.`;
     case 'surface:reply':
-      return `${trace.agentName}: ${trace.text}`;
+      return `${familyOf(trace.agentName)}: ${trace.text}`;
     case 'inference:published':
       return `${trace.agentName} posted in ${placeOf(trace)}: ${trace.text.trimStart()}`;
     case 'mcpl:speech-route-failed': {

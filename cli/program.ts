@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { createRequire } from 'node:module';
+import { register as allow } from './commands/allow.ts';
 import { register as controls } from './commands/controls.ts';
 import { register as demo } from './commands/demo.ts';
 import { register as doctor } from './commands/doctor.ts';
@@ -19,6 +20,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   doctor,
   run,
   status,
+  allow,
   drafts,
   controls,
   forget,

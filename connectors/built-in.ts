@@ -1,21 +1,22 @@
+import type { KnownPeople } from './kit/platform.ts';
 import type { Clock } from '../adapters/clock.ts';
 import type { ServerConfig } from '../protocol/config.ts';
 import type { Dial } from '../protocol/link.ts';
 import { checkUrl } from '../protocol/server-url.ts';
 
-type Load = (config: ServerConfig, clock: Clock) => Promise<Dial>;
+type Load = (config: ServerConfig, clock: Clock, access: KnownPeople) => Promise<Dial>;
 
 /** Each is loaded only when a config names it. */
 const BUILT_IN: Record<NonNullable<ServerConfig['platform']>, Load> = {
-  matrix: async ({ url = '', token = '', headers, allowFrom }, clock) =>
-    (await import('./matrix/matrix.ts')).matrix({ url, token: token.trim(), headers, allowFrom }, clock),
+  matrix: async ({ url = '', token = '', headers }, clock, access) =>
+    (await import('./matrix/matrix.ts')).matrix({ url, token: token.trim(), headers }, clock, access),
 };
 
 /** Reaches the built-in connector that a server's entry names, if it names one. */
-export function dialBuiltIn(config: ServerConfig, clock: Clock): Dial | undefined {
+export function dialBuiltIn(config: ServerConfig, clock: Clock, access: KnownPeople): Dial | undefined {
   const { platform } = config;
   let dial: Dial | undefined;
-  return platform && (async (...call) => (dial ??= await BUILT_IN[platform](config, clock))(...call));
+  return platform && (async (...call) => (dial ??= await BUILT_IN[platform](config, clock, access))(...call));
 }
 
 /** What is wrong with a built-in connector's entry, each with its key. No message quotes a value. */

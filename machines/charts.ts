@@ -142,9 +142,9 @@ export class Charts {
 
   view(): TurnView | undefined {
     if (!this.#turn) return undefined;
-    const { id, pin, silent } = this.#turn.context;
+    const { id, pin, silent, people } = this.#turn.context;
     const followsRoute = this.#turn.value.envelope === 'route';
-    return { id, route: this.route!, pin, followsRoute, silent, latestBounce: this.#drafts.latestBounce };
+    return { id, route: this.route!, pin, followsRoute, silent, people, latestBounce: this.#drafts.latestBounce };
   }
 
   get route(): Route | undefined {
@@ -201,6 +201,8 @@ export class Charts {
         return this.#turn?.send(timed);
       case 'tool-called':
         return timed.roundId === null ? this.#agent.send(timed) : this.#turn?.send(timed);
+      case 'limit-reached':
+        return (this.#turn ?? this.#agent).send(timed);
       case 'nudge':
         return this.phase === 'retrying' ? this.#turn?.send(timed) : this.#agent.send(timed);
       case 'deadline':

@@ -8,6 +8,7 @@ export interface TurnOutcome {
   silent: boolean;
   /** The conversations that a continuation inherits. */
   endedWith: Candidate[];
+  people: string[];
   bounces: string[];
   again: boolean;
   followUp: boolean;

@@ -173,6 +173,7 @@ export const lostScriptNotice = (scriptId: string): Notice => ({
 
 export const CALL_REFUSALS = {
   'not-allowed': 'You are not allowed to use this tool.',
+  'not-for-them': 'It may be used only for certain people, and this turn answers someone else, or nobody. Say so.',
   'unknown-tool': 'There is no such tool.',
   invalid: 'The arguments are not a JSON object.',
   'cut-off': 'The call was cut off by the token limit.',

@@ -42,14 +42,23 @@ export function readBlocks<Each extends Block>(blocks: Each[], maxImages = Infin
   return { text: lines.join('\n'), images };
 }
 
+/** Anyone can take any display name, so the id goes with it. */
+export function byLine(name: string | null, person: string | undefined): string | false {
+  const id = person === undefined || person.endsWith('/') ? '' : ` (${inline(person, 300).replaceAll('·', '.')})`;
+  return name !== null ? `by ${JSON.stringify(inline(name, 80))}${id}` : id !== '' && `by${id}`;
+}
+
+export const isoTime = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, '');
+
 function headerOf({ source, author, tags, facts }: Item): string {
   const { conversation, serverId, messageId, replyTo, sentAt, acceptedAt } = source;
   const fields = [
     conversation ? describeConversation(conversation) : `from the server ${inline(serverId ?? '')}`,
-    author !== null && `by ${JSON.stringify(inline(author, 80))}`,
+    tags.includes('chat:private') && 'private',
+    source.lane !== 'surface' && byLine(author, facts.person),
     messageId !== null && `id ${inline(messageId)}`,
     replyTo !== null && `replying to ${inline(replyTo)}`,
-    new Date(Date.parse(sentAt ?? '') || acceptedAt).toISOString().replace(/\.\d+/, ''),
+    isoTime(Date.parse(sentAt ?? '') || acceptedAt),
     ...KINDS.filter((kind) => tags.includes(`chat:${kind}`)),
     facts.addressed && 'addressed to you',
   ];

@@ -12,6 +12,7 @@ export const BLANK_AGENT: Required<AgentData> = {
   parked: null,
   fallback: null,
   lastEndedWith: [],
+  lastPeople: [],
   scripts: [],
   botRuns: [],
   bounceWakes: 0,
@@ -22,6 +23,7 @@ export const BLANK_AGENT: Required<AgentData> = {
 export const BLANK_TURN: Required<TurnData> = {
   id: '',
   silent: false,
+  people: [],
   unsticking: false,
   at: 0,
   dueAt: null,

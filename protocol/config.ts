@@ -14,7 +14,11 @@ export const serverConfig = z.strictObject({
     .optional()
     .describe("Where the server listens: ws, wss, mcpl, http or https. For a platform, its API's root."),
   token: name.optional().describe('A secret for `url`.'),
-  allowFrom: names.default([]).describe('The ids of the people whose invitations a built-in connector accepts.'),
+  access: z
+    .enum(['paired', 'open'])
+    .default('paired')
+    .describe('Who may send direct messages and invitations: known people only, or anyone.'),
+  allowFrom: names.default([]).describe('The ids of people who are known without `sayso allow`.'),
   headers: z.record(z.string(), z.string()).optional().describe('HTTP headers for `url`.'),
   command: name.optional().describe('A program to spawn, which speaks on stdio.'),
   args: z.array(z.string()).optional().describe('Arguments for `command`.'),
@@ -55,6 +59,7 @@ const wakeRule = z.strictObject({
     .strictObject({
       server: name.optional().describe('A server id.'),
       channel: name.optional().describe('A channel id, in which `*` matches any text, or a label such as "#ops".'),
+      author: name.optional().describe('An author, as an id or as "server/id". `*` matches any text.'),
       tagsAny: names.optional().describe('At least one of these tags. `*` matches any text.'),
       tagsAll: names.optional().describe('All of these tags.'),
       tagsNone: names.optional().describe('None of these tags.'),
@@ -75,6 +80,13 @@ const wakeRule = z.strictObject({
       },
     )
     .describe('Wake now, only store, or wake after a pause.'),
+});
+
+const toolRule = z.strictObject({
+  tools: names.min(1).describe('The tools that the rule is for. `*` matches any text.'),
+  onlyFor: z
+    .array(z.string().regex(/.\/./, 'expected "server/id"'))
+    .describe('They run only in a turn whose people are all listed here, as "server/id". `*` matches any text.'),
 });
 
 const codeExecution = z.strictObject({
@@ -98,6 +110,14 @@ export const agentConfig = z.strictObject({
   allowedTools: names
     .optional()
     .describe('The only tools that it may call, built-in ones too. `*` matches any text. The default is all.'),
+  toolRules: z.array(toolRule).default([]).describe('Tools that run only for some people. Every rule must hold.'),
+  limits: z
+    .strictObject({
+      tokensPerDay: ms.optional().describe('Input and output tokens in 24 hours, with those of its forks.'),
+      turnsPerPersonPerHour: ms.optional().describe('The turns that one person can start in an hour.'),
+    })
+    .default({})
+    .describe('Caps on what it spends. Beyond one, messages wait.'),
   wake: z.array(wakeRule).default([]).describe('Which messages wake it. The first rule that matches decides.'),
   fallback: z
     .enum(['last-message', 'none'])
@@ -108,7 +128,10 @@ export const agentConfig = z.strictObject({
     .default(false)
     .transform((value) => (value === true ? codeExecution.parse({}) : value))
     .describe('Offers `code_execution`, which runs Python with no sandbox.'),
-  forks: z.boolean().default(false).describe('One agent, with its own history, for each conversation.'),
+  forks: z
+    .boolean()
+    .default(true)
+    .describe('A history of its own for each conversation. False gives one for all of them, direct messages too.'),
   toolMode: z.enum(['native', 'xml']).default('native').describe('`xml` is for models without native tool calls.'),
   contextBudgetTokens: z.number().int().min(1000).default(150_000).describe('The prompt size that starts compaction.'),
   maxOutputTokens: ms.optional().describe("The longest response. The default is the provider's."),
@@ -155,5 +178,6 @@ export type ServerConfig = z.output<typeof serverConfig>;
 export type ModelConfig = z.output<typeof modelConfig>;
 export type AgentConfig = z.output<typeof agentConfig>;
 export type WakeRule = z.output<typeof wakeRule>;
+export type Limits = AgentConfig['limits'];
 export type CodeExecutionConfig = z.output<typeof codeExecution>;
 export type ProseMode = AgentConfig['proseRouting'];

@@ -1,5 +1,5 @@
 import type { Conversation, Unroutable } from './conversation.ts';
-import type { Call, Carried, DraftFacts, EventOf, Job } from './events.ts';
+import type { Call, Carried, DraftFacts, EventOf, Job, Limit } from './events.ts';
 import type { Candidate, DraftReason, Ending, OpenCall, Placed, RouteState, WakeCause } from './snapshot.ts';
 
 /** Where a turn's unaddressed prose goes. `why` explains the state `none`. */
@@ -29,6 +29,8 @@ export type Effect =
   /** Asks for `turn-start`, with a look at these conversations. `bounces` are the segments that a bounce wake is for. */
   | { type: 'start-turn'; conversations: Conversation[]; bounces?: string[] }
   | { type: 'turn-started'; turnId: string; causes: WakeCause[] }
+  /** Work is put off, and the limit is looked at again at that time. */
+  | { type: 'limited'; limit: Limit; until: number }
   | { type: 'route'; turnId: string; route: Route }
   /** Asks for `boundary`. */
   | { type: 'prepare' }
@@ -89,6 +91,7 @@ export interface TurnView {
   /** No envelope has taken the prose off the route. */
   followsRoute: boolean;
   silent: boolean;
+  people: string[];
   /** The draft for which `{{unsent}}` stands. */
   latestBounce: string | undefined;
 }

@@ -24,6 +24,8 @@ export const itemFacts = z.object({
   conversational: z.boolean(),
   addressed: z.boolean(),
   sender: z.enum(['person', 'bot', 'self']),
+  /** Its author. A message that names none has an empty id. */
+  person: id.optional(),
   gate: gateVerdict,
   /** What the gate went by, so that another rule can be tried on a log. A local surface has no server. */
   serverId: id.nullable().optional(),
@@ -46,7 +48,7 @@ export const call = z.object({
   configuredSend: flag,
   /** A `drafts` call that resends. */
   resend: flag,
-  refusal: z.enum(['not-allowed', 'unknown-tool', 'invalid', 'cut-off']).optional(),
+  refusal: z.enum(['not-allowed', 'not-for-them', 'unknown-tool', 'invalid', 'cut-off']).optional(),
   /** Of `sleep`, or the self-wake of `skip_reply`. */
   seconds: count.optional(),
   /** The segment that `sleep` announces. */
@@ -118,12 +120,16 @@ export const usage = z.object({
   cacheWriteTokens: count,
 });
 
+export const limit = z.enum(['tokensPerDay', 'turnsPerPersonPerHour']);
+
 /** What the next request would show the model. */
 const showing = {
   /** The newest unread item, or 0 when there is none. */
   through: count,
   /** One of them is a message addressed to the agent. */
   asked: z.boolean(),
+  /** The authors of those that woke the agent or address it. */
+  people: z.array(id).optional(),
   /** The request would pass the budget, and there is something to compact. */
   overBudget: z.boolean(),
   /** The model has yet to answer some tool result. */
@@ -155,6 +161,8 @@ export const agentEvent = z.discriminatedUnion('type', [
     ...showing,
   }),
   event('bounces-settled', {}),
+  /** In place of `turn-start` or `boundary`: a cap in `limits` allows no request now. */
+  event('limit-reached', { limit, until: count }),
   /** A later request of the turn is being put together. `arrivals` are its new conversational items. */
   event('boundary', { arrivals: z.array(arrival), ...showing }),
 
@@ -224,6 +232,7 @@ export type ItemFacts = z.infer<typeof itemFacts>;
 export type Call = z.infer<typeof call>;
 export type RoundPart = z.infer<typeof roundPart>;
 export type Arrival = z.infer<typeof arrival>;
+export type Limit = z.infer<typeof limit>;
 export type Job = z.infer<typeof job>;
 export type RoundEvent = EventOf<'round-ended' | 'tool-calls'>;
 export type DraftFacts = z.infer<typeof draftFacts>;

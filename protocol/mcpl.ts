@@ -22,6 +22,9 @@ export const CAPABILITIES = [
 
 export type Capability = (typeof CAPABILITIES)[number];
 
+/** In `allow`, it shows a server's hook what was said on other servers too. It is the host's own, and in no grant. */
+export const OBSERVE_ALL = 'contextHooks.beforeInference.observeAll';
+
 /** Each of these implies that the message is meant for the agent. */
 export const ADDRESSING_TAGS: readonly string[] = ['chat:addressed', 'chat:mention', 'chat:reply', 'chat:dm'];
 

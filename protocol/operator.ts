@@ -55,6 +55,7 @@ export interface AgentStatus {
   until?: number;
   unread: number;
   openDrafts: number;
+  /** A configured agent's includes that of all its forks and ephemeral runs. */
   usage: Usage;
 }
 
@@ -68,11 +69,29 @@ export interface ServerStatus {
   reason?: string;
 }
 
+/** Someone who has asked to be let in. */
+export interface Stranger {
+  /** As `allow` takes it: `server/id`. */
+  person: string;
+  /** Their own choice, so it proves nothing. */
+  name: string | null;
+  /** How many of their messages are kept. None, if they have only sent an invitation. */
+  messages: number;
+  lastAt: number;
+}
+
+export interface Access {
+  strangers: Stranger[];
+  /** The people and groups that are in an `allowFrom`, or have been allowed. */
+  known: string[];
+}
+
 export interface Status {
   running: boolean;
   /** The configured agents, and the forks that are in memory. */
   agents: AgentStatus[];
   servers: ServerStatus[];
+  strangers: Stranger[];
 }
 
 /** Something that would leave an agent silent, with the config that mends it where there is one. */
@@ -113,6 +132,15 @@ export interface JournalReader {
  */
 export interface Operator extends JournalReader {
   status(): Promise<Status>;
+  /**
+   * The id of an agent or a fork. Wherever a call takes one, a fork can also be named by its conversation, as in
+   * `ada/#general` or `ada/#general~THREAD`.
+   */
+  agentId(name: string): Promise<string>;
+  access(): Promise<Access>;
+  /** Lets in a person or a group, named `server/id`. Resolves to how many kept messages that has released. */
+  allow(who: string): Promise<number>;
+  disallow(who: string): Promise<void>;
   /** Newest first. */
   drafts(query?: DraftQuery): Promise<Draft[]>;
   draft(id: string): Promise<Draft>;

@@ -62,6 +62,8 @@ const continuation = z.object({
   silent: flag,
   serverId: id.optional(),
   bounces: z.array(id).optional(),
+  /** Those of the turn that it carries on. */
+  people: z.array(id).optional(),
 });
 
 const agent = z.object({
@@ -72,9 +74,16 @@ const agent = z.object({
   fallback: conversation.nullable(),
   /** What the last turn ended with, for `unstick`. */
   lastEndedWith: z.array(candidate),
+  lastPeople: z.array(id),
   /** Background scripts. `inherited` is null until the turn that started one has ended. */
   scripts: z.array(
-    z.object({ scriptId: id, inherited: z.array(candidate).nullable(), woke: z.boolean(), ended: z.boolean() }),
+    z.object({
+      scriptId: id,
+      inherited: z.array(candidate).nullable(),
+      people: z.array(id).optional(),
+      woke: z.boolean(),
+      ended: z.boolean(),
+    }),
   ),
   botRuns: z.array(z.object({ conversation, turns: count })),
   bounceWakes: count,
@@ -132,6 +141,8 @@ const ending = z.discriminatedUnion('kind', [
 const turn = z.object({
   id,
   silent: z.boolean(),
+  /** Whom it answers: those who woke it or have addressed it since, and those of the turn that it carries on. */
+  people: z.array(id),
   /** It may hide exchanges that the provider refuses. */
   unsticking: z.boolean(),
   /** The time of the last event that moved it on. */

@@ -5,6 +5,7 @@ export const BUILT_IN_NAMES: readonly string[] = [
   'channel_list',
   'channel_open',
   'channel_close',
+  'channel_history',
   'channel_publish',
   'channel_acknowledge',
   'drafts',

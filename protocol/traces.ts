@@ -1,6 +1,6 @@
 import type { Conversation } from './conversation.ts';
 import type { GateDecision, Route } from './effects.ts';
-import type { GateVerdict } from './events.ts';
+import type { GateVerdict, Limit } from './events.ts';
 import type { Usage } from './messages.ts';
 import type { DraftReason, Ending, Fate, WakeCause } from './snapshot.ts';
 
@@ -27,6 +27,9 @@ export type AgentTrace =
   | { type: 'inference:discarded'; inferenceId: string }
   /** The text as written, before anything has decided whether it may be said. Never voice it. */
   | { type: 'inference:tokens'; inferenceId: string; text: string }
+  /** One response's tokens, however its turn ends. A compaction belongs to no stream. */
+  | { type: 'inference:usage'; inferenceId: string | null; usage: Usage }
+  | { type: 'limit:reached'; limit: Limit }
   | { type: 'inference:completed'; inferenceId: string; usage: Usage }
   | { type: 'inference:failed' | 'inference:exhausted'; inferenceId: string; reason: string }
   | ({ type: 'inference:published'; inferenceId: string; index: number; text: string; messageId?: string } & Place)
@@ -43,6 +46,8 @@ export type AgentTrace =
 export type HostTrace =
   | { type: 'host:ready' | 'host:stopping' | 'host:stopped' | 'store:recovered' }
   | { type: 'host:error' | 'store:failed'; reason: string }
+  /** A stranger has sent a direct message or an invitation. It is reported once a day for each. */
+  | { type: 'access:requested'; serverId: string; person: string; name: string | null; by: 'message' | 'invitation' }
   | { type: 'mcpl:server-connected'; serverId: string; grant: string[] }
   | { type: 'mcpl:server-disconnected'; serverId: string; reason: string }
   | { type: 'mcpl:server-diagnostic'; serverId: string; text: string };

@@ -1,4 +1,7 @@
 /** The two ways that data leaves the store: it expires, or an operator asks for it. */
+import { newestAtTop, threads, topLevel } from './tables/threads.ts';
+import { spend, turnTimes } from './tables/spend.ts';
+import { kept, strangers } from './tables/access.ts';
 import { familyOf } from '../protocol/agent-id.ts';
 import { isOpen } from '../protocol/events.ts';
 import type { Store } from './store.ts';
@@ -77,7 +80,7 @@ async function expireJournal(store: Store, cutoff: number): Promise<void> {
   }
 }
 
-/** Removes the journal, dedupe keys and closed drafts that are older than the retention. History and open drafts stay. */
+/** Removes what is older than the retention. History, open drafts and who has been let in stay. */
 export async function expire(store: Store, now: number, retentionMs: number): Promise<void> {
   const cutoff = now - retentionMs;
   const isOld = ({ at }: { at: number }) => at < cutoff;
@@ -85,6 +88,21 @@ export async function expire(store: Store, now: number, retentionMs: number): Pr
   await sweep(store, mentions, isOld);
   await sweep(store, showings, isOld);
   await sweep(store, subjects, isOld);
+  await sweep(store, topLevel, isOld);
+  await sweep(store, threads, isOld);
+  await sweep(store, turnTimes, (times) => times.at(-1)! < Math.min(cutoff, now - RETRY_WINDOW_MS));
+  await sweep(
+    store,
+    strangers,
+    (list) => list.some(isOld),
+    (key, list) => {
+      for (const { serial } of list.filter(isOld).flatMap((stranger) => stranger.kept)) store.delete(kept.key(serial));
+      store.put(
+        key,
+        list.filter((stranger) => !isOld(stranger)),
+      );
+    },
+  );
   await sweep(store, seen, ({ at }) => at < Math.min(cutoff, now - RETRY_WINDOW_MS));
   await sweep(
     store,
@@ -137,7 +155,8 @@ export async function forget(store: Store, family: string): Promise<void> {
   );
   for (const range of chapters.ofFamily(family))
     for await (const page of store.scan(range)) await removeChapters(store, page);
-  for (const table of [pauses, ...AGENT_TABLES]) for (const range of table.ofFamily(family)) await store.clear(range);
+  for (const table of [pauses, spend, turnTimes, topLevel, newestAtTop, threads, ...AGENT_TABLES])
+    for (const range of table.ofFamily(family)) await store.clear(range);
 
   store.delete(forgetting.key(family));
   await store.committed();

@@ -1,4 +1,4 @@
-import { createTestHost, type TestHost, type TestHostOptions } from '../testing/index.ts';
+import { createTestHost, type TestHost, type TestHostOptions, type TestSettings } from '../testing/index.ts';
 import { expectSoundRows } from './store/rows.ts';
 
 export const GENERAL = '#general (chat / general)';
@@ -16,9 +16,25 @@ afterEach(async () => {
   }
 });
 
-/** A test host that is stopped, and has its journal replayed and its rows checked, when the test ends. */
-export async function start(options?: TestHostOptions) {
+/** A test host with the default settings. When the test ends it is stopped, its journal replayed and its rows checked. */
+export async function startAsShipped(options?: TestHostOptions) {
   const host = await createTestHost(options);
   running.push(host);
   return host;
+}
+
+function asResidents({ agent, agents, ...rest }: TestSettings) {
+  const resident = (settings) => ({ forks: false, ...settings });
+  if (!agents) return { ...rest, agent: resident(agent) };
+  return { ...rest, agents: Object.fromEntries(Object.entries(agents).map(([name, each]) => [name, resident(each)])) };
+}
+
+/** As `startAsShipped`, but an agent is a resident, with routes and holds, unless it asks for forks. */
+export async function start(options: TestHostOptions = {}) {
+  const host = await startAsShipped(asResidents(options));
+  const { restart } = host;
+  return Object.assign(host, {
+    restart: (changes: TestSettings = {}) =>
+      restart((changes.agent ?? changes.agents) ? asResidents(changes) : changes),
+  });
 }

@@ -19,7 +19,7 @@ export interface TestSettings extends Omit<HostOptions, 'agents' | 'store' | 'cl
   agent?: Partial<AgentOptions>;
   /** In place of `agent`. */
   agents?: Record<string, Partial<AgentOptions>>;
-  /** The settings of the room's server, `chat`. `mcpServers` adds others. */
+  /** The settings of the room's server, `chat`, whose `access` is `open` unless given. `mcpServers` adds others. */
   server?: ServerOptions;
 }
 
@@ -136,7 +136,10 @@ export class TestHost {
   #hostOptions(line: Lifeline): HostOptions {
     const { agent, agents = { ada: agent ?? {} }, server, mcpServers, ...rest } = this.#settings;
     if (agent && this.#settings.agents) throw new TypeError('Give either `agent` or `agents`, not both.');
-    const servers: Record<string, ServerOptions> = { chat: { connect: this.room.connect, ...server }, ...mcpServers };
+    const servers: Record<string, ServerOptions> = {
+      chat: { connect: this.room.connect, access: 'open', ...server },
+      ...mcpServers,
+    };
     // With one agent the default is every server already, and it then hears those that are added later too.
     const listens = Object.keys(agents).length > 1 ? { servers: Object.keys(servers) } : {};
     const complete = mapValues(agents, (each): AgentOptions => ({ model: this.model, ...listens, ...each }));

@@ -208,7 +208,7 @@ export class Agent implements Recipient {
     const transitions: Transition[] = [];
     const step = this.#journal.step(mail, clock.now(), outlets.wantsTransitions ? transitions : undefined);
     const occasion = { mail, seq: step.seq, turn: this.#charts.view() };
-    unpack(this.#handlers, mail);
+    unpack(this.#handlers, this.#exit, mail);
     for (const effect of step.effects) {
       if (effect.type === 'deadline') this.#setDeadline(effect.at);
       else perform(this.#handlers, this.#exit, effect, occasion);

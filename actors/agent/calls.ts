@@ -47,7 +47,7 @@ export class Calls {
 
   /** Resolves to what the script gets back. */
   fromScript(
-    { roundId, callId: parent, signal }: Caller,
+    { roundId, callId: parent, signal, people }: Caller,
     name: string,
     input: Record<string, unknown>,
   ): Promise<string> {
@@ -61,7 +61,7 @@ export class Calls {
         const ports = roundId === null ? undefined : { newSegment, mightSilence: () => true };
         const call = {
           script: { signal, reply },
-          ...prepareCall(this.ports.toolbox(), { name, input }, { callId, parent }, ports),
+          ...prepareCall(this.ports.toolbox(), { name, input }, { callId, parent }, people, ports),
         };
         return {
           event: { type: 'tool-called', roundId, call: call.facts },
@@ -76,7 +76,7 @@ export class Calls {
   run({ roundId, callId, refusal }: EffectOf<'run-tool'>, { mail, seq, turn }: Occasion): void {
     const { exit, history, tools } = this.ports;
     const call = mail.calls!.find(({ facts }) => facts.callId === callId)!;
-    const { name, facts, script } = call;
+    const { name, facts, script, people } = call;
     const traceId = `${seq}.${callId}`;
     if (roleOf(facts) === 'send' && !refusal) history.noteSend(traceId, describeSend(facts.tool, call.excerpt), seq);
     if (script && roundId !== null) this.#countForScript(facts.parent!, name);
@@ -87,7 +87,7 @@ export class Calls {
       exit.traceNow({ type: 'tool:started', tool: name, callId: traceId });
       // A subscriber to that trace may have ended the turn.
       const problem = signal.aborted ? 'Its turn had ended.' : refusal && (call.problem ?? CALL_REFUSALS[refusal]);
-      const site = { signal, roundId, callId, turn: roundId === null ? undefined : turn, ...tools };
+      const site = { signal, roundId, callId, traceId, people, turn: roundId === null ? undefined : turn, ...tools };
       const output = problem ? refuse(`${name} was not run. ${problem}`) : await runHandler(call, site);
       if (exit.isGone || (roundId !== null && turnSignal.aborted))
         exit.traceNow({ type: 'tool:dropped', tool: name, callId: traceId });

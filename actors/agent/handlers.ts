@@ -1,3 +1,6 @@
+import { Threads } from '../servers/threads.ts';
+import { threadBackground } from './thread-background.ts';
+import { Spending } from './spending.ts';
 import { monotonic, type Clock } from '../../adapters/clock.ts';
 import type { MakeInterpreter } from '../../adapters/python/interpreter.ts';
 import { textTokens } from '../../prompt/budget.ts';
@@ -38,7 +41,8 @@ export interface HostPorts {
   store: Store;
   clock: Clock;
   interpreter: MakeInterpreter | undefined;
-  isAForksHome: (conversation: Conversation) => boolean;
+  /** Whether a fork of another agent than `family` lives there. */
+  isAForksHome: (conversation: Conversation, family: string) => boolean;
   render: (agent: string, item: Item) => Promise<void>;
   owedTo: (serverId: string) => OwedCompletes | undefined;
   lateReceipt: (agent: string, job: Job, outcome: Outcome) => void;
@@ -70,13 +74,15 @@ export function createHandlers(
   // A fork's own name would tell each server where it lives.
   const conversationId = home ? `${definition.name}-${digest(id).slice(0, 16)}` : id;
   const modelInfo = modelInfoOf(model, config.contextBudgetTokens);
-  const agent = { id, kind, home, proseRouting, conversationId, modelInfo, turnIndex };
+  const agent = { id, kind, home, forks: config.forks, proseRouting, conversationId, modelInfo, turnIndex };
   const system = definition.system(kind);
   const toolbox = () => definition.toolbox(kind);
   const nextId = () => store.nextId();
   const table = new Drafts(store);
   const draftOf = (draftId: string) => table.get(draftId);
-  const targets = new TargetResolver(servers, home, host.isAForksHome);
+  const targets = new TargetResolver(servers, home, (place) => host.isAForksHome(place, definition.name));
+  const threads = new Threads(store, definition.name);
+  const spending = new Spending(store, host.clock, definition.name, config.limits);
   const relabel = (place: Conversation) => targets.relabel(place);
 
   const inbox = new Inbox(id, store, record.inbox);
@@ -95,7 +101,18 @@ export function createHandlers(
     lastRead: () => inbox.record.read,
     isOpenDraft: (draftId) => isOpen(draftOf(draftId)),
   });
-  const speech = new Speech({ sender, exit, segments, briefing, history, askers, draftOf, relabel, nextId });
+  const speech = new Speech({
+    sender,
+    exit,
+    segments,
+    briefing,
+    history,
+    askers,
+    draftOf,
+    relabel,
+    nextId,
+    posted: (place, messageId, text) => threads.posted(place, messageId, text, host.clock.now()),
+  });
   const outgoing = new Outgoing({ agent, exit, servers, segments, clock, owedTo: host.owedTo }, record.usage);
 
   const publisher = new Publisher({
@@ -154,6 +171,11 @@ export function createHandlers(
     history,
     briefing,
     size,
+    spending,
+    background: () =>
+      home?.kind === 'channel' && home.threadId !== null
+        ? threadBackground(home, threads, servers.server(home.serverId), clock)
+        : undefined,
     noRoute: (conversation) => targets.noRoute(conversation),
     render: (item) => host.render(id, item),
     newTurnId: () => `${store.name}-${nextId()}`,
@@ -194,6 +216,7 @@ export function createHandlers(
     outgoing,
     publisher,
     drafts,
+    spending,
     scripts,
     calls,
     prompting,

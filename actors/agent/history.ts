@@ -63,11 +63,12 @@ export class History {
     return this.#tokens;
   }
 
-  /** The items of its last message as the model sees them, without the host's notices, which may quote what was kept back. */
-  get lastItems(): Message | undefined {
+  /** Some items of its last message as the model sees them, without the host's notices, which may quote what was kept back. */
+  lastItems(picks: (item: Item) => boolean): Message | undefined {
     this.#load();
     const entry = this.#shown.at(-1)?.entry;
-    const parts = entry?.role === 'user' ? entry.parts.filter(({ type }) => type === 'item') : [];
+    const parts =
+      entry?.role === 'user' ? entry.parts.filter((part) => part.type === 'item' && picks(this.itemOf(part.item))) : [];
     return parts.length > 0 ? this.#messageOf({ ...entry!, role: 'user', parts }) : undefined;
   }
 

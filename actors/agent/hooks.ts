@@ -1,4 +1,5 @@
 /** `context/beforeInference`: servers may add to one stream's requests. What they add is never part of the history. */
+import { OBSERVE_ALL } from '../../protocol/mcpl.ts';
 import { inline } from '../../protocol/conversation.ts';
 import { placeOfRoute, type TurnView } from '../../protocol/effects.ts';
 import { textOf, textPart, type ContentPart, type Message } from '../../protocol/messages.ts';
@@ -45,9 +46,8 @@ export async function callHooks(
 ): Promise<Injected> {
   const { conversationId, modelInfo: model } = agent;
   const turnIndex = agent.turnIndex();
-  const { messages, lastItems } = history;
+  const { messages } = history;
   const last = messages.at(-1)!;
-  const userMessage = lastItems ? textOf(lastItems.content) : null;
   const after = messages.length;
   const injected: Injected = {
     system: [],
@@ -60,6 +60,9 @@ export async function callHooks(
   const answers = await Promise.all(
     servers.map((server) => {
       const channels = channelsFor(turn, server);
+      const seesAll = server.settings.allow.includes(OBSERVE_ALL);
+      const seen = history.lastItems(({ source }) => seesAll || source.serverId === server.id);
+      const userMessage = seen ? textOf(seen.content) : null;
       return server.connector.beforeInference(
         { inferenceId, conversationId, turnIndex, userMessage, model, channels },
         signal,

@@ -83,6 +83,6 @@ export class Inference {
     // A subscriber to the tokens may have ended the turn.
     if (signal.aborted) return;
     if (finish === 'length') exit.trace({ type: 'inference:truncated', inferenceId: streamId });
-    sender.send({ spent, ...readRound(result, toolbox, ports.rounds) });
+    sender.send({ spent, ...readRound(result, toolbox, turn.people, ports.rounds) });
   }
 }

@@ -21,6 +21,8 @@ export interface PreparedCall {
   facts: Call;
   /** As the model or the script wrote it. */
   name: string;
+  /** Those of its turn. A background script keeps those that it was started for. */
+  people: string[];
   /** The start of its arguments, as JSON. */
   excerpt: string;
   handler: Handler | undefined;

@@ -5,10 +5,14 @@ import type { Handlers } from './handlers.ts';
 import type { Mail, Occasion } from './mail.ts';
 
 /** Takes in what came with an event, whatever the charts have made of it. */
-export function unpack({ segments, briefing, outgoing }: Handlers, { texts = {}, notices = [], spent }: Mail): void {
+export function unpack(handlers: Handlers, exit: AgentExit, { texts = {}, notices = [], spent }: Mail): void {
+  const { segments, briefing, outgoing, spending } = handlers;
   for (const segment in texts) segments.set(segment, texts[segment]!);
   for (const notice of notices) briefing.add(notice);
-  if (spent) outgoing.count(spent.streamId, spent.usage);
+  if (!spent) return;
+  outgoing.count(spent.streamId, spent.usage);
+  spending.count(spent.usage);
+  exit.trace({ type: 'inference:usage', inferenceId: spent.streamId, usage: spent.usage });
 }
 
 /**
@@ -40,8 +44,11 @@ export function perform(
     case 'prepare':
       return prompting.prepare(turn?.silent === true);
     case 'turn-started':
-      prompting.turnStarted(effect.causes);
+      prompting.turnStarted(effect.causes, occasion);
       return exit.trace({ type: 'turn:started', turnId: effect.turnId, causes: effect.causes });
+    case 'limited':
+      exit.afterCommit(() => outgoing.type(undefined));
+      return exit.trace({ type: 'limit:reached', limit: effect.limit });
     case 'route':
       exit.trace({ type: 'turn:route', turnId: effect.turnId, ...effect.route });
       return exit.afterCommit(() => outgoing.type(effect.route));

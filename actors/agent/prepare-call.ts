@@ -1,3 +1,4 @@
+import { mayUse } from '../../machines/rules/may-use.ts';
 import type { Call } from '../../protocol/events.ts';
 import { EXCERPT_CHARS } from '../../protocol/journal.ts';
 import type { CallPart } from '../../protocol/messages.ts';
@@ -16,12 +17,16 @@ export function prepareCall(
   toolbox: Toolbox,
   { name, input, flaw }: Omit<CallPart, 'type' | 'id'>,
   position: Pick<Call, 'callId' | 'parent'>,
+  people: string[],
   ports: FactPorts | undefined,
 ): PreparedCall {
-  const { handler, allowed, ...named } = toolbox.find(name);
+  const { handler, allowed, onlyFor = [], ...named } = toolbox.find(name);
   const parsed = handler && !flaw ? handler.parse(input) : undefined;
   const valid = parsed && 'input' in parsed ? parsed : undefined;
-  const refusal = refusalOf(allowed, flaw, handler !== undefined, valid !== undefined);
+  const refusal =
+    allowed && !mayUse(onlyFor, people)
+      ? 'not-for-them'
+      : refusalOf(allowed, flaw, handler !== undefined, valid !== undefined);
   // Unreadable arguments might have been a resend.
   const resend = name === 'drafts' && (flaw !== undefined || input.action === 'resend');
   return {
@@ -33,6 +38,7 @@ export function prepareCall(
       ...(resend && { resend }),
     },
     name,
+    people,
     excerpt: JSON.stringify(input).slice(0, EXCERPT_CHARS),
     handler,
     input: valid?.input,

@@ -1,9 +1,11 @@
+import type { Spending } from './spending.ts';
+import { union } from '../../protocol/person.ts';
 import { fitItems } from '../../prompt/budget.ts';
 import { closedNotice, GO_ON, rewindNotice, unreadNotice, WOKEN_BY } from '../../prompt/notices.ts';
 import { sameChannel, type Conversation, type Unroutable } from '../../protocol/conversation.ts';
 import type { EffectOf } from '../../protocol/effects.ts';
 import { textPart } from '../../protocol/messages.ts';
-import type { Item } from '../../protocol/records.ts';
+import type { Item, Notice } from '../../protocol/records.ts';
 import type { WakeCause } from '../../protocol/snapshot.ts';
 import type { Briefing } from './briefing.ts';
 import type { ContextSize } from './context-size.ts';
@@ -20,6 +22,9 @@ interface Ports {
   history: History;
   briefing: Briefing;
   size: ContextSize;
+  spending: Pick<Spending, 'reached' | 'countTurn'>;
+  /** What a new fork must be told of where it is, if anything. */
+  background(): Notice | Promise<Notice> | undefined;
   noRoute(conversation: Conversation): Unroutable | undefined;
   /** Resolves when a deferred item has its content, or is gone. */
   render(item: Item): Promise<void>;
@@ -35,18 +40,23 @@ export class Prompting {
 
   /** Answers `start-turn` and `prepare`, once the deferred batches that the request would show are rendered. */
   prepare(isSilent: boolean): void {
-    const { sender, inbox } = this.ports;
-    const answer = () =>
-      sender.answer((request) => (request.type === 'prepare' ? this.#boundary() : this.#start(request)));
-    if (inbox.record.deferred.length === 0 || isSilent) return answer();
+    const { sender, inbox, history } = this.ports;
+    const background = history.record.head === 0 ? this.ports.background() : undefined;
+    const answer = (notice?: Notice) =>
+      sender.answer((request) => (request.type === 'prepare' ? this.#boundary() : this.#start(request, notice)));
+    if (!(background instanceof Promise) && (inbox.record.deferred.length === 0 || isSilent)) return answer(background);
     // A render may change other agents' inboxes, so it does not begin inside this step.
     sender.compose(() => {
-      void Promise.allSettled(inbox.record.deferred.map((item) => this.ports.render(inbox.get(item)))).then(answer);
+      const renders = inbox.record.deferred.map((item) => this.ports.render(inbox.get(item)));
+      void Promise.allSettled(renders).then(async () =>
+        answer(await Promise.resolve(background).catch(() => undefined)),
+      );
       return undefined;
     });
   }
 
-  turnStarted(causes: WakeCause[]): void {
+  turnStarted(causes: WakeCause[], { mail: { event } }: Occasion): void {
+    if (event.type === 'turn-start' && causes.includes('message')) this.ports.spending.countTurn(event.people ?? []);
     for (const cause of causes)
       if (cause !== 'message') this.ports.briefing.add({ tag: 'wake', text: WOKEN_BY[cause] });
   }
@@ -77,7 +87,7 @@ export class Prompting {
     briefing.forgetRoute();
   }
 
-  #start({ conversations, bounces }: EffectOf<'start-turn'>): Mail | undefined {
+  #start({ conversations, bounces }: EffectOf<'start-turn'>, background: Notice | undefined): Mail | undefined {
     const { briefing, inbox, sender } = this.ports;
     if (bounces && !bounces.some((segment) => briefing.isInOpenDraft(segment))) {
       sender.send({ event: { type: 'bounces-settled' } });
@@ -86,14 +96,23 @@ export class Prompting {
     const { arrivals, preview, ...showing } = this.#peek();
     // The batches that were rendered came to nothing, and newer ones are waiting.
     if (showing.through === 0 && inbox.record.deferred.length > 0) return void this.prepare(false);
+    const reached = this.ports.spending.reached(showing.people);
+    if (reached) return { event: { type: 'limit-reached', ...reached } };
     const unroutable = conversations.flatMap((conversation) => {
       const why = this.ports.noRoute(conversation);
       return why ? [{ conversation, why }] : [];
     });
-    return { event: { type: 'turn-start', turnId: this.ports.newTurnId(), unroutable, ...showing }, preview };
+    const turnId = this.ports.newTurnId();
+    return {
+      event: { type: 'turn-start', turnId, unroutable, ...showing },
+      preview,
+      notices: background && [background],
+    };
   }
 
   #boundary(): Mail {
+    const reached = this.ports.spending.reached();
+    if (reached) return { event: { type: 'limit-reached', ...reached } };
     const { preview, ...showing } = this.#peek();
     return { event: { type: 'boundary', ...showing }, preview };
   }
@@ -103,7 +122,14 @@ export class Prompting {
     const unread = inbox.peek();
     const fitted = fitItems(unread.items, size.budget);
     const arrivals = arrivalsOf(unread);
+    const waking = new Set(inbox.record.waking);
+    const people = union(
+      unread.items.flatMap(({ facts: { person, addressed, item } }) =>
+        addressed || waking.has(item) ? (person ?? []) : [],
+      ),
+    );
     return {
+      people: people.length > 0 ? people : undefined,
       preview: { unread, fitted },
       arrivals,
       through: unread.through,

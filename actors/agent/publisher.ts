@@ -31,7 +31,7 @@ function outcomeOf(answer: Answer, threadId: string | null | undefined, { hide }
 
 const about = ({ place, segment }: Job) => ({ serverId: place.serverId, segment });
 
-/** The one exit: the only code that sends `channels/publish`. It acts for the delivery chart, and reports back to it. */
+/** The one exit for an agent's words. It acts for the delivery chart, and reports back to it. */
 export class Publisher {
   /** Cancels the latest wait for each server. There is one queue to a server, so never two waits at once. */
   readonly #waits = new Map<string, () => void>();
@@ -54,15 +54,10 @@ export class Publisher {
     if (!connector.can('channels.publish')) return this.#fail(job, 'its server is not granted channels.publish');
     if (!openChannels.isOpen(channelId)) return this.#tell({ type: 'channel-closed', ...about(job) });
 
-    // A channel that is undeclared and yet routable is a legacy one, which must be sent no `threadId`.
-    const threadId = channels.get(channelId)?.target ? place.threadId : undefined;
+    const params = channels.publishParams(place, agent.conversationId, text);
+    const { threadId } = params;
     const late = (answer: Answer) => this.ports.lateReceipt(job, outcomeOf(answer, threadId, connector));
-    const params = { conversationId: agent.conversationId, channelId, content: [{ type: 'text', text }] };
-    const answer = await connector.request(
-      'channels/publish',
-      threadId === undefined ? params : { threadId, ...params },
-      { late },
-    );
+    const answer = await connector.request('channels/publish', params, { late });
     if (exit.isGone) return late(answer);
 
     const outcome = outcomeOf(answer, threadId, connector);

@@ -38,6 +38,7 @@ function withUniqueCallIds(written: AssistantPart[], { history, nextId }: RoundP
 export function readRound(
   { content: written, usage, finish }: Extract<ModelResult, { ok: true }>,
   toolbox: Toolbox,
+  people: string[],
   ports: RoundPorts,
 ): Mail {
   const { proseRouting, toolWrapperProseGuard } = ports.settings;
@@ -58,7 +59,7 @@ export function readRound(
   for (const part of round) {
     if (part.type === 'call') {
       calls.push(
-        prepareCall(toolbox, part, { callId: calls.length }, { newSegment, mightSilence: ports.mightSilence }),
+        prepareCall(toolbox, part, { callId: calls.length }, people, { newSegment, mightSilence: ports.mightSilence }),
       );
       parts.push({ type: 'call', call: calls.at(-1)!.facts });
     }

@@ -87,7 +87,7 @@ export class Scripts implements ScriptActions {
     return result;
   }
 
-  start(code: string, timeLimitMs = BACKGROUND_LIMIT_MS): CallResult {
+  start(code: string, timeLimitMs = BACKGROUND_LIMIT_MS, people: string[]): CallResult {
     const { store, clock, sender, exit } = this.ports;
     if (!this.ports.outlivesTurns) return refuse('This run ends with its answer, so it can have no background script.');
     if (this.#background.size >= MAX_BACKGROUND)
@@ -105,7 +105,7 @@ export class Scripts implements ScriptActions {
     this.#background.set(scriptId, script);
     sender.send({ event: { type: 'script-started', scriptId } });
     exit.afterCommit(async () => {
-      const caller = { roundId: null, callId: 0, signal: script.abort.signal };
+      const caller = { roundId: null, callId: 0, people, signal: script.abort.signal };
       const run = await this.#execute(
         script.interpreter,
         code,
@@ -184,6 +184,7 @@ export class Scripts implements ScriptActions {
     const caller = {
       roundId: from.roundId,
       callId: from.callId,
+      people: from.people,
       signal: AbortSignal.any([from.signal, returned.signal]),
     };
     setMaxListeners(0, caller.signal);

@@ -23,6 +23,7 @@ interface Ports {
   draftOf(id: string): Draft | undefined;
   relabel(place: Conversation): Conversation;
   nextId: () => string;
+  posted(place: Conversation, messageId: string | null, text: string): void;
 }
 
 /** Tells the model, the subscribers and any waiting caller what has become of each segment. */
@@ -75,6 +76,8 @@ export class Speech {
     const { segments, briefing, exit } = this.ports;
     const { segment, source, streamId } = job;
     const place = this.ports.relabel(job.place);
+    if (report.outcome !== 'failed')
+      this.ports.posted(place, report.outcome === 'delivered' ? report.messageId : null, segments.get(segment) ?? '');
     // A stream still needs the text, for its chunk and its complete.
     if (report.outcome !== 'delivered' || !streamId) segments.delete(segment);
     if (source === 'prose' || source === 'announcement') this.#proseSettled(segment, place, report, seq);

@@ -1,4 +1,5 @@
 /** Talking to an agent from the host's own process. */
+import { Spending } from '../agent/spending.ts';
 import { surface, type Conversation } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
 import { monotonic, type Cancel, type Clock } from '../../adapters/clock.ts';
@@ -16,6 +17,12 @@ interface Ports {
 }
 
 const RUN_IDLE_MS = 15 * 60_000;
+
+/** A caller that awaits an answer is refused, where a message would wait for up to a day. */
+export function assertWithinLimits({ store, clock, agents }: Ports, name: string): void {
+  if (new Spending(store, clock, name, agents.definition(name).settings.limits).reached())
+    throw new Refused(`${name} has used its limits.tokensPerDay.`);
+}
 
 /** Admits a text from a local surface. `answer` must be called at once, if at all. */
 export function speakTo(
@@ -39,6 +46,7 @@ export async function runOnce(ports: Ports, name: string, prompt: string, signal
   const { agents } = ports;
   const clock = monotonic(ports.clock);
   signal?.throwIfAborted();
+  assertWithinLimits(ports, name);
   const { agent, answer } = speakTo(ports, () => agents.ephemeral(agents.definition(name)), 'caller', prompt);
   const abort = () => agent.send({ type: 'abort' });
   let cancel: Cancel;

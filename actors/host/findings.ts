@@ -43,10 +43,13 @@ function ofAgent(definition: Definition): Finding[] {
       fix: `In agents.${name}.allowedTools: "channel_publish"`,
     });
   }
-  const unknown = servers.every(({ connector }) => connector.state === 'ready')
-    ? definition.toolbox('main').unmatched
-    : [];
-  for (const tool of unknown) {
+  const allListed = servers.every(({ connector }) => connector.state === 'ready');
+  for (const tool of allListed ? toolbox.idleRules : []) {
+    findings.push({
+      problem: `agents.${name}.toolRules names "${tool}", which is no tool, so it guards nothing. A server's is written server--tool.`,
+    });
+  }
+  for (const tool of allListed ? toolbox.unmatched : []) {
     findings.push({
       problem: `agents.${name}.allowedTools names "${tool}", which is no tool. A server's is written server--tool.`,
     });

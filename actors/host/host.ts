@@ -6,7 +6,7 @@ import type { Operator } from '../../protocol/operator.ts';
 import type { Trace } from '../../protocol/traces.ts';
 import { systemClock } from '../../adapters/clock.ts';
 import { serveControl } from '../../adapters/control/serve-control.ts';
-import { runOnce, speakTo } from './converse.ts';
+import { assertWithinLimits, runOnce, speakTo } from './converse.ts';
 import { operate } from './operate.ts';
 import { checkListeners, checkServerNames, readAgentOptions, readHostOptions, readServerOptions } from '../options.ts';
 import type { AgentOptions, HostOptions, ServerOptions } from '../options.ts';
@@ -136,7 +136,9 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
       const mcpServers = { ...settings.mcpServers, [id]: server };
       checkListeners({ ...settings, mcpServers });
       settings.mcpServers = mcpServers;
-      await (await host?.addServer(id, server))?.start();
+      const added = await host?.addServer(id, server);
+      added?.access.release();
+      await added?.start();
     },
 
     async removeServer(id) {
@@ -152,7 +154,10 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
       await running?.store.committed();
     },
 
-    ask: async (agent, text, { surface } = {}) => say(agent, text, surface).answer(),
+    async ask(agent, text, { surface } = {}) {
+      assertWithinLimits(ready(), agent);
+      return say(agent, text, surface).answer();
+    },
     run: async (agent, prompt, { signal } = {}) => runOnce(ready(), agent, prompt, signal),
   };
 }

@@ -1,3 +1,6 @@
+import { Spending } from '../agent/spending.ts';
+import { operateAccess } from './operate-access.ts';
+import { resolveAgent } from './resolve-agent.ts';
 import type { Resolved } from '../../machines/rules/targets.ts';
 import { inline } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
@@ -65,8 +68,11 @@ export function operate(ready: () => Ports): Operator {
   const journal = () => new Journal(ready().store);
   const draftTable = () => new Drafts(ready().store);
 
-  const find = (name: string): Agent => {
+  const idOf = (name: string) => resolveAgent(ready(), name);
+
+  const find = (given: string): Agent => {
     const { agents } = ready();
+    const name = idOf(given);
     const agent = name.includes('/') ? agents.find(name) : agents.hearing(agents.definition(name), null).agent;
     if (!agent) throw agents.unavailable(name);
     return agent;
@@ -84,18 +90,20 @@ export function operate(ready: () => Ports): Operator {
 
   const setPaused = async (name: string, paused: boolean) => {
     const { agents, store } = ready();
-    if (name.includes('/')) find(name).send({ type: paused ? 'pause' : 'resume' });
+    if (idOf(name).includes('/')) find(name).send({ type: paused ? 'pause' : 'resume' });
     else agents.setPaused(agents.definition(name), paused);
     await store.committed();
   };
 
   return {
+    ...operateAccess(ready),
+    agentId: (name) => Promise.resolve(name).then(idOf),
     spans: async () => journal().spans(),
-    steps: async (agent, from, limit) => journal().steps(agent, from, limit),
+    steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),
     mentions: async (messageId) => journal().mentions(messageId),
 
     async status() {
-      const { agents, servers, store, attended } = ready();
+      const { agents, servers, store, clock, attended } = ready();
       const definitions = [...agents.definitions.values()].filter(({ name }) => !agents.isForgetting(name));
       const configured = definitions.flatMap((definition) => agents.hearing(definition, null).agent ?? []);
       const all = [
@@ -107,16 +115,26 @@ export function operate(ready: () => Ports): Operator {
           unread: 0,
           usage: NO_USAGE,
         })),
-      ].map((status) => ({ ...status, openDrafts: draftTable().countOpen(status.name) }));
+      ].map((status) => ({
+        ...status,
+        openDrafts: draftTable().countOpen(status.name),
+        ...(agents.definitions.has(status.name) && { usage: new Spending(store, clock, status.name, {}).usage }),
+      }));
       await store.committed();
-      return { running: attended, agents: all, servers: Array.from(servers.values(), (server) => server.status()) };
+      return {
+        running: attended,
+        agents: all,
+        servers: Array.from(servers.values(), (server) => server.status()),
+        strangers: [...servers.values()].flatMap(({ access }) => access.strangers),
+      };
     },
 
     async drafts(query = {}) {
       const { agents } = ready();
-      const found = await draftTable().list(query);
+      const found = await draftTable().list({ ...query, agent: query.agent && idOf(query.agent) });
       // An agent that has been taken out of the config may still have drafts.
-      if (found.length === 0 && query.agent !== undefined && !query.before) agents.definition(familyOf(query.agent));
+      if (found.length === 0 && query.agent !== undefined && !query.before)
+        agents.definition(familyOf(idOf(query.agent)));
       return found;
     },
 
@@ -160,7 +178,7 @@ export function operate(ready: () => Ports): Operator {
     },
 
     async nudge(name) {
-      await ready().agents.revive(name);
+      await ready().agents.revive(idOf(name));
       find(name).send({ type: 'nudge' });
       await ready().store.committed();
     },

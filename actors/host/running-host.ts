@@ -42,8 +42,8 @@ export class RunningHost {
         inspect,
         interpreter,
         retentionMs,
-        isAForksHome: (conversation) =>
-          agents.listening(conversation.serverId).some(({ settings }) => settings.forks) &&
+        isAForksHome: (conversation, family) =>
+          agents.listening(conversation.serverId).some(({ name, settings }) => settings.forks && name !== family) &&
           store.get(homeKey(conversation)) !== undefined,
         render: (agent, item) => renderer.render(agent, item),
         owedTo: (serverId) => servers.get(serverId)?.owed,
@@ -83,6 +83,8 @@ export class RunningHost {
       await host.agents.finishForgetting();
       // A command leaves the agents that it does not need as they are.
       if (attended) await host.agents.wake();
+      // The config may know people who were strangers.
+      if (attended) for (const { access } of host.servers.values()) access.release();
     } catch (error) {
       await host.stop();
       throw error;
@@ -94,6 +96,7 @@ export class RunningHost {
   async addAgent(name: string, settings: AgentSettings): Promise<void> {
     for (const server of this.#define(name, settings).servers) void server.openChannels.reopen();
     await this.agents.wake(name);
+    for (const { access } of this.servers.values()) access.release();
   }
 
   async addServer(id: string, settings: ServerSettings): Promise<Server> {

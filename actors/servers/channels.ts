@@ -65,6 +65,12 @@ export class Channels implements Directory {
     this.#live.clear();
   }
 
+  /** A channel that is undeclared and yet routable is a legacy one, which must be sent no `threadId`. */
+  publishParams({ channelId, threadId }: Conversation, conversationId: string, text: string) {
+    const params = { conversationId, channelId, content: [{ type: 'text', text }] };
+    return (this.get(channelId)?.target ? { threadId, ...params } : params) as { threadId?: string | null };
+  }
+
   unroutable({ kind, channelId, threadId }: Conversation): Unroutable | undefined {
     if (kind !== 'channel') return 'unscoped';
     const channel = this.get(channelId);

@@ -53,11 +53,13 @@ export class OpenChannels {
     this.ports.store.put(choices.key(this.ports.channels.id, channelId), [...others, [agent, open]]);
   }
 
-  open(channelId: string, backscroll = 0): Promise<Opened> {
+  open(channelId: string, backscroll = 0, beforeMessageId?: string): Promise<Opened> {
     if (!this.ports.canClose() || (this.isOpen(channelId) && !backscroll)) return Promise.resolve({ history: [] });
     const pending = backscroll ? undefined : this.#opening.get(channelId);
     if (pending) return pending;
-    const opening = this.#request(channelId, backscroll).finally(() => this.#opening.delete(channelId));
+    const opening = this.#request(channelId, backscroll, beforeMessageId).finally(() =>
+      this.#opening.delete(channelId),
+    );
     this.#opening.set(channelId, opening);
     return opening;
   }
@@ -97,13 +99,13 @@ export class OpenChannels {
     return this.ports.store.get(choices.key(this.ports.channels.id, channelId)) ?? [];
   }
 
-  async #request(channelId: string, backscroll: number): Promise<Opened> {
+  async #request(channelId: string, backscroll: number, beforeMessageId?: string): Promise<Opened> {
     const { channels, connector } = this.ports;
     const channel = channels.get(channelId);
     // Some connectors open another channel when they are asked for one that they have not registered.
     if (!channel || !channels.isLive(channelId)) return { problem: 'its server is not connected' };
     const history = backscroll
-      ? { history: { limit: Math.min(backscroll, channel.maxHistory ?? backscroll) } }
+      ? { history: { limit: Math.min(backscroll, channel.maxHistory ?? backscroll), beforeMessageId } }
       : undefined;
     const answer = await connector.request('channels/open', {
       channelId,

@@ -1,3 +1,6 @@
+import type { Conversation } from '../../protocol/conversation.ts';
+import { classifyReceipt } from '../../machines/rules/classify-receipt.ts';
+import { Access } from './admission/access.ts';
 import { setImmediate } from 'node:timers';
 import { monotonic, within, type Clock } from '../../adapters/clock.ts';
 import { Connector } from '../../adapters/mcpl/connector.ts';
@@ -12,7 +15,7 @@ import { servers } from '../../store/tables/servers.ts';
 import { admit } from './admission/admit.ts';
 import type { AdmissionPorts } from './admission/ports.ts';
 import { Channels, type ChannelChange } from './channels.ts';
-import { OpenChannels } from './open-channels.ts';
+import { OpenChannels, type Opened } from './open-channels.ts';
 import { OwedCompletes } from './owed-completes.ts';
 
 /** How long after a server was lost a publish still waits for it. */
@@ -43,6 +46,7 @@ export interface ServerSet {
 /** One configured server as the host knows it. What it last offered outlives its connection, so prompts stay the same. */
 export class Server implements ConnectorHost {
   readonly connector: Connector;
+  readonly access: Access;
   readonly channels: Channels;
   readonly openChannels: OpenChannels;
   readonly owed: OwedCompletes;
@@ -67,7 +71,8 @@ export class Server implements ConnectorHost {
   ) {
     const { store, recipients } = ports;
     this.#clock = monotonic(ports.clock);
-    const connect = settings.connect ?? dialBuiltIn(settings, this.#clock);
+    this.access = new Access(id, settings, ports, (place, text) => this.#say(place, text));
+    const connect = settings.connect ?? dialBuiltIn(settings, this.#clock, this.access);
     this.connector = new Connector(id, { ...settings, connect }, this, this.#clock);
     this.channels = new Channels(id, store, settings.legacyPublish);
     this.openChannels = new OpenChannels({
@@ -196,6 +201,15 @@ export class Server implements ConnectorHost {
     return refused;
   }
 
+  /** A channel's earlier messages, less what strangers have written. A closed channel is closed again afterwards. */
+  async history(channelId: string, limit: number, beforeMessageId?: string): Promise<Opened> {
+    const { openChannels, access } = this;
+    const opened = await openChannels.open(channelId, limit, beforeMessageId);
+    if ('problem' in opened) return opened;
+    if (!openChannels.isWanted(channelId)) await openChannels.close(channelId);
+    return { history: access.readable(channelId, opened.history) };
+  }
+
   descriptors(): ChannelDescriptor[] {
     return [...this.channels.all()];
   }
@@ -230,6 +244,19 @@ export class Server implements ConnectorHost {
 
   diagnostic(text: string): void {
     this.ports.trace({ type: 'mcpl:server-diagnostic', serverId: this.id, text });
+  }
+
+  /** Posts a fixed line of the host's, which is no agent's speech. Resolves to whether a post may exist. */
+  async #say(place: Conversation, text: string): Promise<boolean> {
+    const { connector, channels, openChannels } = this;
+    if (channels.unroutable(place) || !connector.can('channels.publish')) return true;
+    // The message is acknowledged first, since some connectors serve one request at a time.
+    await new Promise(setImmediate);
+    if ('problem' in (await openChannels.open(place.channelId))) return false;
+    const params = channels.publishParams(place, this.id, text);
+    const answer = await connector.request('channels/publish', params);
+    if (answer.kind !== 'result') return answer.kind !== 'unsent';
+    return classifyReceipt(answer.result, params.threadId, connector.hide).outcome !== 'failed';
   }
 
   #changed(): void {

@@ -36,18 +36,19 @@ export interface DraftActions {
 export interface Caller {
   roundId: number | null;
   callId: number;
+  people: string[];
   signal: AbortSignal;
 }
 
 export interface ScriptActions {
   run(code: string, timeLimitMs: number | undefined, caller: Caller): Promise<CallResult>;
-  start(code: string, timeLimitMs?: number): CallResult;
+  start(code: string, timeLimitMs: number | undefined, people: string[]): CallResult;
   list(): CallResult;
   cancel(scriptId: string): CallResult;
 }
 
 export interface ToolPorts {
-  agent: { id: string; kind: AgentKind; home: Conversation | null; proseRouting: ProseMode };
+  agent: { id: string; kind: AgentKind; home: Conversation | null; forks: boolean; proseRouting: ProseMode };
   servers: ServerSet;
   targets: TargetResolver;
   drafts: DraftActions;
@@ -59,6 +60,8 @@ export interface ToolPorts {
 }
 
 export interface CallSite extends ToolPorts, Caller {
+  /** The call's id in traces. */
+  traceId: string;
   /** The turn as it stood when the call was made. A background script has none. */
   turn: TurnView | undefined;
 }

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { placeOf, type Resolved } from '../../machines/rules/targets.ts';
 import { describeConversation, inline, sameChannel, UNROUTABLE, type Unroutable } from '../../protocol/conversation.ts';
-import type { IncomingMessage } from '../../protocol/mcpl.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
-import { quote, readBlocks } from '../../prompt/present.ts';
+import { earlierOf, presentEarlier } from '../../prompt/earlier.ts';
 import { failureNotice } from '../../prompt/notices.ts';
 import type { CallResult, CallSite } from './call-site.ts';
 import { handler, refuse, reply } from './handler.ts';
@@ -92,15 +91,22 @@ export const channelList = handler({
   },
 });
 
-function backscrollOf({ author, messageId, threadId, timestamp, content }: IncomingMessage): string {
-  const fields = [
-    `by ${JSON.stringify(inline(author?.name ?? '', 80))}`,
-    `id ${messageId}`,
-    threadId && `thread ${threadId}`,
-    timestamp,
-  ];
-  return `[earlier] ${inline(fields.filter(Boolean).join(' · '), 400)}\n${quote(readBlocks(content, 0).text)}`;
-}
+export const channelHistory = handler({
+  name: 'channel_history',
+  description: 'Read earlier messages of your channel, oldest first.',
+  input: z.object({
+    limit: z.number().int().min(1).default(20),
+    beforeMessageId: selector.optional().describe('Only messages before this one.'),
+  }),
+  async run({ limit, beforeMessageId }, { agent: { home }, servers }) {
+    const server = home?.kind === 'channel' ? servers.server(home.serverId) : undefined;
+    if (!home || !server?.channels.get(home.channelId)?.maxHistory)
+      return refuse('Your conversation keeps no history that can be read.');
+    const read = await server.history(home.channelId, Math.min(limit, MAX_BACKSCROLL), beforeMessageId);
+    if ('problem' in read) return refuse(`The history could not be read: ${read.problem}.`);
+    return reply(read.history.map((each) => presentEarlier(earlierOf(server.id, each))).join('\n') || 'There is none.');
+  },
+});
 
 export const channelOpen = handler({
   name: 'channel_open',
@@ -117,7 +123,10 @@ export const channelOpen = handler({
     const selected = targets.select(selectors);
     if ('problem' in selected) return refuse(selected.problem);
     const { place } = selected;
-    const { openChannels } = servers.server(place.serverId)!;
+    const server = servers.server(place.serverId)!;
+    const { openChannels, access } = server;
+    if (backscroll && agent.forks && access.isDirect(place.channelId))
+      return refuse(`${describeConversation(place)} is private, so only its own fork can read it.`);
     const opened = await openChannels.open(place.channelId, Math.min(backscroll, MAX_BACKSCROLL));
     if ('problem' in opened) return refuse(`${describeConversation(place)} did not open: ${opened.problem}.`);
     openChannels.choose(agent, place.channelId, true);
@@ -133,7 +142,7 @@ export const channelOpen = handler({
         : '';
     const text = [
       `${describeConversation(place)} is open.${setSpeechTarget ? speech : ''}`,
-      ...opened.history.map(backscrollOf),
+      ...access.readable(place.channelId, opened.history).map((each) => presentEarlier(earlierOf(server.id, each))),
     ].join('\n');
     return { ...reply(text), chosen: chooses ? place : undefined };
   },

@@ -29,6 +29,6 @@ export const codeExecution = handler({
     const scripts = site.scripts!;
     if (action === 'list') return scripts.list();
     if (action === 'cancel') return script_id ? scripts.cancel(script_id) : refuse('cancel needs a script_id.');
-    return background ? scripts.start(code, time_limit_ms) : scripts.run(code, time_limit_ms, site);
+    return background ? scripts.start(code, time_limit_ms, site.people) : scripts.run(code, time_limit_ms, site);
   },
 });

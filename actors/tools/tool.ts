@@ -11,6 +11,10 @@ export interface ToolContext {
   agentName: string;
   /** The conversation that the turn is answering, when there is exactly one. */
   conversation: Conversation | undefined;
+  /** Whom the turn answers, each as `server/id`, or `operator` for a local surface. Empty in a turn that nobody caused. */
+  people: readonly string[];
+  /** The call's id in this agent's traces. No other call of the agent has it. */
+  callId: string;
   /** Aborts when its time is up, the turn is ended or the host stops. A result after that is dropped. */
   signal: AbortSignal;
 }
@@ -52,7 +56,7 @@ export const handlerOf = (own: Tool): Handler =>
     name: own.name,
     description: own.description,
     input: own.input,
-    async run(input, { agent, clock, signal, turn }) {
+    async run(input, { agent, clock, signal, turn, people, traceId }) {
       const { timeoutMs = DEFAULT_TIMEOUT_MS } = own;
       const { candidates = [] } = turn?.route ?? {};
       const conversation = agent.home ?? (candidates.length === 1 ? candidates[0]!.conversation : undefined);
@@ -62,6 +66,8 @@ export const handlerOf = (own: Tool): Handler =>
       const value = own.run(input, {
         agentName: agent.id,
         conversation,
+        people: [...people],
+        callId: traceId,
         get signal() {
           abort ??= new AbortController();
           if (givenUp) abort.abort();

@@ -9,7 +9,14 @@ import { BUILT_IN_NAMES } from '../../protocol/tool-names.ts';
 import type { AgentSettings } from '../options.ts';
 import { textTokens } from '../../prompt/budget.ts';
 import type { Server } from '../servers/server.ts';
-import { channelAcknowledge, channelClose, channelList, channelOpen, channelPublish } from './channel-tools.ts';
+import {
+  channelAcknowledge,
+  channelClose,
+  channelHistory,
+  channelList,
+  channelOpen,
+  channelPublish,
+} from './channel-tools.ts';
 import { codeExecution } from './code-execution.ts';
 import { draftsTool } from './drafts-tool.ts';
 import type { Handler } from './handler.ts';
@@ -17,7 +24,11 @@ import { offeredName } from './names.ts';
 import { handlerOf } from './tool.ts';
 import { skipReply, sleep, THINK } from './turn-tools.ts';
 
-type Entry = Pick<Call, 'tool' | 'serverId' | 'configuredSend'> & { handler?: Handler; allowed: boolean };
+type Entry = Pick<Call, 'tool' | 'serverId' | 'configuredSend'> & {
+  handler?: Handler;
+  allowed: boolean;
+  onlyFor?: string[][];
+};
 
 function serverTool(server: Server, spec: ToolSpec, name: string): Handler<Record<string, unknown>> {
   const { channels, connector } = server;
@@ -41,6 +52,8 @@ export class Toolbox {
   readonly scriptTools: readonly string[];
   readonly #entries = new Map<string, Entry>();
   readonly #unmatched: Set<string>;
+  /** Entries of `toolRules` that match no tool, and so guard none. */
+  readonly idleRules: Set<string>;
 
   constructor(
     private readonly settings: AgentSettings,
@@ -49,9 +62,15 @@ export class Toolbox {
   ) {
     const { allowedTools } = settings;
     this.#unmatched = new Set(allowedTools?.filter((name) => !BUILT_IN_NAMES.includes(name)));
+    this.idleRules = new Set(settings.toolRules.flatMap(({ tools }) => tools));
     const add = (handler: Handler, offered = true) => {
       const { name } = handler.spec;
-      this.#entries.set(name, { tool: name, handler, allowed: this.#allows(name) && offered });
+      this.#entries.set(name, {
+        tool: name,
+        handler,
+        allowed: this.#allows(name) && offered,
+        onlyFor: this.#onlyFor(name),
+      });
     };
     const hasChannels = servers.length > 0;
     add(skipReply);
@@ -59,6 +78,7 @@ export class Toolbox {
     add(sleep, kind !== 'ephemeral');
     add(channelList, hasChannels);
     add(channelOpen, hasChannels && kind !== 'fork');
+    add(channelHistory, kind === 'fork' && servers.some(({ grant }) => grant.includes('channels.lifecycle')));
     add(channelClose, hasChannels);
     add(channelPublish, hasChannels);
     add(
@@ -81,6 +101,7 @@ export class Toolbox {
           ...named,
           handler: serverTool(server, spec, name),
           allowed: this.#allows(...aliases) && !isWithheld,
+          onlyFor: this.#onlyFor(...aliases),
         });
       }
     }
@@ -128,6 +149,14 @@ export class Toolbox {
   #named({ id, settings }: Server, tool: string): Pick<Entry, 'tool' | 'serverId' | 'configuredSend'> {
     const configuredSend = settings.sendTools.includes(tool) || settings.sendTools.includes(`${id}--${tool}`);
     return { tool, serverId: id, ...(configuredSend && { configuredSend }) };
+  }
+
+  #onlyFor(...aliases: string[]): string[][] {
+    return this.settings.toolRules.flatMap(({ tools, onlyFor }) => {
+      const matching = tools.filter((pattern) => aliases.some((alias) => fits(pattern, alias)));
+      for (const pattern of matching) this.idleRules.delete(pattern);
+      return matching.length > 0 ? [onlyFor] : [];
+    });
   }
 
   #allows(...aliases: string[]): boolean {

@@ -1,5 +1,5 @@
 import type { Manifest } from '../../protocol/mcpl-manifest.ts';
-import { CAPABILITIES, type Capability } from '../../protocol/mcpl.ts';
+import { CAPABILITIES, OBSERVE_ALL, type Capability } from '../../protocol/mcpl.ts';
 import type { Finding, ServerSettings } from './contract.ts';
 import { deriveGrant, listed, matches, needsAllow, offered, permits } from './grant.ts';
 
@@ -42,7 +42,7 @@ function idlePatterns(key: string, patterns: string[], names: readonly string[],
 
 export const settingsFindings = ({ deny, allow }: ServerSettings): Finding[] => [
   ...idlePatterns('deny', deny, CAPABILITIES, 'capability'),
-  ...idlePatterns('allow', allow, CAPABILITIES, 'capability'),
+  ...idlePatterns('allow', allow, [...CAPABILITIES, OBSERVE_ALL], 'capability'),
 ];
 
 export function manifestFindings(manifest: Manifest, settings: ServerSettings): Finding[] {

@@ -20,9 +20,9 @@ async function exportJournal({ config, out, agent, redact }: Flags): Promise<voi
   const interrupt = new AbortController();
   void untilStopped().then(() => interrupt.abort(new Refused('The export was interrupted, and wrote nothing.')));
   const { steps, agents, expired } = await withOperator(config, (operator) =>
-    withProgress((report) =>
+    withProgress(async (report) =>
       exportLog(operator, out, {
-        agent,
+        agent: agent && (await operator.agentId(agent)),
         redact,
         signal: interrupt.signal,
         onProgress: (done, total) => report(`Exporting: ${percent(done, total)}, ${plural(done, 'step')}`),

@@ -21,11 +21,11 @@ const matrixEntry = ({ url = '${MATRIX_URL}', allow = [] }: Flags) => `    "matr
       "platform": "matrix",
       "url": ${JSON.stringify(url)},
       "token": "\${MATRIX_TOKEN}",
-      // The people whose invitations it accepts, such as "@noor:example.org".
+      // Who may invite it and write to it directly, such as "@noor:example.org". "sayso allow" lets in others.
       "allowFrom": ${JSON.stringify(allow)},
     },`;
 
-const matrixSteps = ({ url, allow }: Flags) => [
+const matrixSteps = ({ url }: Flags) => [
   `Register an account for the agent on your homeserver, as you would for a person.`,
   ...(url ? [] : ["Set MATRIX_URL to the homeserver's address, such as https://matrix.example.org."]),
   `Log in as that account, and set MATRIX_TOKEN to the "access_token" of the answer:
@@ -33,7 +33,6 @@ const matrixSteps = ({ url, allow }: Flags) => [
        curl ${url ? `'${url.replace(/\/+$/, '').replaceAll("'", '%27')}` : `"$MATRIX_URL"'`}/_matrix/client/v3/login' \\
          -d '{"type":"m.login.password","identifier":{"type":"m.id.user","user":"NAME"},"password":"PASSWORD"}'
 `,
-  ...(allow ? [] : ['Put your own Matrix id in "allowFrom".']),
 ];
 
 const starter = (
@@ -64,8 +63,9 @@ ${servers}
       // Mentions and direct messages wake the agent. Other messages are stored, and shown at its next turn.
       // "wake": [{ "match": { "channel": "#ops" }, "behavior": { "debounceMs": 2000 } }],
 
-      // One agent, with a history of its own, for each conversation.
-      // "forks": true,
+      // Each conversation has a history of its own, so nothing said in one reaches another.
+      // With false the agent is one mind across them all, and a direct message can come up in a channel.
+      "forks": true,
     },
   },
 }
@@ -78,7 +78,7 @@ export function register(program: Command): void {
     .description('Writes a commented starter config. It never overwrites a file.')
     .addOption(new Option('--platform <name>', 'add a built-in connector').choices(PLATFORMS))
     .option('--url <url>', "the homeserver's address")
-    .option('--allow <id...>', 'the people whose invitations it accepts')
+    .option('--allow <id...>', 'the people who may invite it and write to it directly')
     .addOption(configOption())
     .addHelpText(
       'after',

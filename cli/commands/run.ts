@@ -1,6 +1,7 @@
+import { describeStrangers } from '../describe-strangers.ts';
 import type { Command } from 'commander';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Host } from '../../index.ts';
+import type { Host, HostOptions } from '../../index.ts';
 import { messageOf, Refused } from '../../protocol/errors.ts';
 import { describeFinding } from '../describe-finding.ts';
 import { LiveLog } from '../live-log.ts';
@@ -52,6 +53,7 @@ async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void
       terminal.print('Type to talk to an agent. /help lists the commands, and Ctrl-C stops the host.');
       terminal.converse(talkTo(host, agents, terminal));
     }
+    if (!json) await explainPairing(host, options, terminal);
     if (await finishes(sleep(REGISTRATION_MS))) void warnOfFindings(host, terminal);
     await stopped;
   } finally {
@@ -62,6 +64,20 @@ async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void
       // A command otherwise exits only once its output has been read.
       setTimeout(() => process.exit(), EXIT_MS / 2);
     });
+  }
+}
+
+/** On a first run nobody is known, the operator included. */
+async function explainPairing(host: Host, { mcpServers = {} }: HostOptions, terminal: Terminal): Promise<void> {
+  const [{ known, strangers }, { servers }] = await Promise.all([host.access(), host.status()]);
+  if (strangers.length > 0) terminal.print(describeStrangers(strangers));
+  for (const { id, grant } of servers) {
+    const isShut = mcpServers[id]?.access !== 'open' && !known.some((person) => person.startsWith(`${id}/`));
+    if (isShut && grant.includes('channels.incoming'))
+      terminal.print(
+        `Nobody on ${id} has been let in yet. Send the agent a direct message or an invitation there, and then run ` +
+          `the "sayso allow ${id}/…" command that appears here, in another terminal.`,
+      );
   }
 }
 

@@ -37,7 +37,13 @@ export async function readStoreConfig(file: string, env = process.env): Promise<
     const [section, name, key] = gap.path;
     if (section === 'store') throw configError([gap]);
     if (section === 'mcpServers' && key !== undefined) {
-      (config.mcpServers as Fields)[name!] = { connect: () => Promise.reject(configError([gap])) };
+      const servers = config.mcpServers as Record<string, Fields>;
+      const { access, allowFrom } = servers[name!]!;
+      servers[name!] = {
+        access: key === 'access' ? undefined : access,
+        allowFrom,
+        connect: () => Promise.reject(configError([gap])),
+      };
     }
     if (section === 'agents' && key === 'model') {
       (config.agents as Record<string, Fields>)[name!]!.model = {

@@ -24,8 +24,8 @@ export async function runDemo(realModel?: ModelConfig): Promise<void> {
   const room = new Room();
   const host = createHost({
     store: join(folder, 'data'),
-    mcpServers: { chat: { url: await room.listen() } },
-    agents: { [AGENT]: { model: realModel ?? demoModel(room), system: SYSTEM } },
+    mcpServers: { chat: { url: await room.listen(), access: 'open' } },
+    agents: { [AGENT]: { model: realModel ?? demoModel(room), system: SYSTEM, forks: false } },
   });
   const terminal = new Terminal();
   terminal.print(`Sayso is hosting the agent ${AGENT} in a chat room on this machine, with a temporary store.`);

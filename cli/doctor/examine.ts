@@ -25,6 +25,8 @@ export async function examine(file: string): Promise<Report> {
   const report: Report = { passed: [`Config ${file}: ${sizes.join(', ')}`], problems: [] };
   for (const [name, agent] of Object.entries(agents)) {
     checkModel(name, agent, report);
+    if (!agent.forks)
+      report.passed.push(`History of ${name}: shared by direct messages and channels, as "forks" is false`);
     if (agent.codeExecution) await checkPython(name, agent.codeExecution.python, report);
   }
   try {

@@ -98,3 +98,11 @@ export class Unavailable extends Error {
     super(message);
   }
 }
+
+/** Whom the host has let in. A built-in connector asks before it joins a group. */
+export interface KnownPeople {
+  knows(...ids: string[]): boolean;
+  /** Tells the operator that this stranger has invited the agent. */
+  invited(id: string): void;
+  watch(changed: () => void, signal: AbortSignal): void;
+}

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
-import type { Channel, ChatMessage, Listener, Place, Platform, Post } from '../kit/platform.ts';
+import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post } from '../kit/platform.ts';
 import { AUTOMATED, formatMessage } from './format.ts';
 import { client, Homeserver, MatrixError, WRONG_URL, type Account } from './homeserver.ts';
 import { EventReader } from './read-event.ts';
@@ -10,10 +10,6 @@ import { Room } from './room.ts';
 import { anything, whoami, type RoomEvent, type Sync } from './schemas.ts';
 import { Sender } from './sender.ts';
 import { eventsOf, eventsSince, eventsSinceInvited, snapshot, syncSince } from './timeline.ts';
-
-export interface MatrixOptions extends Account {
-  allowFrom: readonly string[];
-}
 
 type Cursor = {
   /** Another account's sync tokens mean nothing. */
@@ -30,19 +26,19 @@ type Cursor = {
 const JOIN_RETRY_MS = 60_000;
 const CANNOT_READ = 'I cannot read encrypted messages. Please write to me in a room that has encryption turned off.';
 
-export const matrix = (options: MatrixOptions, clock: Clock): Dial =>
+export const matrix = (account: Account, clock: Clock, access: KnownPeople): Dial =>
   connector<Cursor>({
     name: 'matrix',
     clock,
     async connect({ signal }) {
       setMaxListeners(0, signal);
-      const homeserver = new Homeserver(options, clock, signal);
+      const homeserver = new Homeserver(account, clock, signal);
       const { user_id } = await homeserver.json(whoami, client`/v3/account/whoami`).catch((error: unknown) => {
         throw error instanceof MatrixError && error.status === 404
           ? new Error(`${error.message}. ${WRONG_URL}`)
           : error;
       });
-      return new Matrix(homeserver, user_id, options.allowFrom, await snapshot(homeserver));
+      return new Matrix(homeserver, user_id, access, await snapshot(homeserver));
     },
   });
 
@@ -53,13 +49,15 @@ class Matrix implements Platform<Cursor> {
   readonly #invitations = new Map<string, string>();
   /** When to try again each join that has failed for now. */
   readonly #rejoinAt = new Map<string, number>();
+  /** The invitations of strangers that the operator has been told of. */
+  readonly #reported = new Set<string>();
   readonly #sender: Sender;
   readonly #connectedAt: string;
 
   constructor(
     private readonly homeserver: Homeserver,
     private readonly me: string,
-    private readonly allowFrom: readonly string[],
+    private readonly access: KnownPeople,
     now: Sync,
   ) {
     this.#sender = new Sender(homeserver, me);
@@ -72,12 +70,9 @@ class Matrix implements Platform<Cursor> {
   }
 
   problems(): string[] {
-    const problems = [...this.#rooms.values()]
+    return [...this.#rooms.values()]
       .filter(({ isEncrypted }) => isEncrypted)
       .map(({ id, label }) => `${label} (${id}) is encrypted, so the agent cannot read it. Use a room that is not`);
-    if (this.#rooms.size === 0 && this.allowFrom.length === 0)
-      problems.push(`${this.me} is in no room, and accepts no invitation. Put your own Matrix id in "allowFrom"`);
-    return problems;
   }
 
   async listen({ cursor: stored, deliver, refresh, log }: Listener<Cursor>): Promise<void> {
@@ -90,6 +85,8 @@ class Matrix implements Platform<Cursor> {
       cursor = { account: me, first, since: first, rooms: [...this.#rooms.keys()], told: [] };
       await deliver([], cursor);
     }
+    // It rejects only once the connection has ended.
+    this.access.watch(() => void this.#answerInvitations(log).catch(() => undefined), homeserver.signal);
     for (;;) {
       await this.#answerInvitations(log);
       const news = await syncSince(homeserver, cursor.since);
@@ -136,7 +133,8 @@ class Matrix implements Platform<Cursor> {
   }
 
   #apply({ rooms: { join, invite, leave } }: Sync): void {
-    for (const id of Object.keys(leave)) for (const map of [this.#rooms, this.#invitations]) map.delete(id);
+    for (const id of Object.keys(leave))
+      for (const map of [this.#rooms, this.#invitations, this.#reported]) map.delete(id);
     for (const [id, { invite_state }] of Object.entries(invite)) {
       const own = invite_state.events.find(({ type, state_key }) => type === 'm.room.member' && state_key === this.me);
       if (own) this.#invitations.set(id, own.sender);
@@ -153,12 +151,12 @@ class Matrix implements Platform<Cursor> {
     const { clock, signal } = this.homeserver;
     for (const [roomId, inviter] of [...this.#invitations]) {
       if (clock.now() < (this.#rejoinAt.get(roomId) ?? 0)) continue;
-      this.#rejoinAt.delete(roomId);
-      this.#invitations.delete(roomId);
-      if (!this.allowFrom.includes(inviter)) {
-        log(`the invitation to ${roomId} is not accepted, as ${inviter} is not in "allowFrom"`);
+      if (!this.access.knows(inviter, roomId)) {
+        if (!this.#reported.has(roomId)) this.access.invited(inviter);
+        this.#reported.add(roomId);
         continue;
       }
+      for (const each of [this.#rejoinAt, this.#invitations, this.#reported]) each.delete(roomId);
       const join = { method: 'POST', body: {} } as const;
       await this.homeserver.json(anything, client`/v3/rooms/${roomId}/join`, join).catch((error: unknown) => {
         signal.throwIfAborted();

@@ -34,6 +34,8 @@ export function describeEffect(effect: Effect): string {
       return 'Start a turn';
     case 'turn-started':
       return `Turn ${effect.turnId} was woken by ${describeCauses(effect.causes)}`;
+    case 'limited':
+      return `Wait for the limit ${effect.limit}, and look again at ${describeTime(effect.until)}`;
     case 'route':
       return `Route: ${describeRoute(effect.route)}`;
     case 'prepare':

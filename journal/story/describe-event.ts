@@ -41,6 +41,8 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
       return `Turn ${event.turnId} began`;
     case 'bounces-settled':
       return 'Every bounced draft was settled, so none needs a wake';
+    case 'limit-reached':
+      return `The limit ${event.limit} was reached`;
     case 'boundary':
       return `The next request was put together, with ${plural(event.arrivals.length, 'new message')}`;
     case 'round-ended':

@@ -114,6 +114,7 @@ export function describeMessage(story: MessageStory): string {
   return [
     `${facts.revision ? 'A revision of message' : 'Message'} ${inline(messageId)} reached ${inline(agent)}${where}`,
     ...(text === undefined ? [] : [row('Said', quote(text))]),
+    ...(facts.person === undefined ? [] : [row('By', inline(facts.person, 300))]),
     row('Came', `at ${describeTime(arrived.at)} (step ${arrived.seq})`),
     row('Gate', gate(story)),
     row('Read', reading(story)),

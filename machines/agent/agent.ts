@@ -3,7 +3,7 @@ import { actionsFor, type Outbox } from '../chart.ts';
 import { report } from '../delivery.ts';
 import type { Agent, AgentChartEvent, On } from './context.ts';
 import { afterTurn, awaitServer, dropBounceWake, followScript, serverIsBack, wakeByHand } from './continuations.ts';
-import { admit, askForTurn, isDue, markDue, takeWakes } from './wakes.ts';
+import { admit, askForTurn, isDue, markDue, putOff, takeWakes } from './wakes.ts';
 
 const act = actionsFor<Agent, AgentChartEvent>();
 
@@ -76,6 +76,7 @@ export const agentChart = setup({
       always: { guard: mayNotStart, target: 'deciding' },
       on: {
         'turn-start': { target: 'inTurn', actions: act(takeWakes) },
+        'limit-reached': { target: 'deciding', actions: act(putOff) },
         restored: { target: 'starting', reenter: true },
       },
     },

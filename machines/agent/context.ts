@@ -7,7 +7,7 @@ export type Agent = AgentData & { settings: ChartSettings };
 
 export type AgentChartEvent =
   | EventOf<'bounces-settled' | 'nudge' | 'pause' | 'resume' | 'unstick' | 'stop' | 'restored' | 'server-back'>
-  | EventOf<'publish-requested' | 'tool-called' | 'script-started' | 'script-woke' | 'script-ended'>
+  | EventOf<'limit-reached' | 'publish-requested' | 'tool-called' | 'script-started' | 'script-woke' | 'script-ended'>
   | (EventOf<'admitted' | 'turn-start' | 'deadline'> & { at: number })
   | { type: 'items-shown' }
   | ({ type: 'turn-over'; at: number } & TurnOutcome)

@@ -1,4 +1,5 @@
 /** The wakes that carry on an earlier turn, and the bounds that keep them from going round for ever. */
+import { union } from '../../protocol/person.ts';
 import { sameConversation } from '../../protocol/conversation.ts';
 import type { AgentData, Continuation } from '../../protocol/snapshot.ts';
 
@@ -13,14 +14,15 @@ type Scripts = AgentData['scripts'];
 /** A script's wake waits for the turn that started the script, since it inherits what that turn ends with. */
 function wakeForScripts(continuations: Continuation[], scripts: Scripts): Pick<AgentData, 'continuations' | 'scripts'> {
   const ready = scripts.filter(({ woke, inherited }) => woke && inherited);
-  const fresh = ready.filter(
-    ({ inherited }) => !continuations.some((wake) => wake.cause === 'script' && sameList(wake, inherited)),
-  );
+  for (const { inherited, people } of ready) {
+    const same = continuations.find((wake) => wake.cause === 'script' && sameList(wake, inherited));
+    continuations = [
+      ...continuations.filter((wake) => wake !== same),
+      { cause: 'script', inherited, dueAt: 0, people: union(same?.people, people) },
+    ];
+  }
   return {
-    continuations: [
-      ...continuations,
-      ...fresh.map(({ inherited }) => ({ cause: 'script' as const, inherited, dueAt: 0 })),
-    ],
+    continuations,
     scripts: scripts
       .map((script) => (ready.includes(script) ? { ...script, woke: false } : script))
       .filter(({ ended, woke }) => !ended || woke),
@@ -32,7 +34,7 @@ const sameList = ({ inherited }: Continuation, other: Continuation['inherited'])
   inherited?.every(({ conversation }, index) => sameConversation(conversation, other?.[index]?.conversation ?? null));
 
 export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
-  const { ending, endedWith: inherited, bounces, silent, at } = outcome;
+  const { ending, endedWith: inherited, people, bounces, silent, at } = outcome;
   const next: Continuation[] = [];
   let parked: AgentData['parked'] = outcome.coolUntil > at ? { why: 'cooling', until: outcome.coolUntil } : null;
   let bounceWakes = outcome.delivered ? 0 : agent.bounceWakes;
@@ -61,7 +63,7 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
       next.push({ cause: 'again', inherited, dueAt: 0 });
     }
   }
-  const scripts = agent.scripts.map((script) => ({ ...script, inherited: script.inherited ?? inherited }));
+  const scripts = agent.scripts.map((script) => (script.inherited ? script : { ...script, inherited, people }));
   return {
     set: {
       parked,
@@ -69,7 +71,8 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
       agains,
       rearms,
       lastEndedWith: inherited,
-      ...wakeForScripts([...agent.continuations, ...next], scripts),
+      lastPeople: people,
+      ...wakeForScripts([...agent.continuations, ...next.map((wake) => ({ people, ...wake }))], scripts),
     },
   };
 }
@@ -115,14 +118,16 @@ export const dropBounceWake = ({ continuations, bounceWakes }: Agent): AgentChan
 
 /** An operator's nudge or unstick. Either ends a sleep or a cool-down. */
 export const wakeByHand = (
-  { continuations, lastEndedWith }: Agent,
+  { continuations, lastEndedWith, lastPeople }: Agent,
   { type }: On<'nudge' | 'unstick'>,
 ): AgentChange => ({
   set: {
     parked: null,
     continuations: [
       ...continuations.filter(({ cause }) => cause !== type),
-      { cause: type, inherited: type === 'unstick' ? lastEndedWith : null, dueAt: 0 },
+      type === 'unstick'
+        ? { cause: type, inherited: lastEndedWith, people: lastPeople, dueAt: 0 }
+        : { cause: type, inherited: null, dueAt: 0 },
     ],
   },
 });

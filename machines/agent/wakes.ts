@@ -1,4 +1,5 @@
 /** The wakes that items cause: how they wait, and how a turn takes them. */
+import { union } from '../../protocol/person.ts';
 import { sameConversation } from '../../protocol/conversation.ts';
 import type { Effect, EffectOf, GateDecision } from '../../protocol/effects.ts';
 import type { ItemFacts } from '../../protocol/events.ts';
@@ -113,7 +114,7 @@ export function askForTurn({ waiting, continuations, fallback, settings }: Agent
  * what is silent. Any turn cancels a self-wake, and any other than a silent one takes over from a failed turn.
  */
 export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
-  const { turnId, unroutable, through, asked, overBudget, afterResults, at } = event;
+  const { turnId, unroutable, through, asked, people, overBudget, afterResults, at } = event;
   const { settings } = agent;
   const silent =
     agent.waiting.every((group) => group.tick || !isDue(group)) &&
@@ -147,15 +148,33 @@ export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
       continuations: agent.continuations.filter((wake) => !takes(wake) && wake.cause !== 'self-wake'),
       botRuns: countBotTurn(agent, waiting),
       lastEndedWith: [],
+      lastPeople: [],
     },
     out: [
       ...started,
       {
         signal: 'begin-turn',
-        turn: newTurn({ id: turnId, at, silent, unsticking, candidates, unroutable: blocked?.why ?? null }),
-        boundary: { type: 'boundary', arrivals: [], through, asked, overBudget, afterResults, opens },
+        turn: newTurn({
+          id: turnId,
+          at,
+          silent,
+          people: union(...continuations.map((wake) => wake.people)),
+          unsticking,
+          candidates,
+          unroutable: blocked?.why ?? null,
+        }),
+        boundary: { type: 'boundary', arrivals: [], through, asked, people, overBudget, afterResults, opens },
       },
     ],
+  };
+}
+
+/** A later message makes its conversation due again, so someone who is within the limit need not wait. */
+export function putOff({ waiting, continuations }: Agent, { limit, until }: On<'limit-reached'>): AgentChange {
+  const later = <Wake extends { dueAt: number | null }>(wake: Wake) => (isDue(wake) ? { ...wake, dueAt: until } : wake);
+  return {
+    set: { waiting: waiting.map(later), continuations: continuations.map(later) },
+    out: [{ type: 'limited', limit, until }],
   };
 }
 

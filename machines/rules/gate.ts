@@ -13,9 +13,10 @@ export interface Gated {
   /** After closure. */
   tags: readonly string[];
   addressed: boolean;
+  person?: string;
 }
 
-function matches({ server, channel, tagsAny, tagsAll, tagsNone }: WakeRule['match'], item: Gated): boolean {
+function matches({ server, channel, author, tagsAny, tagsAll, tagsNone }: WakeRule['match'], item: Gated): boolean {
   const has = (pattern: string) => item.tags.some((tag) => fits(pattern, tag));
   const { channelId, label = '' } = item.conversation ?? {};
   const inChannel = (name: string) =>
@@ -24,6 +25,7 @@ function matches({ server, channel, tagsAny, tagsAll, tagsNone }: WakeRule['matc
   return (
     (server === undefined || server === item.serverId) &&
     (channel === undefined || inChannel(channel)) &&
+    (author === undefined || [author, `${item.serverId}/${author}`].some((name) => fits(name, item.person ?? ''))) &&
     (!tagsAny?.length || tagsAny.some(has)) &&
     (tagsAll ?? []).every(has) &&
     !(tagsNone ?? []).some(has)

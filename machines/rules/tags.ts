@@ -17,6 +17,7 @@ export function closeTags(sent: readonly string[], flags: Record<string, unknown
   const untagged = !sent.some((tag) => tag.startsWith('chat:'));
   const flagged = untagged && ADDRESSING_FLAGS.some((flag) => flags[flag] === true);
   if (flagged || ADDRESSING_TAGS.some((tag) => tags.has(tag))) tags.add('chat:addressed');
+  if (untagged && (flags.isDM === true || flags.isPrivate === true)) tags.add('chat:dm');
   if (untagged && flags.isBot === true) tags.add('chat:from-bot');
   if (tags.has('chat:dm')) tags.add('chat:private');
   if (tags.has('chat:addressed')) tags.delete('chat:ambient');

@@ -1,3 +1,4 @@
+import { union } from '../../protocol/person.ts';
 import type { Ending } from '../../protocol/snapshot.ts';
 import { abandonCalls, count, recordResult } from './calls.ts';
 import { beginRound, withheld } from './round.ts';
@@ -29,13 +30,13 @@ const allSettled = ({ context }: When) => context.pending.length === 0;
 const endAs = (ending: Ending) => act(() => ({ set: { ending } }));
 const clearDeadline = act(() => ({ set: { dueAt: null, coolUntil: 0 } }));
 
-const show = act((turn, { through, asked, afterResults, opens }: On<'boundary'>) => {
+const show = act((turn, { through, asked, people, afterResults, opens }: On<'boundary'>) => {
   const shows = !turn.silent && through > 0;
   const stale = turn.pending.map((entry) => ({ ...entry, fresh: false }));
   const guardable = turn.settings.toolResultGuard && afterResults === true;
-  const guard = guardable === turn.guardable ? undefined : { guardable };
+  const always = { guardable, people: shows ? union(turn.people, people) : turn.people };
   return {
-    set: shows && asked ? { asked, answered: false, pending: stale, ...guard } : guard,
+    set: shows && asked ? { asked, answered: false, pending: stale, ...always } : always,
     out: [{ type: 'show', items: !turn.silent, opens }, ...(shows ? [{ signal: 'items-shown' as const }] : [])],
   };
 });
@@ -44,6 +45,11 @@ const onBoundary = [
   { guard: overBudget, target: 'compacting', actions: show },
   { target: 'inferring', actions: show },
 ];
+
+const awaitLimit = act((turn, { limit, until }: On<'limit-reached'>) => {
+  const { set, out = [] } = closeStream(turn, 'completed');
+  return { set: { dueAt: until, ...set }, out: [...out, { type: 'limited', limit, until }] };
+});
 
 const withholdWrapper = act((_, { parts, at }: On<'round-ended'>) => ({
   set: { ending: { kind: 'tool-wrapper' }, at },
@@ -97,7 +103,7 @@ function settle(turn: Turn): TurnChange {
 }
 
 function finish(turn: Turn): TurnChange {
-  const { silent, candidates, bounces, delivered, coolUntil } = turn;
+  const { silent, candidates, people, bounces, delivered, coolUntil } = turn;
   const ending = turn.ending!;
   const answered = turn.answered || turn.pending.some(({ fresh }) => fresh);
   const followUp = turn.asked && turn.stranded && !answered;
@@ -107,7 +113,7 @@ function finish(turn: Turn): TurnChange {
       { type: 'turn-ended', turnId: turn.id, streamId: streamIdOf(turn), ending },
       {
         signal: 'turn-over',
-        outcome: { ending, silent, endedWith: candidates, bounces, again, followUp, delivered, coolUntil },
+        outcome: { ending, silent, endedWith: candidates, people, bounces, again, followUp, delivered, coolUntil },
       },
     ],
   };
@@ -137,7 +143,10 @@ export const phase = turnSetup.createStateConfig({
   },
   states: {
     opening: { on: { boundary: onBoundary } },
-    preparing: { entry: act(() => ({ out: [{ type: 'prepare' }] })), on: { boundary: onBoundary } },
+    preparing: {
+      entry: act(() => ({ out: [{ type: 'prepare' }] })),
+      on: { boundary: onBoundary, 'limit-reached': { target: 'retrying', actions: awaitLimit } },
+    },
     inferring: {
       entry: act(infer),
       on: {

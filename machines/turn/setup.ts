@@ -9,7 +9,7 @@ export type Turn = TurnData & { settings: ChartSettings };
 
 export type TurnEvent =
   | (EventOf<'boundary'> & { opens?: true })
-  | EventOf<'compacted' | 'abort' | 'nudge' | 'stop' | 'deadline'>
+  | EventOf<'limit-reached' | 'compacted' | 'abort' | 'nudge' | 'stop' | 'deadline'>
   | (EventOf<
       'round-ended' | 'tool-calls' | 'round-refused' | 'round-failed' | 'tool-called' | 'tool-result' | 'restored'
     > & {

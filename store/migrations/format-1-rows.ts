@@ -1,3 +1,6 @@
+import { addUsage, NO_USAGE, type Usage } from '../../protocol/messages.ts';
+import { familyOf } from '../../protocol/agent-id.ts';
+import { spend } from '../tables/spend.ts';
 import type { Carried, DraftFacts, Job } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { ContentBlock } from '../../protocol/mcpl.ts';
@@ -73,6 +76,8 @@ const MOVED: Record<string, (parts: string[]) => string> = {
 
 /** Turns each row of format 1 into the rows that take its place. It must be given them in the order of their keys. */
 export class Format1Rows {
+  /** Of each configured agent with its forks, so far. */
+  readonly #usage = new Map<string, Usage>();
   #chapter: { agent: string; id: string } | undefined;
 
   constructor(
@@ -89,8 +94,13 @@ export class Format1Rows {
         const { name, freeId } = parse<{ name: string; freeId: number }>(text);
         return this.put(identity.key(), { name, freeId });
       }
-      case 'agent':
-        return this.put(agents.key(agent), await this.#record(agent, parse(text)));
+      case 'agent': {
+        const record = await this.#record(agent, parse(text));
+        const usage = addUsage(this.#usage.get(familyOf(agent)) ?? NO_USAGE, record.usage);
+        this.#usage.set(familyOf(agent), usage);
+        this.put(spend.key(familyOf(agent)), { usage, since: 0, tokens: 0 });
+        return this.put(agents.key(agent), record);
+      }
       case 'due':
         return this.put(due.key(agent), { at: parse<number>(text), inMemory: parse<number>(text) === 0 });
       case 'item': {

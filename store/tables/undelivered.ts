@@ -4,7 +4,10 @@ import { gateVerdict, itemFacts } from '../../protocol/events.ts';
 import { item, type Block } from '../../protocol/records.ts';
 import { Table } from '../table.ts';
 
-const arrived = item.extend({ content: z.array(z.custom<Block>()), facts: itemFacts.omit({ item: true, gate: true }) });
+export const arrived = item.extend({
+  content: z.array(z.custom<Block>()),
+  facts: itemFacts.omit({ item: true, gate: true }),
+});
 
 /** By agent and id: what was accepted for an agent that had a fault. It gets them when it is next restarted. */
 export const undelivered = new Table(

@@ -2,7 +2,8 @@ import { inline } from '../../../protocol/conversation.ts';
 import { messageOf } from '../../../protocol/errors.ts';
 import type { Admission, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
 import { seen as seenIds } from '../../../store/tables/seen.ts';
-import { coalesce } from './coalesce.ts';
+import type { Access } from './access.ts';
+import { takeIn } from './coalesce.ts';
 import { Intake } from './intake.ts';
 import type { AdmissionPorts } from './ports.ts';
 import { readInbound, type Inlet } from './read-inbound.ts';
@@ -23,7 +24,11 @@ function dedupeKeys(serverId: string, inbound: IncomingMessage | PushEvent) {
  * Takes in the items of one request, together. Each is staged with its dedupe key, and the caller must not pass on the
  * answers before the commit. Throws when the host cannot take input.
  */
-export function admit(ports: AdmissionPorts, server: Inlet, batch: (IncomingMessage | PushEvent)[]): Admission[] {
+export function admit(
+  ports: AdmissionPorts,
+  server: Inlet & { access: Access },
+  batch: (IncomingMessage | PushEvent)[],
+): Admission[] {
   ports.assertAccepting();
   const { store, recipients } = ports;
   const listeners = recipients.available(recipients.listening(server.id));
@@ -50,12 +55,13 @@ export function admit(ports: AdmissionPorts, server: Inlet, batch: (IncomingMess
       } catch (error) {
         return { accepted: false, refusal: 'invalid', reason: `it has no canonical JSON form: ${messageOf(error)}` };
       }
-      if (inbound.coalesce) seen = { at, coalesce: coalesce(ports, intake, listeners, inbound, arrived) };
-      else intake.offer(arrived, listeners);
-      store.put(event, seen ?? { at });
+      const coalesce = server.access.isFromStranger(arrived)
+        ? server.access.keep(inbound, arrived)
+        : takeIn(ports, intake, listeners, inbound, arrived);
+      store.put(event, (seen = { at, coalesce }));
       if (message) store.put(message, { at });
     }
-    return seen?.coalesce ? { accepted: true, coalesce: seen.coalesce } : { accepted: true };
+    return seen.coalesce ? { accepted: true, coalesce: seen.coalesce } : { accepted: true };
   };
 
   try {

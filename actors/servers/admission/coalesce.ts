@@ -1,4 +1,5 @@
 /** A sender may revise or withdraw an event until a model has seen it. After that it is history. */
+import { Threads } from '../threads.ts';
 import { senderOf } from '../../../machines/rules/tags.ts';
 import type { Conversation } from '../../../protocol/conversation.ts';
 import type { Coalesce, CoalesceResult, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
@@ -29,6 +30,7 @@ function succeed(next: Arrived, { facts, source, tags, author, closed }: NewItem
       messageId: source.messageId ?? next.facts.messageId,
       conversational: facts.conversational || next.facts.conversational,
       sender: senderOf(merged),
+      person: next.facts.person ?? facts.person,
       coalesced: true,
       revision: true,
     },
@@ -49,7 +51,7 @@ function batchOf(push: PushEvent, { key, channelId, data }: Coalesce, earlier?: 
   return { featureSet: push.featureSet, key, channelId, notices: notices.slice(-MAX_NOTICES), dropped };
 }
 
-export function coalesce(
+function coalesce(
   ports: AdmissionPorts,
   intake: Intake,
   listeners: readonly Listener[],
@@ -92,4 +94,11 @@ export function coalesce(
   if (how.retract) return { outcome: history === 'none' ? 'retracted' : adds ? 'noted' : 'consumed', priorEventId };
   if (prior) return { outcome: 'replaced', priorEventId };
   return { outcome: how.deferred || history === 'none' ? 'first' : 'appended' };
+}
+
+/** Gives an item to the agents that listen. A coalesced one has an outcome to report. */
+export function takeIn(...call: Parameters<typeof coalesce>): CoalesceResult | undefined {
+  const [ports, intake, listeners, inbound, arrived] = call;
+  for (const { name } of listeners) new Threads(ports.store, name).heard(arrived, inbound.coalesce?.retract === true);
+  return inbound.coalesce ? coalesce(...call) : void intake.offer(arrived, listeners);
 }

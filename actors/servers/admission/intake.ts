@@ -1,3 +1,4 @@
+import { Threads } from '../threads.ts';
 import { gate } from '../../../machines/rules/gate.ts';
 import type { GateVerdict } from '../../../protocol/events.ts';
 import type { Arrived, Item, NewItem } from '../../../protocol/records.ts';
@@ -15,9 +16,11 @@ export class Intake {
   /** Gates an item for each of these agents, and gives it to that agent or to its fork for the conversation. */
   offer(arrived: Arrived, listeners: readonly Listener[]): Holder[] {
     const { store, recipients } = this.ports;
-    const { conversation, addressed } = arrived.facts;
-    const gated = { serverId: arrived.source.serverId, conversation, addressed, tags: arrived.tags };
-    const verdicts = listeners.map(({ settings }) => gate(settings.wake, gated));
+    const { conversation } = arrived.facts;
+    const copies = listeners.map(({ name }) => new Threads(store, name).addressed(arrived));
+    const verdicts = copies.map(({ source: { serverId }, tags, facts }, index) =>
+      gate(listeners[index]!.settings.wake, { serverId, tags, ...facts }),
+    );
     const hasForks = conversation !== null && listeners.some(({ settings }) => settings.forks);
     const home = hasForks && conversation.kind !== 'surface' ? homeKey(conversation) : undefined;
     const founder = listeners.find(({ settings }, index) => settings.forks && verdicts[index]!.behavior !== 'store');
@@ -26,7 +29,7 @@ export class Intake {
     return listeners.flatMap((listener, index) => {
       const hearer = recipients.hearing(listener, conversation);
       if (listener.settings.forks || !home || !store.get(home))
-        return this.add(hearer, arrived, verdicts[index]!) ?? [];
+        return this.add(hearer, copies[index]!, verdicts[index]!) ?? [];
       const overheard = { ...arrived, facts: { ...arrived.facts, conversational: false } };
       return this.add(hearer, overheard, { behavior: 'store', rule: 'fork-home' }) ?? [];
     });

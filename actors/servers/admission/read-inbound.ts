@@ -1,3 +1,4 @@
+import { OPERATOR, personOf } from '../../../protocol/person.ts';
 import canonicalize from 'canonicalize';
 import { closeTags, isSpeech, senderOf } from '../../../machines/rules/tags.ts';
 import { placeOf } from '../../../machines/rules/targets.ts';
@@ -64,6 +65,8 @@ export function readInbound(server: Inlet, inbound: IncomingMessage | PushEvent,
   const tags = [...closeTags(inbound.tags, flags), ...(isEdit ? ['chat:edited'] : [])];
   const addressed = tags.includes('chat:addressed');
   const messageId = message?.messageId ?? idOf(flags.messageId);
+  const conversational = conversation !== null && isSpeech(tags) && !inbound.coalesce?.retract;
+  const authorId = message ? message.author?.id : idOf(flags.authorId);
   const isClosed =
     push &&
     addressed &&
@@ -92,9 +95,10 @@ export function readInbound(server: Inlet, inbound: IncomingMessage | PushEvent,
     facts: {
       messageId: messageId ?? inbound.eventId ?? null,
       conversation,
-      conversational: conversation !== null && isSpeech(tags) && !inbound.coalesce?.retract,
+      conversational,
       addressed,
       sender: senderOf(tags),
+      ...((authorId ?? conversational) && { person: personOf(server.id, authorId ?? '') }),
       ...(tick && { tick }),
       ...(inbound.coalesce && { coalesced: true }),
     },
@@ -123,6 +127,6 @@ export function readSurfaceInput(name: string, text: string, messageId: string, 
     author: null,
     tags: ['chat:addressed'],
     content,
-    facts: { messageId, conversation, conversational: true, addressed: true, sender: 'person' },
+    facts: { messageId, conversation, conversational: true, addressed: true, sender: 'person', person: OPERATOR },
   };
 }

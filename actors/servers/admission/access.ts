@@ -1,0 +1,190 @@
+import type { ServerConfig } from '../../../protocol/config.ts';
+import { inline, type Conversation } from '../../../protocol/conversation.ts';
+import { Refused } from '../../../protocol/errors.ts';
+import type { CoalesceResult, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
+import type { Stranger } from '../../../protocol/operator.ts';
+import { allowCommand, personOf } from '../../../protocol/person.ts';
+import type { Arrived } from '../../../protocol/records.ts';
+import type { HostTrace } from '../../../protocol/traces.ts';
+import { allowed, direct, kept, strangers, type StrangerRow } from '../../../store/tables/access.ts';
+import { takeIn } from './coalesce.ts';
+import { Intake } from './intake.ts';
+import type { AdmissionPorts } from './ports.ts';
+
+const MAX_STRANGERS = 100;
+const MAX_KEPT = 10;
+const DAY_MS = 86_400_000;
+
+interface Ports extends AdmissionPorts {
+  trace(trace: HostTrace): void;
+}
+
+const howToBeLetIn = (person: string) =>
+  `I can answer only people who have been let in, and have kept your message until then. Ask whoever runs me to run: ${allowCommand(person)}`;
+
+/** Who may send direct messages on one server. What a stranger writes is kept from every agent until they are let in. */
+export class Access {
+  readonly #watchers = new Set<() => void>();
+
+  constructor(
+    private readonly serverId: string,
+    private readonly settings: Pick<ServerConfig, 'access' | 'allowFrom'>,
+    private readonly ports: Ports,
+    /** Resolves to false if it is certain that nothing was posted. */
+    private readonly say: (place: Conversation, text: string) => Promise<boolean>,
+  ) {}
+
+  get strangers(): Stranger[] {
+    return this.#list.map(({ id, name, kept, at }) => ({
+      person: personOf(this.serverId, id),
+      name,
+      messages: kept.length,
+      lastAt: at,
+    }));
+  }
+
+  async known(): Promise<string[]> {
+    const rows = await this.ports.store.page(allowed.range(this.serverId), Infinity);
+    const ids = new Set([...this.settings.allowFrom, ...rows.map(([[, id]]) => id)]);
+    return Array.from(ids, (id) => personOf(this.serverId, id));
+  }
+
+  /** Whether one of these people or groups may talk to the agents. */
+  knows(...ids: (string | undefined)[]): boolean {
+    const { access, allowFrom } = this.settings;
+    const isKnown = (id = '') => allowFrom.includes(id) || this.ports.store.get(allowed.key(this.serverId, id));
+    return access === 'open' || ids.some(isKnown);
+  }
+
+  isDirect(channelId: string): boolean {
+    return this.ports.store.get(direct.key(this.serverId, channelId)) === true;
+  }
+
+  /** A channel's earlier messages, less what strangers have written in private. */
+  readable(channelId: string, history: IncomingMessage[]): IncomingMessage[] {
+    const isDirect = this.isDirect(channelId) || history.some(({ tags }) => tags.includes('chat:dm'));
+    return history.filter(
+      ({ tags, author }) => !isDirect || tags.includes('chat:from-self') || this.knows(author?.id, channelId),
+    );
+  }
+
+  /** Also notes which channels are direct. */
+  isFromStranger(arrived: Arrived): boolean {
+    const { conversation, sender } = arrived.facts;
+    const channelId = conversation?.channelId;
+    const wasDirect = channelId !== undefined && this.isDirect(channelId);
+    if (!wasDirect && !arrived.tags.includes('chat:dm')) return false;
+    if (!wasDirect && channelId !== undefined) this.ports.store.put(direct.key(this.serverId, channelId), true);
+    return sender !== 'self' && !this.knows(this.#senderOf(arrived), channelId);
+  }
+
+  keep(inbound: IncomingMessage | PushEvent, arrived: Arrived): CoalesceResult | undefined {
+    const { store } = this.ports;
+    const { conversation, conversational, sender } = arrived.facts;
+    const { key, retract } = inbound.coalesce ?? {};
+    const channelId = conversation?.channelId ?? '';
+    const stranger = this.#find(this.#senderOf(arrived));
+    const earlier = stranger.kept.filter((row) => key !== undefined && row.key === key && row.channelId === channelId);
+    const serial = store.nextId();
+    if (!retract) store.put(kept.key(serial), { inbound: { ...inbound, body: null }, arrived });
+    const rows = retract
+      ? stranger.kept.filter((row) => !earlier.includes(row))
+      : [...stranger.kept, { serial, channelId, key }].slice(-MAX_KEPT);
+    for (const row of stranger.kept) if (!rows.includes(row)) store.delete(kept.key(row.serial));
+
+    const next = { ...stranger, name: arrived.author && inline(arrived.author, 80), kept: rows };
+    if (this.#heardFrom(next, 'message') && conversation && conversational && sender === 'person')
+      store.after(() => void this.#tell(next.id, conversation));
+    return key === undefined ? undefined : { outcome: retract ? 'retracted' : earlier[0] ? 'replaced' : 'first' };
+  }
+
+  /** A built-in connector has left a stranger's invitation unanswered. */
+  invited(id: string): void {
+    if (!this.ports.store.failure) this.#heardFrom(this.#find(id), 'invitation');
+  }
+
+  /** Calls `changed` whenever someone has been let in, until `signal` aborts. */
+  watch(changed: () => void, signal: AbortSignal): void {
+    this.#watchers.add(changed);
+    signal.addEventListener('abort', () => this.#watchers.delete(changed));
+  }
+
+  /** Returns how many messages it has released. */
+  allow(id: string): number {
+    this.ports.store.put(allowed.key(this.serverId, id), true);
+    this.ports.store.after(() => this.#watchers.forEach((changed) => changed()));
+    return this.release();
+  }
+
+  disallow(id: string): void {
+    const { serverId, settings, ports } = this;
+    const who = inline(personOf(serverId, id), 300);
+    if (settings.allowFrom.includes(id))
+      throw new Refused(`${who} is in mcpServers.${serverId}.allowFrom. Take it out there.`);
+    if (settings.access === 'open') throw new Refused(`Anyone may talk on ${serverId}, since its "access" is "open".`);
+    if (!this.knows(id)) throw new Refused(`${who} has not been allowed.`);
+    ports.store.delete(allowed.key(serverId, id));
+  }
+
+  /** Admits what was kept of those who are known by now, and returns how many messages that was. */
+  release(): number {
+    const { ports, serverId } = this;
+    const listeners = ports.recipients.available(ports.recipients.listening(serverId));
+    const known = this.#list.filter(({ id, kept }) => this.knows(id, ...kept.map(({ channelId }) => channelId)));
+    if (listeners.length === 0 || known.length === 0) return 0;
+    const intake = new Intake(ports);
+    let released = 0;
+    for (const { id, kept: rows } of known) {
+      for (const { serial, channelId } of rows) {
+        const { inbound, arrived } = ports.store.need(kept.key(serial));
+        ports.store.delete(kept.key(serial));
+        if (!this.knows(id, channelId)) continue;
+        takeIn(ports, intake, listeners, inbound, arrived);
+        released++;
+      }
+    }
+    this.#list = this.#list.filter(({ id }) => !known.some((other) => other.id === id));
+    intake.tellAgents();
+    return released;
+  }
+
+  get #list(): StrangerRow[] {
+    return this.ports.store.get(strangers.key(this.serverId)) ?? [];
+  }
+
+  set #list(list: StrangerRow[]) {
+    this.ports.store.put(strangers.key(this.serverId), list);
+  }
+
+  /** A message that names no author is taken to come from its channel. */
+  #senderOf({ facts: { person, conversation } }: Arrived): string {
+    return person?.slice(this.serverId.length + 1) || (conversation?.channelId ?? 'unnamed');
+  }
+
+  #find(id: string): StrangerRow {
+    return this.#list.find((other) => other.id === id) ?? { id, name: null, at: 0, toldAt: null, kept: [] };
+  }
+
+  /** Saves a stranger as the newest. Returns whether this is the first that is heard of them for a day. */
+  #heardFrom(stranger: StrangerRow, by: 'message' | 'invitation'): boolean {
+    const { store, clock } = this.ports;
+    const { id, name, toldAt } = stranger;
+    const at = clock.now();
+    const isNews = toldAt === null || at - toldAt >= DAY_MS;
+    const list = [...this.#list.filter((other) => other.id !== id), { ...stranger, at, toldAt: isNews ? at : toldAt }];
+    for (const { serial } of list.length > MAX_STRANGERS ? list.shift()!.kept : []) store.delete(kept.key(serial));
+    this.#list = list;
+    const { serverId } = this;
+    if (isNews)
+      store.after(() =>
+        this.ports.trace({ type: 'access:requested', serverId, person: personOf(serverId, id), name, by }),
+      );
+    return isNews;
+  }
+
+  /** A line that surely was not posted is tried again at their next message. */
+  async #tell(id: string, place: Conversation): Promise<void> {
+    if ((await this.say(place, howToBeLetIn(personOf(this.serverId, id)))) || this.ports.store.failure) return;
+    this.#list = this.#list.map((other) => (other.id === id ? { ...other, toldAt: null } : other));
+  }
+}
