@@ -7,10 +7,10 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Level } from 'level';
 import { exportLog } from '../journal/export-log.ts';
-import { FORMAT_VERSION } from '../protocol/journal.ts';
+import { STORE_FORMAT } from '../store/format.ts';
 import { call, createTestHost, ScriptedModel, stalled } from '../testing/index.ts';
 
-const folder = fileURLToPath(new URL(`../test/fixtures/format-${FORMAT_VERSION}`, import.meta.url));
+const folder = fileURLToPath(new URL(`../test/fixtures/format-${STORE_FORMAT}`, import.meta.url));
 
 const bo = new ScriptedModel();
 const t = await createTestHost({
