@@ -2,7 +2,7 @@ import type { Draft, DraftQuery, Operator } from '../protocol/operator.ts';
 
 const PAGE = 500;
 
-/** Asks in pages, so that a running host is never held up by one huge answer. */
+/** Asks in pages, so that a running host is never stalled by one huge answer. */
 export async function collectDrafts(operator: Operator, query: DraftQuery, limit: number): Promise<Draft[]> {
   const drafts: Draft[] = [];
   while (drafts.length < limit) {

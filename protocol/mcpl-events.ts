@@ -103,7 +103,7 @@ const mayBeEmpty = ({ coalesce, origin, content }: PushEvent) =>
 
 const rendering = z.object({ content, timestamp: common.timestamp });
 
-/** The result of `push/render`, held to the rules of a pushed payload, except that it may be empty. */
+/** The result of `push/render`, under the rules of a pushed payload, except that it may be empty. */
 export function readRendering(result: unknown): z.output<typeof rendering> | undefined {
   const { data } = rendering.safeParse(result);
   if (!data || sizeFlaw(fieldsOf(result).content)) return undefined;

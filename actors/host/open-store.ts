@@ -19,7 +19,7 @@ export interface OpenStore {
 
 /**
  * Reads or steers a store, whether its host runs or not. A running one is reached through its control socket. A stopped
- * store is held until `close`; no model is called, and servers are dialled only for `resend` and `findings`.
+ * store is locked until `close`; no model is called, and servers are dialled only for `resend` and `findings`.
  */
 export async function openStore(options: HostOptions): Promise<OpenStore> {
   const { store = DEFAULT_STORE } = options;

@@ -11,11 +11,11 @@ export interface Grant {
 
 export const NO_GRANT: Grant = { capabilities: [], sets: new Map() };
 
-/** `*` stands for exactly one segment. */
+/** `*` stands for exactly one part of a dotted name. */
 export function matches(pattern: string, name: string): boolean {
   const wanted = pattern.split('.');
   const given = name.split('.');
-  return wanted.length === given.length && wanted.every((segment, at) => segment === '*' || segment === given[at]);
+  return wanted.length === given.length && wanted.every((part, at) => part === '*' || part === given[at]);
 }
 
 export const listed = (patterns: readonly string[], name: string): boolean =>

@@ -51,7 +51,7 @@ export class NoAnswer extends Error {
   }
 }
 
-/** A path of the client API, with each value as one segment. */
+/** A path of the client API, with each value escaped as one part. */
 export const client = (parts: TemplateStringsArray, ...values: string[]): string =>
   `/_matrix/client${String.raw(parts, ...values.map(encodeURIComponent))}`;
 
