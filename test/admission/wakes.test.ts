@@ -149,7 +149,14 @@ describe('a turn', () => {
     );
     expect(turn).toMatchObject({ causes: ['message', 'tick', 're-arm'], waiting: [], continuations: [later[2]] });
     expect(turn.turn).toMatchObject({ id: 't', at: 5, silent: false, unsticking: false, unroutable: null });
-    expect(turn.boundary).toEqual({ type: 'boundary', arrivals: [], through: 7, asked: true, overBudget: false });
+    expect(turn.boundary).toEqual({
+      type: 'boundary',
+      arrivals: [],
+      through: 7,
+      asked: true,
+      overBudget: false,
+      opens: true,
+    });
     expect(turn.out.map(({ type, signal }) => type ?? signal)).toEqual(['turn-started', 'begin-turn']);
   });
 

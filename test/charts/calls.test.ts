@@ -66,11 +66,11 @@ test('a round with no prose has nothing to wait with', () => {
   expect(d.charts.states().scriptRound).toBeUndefined();
 });
 
-test('a failed read does not take back the silence of a send, and a repeated result changes nothing', () => {
+test('a failed read does not take back the silence of a send, and a repeated result is dropped', () => {
   const d = inferring();
   d.round(calling('say', say), calling('read', { callId: 1 }));
   d.result(0);
-  expect(d.result(0)).toEqual([]);
+  expect(d.result(0)).toMatchObject([{ type: 'call-ended', outcome: 'dropped' }]);
   d.send('tool-result', { roundId: 2, callId: 1, outcome: 'failed' });
   d.boundary();
   expect(fate(d.round(prose())).reason).toBe('explicit-send');

@@ -1,4 +1,3 @@
-import { isRound } from '../../../protocol/events.ts';
 import type { Observations } from '../observations.ts';
 import { messageTags, wordTags } from '../script.ts';
 import type { Fail } from './check.ts';
@@ -83,7 +82,7 @@ function hiddenByUnstick(log, family: string): string[] {
   for (const { step } of log.filter(({ step }) => step && familyOf(step.agent) === family)) {
     const tags = agents.get(step.agent) ?? agents.set(step.agent, { unread: [], unanswered: [] }).get(step.agent);
     if (step.event.type === 'admitted') tags.unread.push(...messageTags(Object.values(step.words ?? {}).join()));
-    if (isRound(step.event)) tags.unanswered = [];
+    if (['round-ended', 'tool-calls'].includes(step.event.type)) tags.unanswered = [];
     for (const { type, causes, items } of step.effects) {
       if (causes?.includes('unstick')) hidden.push(...tags.unanswered);
       if (type === 'show' && items) tags.unanswered.push(...tags.unread.splice(0));
