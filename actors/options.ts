@@ -59,6 +59,7 @@ const tool = z.custom<Tool>().superRefine((value, context) => {
 
 const agentOptions = agentConfig.extend({
   model: orObject<LanguageModelV3, typeof model>('doStream', model),
+  fallbackModels: z.array(orObject<LanguageModelV3, typeof model>('doStream', model)).default([]),
   tools: z
     .array(tool)
     .default([])

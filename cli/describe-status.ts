@@ -1,18 +1,29 @@
+import { describeWaiting } from '../journal/story/describe-waiting.ts';
 import { describeStrangers } from './describe-strangers.ts';
 import { describeCauses, describeRoute, plural } from '../journal/story/phrases.ts';
 import { describeConversation, inline } from '../protocol/conversation.ts';
 import type { Usage } from '../protocol/messages.ts';
-import type { AgentStatus, ServerStatus, Status } from '../protocol/operator.ts';
+import type { AgentStatus, ServerStatus, Status, Waiting } from '../protocol/operator.ts';
 import { indent, localTime, table } from './output.ts';
 
-export const describeStatus = ({ running, agents, servers, strangers }: Status): string =>
+export const describeStatus = ({ running, agents, servers, strangers, waiting, givenUp }: Status): string =>
   [
     running ? 'The host is running.' : 'The host is stopped.',
     ...agents.map(describeAgent),
     // Only a running host has connections to tell of.
     ...(running ? servers : []).map((server) => `Server ${describeServer(server)}`),
+    ...describeQuestions('Waiting', waiting),
+    ...describeQuestions('Given up', givenUp),
     ...(strangers.length > 0 ? [describeStrangers(strangers)] : []),
   ].join('\n\n');
+
+const MAX_LISTED = 20;
+
+function describeQuestions(title: string, questions: Waiting[]): string[] {
+  const more = questions.length > MAX_LISTED ? [`… and ${questions.length - MAX_LISTED} more. --json lists all.`] : [];
+  const lines = [`${title}: ${questions.length}`, ...questions.slice(0, MAX_LISTED).map(describeWaiting), ...more];
+  return questions.length > 0 ? [indent(lines.join('\n'), '  ')] : [];
+}
 
 export function describeServer({ id, state, reason, channels, tools }: ServerStatus): string {
   if (state === 'ready') return `${id}: ready, with ${plural(channels, 'channel')} and ${plural(tools, 'tool')}`;

@@ -15,7 +15,7 @@ const placeOf = ({
   serverId,
   channelId,
   threadId,
-}: TraceOf<'mcpl:speech-routed'> | TraceOf<'inference:published'> | TraceOf<'mcpl:speech-route-failed'>) =>
+}: Pick<TraceOf<'inference:published'>, 'serverId' | 'channelId' | 'threadId'>) =>
   inline(`${serverId} / ${channelId}${threadId === null ? '' : `, thread ${threadId}`}`, 300);
 
 /** A trace in plain words, or nothing for one that a person watching need not see. */
@@ -39,6 +39,12 @@ export function describeTrace(trace: Trace): string | undefined {
       const did = trace.by === 'message' ? 'has sent a direct message, which is kept' : 'has sent an invitation';
       return `The stranger ${describePerson(trace)} ${did}. ${howToAllow(trace.person)}`;
     }
+    case 'question:apologised':
+      return `${trace.agentName} said sorry in ${placeOf(trace)}: ${trace.line === 'delayed' ? 'its answer is delayed' : 'it has no answer'}.`;
+    case 'question:ended':
+      return trace.outcome === 'givenUp'
+        ? `${trace.agentName} has given up on message ${inline(trace.messageId ?? '')}. "sayso nudge" tries again.`
+        : undefined;
     case 'limit:reached':
       return `${trace.agentName} waits: it has reached limits.${trace.limit}.`;
     case 'surface:reply':
@@ -60,7 +66,7 @@ export function describeTrace(trace: Trace): string | undefined {
     case 'inference:failed':
       return `${trace.agentName}'s model request failed: ${trace.reason}`;
     case 'inference:exhausted':
-      return `${trace.agentName} gave up this turn: ${trace.reason}`;
+      return `${trace.agentName}'s turn has failed: ${trace.reason}`;
     default:
       return undefined;
   }

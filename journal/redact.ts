@@ -8,11 +8,11 @@ const list = (names: string) => names.trim().split(/\s+/);
 /** Keys whose strings are the charts' own vocabulary. */
 const VOCABULARY = list(`
   type kind behavior rule sender refusal script source why cause causes outcome chunks state phase reason via what
-  decisions limit unsent route envelope stage unroutable privateBy proseRouting sameRoundThinkTextPolicy fallback`);
+  decisions limit line after warning lastProse unsent route envelope stage unroutable privateBy proseRouting sameRoundThinkTextPolicy fallback`);
 
 /** Keys whose strings are ids that the host counted out. */
 const HOST_IDS = list(
-  'id turnId streamId scriptId segment segments announcement owed bounces draftId draftIds includes claim claims',
+  'id turnId streamId scriptId segment segments announcement owed bounces draftId draftIds includes claim claims posts',
 );
 
 /** The string under any other key is masked, so a field that is added later is safe before anyone thinks of it. */

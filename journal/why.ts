@@ -1,3 +1,5 @@
+import { asks } from '../machines/live-questions.ts';
+import { sameConversation } from '../protocol/conversation.ts';
 import { withdrawsItem, type MessageStory } from './story/message.ts';
 import { readTurn, startsTurn } from './story/turn-reader.ts';
 import type { TurnStory } from './story/story.ts';
@@ -96,9 +98,31 @@ async function readingOf(reader: Reader, admission: Admission): Promise<MessageS
   const withdrawal = await withdrawalOf(reader, admission);
   if (withdrawal) return { state: 'withdrawn', seq: withdrawal.seq, at: withdrawal.at };
   const step = shown && (await stepAt(reader, agent, shown.seq));
+  if (step && 'left' in step.event && step.event.left?.includes(item))
+    return { state: 'left', seq: step.seq, at: step.at };
   if (step && 'only' in step.event && step.event.only?.includes(item) === false)
     return { state: 'counted', seq: step.seq, at: step.at };
   return step ? { state: 'shown', seq: step.seq, at: step.at, midTurn: !startsTurn(step) } : whyUnread(reader, agent);
+}
+
+/** The last that the journal says of the question that a message asked. */
+async function questionOf(
+  reader: Reader,
+  { agent, item, admitted, facts, decision }: Admission,
+): Promise<MessageStory['question']> {
+  if (!asks(facts, decision)) return undefined;
+  let last: MessageStory['question'] = { state: 'unread' };
+  for await (const { effects } of stepsFrom(reader, agent, admitted)) {
+    for (const effect of effects) {
+      if (effect.type !== 'question' || !sameConversation(effect.conversation, facts.conversation)) continue;
+      const { state, limit, detail } = effect;
+      if (last.state === 'givenUp' && state === 'unread') return last;
+      if (effect.item < item && state !== 'unread') continue;
+      last = { state, limit, detail };
+      if (state === 'answered' || state === 'declined') return last;
+    }
+  }
+  return last;
 }
 
 /**
@@ -116,7 +140,8 @@ export async function why(reader: Reader, messageId: string): Promise<MessageSto
     const arrived = { seq: step.seq, at: step.at, agentState: step.states.agent };
     const text = step.words?.[`item:${item}`];
     const drafts = await draftsOf(reader, turns);
-    stories.push({ agent, messageId, text, facts, arrived, decision, reading, turns, more, drafts });
+    const question = reading.state === 'withdrawn' ? undefined : await questionOf(reader, admission);
+    stories.push({ agent, messageId, text, facts, arrived, decision, reading, turns, more, question, drafts });
   }
   return stories;
 }

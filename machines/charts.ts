@@ -1,3 +1,4 @@
+import { LiveQuestions, type StoredQuestion } from './live-questions.ts';
 import type { AnyStateMachine, ContextFrom, StateValue } from 'xstate';
 import { BLANK_AGENT, filledIn, unlessBlank, type SparseSnapshot } from '../protocol/blanks.ts';
 import type { Effect, EffectOf, Route, TurnView } from '../protocol/effects.ts';
@@ -5,7 +6,7 @@ import type { AgentEvent, Carried, Job } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
 import type { AgentData, ChartSettings, ChartsSnapshot, RouteState } from '../protocol/snapshot.ts';
 import { agentChart } from './agent/agent.ts';
-import { askForTurn, nextDeadline } from './agent/wakes.ts';
+import { askForTurn, isDue, nextDeadline } from './agent/wakes.ts';
 import type { Outbox } from './chart.ts';
 import { deliveryChart } from './delivery.ts';
 import { LiveCalls } from './live-calls.ts';
@@ -38,6 +39,7 @@ export class Charts {
   readonly #deliveries = new Map<string, RunningChart<typeof deliveryChart>>();
   readonly #drafts: LiveDrafts;
   readonly #calls: LiveCalls;
+  readonly #questions: LiveQuestions;
   readonly #watchers: Watchers;
 
   #effects: Effect[] = [];
@@ -49,12 +51,13 @@ export class Charts {
   /** A snapshot with work under way must be followed by `restored`, unless it was taken outside a turn for a replay. */
   constructor(
     readonly settings: ChartSettings,
-    { agent, turn, streams, deliveries, drafts = [], calls = [] }: ChartsSnapshot = NEW_CHARTS,
+    { agent, turn, streams, deliveries, questions = [], drafts = [], calls = [] }: ChartsSnapshot = NEW_CHARTS,
     inspect?: Inspect,
   ) {
     this.#watchers = { inspect };
     this.#drafts = new LiveDrafts(drafts, this.#watchers);
     this.#calls = new LiveCalls(calls, this.#watchers, this.#collect);
+    this.#questions = new LiveQuestions(questions, settings.apologises === true, this.#watchers, this.#collect);
     const context = { settings, ...agent };
     this.#agent = this.#start(agentChart, context, turn ? 'inTurn' : undefined);
     if (turn) {
@@ -85,8 +88,10 @@ export class Charts {
       watch && ((chart, event, from, to) => watch({ chart, type: event.type, event, from, to } as ChartTransition));
     this.#at = event.type === 'deadline' ? (event.due ?? at) : at;
     this.#drafts.moved.clear();
+    this.#questions.moved.clear();
     this.#calls.ended = [];
     this.#dispatch(event);
+    this.#tellQuestions(event);
     this.#deliverSignals();
     const scriptsAreGone = event.type === 'restored' || event.type === 'stop';
     this.#calls.abandon(({ roundId }) => (roundId === null ? scriptsAreGone : roundId !== this.turn?.round?.id));
@@ -130,6 +135,10 @@ export class Charts {
     return this.#turn?.context;
   }
 
+  get questions(): StoredQuestion[] {
+    return this.#questions.all;
+  }
+
   get phase(): string | undefined {
     return this.#turn?.value.phase;
   }
@@ -142,9 +151,20 @@ export class Charts {
 
   view(): TurnView | undefined {
     if (!this.#turn) return undefined;
-    const { id, pin, silent, people } = this.#turn.context;
+    const { id, pin, silent, people, rounds } = this.#turn.context;
     const followsRoute = this.#turn.value.envelope === 'route';
-    return { id, route: this.route!, pin, followsRoute, silent, people, latestBounce: this.#drafts.latestBounce };
+    const silenced = this.#turn.value.silence === 'silenced';
+    return {
+      id,
+      route: this.route!,
+      pin,
+      followsRoute,
+      silent,
+      silenced,
+      rounds,
+      people,
+      latestBounce: this.#drafts.latestBounce,
+    };
   }
 
   get route(): Route | undefined {
@@ -159,6 +179,7 @@ export class Charts {
     if (this.#scriptRound) states.scriptRound = this.#scriptRound.value;
     if (this.#streams.size) states.streams = [...this.#streams.values()].map(({ value }) => value);
     if (this.#deliveries.size) states.deliveries = [...this.#deliveries.values()].map(({ value }) => value);
+    if (this.#questions.moved.size) states.questions = [...this.#questions.moved.values()];
     if (this.#drafts.moved.size) states.drafts = [...this.#drafts.moved.values()];
     const calls = this.#calls.states;
     if (calls.length > 0) states.calls = calls;
@@ -171,7 +192,7 @@ export class Charts {
 
   sparse(): SparseSnapshot {
     const turn = this.#turn;
-    const [drafts, calls] = [this.#drafts.all, this.#calls.all];
+    const [questions, drafts, calls] = [this.questions, this.#drafts.all, this.#calls.all];
     return {
       agent: unlessBlank(this.agent, BLANK_AGENT, {}),
       turn: turn ? turnStates.store(turn.value, turn.context) : null,
@@ -180,6 +201,7 @@ export class Charts {
         queue: context.queue,
         stage: deliveryStates.store(value),
       })),
+      questions: questions.length > 0 ? questions : undefined,
       drafts: drafts.length > 0 ? drafts : undefined,
       calls: calls.length > 0 ? calls : undefined,
     };
@@ -206,6 +228,8 @@ export class Charts {
       case 'nudge':
         return this.phase === 'retrying' ? this.#turn?.send(timed) : this.#agent.send(timed);
       case 'deadline':
+        // First, since a turn that this moves on is no longer stalled.
+        this.#questions.deadline(this.#at, this.phase === 'retrying');
         if ((this.turn?.dueAt ?? Infinity) <= this.#at) this.#turn?.send(timed);
         return this.#agent.send(timed);
       case 'stop':
@@ -238,6 +262,29 @@ export class Charts {
         return this.#collect(this.#drafts.lateReceipt(timed));
       default:
         return this.#agent.send(timed);
+    }
+  }
+
+  /** What an event means for the open questions, apart from what the other charts signal. */
+  #tellQuestions(event: AgentEvent): void {
+    const questions = this.#questions;
+    const at = this.#at;
+    switch (event.type) {
+      case 'admitted':
+        return questions.admitted(event, this.#effects.find((effect) => effect.type === 'gated')!.decisions, at);
+      case 'round-ended':
+      case 'tool-calls':
+        return questions.tell({ type: 'round-ended' }, 'read');
+      case 'round-failed':
+        return questions.tell({ type: 'held-up', at, detail: event.failure.detail }, 'read');
+      case 'limit-reached':
+        return questions.tell({ type: 'held-up', at, limit: event.limit }, 'unread', 'read', 'followingUp');
+      case 'bounces-settled':
+        return this.agent.continuations.some(isDue)
+          ? undefined
+          : questions.tell({ type: 'nothing-due' }, 'followingUp');
+      case 'nudge':
+        return questions.tell(event, 'givenUp', 'awaitingServer');
     }
   }
 
@@ -274,8 +321,16 @@ export class Charts {
     switch (signal.signal) {
       case 'begin-turn':
         this.#turn = this.#start(turnChart, { settings: this.settings, ...signal.turn });
+        if (!signal.turn.silent) this.#questions.turnStarted(signal.turn.followsUp, signal.reconnected);
         return this.#turn.send(signal.boundary);
+      case 'sent':
+        return this.#questions.sent(signal.places);
+      case 'review':
+        return this.#questions.tell({ type: 'turn-over', after: signal.after, detail: signal.detail }, 'read');
+      case 'carry-on':
+        return this.#agent.send({ type: 'carry-on', ...signal });
       case 'items-shown':
+        this.#questions.shown(signal.through, signal.left);
         return this.agent.waiting.length > 0 ? this.#agent.send({ type: 'items-shown' }) : undefined;
       case 'turn-over':
         this.#turn = undefined;
@@ -304,6 +359,7 @@ export class Charts {
   #enqueue(job: Job): void {
     const { serverId } = job.place;
     const delivery = this.#deliveries.get(serverId);
+    this.#questions.postDecided(job);
     if (delivery) delivery.send({ type: 'enqueue', job });
     else this.#deliveries.set(serverId, this.#start(deliveryChart, { queue: [job] }));
   }
@@ -322,8 +378,17 @@ export class Charts {
     stream?.send(
       settled.outcome === 'delivered' ? { type: 'publish-landed', ...settled } : { type: 'publish-missed', ...settled },
     );
+    this.#questions.postSettled(settled);
     if (job.turnId === this.turn?.id) this.#turn?.send({ type: 'publish-settled', ...settled });
-    if (settled.away && job.source === 'prose') this.#agent.send({ type: 'speech-stranded', job });
+    if (!settled.away || job.source !== 'prose') return;
+    const candidate = {
+      conversation: job.place,
+      addressed: true,
+      messageId: null,
+      item: 0,
+      cause: 'inherited',
+    } as const;
+    this.#agent.send({ type: 'carry-on', cause: 'reconnect', candidate, people: [] });
   }
 
   #removeFinished(): void {
@@ -334,7 +399,11 @@ export class Charts {
 
   #nextDeadline(): number | null {
     const turnDueAt = this.phase === 'suspended' ? null : this.turn?.dueAt;
-    const next = Math.min(nextDeadline(this.agent), turnDueAt ?? Infinity);
+    const next = Math.min(
+      nextDeadline(this.agent),
+      turnDueAt ?? Infinity,
+      this.#questions.nextDeadline(this.phase === 'retrying'),
+    );
     return next === Infinity ? null : next;
   }
 
@@ -364,7 +433,8 @@ export class Charts {
         const effects = this.#drafts.decided(output);
         ({ carries } = effects.at(-1) as EffectOf<'fate'>);
         this.#effects.push(...effects);
-      } else if (output.type === 'settled') this.#effects.push(...this.#drafts.settled(output));
+      } else if (output.type === 'settled' && output.job.source !== 'apology')
+        this.#effects.push(...this.#drafts.settled(output));
       else this.#effects.push(output);
     }
   };

@@ -50,7 +50,7 @@ const loseReceipt = act((context) =>
 
 /** Prose still goes, under a new stream. A tool's publish or a resend does not: its caller was told that it was interrupted. */
 function recover({ queue }: Context, { streamId }: EventOf<'restored'>): Change<Context, Event> {
-  const isSpeech = ({ source }: Job) => source === 'prose' || source === 'announcement';
+  const isSpeech = ({ source }: Job) => source !== 'tool' && source !== 'resend';
   return {
     set: { queue: queue.filter(isSpeech).map((job) => (job.streamId ? { ...job, streamId } : job)) },
     out: queue

@@ -1,6 +1,7 @@
+import type { Conversation } from '../protocol/conversation.ts';
 import type { Chunks, EffectOf, Outcome, StreamPhase } from '../protocol/effects.ts';
 import type { EventOf, Job } from '../protocol/events.ts';
-import type { Candidate, Ending, TurnData } from '../protocol/snapshot.ts';
+import type { Candidate, Ending, Question, SentTo, TurnData } from '../protocol/snapshot.ts';
 
 /** How a turn ended, and what it leaves for the agent to do. */
 export interface TurnOutcome {
@@ -11,7 +12,10 @@ export interface TurnOutcome {
   people: string[];
   bounces: string[];
   again: boolean;
+  /** Its last prose was drafted, though it may have told what a tool had found. */
   followUp: boolean;
+  endedPrivately: boolean;
+  jitter: number;
   delivered: boolean;
   coolUntil: number;
 }
@@ -20,8 +24,16 @@ export type Settled = { job: Job; chunks?: Chunks; away?: true } & Outcome;
 
 /** What one chart tells another. Signals follow from the journalled event, so they are not journalled themselves. */
 export type Signal =
-  | { signal: 'begin-turn'; turn: TurnData; boundary: EventOf<'boundary'> & { opens?: true } }
-  | { signal: 'items-shown' }
+  | {
+      signal: 'begin-turn';
+      turn: TurnData;
+      boundary: EventOf<'boundary'> & { opens?: true };
+      reconnected: Conversation[];
+    }
+  | { signal: 'items-shown'; through: number; left: number[] }
+  | { signal: 'sent'; places: SentTo[] }
+  | { signal: 'review'; after: Question['after']; detail?: string }
+  | { signal: 'carry-on'; cause: 'follow-up' | 'reconnect'; candidate: Candidate; people: string[] }
   | { signal: 'turn-over'; outcome: TurnOutcome }
   | { signal: 'await-scripts'; roundId: number; scripts: number[] }
   | { signal: 'abandon-round' }

@@ -1,3 +1,4 @@
+import type { questionChart } from './question.ts';
 import type { EventFrom, StateValue } from 'xstate';
 import type { agentChart } from './agent/agent.ts';
 import type { callChart } from './call.ts';
@@ -14,6 +15,7 @@ interface ChartsById {
   outgoingStream: typeof outgoingStreamChart;
   delivery: typeof deliveryChart;
   draft: typeof draftChart;
+  question: typeof questionChart;
   call: typeof callChart;
 }
 

@@ -1,14 +1,15 @@
 /** Sizes in tokens, estimated without a tokeniser, and the shares of the context budget that new content may take. */
+import { STALE_MS } from './time.ts';
 import { textPart, type ContentPart, type ImagePart, type Message, type ToolOutput } from '../protocol/messages.ts';
 import type { Item, ItemPart, MediaRef } from '../protocol/records.ts';
-import { charsOf, clip, isShowable, placeholder, readBlocks } from './present.ts';
+import { charsOf, clip, isShowable, placeholder, readBlocks, sentAt } from './present.ts';
 
 export const CHARS_PER_TOKEN = 4;
 const IMAGE_TOKENS = 1600;
 /** Providers also limit a request's bytes, so a budget's worth of images must stay under this. */
 const REQUEST_BYTES = 24e6;
 const HEADER_TOKENS = 40;
-const ITEMS_SHARE = 0.4;
+export const ITEMS_SHARE = 0.4;
 const RESULTS_SHARE = 0.4;
 const MAX_RESULT_CHARS = 24_000;
 const MIN_CHARS = 200;
@@ -45,10 +46,14 @@ export interface Fitted {
   leftOut: number;
 }
 
+/** How many items one request has room to begin. */
+export const roomForItems = (budget: number): number =>
+  Math.max(Math.floor((budget * ITEMS_SHARE) / (HEADER_TOKENS + MIN_CHARS / CHARS_PER_TOKEN)), 1);
+
 /** Shortens new items to their share of the budget: the longest texts first, and the oldest images. */
-export function fitItems(all: Item[], budget: number): Fitted {
+export function fitItems(all: Item[], budget: number, now: number): Fitted {
   const room = budget * ITEMS_SHARE;
-  let excess = all.length - Math.max(Math.floor(room / (HEADER_TOKENS + MIN_CHARS / CHARS_PER_TOKEN)), 1);
+  let excess = all.length - roomForItems(budget);
   const items = all.filter(({ facts }) => facts.addressed || excess-- <= 0);
 
   let tokens = items.length * HEADER_TOKENS;
@@ -68,12 +73,14 @@ export function fitItems(all: Item[], budget: number): Fitted {
     read.map(({ size }) => size),
     room - tokens,
   );
-  const parts = read.reverse().map(({ item, chars, size, maxImages }): ItemPart => {
+  const parts = read.reverse().map(({ item, chars, size, maxImages }, index): ItemPart => {
+    const ageMs = now - sentAt(items[index]!);
     tokens += Math.min(size, Math.max(share, 0));
     return {
       type: 'item',
       item,
       maxImages,
+      ageMs: ageMs > STALE_MS ? ageMs : undefined,
       maxChars: size > share ? Math.max(Math.floor((chars * share) / size), MIN_CHARS) : undefined,
     };
   });

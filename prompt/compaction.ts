@@ -30,6 +30,7 @@ const OUT_OF_TOKENS: ModelFailure = {
   kind: 'transient',
   detail: 'The model reached its token limit before it wrote a summary.',
 };
+export const EMPTY_SUMMARY: ModelFailure = { kind: 'transient', detail: 'The summary was empty.' };
 const MAX_HALVINGS = 3;
 const WORDS_PER_TOKEN = 0.5;
 
@@ -73,6 +74,7 @@ export const summarise: Compactor = async ({ messages, summary = '', maxTokens, 
       continue;
     }
     const text = result.ok && result.finish !== 'refusal' ? textOf(result.content).trim() : '';
+    if (!text && result.ok && result.finish === 'stop') return EMPTY_SUMMARY;
     summary = text || (summary.endsWith(LOST) ? summary : `${summary}\n${LOST}`.trim());
     next = end;
   }

@@ -2,16 +2,17 @@
 import { describeConversation, inline, type Conversation } from '../protocol/conversation.ts';
 import type { Draft, Receipt } from '../protocol/operator.ts';
 import type { Notice, ReceiptLine } from '../protocol/records.ts';
-import type { DraftReason, Ending, Fate, WakeCause } from '../protocol/snapshot.ts';
+import type { DraftReason, Ending, Fate, Question, WakeCause } from '../protocol/snapshot.ts';
 
 export const WOKEN_BY: Record<Exclude<WakeCause, 'message'>, string> = {
   tick: 'A scheduled check-in.',
   nudge: 'The operator has nudged you.',
   bounce: 'Some of your text bounced.',
   again: 'You asked for another turn.',
-  'follow-up': 'You were addressed, and your answer was not posted. If it is still wanted, send it to the right place.',
+  'follow-up':
+    'Your last turn ended without its answer being posted. This is your one turn to send it. If none is needed, call skip_reply.',
   unstick: 'The operator has restarted your last turn.',
-  're-arm': 'Your last turn was not finished.',
+  're-arm': 'Your last turn was not finished. Finish it now.',
   'self-wake': 'The time that you asked to be woken at has come.',
   script: 'A background script has news.',
   reconnect: 'A server that was away is back. What you wrote for it meanwhile is in your drafts.',
@@ -36,7 +37,8 @@ const KEPT_BACK: Record<Extract<Fate, { cause: string }>['cause'], string> = {
 
 export function draftState({ id, state, reason, place }: Draft): string {
   const where = place ? ` to ${describeConversation(place)}` : '';
-  if (state === 'held') return `draft ${id}, not posted (${DRAFTED_BECAUSE[reason]})`;
+  if (state === 'held')
+    return `draft ${id}, not posted${where} (${reason === 'bounced' && place ? 'the attempt failed' : DRAFTED_BECAUSE[reason]})`;
   if (state === 'unconfirmed') return `draft ${id}, unconfirmed (it may have been posted${where})`;
   return state === 'delivered' ? `draft ${id}, since delivered${where}` : `draft ${id}, dismissed`;
 }
@@ -50,20 +52,57 @@ function receiptLine({ fate, delivered }: ReceiptLine, draft: Draft | undefined)
   return fate.kind === 'draft' ? 'kept as a draft' : KEPT_BACK[fate.cause];
 }
 
-export function receiptNotice(lines: ReceiptLine[], draftOf: (id: string) => Draft | undefined): string {
-  const counts = new Map<string, number>();
+/** What became of the last turn's text: one notice for what arrived, and one for the rest. */
+export function receiptNotices(lines: ReceiptLine[], draftOf: (id: string) => Draft | undefined): string[] {
+  const counts = { delivered: new Map<string, number>(), 'not-delivered': new Map<string, number>() };
   for (const line of lines) {
-    const text = receiptLine(line, line.draftId ? draftOf(line.draftId) : undefined);
-    counts.set(text, (counts.get(text) ?? 0) + (line.times ?? 1));
+    const draft = line.draftId ? draftOf(line.draftId) : undefined;
+    const text = receiptLine(line, draft);
+    const tally = counts[(line.delivered ?? draft?.state === 'delivered') ? 'delivered' : 'not-delivered'];
+    tally.set(text, (tally.get(text) ?? 0) + (line.times ?? 1));
   }
-  return `Your earlier text: ${Array.from(counts, ([text, count]) => (count > 1 ? `${count}× ${text}` : text)).join('; ')}.`;
+  return Object.entries(counts).flatMap(([tag, tally]) => {
+    const listed = Array.from(tally, ([text, count]) => (count > 1 ? `${count}× ${text}` : text)).join('; ');
+    return listed ? `[${tag}] Your earlier text: ${listed}.` : [];
+  });
 }
+
+const MAX_WAITING = 20;
+
+/** Who is still owed an answer to a message that the model has seen before. */
+export function waitingNotice(questions: Pick<Question, 'conversation' | 'read' | 'apologised'>[]): string {
+  const listed = questions.slice(0, MAX_WAITING).map(({ conversation, read, apologised }) => {
+    const { person, messageId } = read.at(-1)!;
+    const who = person.endsWith('/') ? 'someone' : inline(person, 300);
+    return `${who} in ${describeConversation(conversation)}${messageId === null ? '' : `, message ${inline(messageId)}`}${apologised ? ', who was told of the delay' : ''}`;
+  });
+  const more = questions.length > MAX_WAITING ? `; and ${questions.length - MAX_WAITING} more` : '';
+  return `[waiting] Still without an answer: ${listed.join('; ')}${more}.`;
+}
+
+export const LOOP_WARNINGS = {
+  repeating:
+    '[loop] You have made the same calls three times, with the same results. Do something else, or say where you are stuck.',
+  'last-round':
+    '[loop] This is the last round of your turn, and no call in it will run. Say in plain text what you have, and what is left undone.',
+};
+
+export const SILENCED =
+  'Since you have sent with a tool, your plain text is now kept as a draft. To say more in this turn, send that with a tool too.';
+
+export const GO_ON_AFTER_LIMIT =
+  '[truncated] Your response stopped at the token limit, and none of it has been posted. Go on from its very last character, with a leading space if one belongs there. Repeat nothing: the parts are joined.';
+export const TRUNCATION_MARK = '\n\n[cut off at the length limit]';
+export const TRUNCATED: Notice = {
+  tag: 'truncated',
+  text: 'Your last text stopped at the token limit, and a mark at its end says so. Write less at a time.',
+};
 
 const FAILED = 'Your last turn failed, and what it had not finished was not posted';
 const ENDINGS: Partial<Record<Ending['kind'], [tag: string, text: string]>> = {
   refused: ['inference-failed', "The model's provider refused your last response, and none of it was posted."],
   aborted: ['turn', 'The operator ended your last turn.'],
-  'round-limit': ['turn', 'Your last turn was ended at its limit of rounds.'],
+  'round-limit': ['turn', 'Your last turn was ended, as it was repeating itself or had used all its rounds.'],
   'tool-wrapper': [
     'tools',
     'You wrote a tool call as plain text. No tool ran, and nothing was posted. Make a real call.',
@@ -146,6 +185,7 @@ export const closedNotice = (place: Conversation, canOpen: boolean): string =>
 
 export const unreadNotice = (skipped: number): string => `[unread] ${skipped} earlier messages are not shown.`;
 export const summaryNotice = (summary: string): string => `[summary] Of what came before:\n${summary}`;
+export const VERBATIM = '[summary] What you were answering then, word for word:';
 export const GO_ON = '[wake] Go on.';
 export const MASKED_RESULT =
   "(not shown: the model's provider refused a request that held this result. The tool did run.)";
@@ -177,6 +217,7 @@ export const CALL_REFUSALS = {
   'unknown-tool': 'There is no such tool.',
   invalid: 'The arguments are not a JSON object.',
   'cut-off': 'The call was cut off by the token limit.',
+  'last-round': 'No call runs in the last round of a turn.',
   'prose-gone': "This round's text has already been posted, so a send would say it twice. Send in your next round.",
 };
 

@@ -1,4 +1,5 @@
 /** How the model sees what others wrote. Every line of theirs is quoted, so none can pass for a line of the host's. */
+import { describeAge } from './time.ts';
 import { describeConversation, inline } from '../protocol/conversation.ts';
 import { IMAGE_TYPES, MAX_IMAGE_CHARS, textPart, type ContentPart, type ImagePart } from '../protocol/messages.ts';
 import type { Block, Item, ItemPart, MediaRef } from '../protocol/records.ts';
@@ -50,15 +51,19 @@ export function byLine(name: string | null, person: string | undefined): string 
 
 export const isoTime = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, '');
 
-function headerOf({ source, author, tags, facts }: Item): string {
-  const { conversation, serverId, messageId, replyTo, sentAt, acceptedAt } = source;
+export const sentAt = ({ source }: Item): number => Date.parse(source.sentAt ?? '') || source.acceptedAt;
+
+function headerOf(item: Item, ageMs?: number): string {
+  const { source, author, tags, facts } = item;
+  const { conversation, serverId, messageId, replyTo } = source;
   const fields = [
     conversation ? describeConversation(conversation) : `from the server ${inline(serverId ?? '')}`,
     tags.includes('chat:private') && 'private',
     source.lane !== 'surface' && byLine(author, facts.person),
     messageId !== null && `id ${inline(messageId)}`,
     replyTo !== null && `replying to ${inline(replyTo)}`,
-    isoTime(Date.parse(sentAt ?? '') || acceptedAt),
+    isoTime(sentAt(item)),
+    ageMs !== undefined && describeAge(ageMs),
     ...KINDS.filter((kind) => tags.includes(`chat:${kind}`)),
     facts.addressed && 'addressed to you',
   ];
@@ -67,11 +72,11 @@ function headerOf({ source, author, tags, facts }: Item): string {
 
 export function presentItem(
   item: Item,
-  { maxChars = Infinity, maxImages }: Omit<ItemPart, 'type' | 'item'>,
+  { maxChars = Infinity, maxImages, ageMs }: Omit<ItemPart, 'type' | 'item'>,
   load: (image: MediaRef) => ImagePart,
 ): ContentPart[] {
   const { text, images } = readBlocks(item.content, maxImages);
-  return [textPart(`${headerOf(item)}\n${quote(clip(text, maxChars))}`), ...images.map(load)];
+  return [textPart(`${headerOf(item, ageMs)}\n${quote(clip(text, maxChars))}`), ...images.map(load)];
 }
 
 export const maskItem = (item: Item): ContentPart[] => [

@@ -1,6 +1,6 @@
 import type { ProseMode } from '../protocol/config.ts';
 import { describeConversation, UNROUTABLE, type Conversation, type Unroutable } from '../protocol/conversation.ts';
-import type { Route } from '../protocol/effects.ts';
+import { placeOfRoute, type Route } from '../protocol/effects.ts';
 import type { Candidate } from '../protocol/snapshot.ts';
 
 const MAX_COMPETITORS = 10;
@@ -52,6 +52,8 @@ export function routeNotice(
   if (state === 'held') {
     const listed = candidates.slice(0, MAX_COMPETITORS).map((candidate) => {
       const cause = targets.unroutable(candidate.conversation);
+      if (candidate.conversation.kind === 'surface')
+        return `${name(candidate)}, as ${COMPETES[candidate.cause]}, though no tool reaches it (its caller gets your drafts)`;
       return `${name(candidate)}, as ${COMPETES[candidate.cause]}${cause ? `, though it ${cannot(candidate, cause)}` : ''}`;
     });
     const more = candidates.length > MAX_COMPETITORS ? `; and ${candidates.length - MAX_COMPETITORS} more` : '';
@@ -68,4 +70,12 @@ export function routeNotice(
       ? 'channel_publish without a channel goes'
       : 'Your plain text goes';
   return `${state === 'fallback' ? 'Nothing that woke you names a conversation. ' : ''}${goes} to ${place}.`;
+}
+
+/** In place of `routeNotice`, while a send stands. */
+export function silencedNotice(route: Route, { targets, toolbox }: Speaker): string | undefined {
+  const place = placeOfRoute(route)?.conversation;
+  if (!place || place.kind === 'surface') return undefined;
+  const how = toolbox.allows('channel_publish') ? 'channel_publish without a channel goes to' : 'Your conversation is';
+  return `Your plain text is no longer posted, because you have sent with a tool. ${how} ${describeConversation(targets.relabel(place))}.`;
 }

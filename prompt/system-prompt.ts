@@ -22,10 +22,13 @@ const AT_HOME = 'You take part in one conversation, and can speak only there.';
 
 /** The operator's prompt and the rules of speech. It depends on nothing that changes, so provider caches keep it. */
 export function systemPrompt(
+  name: string,
   { system, proseRouting }: Pick<AgentConfig, 'system' | 'proseRouting'>,
   kind: AgentKind,
 ): string {
   const speaking =
     kind === 'ephemeral' ? [RETURNED] : [...(kind === 'fork' ? [AT_HOME] : []), ...SPEAKING[proseRouting]];
-  return [system.trim(), '# How speech works here', READING, ...speaking].filter(Boolean).join('\n\n');
+  return [system.trim(), '# How speech works here', `Your name here is ${name}.`, READING, ...speaking]
+    .filter(Boolean)
+    .join('\n\n');
 }

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 
 export const DEFAULT_STORE = './data';
+export const MAX_CONCURRENT = 64;
+export const MAX_ROUNDS = 100;
 export const PLATFORMS = ['matrix'] as const;
 
 const name = z.string().min(1);
@@ -52,6 +54,11 @@ export const modelConfig = z.strictObject({
     .describe("The API's root, such as http://127.0.0.1:11434/v1. Required for openai-compatible."),
   apiKey: z.string().optional().describe('The key. Write it as "${VAR}" to keep it out of the file.'),
   headers: z.record(z.string(), z.string()).optional().describe('More HTTP headers for each request.'),
+  maxConcurrent: ms
+    .optional()
+    .describe(
+      `The most open requests, of all agents that use this model at this endpoint. The default is ${MAX_CONCURRENT}.`,
+    ),
 });
 
 const wakeRule = z.strictObject({
@@ -89,6 +96,21 @@ const toolRule = z.strictObject({
     .describe('They run only in a turn whose people are all listed here, as "server/id". `*` matches any text.'),
 });
 
+const apologies = z.strictObject({
+  delayed: name
+    .default('Sorry, I cannot answer just now. I have your message, and will answer as soon as I can.')
+    .describe('Posted once, when a turn has failed or the host has kept someone waiting for two minutes.'),
+  failed: name.default('Sorry, I could not answer that. Please ask again.').describe('Posted when the host gives up.'),
+});
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
 const codeExecution = z.strictObject({
   timeLimitMs: ms.default(600_000).describe('The longest that a foreground script may run.'),
   idleReclaimMs: ms.default(300_000).describe('How long an idle interpreter is kept.'),
@@ -97,6 +119,7 @@ const codeExecution = z.strictObject({
 
 export const agentConfig = z.strictObject({
   model: modelConfig.describe('The model that the agent thinks with.'),
+  fallbackModels: z.array(modelConfig).default([]).describe('Tried in order when the model before has failed a turn.'),
   system: z.string().default('').describe('The system prompt. Sayso appends how speech works here.'),
   servers: names.optional().describe('The servers it hears and uses. Required with several agents; otherwise all.'),
   proseRouting: z
@@ -110,6 +133,17 @@ export const agentConfig = z.strictObject({
   allowedTools: names
     .optional()
     .describe('The only tools that it may call, built-in ones too. `*` matches any text. The default is all.'),
+  timeZone: name
+    .refine(isTimeZone, 'expected a time zone, such as "Europe/Oslo"')
+    .optional()
+    .describe("The zone in which it is told the time. The default is the machine's."),
+  apologies: z
+    .union([z.literal(false), apologies])
+    .prefault({})
+    .describe('The fixed lines for someone who is kept waiting, or false for none.'),
+  maxRounds: ms
+    .default(MAX_ROUNDS)
+    .describe('The rounds of a turn that may call tools. One more follows, which may not.'),
   toolRules: z.array(toolRule).default([]).describe('Tools that run only for some people. Every rule must hold.'),
   limits: z
     .strictObject({
@@ -142,15 +176,17 @@ export const agentConfig = z.strictObject({
     .describe('AI SDK provider options, such as { "anthropic": { "thinking": … } }.'),
   retry: z
     .strictObject({
-      attempts: count.default(3).describe('Retries after a transient provider error.'),
-      baseDelayMs: count.default(1000).describe('The first delay. Each later one doubles.'),
+      attempts: count.default(3).describe('Retries after a transient provider error. A 429 uses up none.'),
+      baseDelayMs: count
+        .default(1000)
+        .describe('The first delay. Each later one doubles, and jitter takes up to a quarter off.'),
       refusals: count.default(0).describe('How often a refused request is repeated.'),
     })
     .prefault({})
     .describe('What to do about provider trouble.'),
   toolResultGuard: z.boolean().default(false).describe('After a refusal, withdraw the newest tool results and retry.'),
   toolWrapperProseGuard: z.boolean().default(false).describe('Withhold a reply that is only a tool call in text.'),
-  autoRewind: z.boolean().default(false).describe('After a refusal, hide the newest exchange and go on.'),
+  autoRewind: z.boolean().default(true).describe('After a refusal, hide the newest exchange and go on.'),
 });
 
 export const agentName = z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N} _.-]*$/u, {

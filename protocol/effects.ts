@@ -1,6 +1,15 @@
 import type { Conversation, Unroutable } from './conversation.ts';
 import type { Call, Carried, DraftFacts, EventOf, Job, Limit } from './events.ts';
-import type { Candidate, DraftReason, Ending, OpenCall, Placed, RouteState, WakeCause } from './snapshot.ts';
+import type {
+  Candidate,
+  DraftReason,
+  Ending,
+  OpenCall,
+  Placed,
+  QuestionState,
+  RouteState,
+  WakeCause,
+} from './snapshot.ts';
 
 /** Where a turn's unaddressed prose goes. `why` explains the state `none`. */
 export interface Route {
@@ -38,23 +47,40 @@ export type Effect =
    * Move the waiting notices, and the unread items unless the turn is silent, into the history. `opens`: they
    * begin a turn that has a purpose of its own, and does not only try the last exchange again.
    */
-  | { type: 'show'; items: boolean; opens?: true }
-  | { type: 'infer'; streamId: string; holdTokens: boolean }
+  | { type: 'show'; items: boolean; opens?: true; warning?: 'repeating' | 'last-round' }
+  | { type: 'infer'; streamId: string; holdTokens: boolean; model?: number }
   /** Store the round or the summary that the event tells of. */
   | { type: 'keep-round' | 'keep-summary' }
-  | { type: 'compact' }
+  | { type: 'compact'; model?: number }
   /** Replace with placeholders what the model has not yet answered: all of it, or only the tool results. */
   | { type: 'mask'; what: 'newest' | 'results' }
   | { type: 'rewind' }
   /** Abandon the model request and the running tools. */
   | { type: 'interrupt' }
-  | { type: 'run-tool'; roundId: number | null; callId: number; refusal?: Call['refusal'] | 'prose-gone' }
+  | {
+      type: 'run-tool';
+      roundId: number | null;
+      callId: number;
+      refusal?: Call['refusal'] | 'prose-gone' | 'last-round';
+    }
   /** `interrupted`: no result came. `dropped`: one has come after that. */
   | ({ type: 'call-ended'; outcome: EventOf<'tool-result'>['outcome'] | 'interrupted' | 'dropped' } & OpenCall)
   /** Put that draft's text in the place of the segment's `{{unsent}}`. */
   | { type: 'expand'; segment: string; draftId: string }
   /** A draft has changed. One with a `reason` is new, and takes the text of the segment whose id it has. */
   | ({ type: 'draft'; reason?: DraftReason; place?: Conversation; detail?: string; messageId?: string } & DraftFacts)
+  /** A question has a new state. It applies to the messages up to `item`, and `messageId` is the newest of them. */
+  | {
+      type: 'question';
+      conversation: Conversation;
+      state: QuestionState | 'answered' | 'declined';
+      item: number;
+      messageId: string | null;
+      person: string;
+      since: number;
+      limit?: Limit;
+      detail?: string;
+    }
   /** What was asked for a draft is refused. */
   | { type: 'objection'; detail: string }
   /** `draftId` is the draft that now has the segment's text, here and in `settled`. */
@@ -91,6 +117,9 @@ export interface TurnView {
   /** No envelope has taken the prose off the route. */
   followsRoute: boolean;
   silent: boolean;
+  /** A send stands, so its prose is drafted. */
+  silenced: boolean;
+  rounds: number;
   people: string[];
   /** The draft for which `{{unsent}}` stands. */
   latestBounce: string | undefined;

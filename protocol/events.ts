@@ -12,7 +12,7 @@ const flag = z.literal(true).optional();
 export const gateVerdict = z.object({
   behavior: z.enum(['wake', 'store', 'debounce']),
   /** The index of the configured rule that matched, or the default that applied. */
-  rule: z.union([count, z.enum(['own', 'addressed', 'unscoped', 'ambient', 'fork-home'])]),
+  rule: z.union([count, z.enum(['own', 'addressed', 'unscoped', 'ambient', 'fork-home', 'brake'])]),
   debounceMs: count.optional(),
   maxWaitMs: count.optional(),
 });
@@ -99,7 +99,9 @@ const carried = z.object({
 export const job = z.object({
   segment: id,
   place: conversation,
-  source: z.enum(['prose', 'announcement', 'tool', 'resend']),
+  source: z.enum(['prose', 'announcement', 'tool', 'resend', 'apology']),
+  /** Which of the configured lines an apology is. Its segment has no text. */
+  line: z.enum(['delayed', 'failed']).optional(),
   /** Null for an operator's resend and a background script's publish. */
   turnId: id.nullable(),
   /** Only prose has one. */
@@ -111,6 +113,7 @@ export const failure = z.object({
   kind: z.enum(['transient', 'too-long', 'rejected', 'fatal']),
   detail: z.string(),
   retryAfterMs: count.optional(),
+  busy: flag,
 });
 
 export const usage = z.object({
@@ -126,8 +129,8 @@ export const limit = z.enum(['tokensPerDay', 'turnsPerPersonPerHour']);
 const showing = {
   /** The newest unread item, or 0 when there is none. */
   through: count,
-  /** One of them is a message addressed to the agent. */
-  asked: z.boolean(),
+  /** Items up to there that woke the agent, and stay unread for a later request. */
+  left: z.array(count).optional(),
   /** The authors of those that woke the agent or address it. */
   people: z.array(id).optional(),
   /** The request would pass the budget, and there is something to compact. */
@@ -163,14 +166,15 @@ export const agentEvent = z.discriminatedUnion('type', [
   event('bounces-settled', {}),
   /** In place of `turn-start` or `boundary`: a cap in `limits` allows no request now. */
   event('limit-reached', { limit, until: count }),
-  /** A later request of the turn is being put together. `arrivals` are its new conversational items. */
-  event('boundary', { arrivals: z.array(arrival), ...showing }),
+  /** A later request of the turn is being put together. `arrivals` are its new conversational items. `repeats` is how often the newest calls have been made, with the same results. */
+  event('boundary', { arrivals: z.array(arrival), repeats: count.optional(), ...showing }),
 
   /** A round has ended, with no call or with some. */
   event('round-ended', round),
   event('tool-calls', round),
   event('round-refused', { usage }),
-  event('round-failed', { failure, compactable: z.boolean() }),
+  /** `jitter`, from 0 to 1, shortens the delays that follow, so that agents that failed together do not retry together. */
+  event('round-failed', { failure, compactable: z.boolean(), jitter: count.optional() }),
   event('compacted', {}),
 
   /** A script has called a tool. A background script has no round. */

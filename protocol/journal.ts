@@ -13,7 +13,8 @@ const chartStates = z.object({
   scriptRound: z.string().optional(),
   streams: z.array(z.string()).optional(),
   deliveries: z.array(z.string()).optional(),
-  /** Each draft that the step has moved, and each call that is open or that it has ended. */
+  /** Each question and draft that the step has moved, and each call that is open or that it has ended. */
+  questions: z.array(z.string()).optional(),
   drafts: z.array(z.string()).optional(),
   calls: z.array(z.string()).optional(),
 });

@@ -74,6 +74,8 @@ export interface ModelFailure {
   /** For people. Holds no secret. */
   detail: string;
   retryAfterMs?: number;
+  /** The provider is well, and has too much to do: HTTP 429. */
+  busy?: true;
 }
 
 /** The images that every provider takes: these types, and this much base64. */

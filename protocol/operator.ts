@@ -80,6 +80,30 @@ export interface Stranger {
   lastAt: number;
 }
 
+/** A conversation in which someone is owed an answer. */
+export interface Waiting {
+  agent: string;
+  conversation: Conversation;
+  /** The newest of its messages, and who wrote that. */
+  messageId: string | null;
+  person: string;
+  since: number;
+  cause:
+    | 'paused'
+    | 'asleep'
+    | 'limit'
+    | 'queued'
+    | 'unread'
+    | 'answering'
+    | 'posting'
+    | 'follow-up'
+    | 'provider'
+    | 'server-away'
+    | 'given-up';
+  /** The limit, or the last error. */
+  detail?: string;
+}
+
 export interface Access {
   strangers: Stranger[];
   /** The people and groups that are in an `allowFrom`, or have been allowed. */
@@ -92,6 +116,9 @@ export interface Status {
   agents: AgentStatus[];
   servers: ServerStatus[];
   strangers: Stranger[];
+  /** Oldest first, forks out of memory included. */
+  waiting: Waiting[];
+  givenUp: Waiting[];
 }
 
 /** Something that would leave an agent silent, with the config that mends it where there is one. */
@@ -146,6 +173,7 @@ export interface Operator extends JournalReader {
   draft(id: string): Promise<Draft>;
   resend(id: string, how?: Resend): Promise<Receipt>;
   dismiss(id: string): Promise<Draft>;
+  /** Wakes an agent now, and tries again for everyone who waits for it or its forks, or has been given up. */
   nudge(agent: string): Promise<void>;
   /** Resolves to whether there was a turn to end. An agent's forks are aborted with it. */
   abort(agent: string): Promise<boolean>;

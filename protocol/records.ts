@@ -73,6 +73,8 @@ const itemPart = z.object({
   item: count,
   maxChars: count.optional(),
   maxImages: count.optional(),
+  /** How old it was then, if that is worth saying. */
+  ageMs: count.optional(),
 });
 
 const assistantPart = z.union([
@@ -146,7 +148,7 @@ export const agentRecord = z.object({
     /** Items are numbered from 1. Those up to `read` have been shown or counted. */
     last: count,
     read: count,
-    /** The newest unread items that woke the agent, and the newest that did not. */
+    /** The unread items that woke the agent, less any sender's flood, and the newest that did not. */
     waking: z.array(count),
     stored: z.array(count),
     /** Unread items beyond those. */
@@ -159,6 +161,8 @@ export const agentRecord = z.object({
     from: count,
     /** No entry has this number yet. */
     next: count,
+    /** Messages that a turn was answering when their entries were summarised. They follow the summary word for word. */
+    verbatim: z.array(itemPart).optional(),
     /** Entries before this one are of format 1, which kept no sends in the history. */
     sendsFrom: count.optional(),
   }),

@@ -5,7 +5,7 @@
  */
 import { z } from 'zod';
 import { conversation, unroutable } from './conversation.ts';
-import { draftFacts, failure, job, unsent } from './events.ts';
+import { draftFacts, failure, job, limit, unsent } from './events.ts';
 
 const id = z.string();
 const count = z.number();
@@ -46,7 +46,6 @@ const waiting = z.object({
   addressed: count,
   latest: slot.nullable(),
   latestAddressed: slot.nullable(),
-  onlyBots: z.boolean(),
   /** 0 once due. */
   dueAt: time,
   /** The end of the longest wait that debouncing may cause. */
@@ -85,11 +84,12 @@ const agent = z.object({
       ended: z.boolean(),
     }),
   ),
-  botRuns: z.array(z.object({ conversation, turns: count })),
   bounceWakes: count,
   agains: count,
   /** Re-arms in a row. Silent ticks fail and succeed apart from the turns that answer people. */
   rearms: z.object({ ordinary: count, silent: count }),
+  /** When the first of the ordinary ones failed. */
+  failingSince: time,
 });
 
 export const draftReason = z.enum(['explicit-send', 'no-destination', 'ambiguous', 'bounced']);
@@ -113,10 +113,22 @@ export const fate = z.discriminatedUnion('kind', [
 /** A segment and where it would go. `via` says whether an envelope, the pin or the route decided that. */
 const placed = z.object({ segment: id, fate, via: z.enum(['envelope', 'pin', 'route']), announcement: flag, unsent });
 
+/** Where a server's own tool has sent something. With no `channelId` it could be any channel of that server. */
+const sentTo = z.object({ serverId: id, channelId: id.optional() });
+
 const round = z.object({
   id: count,
-  /** Calls with no result yet. `position` is the `callId` of the direct call that it is, or belongs to. */
-  calls: z.array(z.object({ callId: count, position: count, send: z.boolean(), names: conversation.optional() })),
+  /** Calls with no result yet. `position` is the `callId` of the direct call that it is, or belongs to. One that `works` may bring something to tell. */
+  calls: z.array(
+    z.object({
+      callId: count,
+      position: count,
+      send: z.boolean(),
+      names: conversation.optional(),
+      serverId: id.optional(),
+      works: flag,
+    }),
+  ),
   privateBy: z.enum(['skip_reply', 'think']).nullable(),
   sent: z.boolean(),
   resent: z.boolean(),
@@ -164,12 +176,17 @@ const turn = z.object({
   /** Its streams are numbered from 1. */
   streams: count,
   streaming: z.boolean(),
-  /** Its publishes that have not settled. `fresh` ones were decided since it was last addressed. */
-  pending: z.array(z.object({ segment: id, stream: count, fresh: z.boolean() })),
+  /** Its publishes that have not settled. */
+  pending: z.array(z.object({ segment: id, stream: count })),
+  /** Since the last request. */
+  sentTo: z.array(sentTo),
 
-  asked: z.boolean(),
-  answered: z.boolean(),
-  stranded: z.boolean(),
+  /** It is the one follow-up that its messages earn. */
+  followsUp: z.boolean(),
+  /** A tool has given a result since its last send. */
+  worked: z.boolean(),
+  /** Its last prose was kept private by the model's choice, or was drafted although it may have had something new to tell. */
+  lastProse: z.enum(['private', 'lost']).nullable(),
   delivered: z.boolean(),
   again: z.boolean(),
   bounces: z.array(id),
@@ -177,10 +194,21 @@ const turn = z.object({
   /** The tool result guard would withdraw something if its present request were refused. */
   guardable: z.boolean(),
   rounds: count,
+  /** No call of its next round runs, and there is none after that. */
+  lastRound: z.boolean(),
+  /** 0 for the agent's own model, and from 1 on, its fallbacks. */
+  model: count,
+  jitter: count,
   crashes: count,
   rewinds: count,
   /** Remedies tried since the last finished round. */
-  tried: z.object({ retries: count, refusals: count, compactions: count, masked: z.boolean() }),
+  tried: z.object({
+    retries: count,
+    waits: count.optional(),
+    refusals: count,
+    compactions: count,
+    masked: z.boolean(),
+  }),
 });
 
 const stream = z.object({
@@ -205,6 +233,39 @@ const liveDraft = draftFacts.extend({
 /** A background script's call has no round. */
 const openCall = z.object({ roundId: count.nullable(), callId: count });
 
+const asked = z.object({ item: count, messageId: id.nullable(), person: id, at: time });
+
+export const questionState = z.enum([
+  'unread',
+  'read',
+  'posting',
+  'followingUp',
+  'retrying',
+  'awaitingServer',
+  'givenUp',
+]);
+
+/** The addressed messages of one conversation that are owed an answer. */
+const question = z.object({
+  conversation,
+  /** Those that the model has been shown, and those that it has not. Oldest first. */
+  read: z.array(asked),
+  unread: z.array(asked),
+  /** Publishes there that were decided after it was read, and have not settled. */
+  posts: z.array(id),
+  /** How the last turn that had it ended. */
+  after: z.enum(['finished', 'continued', 'silence', 'failed', 'exhausted']),
+  /** A post there has failed because its server was away. */
+  away: z.boolean(),
+  followedUp: z.boolean(),
+  apologised: z.boolean(),
+  /** When the host will have kept it waiting too long. Null while the model is working on it. */
+  lateAt: time.nullable(),
+  /** What last held it up. */
+  limit: limit.optional(),
+  detail: z.string().optional(),
+});
+
 export const chartsSnapshot = z.object({
   agent,
   turn: turn
@@ -217,7 +278,8 @@ export const chartsSnapshot = z.object({
   streams: z.array(stream),
   /** One queue for each server. `attempted`: the first job's request may have left. */
   deliveries: z.array(z.object({ queue: z.array(job), stage: z.enum(['attempted', 'opening', 'waiting', 'queued']) })),
-  /** Oldest first. Both are left out when there are none. */
+  /** Oldest first. Each list is left out when it is empty. */
+  questions: z.array(question.extend({ state: questionState })).optional(),
   drafts: z.array(liveDraft).optional(),
   calls: z.array(openCall).optional(),
 });
@@ -232,6 +294,10 @@ export const chartSettings = z.object({
   toolResultGuard: z.boolean(),
   toolWrapperProseGuard: z.boolean(),
   autoRewind: z.boolean(),
+  /** A log of format 1 has none of these. */
+  apologises: z.boolean().optional(),
+  maxRounds: count.optional(),
+  fallbackModels: count.optional(),
 });
 
 export type ChartsSnapshot = z.infer<typeof chartsSnapshot>;
@@ -251,3 +317,6 @@ export type RouteState = NonNullable<ChartsSnapshot['turn']>['route'];
 export type DraftReason = z.infer<typeof draftReason>;
 export type LiveDraft = z.infer<typeof liveDraft>;
 export type OpenCall = z.infer<typeof openCall>;
+export type Question = z.infer<typeof question>;
+export type QuestionState = z.infer<typeof questionState>;
+export type SentTo = z.infer<typeof sentTo>;

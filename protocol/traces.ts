@@ -29,6 +29,14 @@ export type AgentTrace =
   | { type: 'inference:tokens'; inferenceId: string; text: string }
   /** One response's tokens, however its turn ends. A compaction belongs to no stream. */
   | { type: 'inference:usage'; inferenceId: string | null; usage: Usage }
+  /** Someone who asked has been answered, or will not be. */
+  | {
+      type: 'question:ended';
+      conversation: Conversation;
+      messageId: string | null;
+      outcome: 'answered' | 'declined' | 'givenUp';
+    }
+  | ({ type: 'question:apologised'; line: 'delayed' | 'failed' } & Place)
   | { type: 'limit:reached'; limit: Limit }
   | { type: 'inference:completed'; inferenceId: string; usage: Usage }
   | { type: 'inference:failed' | 'inference:exhausted'; inferenceId: string; reason: string }

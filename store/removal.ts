@@ -1,4 +1,6 @@
 /** The two ways that data leaves the store: it expires, or an operator asks for it. */
+import { questions } from './tables/questions.ts';
+import { botRuns } from './tables/bot-runs.ts';
 import { newestAtTop, threads, topLevel } from './tables/threads.ts';
 import { spend, turnTimes } from './tables/spend.ts';
 import { kept, strangers } from './tables/access.ts';
@@ -90,6 +92,7 @@ export async function expire(store: Store, now: number, retentionMs: number): Pr
   await sweep(store, subjects, isOld);
   await sweep(store, topLevel, isOld);
   await sweep(store, threads, isOld);
+  await sweep(store, questions, ({ state, since }) => state === 'givenUp' && since < cutoff);
   await sweep(store, turnTimes, (times) => times.at(-1)! < Math.min(cutoff, now - RETRY_WINDOW_MS));
   await sweep(
     store,
@@ -155,7 +158,7 @@ export async function forget(store: Store, family: string): Promise<void> {
   );
   for (const range of chapters.ofFamily(family))
     for await (const page of store.scan(range)) await removeChapters(store, page);
-  for (const table of [pauses, spend, turnTimes, topLevel, newestAtTop, threads, ...AGENT_TABLES])
+  for (const table of [pauses, questions, botRuns, spend, turnTimes, topLevel, newestAtTop, threads, ...AGENT_TABLES])
     for (const range of table.ofFamily(family)) await store.clear(range);
 
   store.delete(forgetting.key(family));

@@ -143,7 +143,8 @@ export class TestHost {
     // With one agent the default is every server already, and it then hears those that are added later too.
     const listens = Object.keys(agents).length > 1 ? { servers: Object.keys(servers) } : {};
     const complete = mapValues(agents, (each): AgentOptions => ({ model: this.model, ...listens, ...each }));
-    for (const { model } of Object.values(complete)) if (model instanceof ScriptedModel) this.#models.add(model);
+    for (const model of Object.values(complete).flatMap(({ model, fallbackModels = [] }) => [model, ...fallbackModels]))
+      if (model instanceof ScriptedModel) this.#models.add(model);
     return {
       ...rest,
       store: this.db,

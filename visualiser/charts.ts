@@ -1,3 +1,4 @@
+import { questionChart } from '../machines/question.ts';
 import type { AnyStateMachine } from 'xstate';
 import { agentChart } from '../machines/agent/agent.ts';
 import { callChart } from '../machines/call.ts';
@@ -21,6 +22,7 @@ export const CHARTS: ShownChart[] = [
     live: ({ turn }) => ({ envelope: turn?.[2], route: turn?.[1], silence: turn?.[3], phase: turn?.[0] }),
   },
   { chart: agentChart, live: ({ agent }) => agent },
+  { chart: questionChart, live: ({ questions }) => questions },
   { chart: deliveryChart, live: ({ deliveries }) => deliveries },
   { chart: callChart, live: ({ calls }) => calls },
   { chart: draftChart, live: ({ drafts }) => drafts },

@@ -127,8 +127,26 @@ export class Agent implements Recipient {
     return awaitsResume || scripts.length > 0 || continuations.some(({ serverId }) => serverId !== undefined);
   }
 
+  /** It has nothing to do but wait in line for its model, which it can do out of memory. */
+  get onlyQueues(): boolean {
+    const { state, speaking, agent } = this.#charts;
+    return state === 'starting' && !speaking && agent.scripts.length === 0 && this.#queue.isInLine(this.id);
+  }
+
   get mayLeave(): boolean {
-    return this.isCommitted && !this.hasWork && !this.#handlers.scripts?.busy && !this.#handlers.askers.waiting;
+    return (
+      this.isCommitted &&
+      (!this.hasWork || this.onlyQueues) &&
+      !this.#handlers.scripts?.busy &&
+      !this.#handlers.askers.waiting
+    );
+  }
+
+  /** Its turn in line has come. Returns whether it still wants one. */
+  startTurn(): boolean {
+    if (this.#charts.state !== 'starting') return false;
+    this.#mailbox.post(() => void this.#handlers.prompting.prepare(undefined));
+    return true;
   }
 
   send(event: AgentEvent): void {
@@ -136,10 +154,10 @@ export class Agent implements Recipient {
   }
 
   /** Takes up what it was doing. All that `then` sends is queued behind that, so no turn starts before the rest is known. */
-  resume(crashed: boolean, then: () => void): void {
+  resume(crashed: boolean, wasQueueing: boolean, then: () => void): void {
     const { store } = this.host;
     this.#mailbox.post(() => {
-      if (!this.hasWork) this.#setDeadline(this.#charts.deadline);
+      if (!this.hasWork || wasQueueing) this.#setDeadline(this.#charts.deadline);
       else this.send({ type: 'restored', streamId: `${store.name}-${store.nextId()}.1`, crashed });
       then();
       for (const { scriptId } of this.#charts.agent.scripts.filter(({ ended }) => !ended))
@@ -200,19 +218,30 @@ export class Agent implements Recipient {
     publisher.dispose();
     speech.abandon();
     askers.abandon(why);
+    this.#queue.leave(this.id);
     return this.stopScripts();
+  }
+
+  get #queue() {
+    return this.definition.queues[0]!;
+  }
+
+  get #awaitsFirstResponse(): boolean {
+    const { state, turn, phase } = this.#charts;
+    return state === 'starting' || (turn?.rounds === 0 && (phase === 'inferring' || phase === 'preparing'));
   }
 
   #step(mail: Mail): void {
     const { store, clock, outlets } = this.host;
     const transitions: Transition[] = [];
     const step = this.#journal.step(mail, clock.now(), outlets.wantsTransitions ? transitions : undefined);
-    const occasion = { mail, seq: step.seq, turn: this.#charts.view() };
+    const occasion = { mail, seq: step.seq, turn: this.#charts.view(), questions: () => this.#charts.questions };
     unpack(this.#handlers, this.#exit, mail);
     for (const effect of step.effects) {
       if (effect.type === 'deadline') this.#setDeadline(effect.at);
       else perform(this.#handlers, this.#exit, effect, occasion);
     }
+    if (!this.#awaitsFirstResponse) this.#queue.leave(this.id);
     this.#save();
     this.activeAt = monotonic(clock).now();
     this.isCommitted = false;

@@ -1,5 +1,5 @@
-import { bounceAdvice, droppedNotices, newDraftsNotice, receiptNotice } from '../../prompt/notices.ts';
-import { NO_ROUTE_IN_EXPLICIT_MODE, routeNotice, type Speaker } from '../../prompt/route-notice.ts';
+import { bounceAdvice, droppedNotices, newDraftsNotice, receiptNotices } from '../../prompt/notices.ts';
+import { NO_ROUTE_IN_EXPLICIT_MODE, routeNotice, silencedNotice, type Speaker } from '../../prompt/route-notice.ts';
 import { sameConversation } from '../../protocol/conversation.ts';
 import type { TurnView } from '../../protocol/effects.ts';
 import { isOpen } from '../../protocol/events.ts';
@@ -69,7 +69,7 @@ export class Briefing {
         ({ tag, text, bounce, draftId }) =>
           `[${tag}] ${text}${bounce ? ` ${bounceAdvice(marker, draftId === latestBounce)}` : ''}`,
       );
-    if (turnStart && whole.length > 0) lines.unshift(`[delivered] ${receiptNotice(whole, draftOf)}`);
+    if (turnStart) lines.unshift(...receiptNotices(whole, draftOf));
 
     const receipt = turnStart ? whole.filter(isOnItsWay) : whole;
     const isUntold = ({ draftId, told }: ReceiptLine) => draftId !== undefined && !told;
@@ -86,12 +86,13 @@ export class Briefing {
   }
 
   /** The `[routing]` notice, if the route is not the one last announced. */
-  routing({ route, pin }: TurnView): string[] {
+  routing({ route, pin, silenced }: TurnView): string[] {
     const { announced } = this.record;
-    const plain = routeNotice(route, this.speaker, null);
+    const silence = silenced ? silencedNotice(route, this.speaker) : undefined;
+    const plain = silence ?? routeNotice(route, this.speaker, null);
     // The system prompt says that already.
     const goesWithoutSaying = plain === NO_ROUTE_IN_EXPLICIT_MODE && announced === null;
-    const text = pin ? routeNotice(route, this.speaker, pin) : plain;
+    const text = pin && !silence ? routeNotice(route, this.speaker, pin) : plain;
     if (plain === announced || text === announced || goesWithoutSaying) return [];
     this.#set({ announced: text });
     return [`[routing] ${text}`];

@@ -1,11 +1,12 @@
+import { BRAKED, REPEATED, type SendGuard } from './send-guard.ts';
 import { roleOf } from '../../machines/turn/calls.ts';
 import { fitResult } from '../../prompt/budget.ts';
-import { CALL_REFUSALS, describeSend, interruptedResult } from '../../prompt/notices.ts';
+import { CALL_REFUSALS, describeSend, interruptedResult, sentence, SILENCED } from '../../prompt/notices.ts';
 import { inline } from '../../protocol/conversation.ts';
-import type { EffectOf } from '../../protocol/effects.ts';
+import { placeOfRoute, type EffectOf } from '../../protocol/effects.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import { EXCERPT_CHARS } from '../../protocol/journal.ts';
-import { textOf, type AssistantPart } from '../../protocol/messages.ts';
+import { textOf, textPart, type AssistantPart } from '../../protocol/messages.ts';
 import type { AgentRecord } from '../../protocol/records.ts';
 import type { Caller, CallResult, CallSite, ToolPorts } from '../tools/call-site.ts';
 import { refuse } from '../tools/handler.ts';
@@ -24,6 +25,7 @@ interface Ports {
   size: Pick<ContextSize, 'budget'>;
   toolbox(): Toolbox;
   tools: ToolPorts;
+  guard: SendGuard;
   nextId: () => string;
 }
 
@@ -87,8 +89,12 @@ export class Calls {
       exit.traceNow({ type: 'tool:started', tool: name, callId: traceId });
       // A subscriber to that trace may have ended the turn.
       const problem = signal.aborted ? 'Its turn had ended.' : refusal && (call.problem ?? CALL_REFUSALS[refusal]);
+      const objection = problem ? undefined : this.#objection(call, roundId === null ? undefined : turn?.id);
       const site = { signal, roundId, callId, traceId, people, turn: roundId === null ? undefined : turn, ...tools };
-      const output = problem ? refuse(`${name} was not run. ${problem}`) : await runHandler(call, site);
+      const output =
+        (problem ?? objection) ? refuse(`${name} was not run. ${problem ?? objection}`) : await runHandler(call, site);
+      if (isServerSend(call) && output.isError && !output.doubt && !problem && !objection)
+        this.ports.guard.failed(name, JSON.stringify(call.input));
       if (exit.isGone || (roundId !== null && turnSignal.aborted))
         exit.traceNow({ type: 'tool:dropped', tool: name, callId: traceId });
       else this.#report(roundId, call, traceId, output);
@@ -96,22 +102,40 @@ export class Calls {
     });
   }
 
-  ended({ roundId, callId, outcome }: EffectOf<'call-ended'>, { mail, seq }: Occasion): void {
+  ended({ roundId, callId, outcome }: EffectOf<'call-ended'>, { mail, seq, turn }: Occasion): void {
     const { exit, history, size } = this.ports;
     const { round } = this;
     const own = roundId === round?.id ? round.calls[callId] : undefined;
-    const putResult = (output: CallResult) =>
-      own && history.putResult(roundId! + 1 + callId, own, fitResult(output, size.budget, round!.calls.length), seq);
+    const putResult = (output: CallResult, ...notes: string[]) => {
+      if (!own) return;
+      const { content, isError } = fitResult(output, size.budget, round!.calls.length);
+      history.putResult(roundId! + 1 + callId, own, { content: [...content, ...notes.map(textPart)], isError }, seq);
+    };
     // It may have taken effect, so it is never run again.
     if (outcome === 'interrupted') return putResult(refuse(interruptedResult(own?.made)));
 
     const { call, traceId, output } = mail.result!;
     const ids = { tool: call.name, callId: traceId };
     if (outcome === 'dropped') return exit.trace({ type: 'tool:dropped', ...ids });
-    putResult(output);
+    const isSend = (name: string) => roleOf({ ...this.ports.toolbox().find(name), resend: true }) === 'send';
+    const silences =
+      turn?.silenced &&
+      ((roleOf(call.facts) === 'send' && outcome !== 'failed') || own?.made?.some(([name]) => isSend(name)));
+    putResult(
+      output,
+      ...(silences && placeOfRoute(turn.route)?.conversation.kind !== 'surface' ? [`\n${SILENCED}`] : []),
+    );
     if (outcome === 'failed' && roleOf(call.facts) === 'send') history.noteSend(traceId, undefined, seq);
     const reason = output.isError && inline(textOf(output.content), 200);
     exit.trace(reason === false ? { type: 'tool:completed', ...ids } : { type: 'tool:failed', ...ids, reason });
+  }
+
+  /** The host's own sends are checked where their place is known. */
+  #objection(call: PreparedCall, turnId: string | undefined): string | undefined {
+    const { guard } = this.ports;
+    if (turnId === undefined || !isServerSend(call)) return undefined;
+    if (call.facts.names && guard.isBraked(call.facts.names, turnId)) return sentence(BRAKED);
+    return guard.isNew(call.name, JSON.stringify(call.input)) ? undefined : sentence(REPEATED);
   }
 
   #report(roundId: number | null, call: PreparedCall, traceId: string, output: CallResult): void {
@@ -134,6 +158,8 @@ export class Calls {
     this.round = { id, calls: calls.with(parent, { ...calls[parent]!, made: [...made] }) };
   }
 }
+
+const isServerSend = ({ facts }: PreparedCall) => facts.serverId !== undefined && roleOf(facts) === 'send';
 
 async function runHandler({ name, handler, input }: PreparedCall, site: CallSite): Promise<CallResult> {
   try {

@@ -1,6 +1,6 @@
 import { within, type Clock } from '../../adapters/clock.ts';
 import { CHARS_PER_TOKEN } from '../../prompt/budget.ts';
-import type { CompactionJob, Compactor } from '../../prompt/compaction.ts';
+import { EMPTY_SUMMARY, type CompactionJob, type Compactor } from '../../prompt/compaction.ts';
 import { clip } from '../../prompt/present.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import { addUsage, NO_USAGE, type ModelFailure } from '../../protocol/messages.ts';
@@ -24,6 +24,7 @@ export interface CompactPorts {
   size: ContextSize;
   sender: Pick<Sender, 'send'>;
   clock: Clock;
+  jitter: number;
 }
 
 /** Has the oldest rounds summarised. It ends in one event, unless the turn has been interrupted meanwhile. */
@@ -48,7 +49,7 @@ export async function compact(ports: CompactPorts, signal: AbortSignal): Promise
     signal,
   );
   if (signal.aborted) return;
-  if (typeof summary !== 'string') return sender.send({ spent, ...failedMail(summary, size) });
+  if (typeof summary !== 'string') return sender.send({ spent, ...failedMail(summary, size, ports.jitter) });
   const text = clip(summary, maxTokens * CHARS_PER_TOKEN * SUMMARY_LEEWAY);
   sender.send({ event: { type: 'compacted' }, summary: { from, text, messages: messages.length }, spent });
 }
@@ -69,7 +70,7 @@ async function summarise(
     if (!answer) throw new Error('it took too long');
     const [summary] = answer;
     if (typeof summary !== 'string' && typeof summary?.detail !== 'string') throw new Error('it returned no summary');
-    return summary;
+    return typeof summary === 'string' && summary.trim() === '' ? EMPTY_SUMMARY : summary;
   } catch (error) {
     return { kind: 'transient', detail: `compaction failed: ${messageOf(error)}` };
   } finally {

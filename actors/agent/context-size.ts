@@ -2,6 +2,8 @@ import type { History, OldRounds } from './history.ts';
 
 /** How much of the budget a compaction leaves as it was. */
 const KEPT_SHARE = 0.35;
+/** What the history may take even if the system prompt and the tools leave less, since no compaction shortens those. */
+export const LEAST_HISTORY_SHARE = 0.25;
 const MAX_UNDERESTIMATE = 4;
 
 /** How full the model's context is, by an estimate that the provider's own counts correct. */
@@ -29,8 +31,16 @@ export class ContextSize {
     this.#scale = Math.min(Math.max(counted / estimated, 1), MAX_UNDERESTIMATE);
   }
 
+  wouldOverflow(newTokens: number): boolean {
+    return this.history.tokens + newTokens > this.#room;
+  }
+
   /** What a compaction would summarise. A provider's own limit may be below the budget, so it always frees a share. */
   oldRounds(): OldRounds | undefined {
-    return this.history.oldRounds(Math.min(this.budget, this.tokens) * KEPT_SHARE);
+    return this.history.oldRounds(Math.min(this.#room, this.history.tokens) * KEPT_SHARE);
+  }
+
+  get #room(): number {
+    return Math.max(this.budget - this.fixedTokens(), this.budget * LEAST_HISTORY_SHARE);
   }
 }

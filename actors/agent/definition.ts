@@ -1,3 +1,5 @@
+import { timeNotices } from '../../prompt/time.ts';
+import type { TurnQueue, TurnQueues } from './turn-queue.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { ChartSettings } from '../../protocol/snapshot.ts';
@@ -11,7 +13,11 @@ import { Toolbox } from '../tools/toolbox.ts';
 
 /** A configured agent: all that it shares with its forks and its ephemeral runs. */
 export class Definition implements ServerSet {
-  readonly model: Model;
+  /** Its own, and then its fallbacks. */
+  readonly models: Model[];
+  /** The queue of each of those. */
+  readonly queues: TurnQueue[];
+  readonly timeNotice: (at: number) => string;
   #servers: Server[] | undefined;
   readonly #toolboxes = new Map<AgentKind, Toolbox>();
   readonly #prompts = new Map<AgentKind, string>();
@@ -21,12 +27,19 @@ export class Definition implements ServerSet {
     readonly settings: AgentSettings,
     private readonly allServers: ReadonlyMap<string, Server>,
     clock: Clock,
+    queues: TurnQueues,
   ) {
-    this.model = createModel(settings.model, {
-      clock,
-      toolMode: settings.toolMode,
-      providerOptions: settings.providerOptions,
-    });
+    const { model, fallbackModels, toolMode, providerOptions, timeZone } = settings;
+    const sources = [model, ...fallbackModels];
+    this.queues = sources.map((source) => queues.of(source));
+    this.models = sources.map((source, at) =>
+      this.queues[at]!.lane.carry(createModel(source, { clock, toolMode, providerOptions })),
+    );
+    this.timeNotice = timeNotices(timeZone);
+  }
+
+  get model(): Model {
+    return this.models[0]!;
   }
 
   uses(serverId: string): boolean {
@@ -53,13 +66,13 @@ export class Definition implements ServerSet {
   }
 
   system(kind: AgentKind): string {
-    if (!this.#prompts.has(kind)) this.#prompts.set(kind, systemPrompt(this.settings, kind));
+    if (!this.#prompts.has(kind)) this.#prompts.set(kind, systemPrompt(this.name, this.settings, kind));
     return this.#prompts.get(kind)!;
   }
 
   chartSettings(kind: AgentKind, home: Conversation | null): ChartSettings {
     const { proseRouting, sameRoundThinkTextPolicy, fallback, forks, retry } = this.settings;
-    const { toolResultGuard, toolWrapperProseGuard, autoRewind } = this.settings;
+    const { toolResultGuard, toolWrapperProseGuard, autoRewind, apologies, maxRounds } = this.settings;
     return {
       // An ephemeral run answers its caller as a local surface, which is all that this mode leaves.
       proseRouting: kind === 'ephemeral' ? 'disabled' : proseRouting,
@@ -70,6 +83,9 @@ export class Definition implements ServerSet {
       toolResultGuard,
       toolWrapperProseGuard,
       autoRewind,
+      maxRounds,
+      apologises: apologies !== false,
+      fallbackModels: this.models.length - 1,
     };
   }
 }

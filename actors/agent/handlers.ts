@@ -1,3 +1,6 @@
+import { noteQuestion } from './note-question.ts';
+import { LoopBrake } from '../servers/loop-brake.ts';
+import { SendGuard } from './send-guard.ts';
 import { Threads } from '../servers/threads.ts';
 import { threadBackground } from './thread-background.ts';
 import { Spending } from './spending.ts';
@@ -7,7 +10,7 @@ import { textTokens } from '../../prompt/budget.ts';
 import { summarise } from '../../prompt/compaction.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
-import type { Outcome } from '../../protocol/effects.ts';
+import type { EffectOf, Outcome } from '../../protocol/effects.ts';
 import { isOpen, type Job } from '../../protocol/events.ts';
 import { modelInfoOf } from '../../protocol/model.ts';
 import type { AgentRecord, Item } from '../../protocol/records.ts';
@@ -82,6 +85,11 @@ export function createHandlers(
   const draftOf = (draftId: string) => table.get(draftId);
   const targets = new TargetResolver(servers, home, (place) => host.isAForksHome(place, definition.name));
   const threads = new Threads(store, definition.name);
+  const guard = new SendGuard(new LoopBrake(store, definition.name));
+  // A fallback may have left the config while a turn was on it.
+  const modelAt = (index = 0) => definition.models[index] ?? model;
+  // It follows from the agent, so that a test or a simulation goes the same way each time.
+  const jitter = () => parseInt(digest(`${id} ${turnIndex()}`).slice(0, 2), 16) / 256;
   const spending = new Spending(store, host.clock, definition.name, config.limits);
   const relabel = (place: Conversation) => targets.relabel(place);
 
@@ -102,6 +110,7 @@ export function createHandlers(
     isOpenDraft: (draftId) => isOpen(draftOf(draftId)),
   });
   const speech = new Speech({
+    guard,
     sender,
     exit,
     segments,
@@ -122,6 +131,8 @@ export function createHandlers(
     servers,
     targets,
     segments,
+    guard,
+    apologies: config.apologies,
     drafts: table,
     lateReceipt: (job, outcome) => host.lateReceipt(id, job, outcome),
   });
@@ -163,7 +174,7 @@ export function createHandlers(
     publish: (text, place, turnId) => speech.publish(text, { place, source: 'tool', turnId }),
     committed: () => store.committed(),
   };
-  const calls: Calls = new Calls({ sender, exit, history, size, toolbox, tools, nextId }, record.round);
+  const calls: Calls = new Calls({ sender, exit, history, size, toolbox, tools, guard, nextId }, record.round);
 
   const prompting = new Prompting({
     sender,
@@ -178,13 +189,19 @@ export function createHandlers(
         : undefined,
     noRoute: (conversation) => targets.noRoute(conversation),
     render: (item) => host.render(id, item),
+    guard,
+    now: () => host.clock.now(),
+    timeNotice: definition.timeNotice,
+    mayStart: () => definition.queues[0]!.mayStart(id),
+    toolExists: (name) => toolbox().allows(name),
     newTurnId: () => `${store.name}-${nextId()}`,
     canOpenChannels: () => toolbox().allows('channel_open'),
     hasRoutes: kind !== 'ephemeral',
   });
   const inference = new Inference({
     agent,
-    model,
+    modelAt,
+    jitter,
     system,
     toolbox,
     servers,
@@ -221,6 +238,8 @@ export function createHandlers(
     calls,
     prompting,
     inference,
-    compact: (signal: AbortSignal) => compact({ model, compactor, history, size, sender, clock }, signal),
+    noteQuestion: (effect: EffectOf<'question'>) => noteQuestion({ agent: id, store, exit }, effect),
+    compact: (index: number | undefined, signal: AbortSignal) =>
+      compact({ model: modelAt(index), compactor, history, size, sender, clock, jitter: jitter() }, signal),
   };
 }

@@ -1,5 +1,5 @@
-import { messageTokens } from '../../prompt/budget.ts';
-import { MASKED_RESULT, summaryNotice } from '../../prompt/notices.ts';
+import { ITEMS_SHARE, messageTokens } from '../../prompt/budget.ts';
+import { MASKED_RESULT, summaryNotice, VERBATIM } from '../../prompt/notices.ts';
 import { maskItem, presentItem } from '../../prompt/present.ts';
 import {
   textPart,
@@ -8,7 +8,7 @@ import {
   type Message,
   type ToolOutput,
 } from '../../protocol/messages.ts';
-import type { AgentRecord, HistoryContent, HistoryEntry, Item, MediaRef } from '../../protocol/records.ts';
+import type { AgentRecord, HistoryContent, HistoryEntry, Item, ItemPart, MediaRef } from '../../protocol/records.ts';
 import type { Store } from '../../store/store.ts';
 import { history } from '../../store/tables/history.ts';
 import { media, takeMedia } from '../../store/tables/media.ts';
@@ -146,8 +146,33 @@ export class History {
 
   compact(from: number, summary: string): void {
     this.store.put(summaries.key(this.agent, from), summary);
-    this.record = { ...this.record, from };
+    this.record = { ...this.record, from, verbatim: this.#answering(from) };
     this.#loadedHead = undefined;
+  }
+
+  /** The waking messages of the newest turn that had any, as far as they are before `from` and fit their share. */
+  #answering(from: number): ItemPart[] | undefined {
+    this.#load();
+    const asked = ({ entry }: Shown) =>
+      entry.role === 'user' && !entry.masked
+        ? entry.parts.filter(
+            (part): part is ItemPart => part.type === 'item' && this.itemOf(part.item).facts.gate.behavior !== 'store',
+          )
+        : [];
+    const start = this.#shown.findLastIndex(
+      (shown) => shown.entry.role === 'user' && shown.entry.opens && asked(shown).length > 0,
+    );
+    const summarised = this.#shown.slice(Math.max(start, 0)).filter(({ id }) => id < from);
+    let room = this.budget * ITEMS_SHARE;
+    const parts = [...(start < 0 ? (this.record.verbatim ?? []) : []), ...summarised.flatMap(asked)].filter(
+      (part, index) =>
+        (room -= messageTokens({ role: 'user', content: this.#present(part) }, this.budget)) > 0 || index === 0,
+    );
+    return parts.length > 0 ? parts : undefined;
+  }
+
+  #present(part: ItemPart) {
+    return presentItem(this.itemOf(part.item), part, this.#image);
   }
 
   #unanswered(): Shown[] {
@@ -191,7 +216,9 @@ export class History {
       const { summary } = this;
       this.#callIds.clear();
       [this.#shown, this.#messages, this.#tokens] = [[], [], 0];
-      if (summary !== undefined) this.#push({ role: 'user', content: [textPart(summaryNotice(summary))] });
+      const { verbatim } = this.record;
+      const kept = verbatim ? [textPart(VERBATIM), ...verbatim.flatMap((part) => this.#present(part))] : [];
+      if (summary !== undefined) this.#push({ role: 'user', content: [textPart(summaryNotice(summary)), ...kept] });
     }
     for (const [id, entry] of this.#chainFrom(Math.max(from, (this.#loadedHead ?? 0) + 1))) {
       if (entry.role === 'tool') this.#callIds.add(entry.callId);
@@ -216,8 +243,7 @@ export class History {
     }
     const content = entry.parts.flatMap((part) => {
       if (part.type === 'text') return [part];
-      const item = this.itemOf(part.item);
-      return entry.masked ? maskItem(item) : presentItem(item, part, this.#image);
+      return entry.masked ? maskItem(this.itemOf(part.item)) : this.#present(part);
     });
     return { role: 'user', content };
   }

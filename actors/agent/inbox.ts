@@ -9,7 +9,7 @@ import { media, takeMedia } from '../../store/tables/media.ts';
 import type { InboxChange } from '../servers/admission/ports.ts';
 import type { Mail, Unread } from './mail.ts';
 
-/** Of the items that woke the agent, and again of those that did not, a request shows this many and counts the rest. */
+/** A request shows this many items that woke the agent, and as many that did not. It is also where a flood begins. */
 const MAX_SHOWN = 200;
 
 const without = (list: number[], item: number | undefined) => list.filter((other) => other !== item);
@@ -24,6 +24,8 @@ function excerptOf({ author, content }: NewItem): string {
 /** An agent's items. All of them are in the store; memory holds only the numbers of those it will be shown. */
 export class Inbox {
   #lastGiven: number;
+  /** Of the waking items that have had to be told apart. */
+  readonly #origins = new Map<number, { conversation: string; sender: string }>();
 
   constructor(
     private readonly agent: string,
@@ -46,8 +48,10 @@ export class Inbox {
   }
 
   unread(item: number): Item | undefined {
-    const { read, deferred } = this.record;
-    return item > read || deferred.includes(item) ? this.store.get(items.key(this.agent, item)) : undefined;
+    const { read, deferred, waking } = this.record;
+    return item > read || deferred.includes(item) || waking.includes(item)
+      ? this.store.get(items.key(this.agent, item))
+      : undefined;
   }
 
   /** The mail that tells the charts of a change. */
@@ -82,8 +86,12 @@ export class Inbox {
     const { record } = this;
     const which = decision === 'wake' || decision === 'debounce' ? 'waking' : 'stored';
     if (tick || record[which].includes(item)) return;
-    const list = [...record[which], item];
-    const dropped = list.length > MAX_SHOWN ? list.shift() : undefined;
+    const all = [...record[which], item];
+    const isOwn = (other: number) => this.#originOf(other).sender === this.#originOf(item).sender;
+    const flood = all.length > MAX_SHOWN && which === 'waking' ? all.filter(isOwn) : all;
+    const dropped = flood.length > MAX_SHOWN ? flood[0] : undefined;
+    const list = without(all, dropped);
+    if (dropped !== undefined) this.#origins.delete(dropped);
     const skipped = record.skipped + Number(dropped !== undefined);
     this.record = { ...record, [which]: list, skipped, deferred: without(record.deferred, dropped) };
   }
@@ -103,26 +111,60 @@ export class Inbox {
     };
   }
 
-  /** What a request would show now. A batch that has not been rendered waits for the next one. */
-  peek(): Unread {
+  /** What a request with room for that many waking items would show now. A batch that is not rendered waits too. */
+  peek(room: number): Unread {
     const { waking, stored, deferred, skipped, last } = this.record;
-    const numbers = [...waking, ...stored].filter((item) => !deferred.includes(item)).sort((a, b) => a - b);
-    return { items: numbers.map((item) => this.get(item)), skipped, through: numbers.length + skipped > 0 ? last : 0 };
+    const isReady = (item: number) => !deferred.includes(item);
+    const chosen = new Set(this.#inTurns(waking.filter(isReady), Math.min(room, MAX_SHOWN)));
+    const numbers = [...chosen, ...stored.filter(isReady)].sort((a, b) => a - b);
+    return {
+      items: numbers.map((item) => this.get(item)),
+      waking: chosen,
+      left: waking.filter((item) => !chosen.has(item)),
+      skipped,
+      through: numbers.length + skipped > 0 ? last : 0,
+    };
   }
 
   /** Marks what `peek` gave as read. Returns the items that woke the agent and are still unread. */
-  take({ through }: Unread): ItemFacts[] {
+  take({ through, left, waking }: Unread): ItemFacts[] {
     if (through === 0) return [];
-    const { waking, stored, deferred } = this.record;
-    const isUnread = (item: number) => deferred.includes(item);
+    const { stored, deferred } = this.record;
+    for (const item of waking) this.#origins.delete(item);
     this.record = {
       ...this.record,
       read: through,
       skipped: 0,
-      waking: waking.filter(isUnread),
-      stored: stored.filter(isUnread),
+      waking: left,
+      stored: stored.filter((item) => deferred.includes(item)),
     };
-    return this.record.waking.map((item) => this.get(item).facts);
+    return left.map((item) => this.get(item).facts);
+  }
+
+  /** Up to `most` items: each conversation's oldest, then each one's second oldest, and so on. */
+  #inTurns(items: number[], most: number): number[] {
+    if (items.length <= most) return items;
+    const counts = new Map<string, number>();
+    const ranked = items.map((item) => {
+      const { conversation } = this.#originOf(item);
+      const rank = counts.get(conversation) ?? 0;
+      counts.set(conversation, rank + 1);
+      return { item, rank };
+    });
+    return ranked
+      .sort((a, b) => a.rank - b.rank)
+      .slice(0, most)
+      .map(({ item }) => item);
+  }
+
+  /** All that does not address the agent counts as from one sender. */
+  #originOf(item: number) {
+    if (!this.#origins.has(item)) {
+      const { conversation: place, addressed, person } = this.get(item).facts;
+      const conversation = place ? conversationKey(place) : '';
+      this.#origins.set(item, { conversation, sender: addressed ? `${conversation} ${person}` : '' });
+    }
+    return this.#origins.get(item)!;
   }
 }
 

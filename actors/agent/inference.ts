@@ -1,6 +1,8 @@
+import { TRUNCATED } from '../../prompt/notices.ts';
+import { inferWhole } from './finish-reply.ts';
 import { inline } from '../../protocol/conversation.ts';
 import type { EffectOf, TurnView } from '../../protocol/effects.ts';
-import type { ModelFailure } from '../../protocol/messages.ts';
+import { NO_USAGE, type ModelFailure } from '../../protocol/messages.ts';
 import type { Model, ModelRequest } from '../../protocol/model.ts';
 import type { ServerSet } from '../servers/server.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
@@ -13,7 +15,8 @@ import { readRound, type RoundPorts } from './read-round.ts';
 
 interface Ports {
   agent: Persona;
-  model: Model;
+  modelAt(index: number | undefined): Model;
+  jitter(): number;
   sampling: Pick<ModelRequest, 'maxOutputTokens' | 'temperature'>;
   system: string;
   toolbox(): Toolbox;
@@ -29,10 +32,11 @@ interface Ports {
   announce(streamId: string): void;
 }
 
-export const failedMail = (failure: ModelFailure, size: ContextSize): Mail => ({
+export const failedMail = (failure: ModelFailure, size: ContextSize, jitter: number): Mail => ({
   event: {
     type: 'round-failed',
     failure: { ...failure, detail: inline(failure.detail, 500) },
+    jitter,
     compactable: failure.kind === 'too-long' && size.oldRounds() !== undefined,
   },
 });
@@ -44,7 +48,7 @@ export class Inference {
 
   constructor(private readonly ports: Ports) {}
 
-  async infer({ streamId, holdTokens }: EffectOf<'infer'>, turn: TurnView, signal: AbortSignal): Promise<void> {
+  async infer({ streamId, holdTokens, model }: EffectOf<'infer'>, turn: TurnView, signal: AbortSignal): Promise<void> {
     const { ports } = this;
     const { servers, history, size, sender, exit } = ports;
     for (const { warmingUp } of servers.servers) if (warmingUp) await warmingUp;
@@ -62,7 +66,7 @@ export class Inference {
     const trace = (text: string) => exit.traceNow({ type: 'inference:tokens', inferenceId: streamId, text });
     const toolbox = ports.toolbox();
     const estimated = size.tokens;
-    const result = await ports.model.infer({
+    const { result, usage, isMarked } = await inferWhole(ports.modelAt(model), {
       tools: toolbox.specs,
       signal,
       onText: holdTokens ? (text) => delayed.push(text) : trace,
@@ -70,11 +74,11 @@ export class Inference {
       ...inject(ports.system, history.messages, this.#injected.injections),
     });
     if (signal.aborted) return;
-    if (!result.ok) return sender.send(failedMail(result.failure, size));
+    const spent = usage === NO_USAGE ? undefined : { streamId, usage };
+    if (!result.ok) return sender.send({ spent, ...failedMail(result.failure, size, ports.jitter()) });
 
-    const { usage, finish } = result;
-    const spent = { streamId, usage };
-    size.calibrate(estimated, usage.inputTokens);
+    const { finish } = result;
+    size.calibrate(estimated, result.usage.inputTokens);
     if (finish === 'refusal') {
       exit.trace({ type: 'inference:discarded', inferenceId: streamId });
       return sender.send({ event: { type: 'round-refused', usage }, spent });
@@ -83,6 +87,8 @@ export class Inference {
     // A subscriber to the tokens may have ended the turn.
     if (signal.aborted) return;
     if (finish === 'length') exit.trace({ type: 'inference:truncated', inferenceId: streamId });
-    sender.send({ spent, ...readRound(result, toolbox, turn.people, ports.rounds) });
+    const mail = readRound({ ...result, usage }, toolbox, turn.people, ports.rounds);
+    if (isMarked) mail.notices!.push(TRUNCATED);
+    sender.send({ spent, ...mail });
   }
 }

@@ -1,3 +1,4 @@
+import type { StoredQuestion } from '../../machines/live-questions.ts';
 import type { Fitted } from '../../prompt/budget.ts';
 import type { EffectOf, TurnView } from '../../protocol/effects.ts';
 import type { AgentEvent, Call } from '../../protocol/events.ts';
@@ -12,6 +13,9 @@ import type { Handler } from '../tools/handler.ts';
 export interface Unread {
   /** Oldest first. */
   items: Item[];
+  /** The numbers of those that woke the agent, and of the waking items that must wait for a later request. */
+  waking: Set<number>;
+  left: number[];
   skipped: number;
   through: number;
 }
@@ -61,6 +65,8 @@ export interface Occasion {
   /** The step's number in the journal. */
   seq: number;
   turn: TurnView | undefined;
+  /** The open questions as the step has left them. */
+  questions: () => StoredQuestion[];
 }
 
 /** How a handler tells the charts something. */

@@ -42,7 +42,7 @@ export function perform(
       return;
     case 'start-turn':
     case 'prepare':
-      return prompting.prepare(turn?.silent === true);
+      return prompting.prepare(effect.type === 'prepare' ? turn : undefined);
     case 'turn-started':
       prompting.turnStarted(effect.causes, occasion);
       return exit.trace({ type: 'turn:started', turnId: effect.turnId, causes: effect.causes });
@@ -60,7 +60,7 @@ export function perform(
       return calls.keepRound(mail.round!, seq);
 
     case 'compact':
-      return exit.afterCommitInTurn(handlers.compact);
+      return exit.afterCommitInTurn((signal) => handlers.compact(effect.model, signal));
     case 'keep-summary':
       if (!mail.summary) return;
       history.compact(mail.summary.from, mail.summary.text);
@@ -83,6 +83,8 @@ export function perform(
       return drafts.expand(effect);
     case 'draft':
       return drafts.changed(effect, occasion);
+    case 'question':
+      return handlers.noteQuestion(effect);
     case 'objection':
       if (mail.objected) return mail.objected(effect.detail);
       return briefing.add({ tag: 'prose-routing', text: sentence(effect.detail) });

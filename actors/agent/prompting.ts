@@ -1,9 +1,20 @@
+import type { StoredQuestion } from '../../machines/live-questions.ts';
+import type { SendGuard } from './send-guard.ts';
+import { repeatsOf } from './repeats.ts';
 import type { Spending } from './spending.ts';
 import { union } from '../../protocol/person.ts';
-import { fitItems } from '../../prompt/budget.ts';
-import { closedNotice, GO_ON, rewindNotice, unreadNotice, WOKEN_BY } from '../../prompt/notices.ts';
+import { fitItems, roomForItems } from '../../prompt/budget.ts';
+import {
+  closedNotice,
+  GO_ON,
+  LOOP_WARNINGS,
+  rewindNotice,
+  unreadNotice,
+  waitingNotice,
+  WOKEN_BY,
+} from '../../prompt/notices.ts';
 import { sameChannel, type Conversation, type Unroutable } from '../../protocol/conversation.ts';
-import type { EffectOf } from '../../protocol/effects.ts';
+import type { EffectOf, TurnView } from '../../protocol/effects.ts';
 import { textPart } from '../../protocol/messages.ts';
 import type { Item, Notice } from '../../protocol/records.ts';
 import type { WakeCause } from '../../protocol/snapshot.ts';
@@ -11,7 +22,7 @@ import type { Briefing } from './briefing.ts';
 import type { ContextSize } from './context-size.ts';
 import type { History } from './history.ts';
 import { arrivalsOf, type Inbox } from './inbox.ts';
-import type { Mail, Occasion, Sender } from './mail.ts';
+import type { Mail, Occasion, Sender, Unread } from './mail.ts';
 
 /** Room for the notices that a request may add. */
 const NOTICE_TOKENS = 150;
@@ -29,6 +40,12 @@ interface Ports {
   /** Resolves when a deferred item has its content, or is gone. */
   render(item: Item): Promise<void>;
   newTurnId(): string;
+  now(): number;
+  timeNotice(at: number): string;
+  guard: Pick<SendGuard, 'shown'>;
+  /** If not, the agent is in line for its model, and is called when it may. */
+  mayStart(): boolean;
+  toolExists: (name: string) => boolean;
   canOpenChannels(): boolean;
   /** An ephemeral run has no route to be told of. */
   hasRoutes: boolean;
@@ -39,12 +56,16 @@ export class Prompting {
   constructor(private readonly ports: Ports) {}
 
   /** Answers `start-turn` and `prepare`, once the deferred batches that the request would show are rendered. */
-  prepare(isSilent: boolean): void {
+  prepare(turn: TurnView | undefined): void {
     const { sender, inbox, history } = this.ports;
+    if (!turn && !this.ports.mayStart()) return;
     const background = history.record.head === 0 ? this.ports.background() : undefined;
     const answer = (notice?: Notice) =>
-      sender.answer((request) => (request.type === 'prepare' ? this.#boundary() : this.#start(request, notice)));
-    if (!(background instanceof Promise) && (inbox.record.deferred.length === 0 || isSilent)) return answer(background);
+      sender.answer((request) =>
+        request.type === 'prepare' ? this.#boundary(turn?.rounds ?? 0) : this.#start(request, notice),
+      );
+    if (!(background instanceof Promise) && (inbox.record.deferred.length === 0 || turn?.silent))
+      return answer(background);
     // A render may change other agents' inboxes, so it does not begin inside this step.
     sender.compose(() => {
       const renders = inbox.record.deferred.map((item) => this.ports.render(inbox.get(item)));
@@ -61,12 +82,16 @@ export class Prompting {
       if (cause !== 'message') this.ports.briefing.add({ tag: 'wake', text: WOKEN_BY[cause] });
   }
 
-  show({ items: showsItems, opens }: EffectOf<'show'>, { mail, turn, seq }: Occasion): void {
-    const { inbox, briefing, history, sender, hasRoutes } = this.ports;
+  show({ items: showsItems, opens, warning }: EffectOf<'show'>, { mail, turn, seq, questions }: Occasion): void {
+    const { inbox, briefing, history, sender, guard, hasRoutes } = this.ports;
+    const startsTurn = mail.event.type === 'turn-start';
     const { unread, fitted } = (showsItems && mail.preview) || {};
     const skipped = (unread?.skipped ?? 0) + (fitted?.leftOut ?? 0);
     const before = [
-      ...briefing.take(mail.event.type === 'turn-start', turn!),
+      ...(startsTurn ? [this.ports.timeNotice(this.ports.now())] : []),
+      ...briefing.take(startsTurn, turn!),
+      ...(startsTurn && !turn!.silent ? stillWaiting(questions(), unread) : []),
+      ...(warning ? [LOOP_WARNINGS[warning]] : []),
       ...(skipped ? [unreadNotice(skipped)] : []),
     ];
     const after = [...this.#invitations(unread?.items ?? []), ...(hasRoutes ? briefing.routing(turn!) : [])];
@@ -76,6 +101,7 @@ export class Prompting {
       parts.push(textPart(GO_ON));
     if (parts.length > 0) history.append({ role: 'user', parts, opens }, seq);
 
+    guard.shown(turn!, unread?.items.filter(({ facts }) => unread.waking.has(facts.item)) ?? [], startsTurn);
     const items = (unread ? inbox.take(unread) : []).map((facts) => ({ ...facts, revision: true as const }));
     if (items.length > 0) sender.send({ event: { type: 'admitted', items } });
   }
@@ -91,11 +117,11 @@ export class Prompting {
     const { briefing, inbox, sender } = this.ports;
     if (bounces && !bounces.some((segment) => briefing.isInOpenDraft(segment))) {
       sender.send({ event: { type: 'bounces-settled' } });
-      return void this.prepare(false);
+      return void this.prepare(undefined);
     }
     const { arrivals, preview, ...showing } = this.#peek();
     // The batches that were rendered came to nothing, and newer ones are waiting.
-    if (showing.through === 0 && inbox.record.deferred.length > 0) return void this.prepare(false);
+    if (showing.through === 0 && inbox.record.deferred.length > 0) return void this.prepare(undefined);
     const reached = this.ports.spending.reached(showing.people);
     if (reached) return { event: { type: 'limit-reached', ...reached } };
     const unroutable = conversations.flatMap((conversation) => {
@@ -110,19 +136,20 @@ export class Prompting {
     };
   }
 
-  #boundary(): Mail {
+  #boundary(rounds: number): Mail {
     const reached = this.ports.spending.reached();
     if (reached) return { event: { type: 'limit-reached', ...reached } };
     const { preview, ...showing } = this.#peek();
-    return { event: { type: 'boundary', ...showing }, preview };
+    const repeats = rounds > 2 ? repeatsOf(this.ports.history.messages, rounds, this.ports.toolExists) : 0;
+    return { event: { type: 'boundary', repeats: repeats > 1 ? repeats : undefined, ...showing }, preview };
   }
 
   #peek() {
     const { inbox, history, size } = this.ports;
-    const unread = inbox.peek();
-    const fitted = fitItems(unread.items, size.budget);
+    const unread = inbox.peek(roomForItems(size.budget));
+    const fitted = fitItems(unread.items, size.budget, this.ports.now());
     const arrivals = arrivalsOf(unread);
-    const waking = new Set(inbox.record.waking);
+    const { waking, left } = unread;
     const people = union(
       unread.items.flatMap(({ facts: { person, addressed, item } }) =>
         addressed || waking.has(item) ? (person ?? []) : [],
@@ -133,8 +160,8 @@ export class Prompting {
       preview: { unread, fitted },
       arrivals,
       through: unread.through,
-      asked: arrivals.some(({ addressed }) => addressed),
-      overBudget: size.tokens + fitted.tokens + NOTICE_TOKENS > size.budget && size.oldRounds() !== undefined,
+      left: left.length > 0 ? left : undefined,
+      overBudget: size.wouldOverflow(fitted.tokens + NOTICE_TOKENS) && size.oldRounds() !== undefined,
       afterResults: history.endsWithResults || undefined,
       only: unread.skipped + fitted.leftOut > 0 ? fitted.parts.map(({ item }) => item) : undefined,
     };
@@ -146,4 +173,10 @@ export class Prompting {
       .filter((place, index) => closed.findIndex((other) => sameChannel(other, place)) === index)
       .map((place) => closedNotice(place, this.ports.canOpenChannels()));
   }
+}
+
+/** Those who were shown to the model in an earlier turn, and are not shown again now. */
+function stillWaiting(questions: StoredQuestion[], unread: Unread | undefined): string[] {
+  const earlier = questions.filter(({ state, read }) => state === 'read' && !unread?.waking.has(read.at(-1)!.item));
+  return earlier.length > 0 ? [waitingNotice(earlier)] : [];
 }

@@ -1,3 +1,5 @@
+import type { AgentConfig } from '../../protocol/config.ts';
+import { BRAKED, type SendGuard } from './send-guard.ts';
 import { classifyReceipt } from '../../machines/rules/classify-receipt.ts';
 import { openedNotice } from '../../prompt/notices.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
@@ -19,6 +21,8 @@ interface Ports {
   servers: ServerSet;
   targets: Pick<TargetResolver, 'unroutable'>;
   segments: Pick<Segments, 'get'>;
+  apologies: AgentConfig['apologies'];
+  guard: Pick<SendGuard, 'isBraked'>;
   drafts: Pick<Drafts, 'get' | 'doubted'>;
   /** Reaches the agent also if it has left memory meanwhile. */
   lateReceipt(job: Job, outcome: Outcome): void;
@@ -40,10 +44,11 @@ export class Publisher {
 
   /** The attempt is on disk. Everything is checked again here, since the registry may have changed since the decision. */
   async attempt(job: Job): Promise<void> {
-    const { agent, servers, segments, exit } = this.ports;
+    const { agent, servers, segments, apologies, exit } = this.ports;
     const { place } = job;
     const { channelId } = place;
-    const text = segments.get(job.segment);
+    if (job.line && !apologies) return this.#fail(job, 'apologies have been turned off');
+    const text = job.line && apologies ? apologies[job.line] : segments.get(job.segment);
     // A stop has run out of time, and has settled it.
     if (text === undefined) return;
 
@@ -56,7 +61,8 @@ export class Publisher {
 
     const params = channels.publishParams(place, agent.conversationId, text);
     const { threadId } = params;
-    const late = (answer: Answer) => this.ports.lateReceipt(job, outcomeOf(answer, threadId, connector));
+    const late = (answer: Answer) =>
+      job.line ? undefined : this.ports.lateReceipt(job, outcomeOf(answer, threadId, connector));
     const answer = await connector.request('channels/publish', params, { late });
     if (exit.isGone) return late(answer);
 
@@ -103,7 +109,7 @@ export class Publisher {
     for (const cancel of this.#waits.values()) cancel();
   }
 
-  #objection({ source, place, carries }: Job, text: string): string | undefined {
+  #objection({ source, place, carries, turnId }: Job, text: string): string | undefined {
     const { agent, drafts, targets } = this.ports;
     // A late receipt can come while the attempt is being written.
     const carried = carries?.draftId ? drafts.get(carries.draftId) : undefined;
@@ -111,6 +117,7 @@ export class Publisher {
     const doubted = source === 'tool' && drafts.doubted(agent.id, place, text);
     if (doubted)
       return `the same text may have been posted there already, as draft ${doubted}. Resend that with confirmDuplicate, or dismiss it`;
+    if (this.ports.guard.isBraked(place, turnId)) return BRAKED;
     const unroutable = targets.unroutable(place);
     return unroutable && UNROUTABLE[unroutable];
   }

@@ -1,3 +1,4 @@
+import { REPEATED, type SendGuard } from './send-guard.ts';
 import { flawOf } from '../../machines/live-drafts.ts';
 import { bounceNotice, describePost, failureNotice } from '../../prompt/notices.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
@@ -20,6 +21,7 @@ interface Ports {
   briefing: Briefing;
   history: Pick<History, 'noteSend'>;
   askers: Pick<Askers, 'hear' | 'drafted'>;
+  guard: Pick<SendGuard, 'isNew' | 'failed'>;
   draftOf(id: string): Draft | undefined;
   relabel(place: Conversation): Conversation;
   nextId: () => string;
@@ -38,6 +40,8 @@ export class Speech {
     const { sender, exit, nextId } = this.ports;
     const { place } = job;
     if (exit.isGone) return Promise.resolve({ outcome: 'failed', detail: 'the host is stopping', place });
+    if (job.source === 'tool' && job.turnId !== null && !this.ports.guard.isNew(place, text))
+      return Promise.resolve({ outcome: 'failed', detail: REPEATED, place });
     const { texts, newSegment } = newSegments(nextId);
     const segment = newSegment(text);
     return new Promise((resolve) => {
@@ -53,6 +57,7 @@ export class Speech {
   decided({ segment, fate, via, draftId, carries }: EffectOf<'fate'>, { seq }: Occasion): void {
     const { segments, briefing, history, askers, exit } = this.ports;
     const text = segments.get(segment)!;
+    if (fate.kind === 'post') this.ports.guard.isNew(fate.place, text);
     if (fate.kind === 'post') history.noteSend(segment, describePost(text, fate.place), seq);
     if (fate.kind === 'post' && fate.place.kind !== 'surface') return briefing.note({ segment, fate });
 
@@ -76,6 +81,14 @@ export class Speech {
     const { segments, briefing, exit } = this.ports;
     const { segment, source, streamId } = job;
     const place = this.ports.relabel(job.place);
+    if (job.line) {
+      const { serverId, channelId, threadId } = place;
+      if (report.outcome !== 'failed')
+        exit.trace({ type: 'question:apologised', line: job.line, serverId, channelId, threadId });
+      return;
+    }
+    // One in doubt has a draft, whose own check says what to do about it.
+    if (report.outcome !== 'delivered') this.ports.guard.failed(place, segments.get(segment) ?? '');
     if (report.outcome !== 'failed')
       this.ports.posted(place, report.outcome === 'delivered' ? report.messageId : null, segments.get(segment) ?? '');
     // A stream still needs the text, for its chunk and its complete.

@@ -52,7 +52,9 @@ export async function runOnce(ports: Ports, name: string, prompt: string, signal
   let cancel: Cancel;
   const watch = () => {
     // A model that is still writing is active, and one that falls silent fails by itself.
-    const idleAt = (agent.charts.phase === 'inferring' ? clock.now() : agent.activeAt) + RUN_IDLE_MS;
+    const idleAt =
+      (agent.charts.phase === 'inferring' || agent.charts.state === 'starting' ? clock.now() : agent.activeAt) +
+      RUN_IDLE_MS;
     if (clock.now() >= idleAt) abort();
     else cancel = clock.at(idleAt, watch);
   };

@@ -1,5 +1,9 @@
+import { describeWaiting } from '../../journal/story/describe-waiting.ts';
+import { LEAST_HISTORY_SHARE } from '../agent/context-size.ts';
+import { textTokens } from '../../prompt/budget.ts';
+import { familyOf } from '../../protocol/agent-id.ts';
 import { listPlaces, placeOf } from '../../machines/rules/targets.ts';
-import type { Finding } from '../../protocol/operator.ts';
+import type { Finding, Waiting } from '../../protocol/operator.ts';
 import type { Definition } from '../agent/definition.ts';
 import type { Server } from '../servers/server.ts';
 
@@ -54,6 +58,13 @@ function ofAgent(definition: Definition): Finding[] {
       problem: `agents.${name}.allowedTools names "${tool}", which is no tool. A server's is written server--tool.`,
     });
   }
+  const fixed = toolbox.tokens + textTokens(definition.system(settings.forks ? 'fork' : 'main'));
+  if (fixed > settings.contextBudgetTokens * (1 - LEAST_HISTORY_SHARE)) {
+    findings.push({
+      problem: `The tools and system prompt of ${name} take about ${fixed} of its ${settings.contextBudgetTokens} tokens, so its requests pass the budget.`,
+      fix: `In agents.${name}: a larger "contextBudgetTokens", or fewer tools in "allowedTools"`,
+    });
+  }
   const catchAll = settings.wake.findIndex(({ match }) => Object.keys(match).length === 0);
   if (catchAll >= 0 && settings.wake.slice(0, catchAll + 1).every(({ behavior }) => behavior === 'store')) {
     findings.push({
@@ -74,3 +85,21 @@ export const findingsOf = (servers: Server[], definitions: Definition[]): Findin
   ),
   ...definitions.flatMap(ofAgent),
 ];
+
+const LONG_WAIT_MS = 120_000;
+
+/** One for each agent and cause, for those who have waited long or have been given up. */
+export function waitingFindings(waiting: Waiting[], now: number): Finding[] {
+  const groups = new Map<string, Waiting[]>();
+  for (const each of waiting) {
+    const { agent, cause, since } = each;
+    const isTrouble =
+      cause === 'given-up' || cause === 'provider' || (cause !== 'answering' && now - since > LONG_WAIT_MS);
+    const key = `${familyOf(agent)}/${cause}`;
+    if (isTrouble) (groups.get(key) ?? groups.set(key, []).get(key)!).push(each);
+  }
+  return Array.from(groups.values(), ([oldest, ...others]) => ({
+    problem: `${describeWaiting(oldest!)}${others.length > 0 ? `, and ${others.length} more like it` : ''}.`,
+    fix: `Once the cause is gone: sayso ${oldest!.cause === 'paused' ? 'resume' : 'nudge'} ${JSON.stringify(familyOf(oldest!.agent))}`,
+  }));
+}

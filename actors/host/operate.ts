@@ -1,10 +1,11 @@
+import { listWaiting } from './list-waiting.ts';
 import { Spending } from '../agent/spending.ts';
 import { operateAccess } from './operate-access.ts';
 import { resolveAgent } from './resolve-agent.ts';
 import type { Resolved } from '../../machines/rules/targets.ts';
 import { inline } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
-import type { AgentStatus, Draft, Operator } from '../../protocol/operator.ts';
+import type { AgentStatus, Draft, Operator, Waiting } from '../../protocol/operator.ts';
 import { within, type Clock } from '../../adapters/clock.ts';
 import { draftState } from '../../prompt/notices.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
@@ -15,7 +16,7 @@ import { Drafts } from '../../store/tables/drafts.ts';
 import { Journal } from '../../store/tables/journal.ts';
 import type { Agent } from '../agent/agent.ts';
 import type { Server } from '../servers/server.ts';
-import { findingsOf } from './findings.ts';
+import { findingsOf, waitingFindings } from './findings.ts';
 import type { Registry } from './registry.ts';
 
 interface Ports {
@@ -78,6 +79,10 @@ export function operate(ready: () => Ports): Operator {
     return agent;
   };
 
+  /** Those of a configured agent and its forks that have such a question. */
+  const askedOf = async ({ id, kind }: Agent, picks: (waiting: Waiting) => boolean): Promise<string[]> =>
+    kind === 'main' ? [...new Set((await listWaiting(ready(), id)).filter(picks).map(({ agent }) => agent))] : [];
+
   const getDraft = async (id: string): Promise<Draft> => {
     const drafts = draftTable();
     const draft = drafts.get(id);
@@ -120,9 +125,11 @@ export function operate(ready: () => Ports): Operator {
         openDrafts: draftTable().countOpen(status.name),
         ...(agents.definitions.has(status.name) && { usage: new Spending(store, clock, status.name, {}).usage }),
       }));
-      await store.committed();
+      const open = await listWaiting({ store, agents });
       return {
         running: attended,
+        waiting: open.filter(({ cause }) => cause !== 'given-up'),
+        givenUp: open.filter(({ cause }) => cause === 'given-up'),
         agents: all,
         servers: Array.from(servers.values(), (server) => server.status()),
         strangers: [...servers.values()].flatMap(({ access }) => access.strangers),
@@ -179,7 +186,11 @@ export function operate(ready: () => Ports): Operator {
 
     async nudge(name) {
       await ready().agents.revive(idOf(name));
-      find(name).send({ type: 'nudge' });
+      const named = find(name);
+      const asked = await askedOf(named, ({ cause }) => !['answering', 'posting', 'queued'].includes(cause));
+      for (const { lane } of named.definition.queues) lane.unpark();
+      // Where forks do the talking, a turn of the agent itself would have nothing to answer.
+      for (const id of asked.length > 0 ? asked : [named.id]) ready().agents.find(id)?.send({ type: 'nudge' });
       await ready().store.committed();
     },
 
@@ -198,9 +209,12 @@ export function operate(ready: () => Ports): Operator {
     resume: (name) => setPaused(name, false),
 
     async unstick(name) {
-      const agent = find(name);
-      if (agent.charts.turn) throw new Refused(`${name} is in a turn. Abort it first, or wait for its end.`);
-      agent.send({ type: 'unstick' });
+      const named = find(name);
+      const stuck = named.definition.settings.forks ? await askedOf(named, ({ cause }) => cause === 'given-up') : [];
+      const agents = (stuck.length > 0 ? stuck : [named.id]).map(find);
+      if (agents.some(({ charts }) => charts.turn))
+        throw new Refused(`${name} is in a turn. Abort it first, or wait for its end.`);
+      for (const agent of agents) agent.send({ type: 'unstick' });
       await ready().store.committed();
     },
 
@@ -221,6 +235,7 @@ export function operate(ready: () => Ports): Operator {
       await dial(clock, [...servers.values()]);
       return [
         ...supervisor.setAside.map((agent) => supervisor.finding(agent)),
+        ...waitingFindings(await listWaiting(ready()), clock.now()),
         ...findingsOf([...servers.values()], [...definitions.values()]),
       ];
     },

@@ -1,3 +1,4 @@
+import { TurnQueues } from '../agent/turn-queue.ts';
 import { after, monotonic, type Cancel } from '../../adapters/clock.ts';
 import { familyOf, forkName } from '../../protocol/agent-id.ts';
 import { inline, type Conversation } from '../../protocol/conversation.ts';
@@ -27,6 +28,7 @@ const MAX_IDLE = 500;
 export class Registry implements Recipients {
   readonly definitions = new Map<string, Definition>();
   readonly supervisor = new Supervisor();
+  readonly queues: TurnQueues;
   /** Whether an agent that was in memory was cut off by a crash, and not by a failed write. */
   crashed = true;
 
@@ -34,6 +36,8 @@ export class Registry implements Recipients {
   readonly #loaded = new Map<string, Agent>();
   /** When to load an agent that has left memory with a timer set. */
   readonly #alarms = new Map<string, Cancel>();
+  /** Those that left memory while in line for their model, and so have nothing to recover. */
+  readonly #queueing = new Set<string>();
   readonly #forgetting = new Map<string, Promise<void>>();
   /** Agents that have had a fault. What comes for one waits in the store until it has been restarted. */
   readonly #down = new Set<string>();
@@ -48,6 +52,7 @@ export class Registry implements Recipients {
     private readonly unloadAfterMs: number,
   ) {
     this.#ports = { ...ports, fault: ({ id }, error) => this.#fault(id, error) };
+    this.queues = new TurnQueues(monotonic(ports.clock), (id) => this.find(id)?.startTurn() ?? false);
   }
 
   get loaded(): Agent[] {
@@ -173,13 +178,16 @@ export class Registry implements Recipients {
     const at = agent.hasWork ? 0 : agent.kind === 'ephemeral' ? null : agent.charts.deadline;
     this.#loaded.delete(id);
     this.#ports.store.put(due.key(id), at === null ? undefined : { at, inMemory: false });
-    if (at && !this.#closed) this.#setAlarm(id, at);
+    if (agent.onlyQueues) this.#queueing.add(id);
+    const alarm = agent.onlyQueues ? agent.charts.deadline : at;
+    if (alarm && !this.#closed) this.#setAlarm(id, alarm);
     return agent.dispose();
   }
 
   /** From now on no agent is loaded. */
   close(): void {
     this.#closed = true;
+    this.queues.close();
     this.#cancelTimers();
   }
 
@@ -187,6 +195,7 @@ export class Registry implements Recipients {
   async drop(): Promise<void> {
     const agents = this.loaded;
     this.#loaded.clear();
+    this.#queueing.clear();
     for (const id of this.#down) if (!this.supervisor.isSetAside(id)) this.#down.delete(id);
     this.#cancelTimers();
     await Promise.all(agents.map((agent) => agent.dispose()));
@@ -206,7 +215,7 @@ export class Registry implements Recipients {
     this.#clearAlarm(id);
     store.put(due.key(id), { at: 0, inMemory: true });
     this.#scheduleSweep();
-    agent.resume(crashed, () => {
+    agent.resume(crashed, this.#queueing.delete(id), () => {
       // The caller of an ephemeral run is gone.
       if (agent.kind === 'ephemeral' && agent.hasWork)
         for (const type of ['pause', 'abort'] as const) agent.send({ type });

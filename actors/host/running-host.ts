@@ -130,7 +130,7 @@ export class RunningHost {
   }
 
   #define(name: string, settings: AgentSettings): Definition {
-    const definition = new Definition(name, settings, this.servers, this.clock);
+    const definition = new Definition(name, settings, this.servers, this.clock, this.agents.queues);
     this.agents.definitions.set(name, definition);
     return definition;
   }

@@ -51,6 +51,7 @@ const STATUS_OF_TYPE = new Map<unknown, number>([
   ['permission_error', 403],
   ['not_found_error', 404],
   ['request_too_large', 413],
+  ['rate_limit_error', 429],
   ['AI_UnsupportedFunctionalityError', 400],
   ['AI_InvalidPromptError', 400],
 ]);
@@ -71,7 +72,8 @@ export function classifyError(error: unknown, now: number, secrets: readonly str
   const line = said.replace(/[\s\p{Cc}]+/gu, ' ').slice(0, DETAIL_LENGTH);
   const detail = httpStatus ? `HTTP ${httpStatus}: ${line}${hint(httpStatus, line)}` : line;
   const retryAfterMs = kind === 'transient' ? retryAfter(outer.responseHeaders, now) : undefined;
-  return retryAfterMs === undefined ? { kind, detail } : { kind, detail, retryAfterMs };
+  const busy = kind === 'transient' && status === 429;
+  return { kind, detail, ...(retryAfterMs !== undefined && { retryAfterMs }), ...(busy && { busy }) };
 }
 
 const textIn = (value: unknown) => (typeof value === 'string' ? value : '');

@@ -12,7 +12,7 @@ interface Control {
 
 const CONTROLS: Record<string, Control> = {
   nudge: {
-    description: 'wake an agent now, even from a sleep or a cool-down',
+    description: 'wake an agent now, and try again for all who wait for it or its forks',
     apply: (operator, agent) => operator.nudge(agent).then(() => `Nudged ${agent}.`),
   },
   abort: {

@@ -7,7 +7,7 @@ export function register(program: Command): void {
   program
     .command('status')
     .summary('show what each agent and server is doing')
-    .description("Shows each agent's state, route, waiting wakes, drafts and token use, and each server's state.")
+    .description("Shows each agent's state, wakes, drafts and token use, each server's state, and who is waiting.")
     .addOption(configOption())
     .option('--json', 'print JSON')
     .addHelpText('after', examples('sayso status', 'sayso status --json | jq .running'))

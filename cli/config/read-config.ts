@@ -45,6 +45,8 @@ export async function readStoreConfig(file: string, env = process.env): Promise<
         connect: () => Promise.reject(configError([gap])),
       };
     }
+    if (section === 'agents' && key === 'fallbackModels')
+      (config.agents as Record<string, Fields>)[name!]!.fallbackModels = [];
     if (section === 'agents' && key === 'model') {
       (config.agents as Record<string, Fields>)[name!]!.model = {
         provider: 'anthropic',

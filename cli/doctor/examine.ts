@@ -38,10 +38,14 @@ export async function examine(file: string): Promise<Report> {
   return report;
 }
 
-function checkModel(name: string, { model }: AgentConfig, { passed, problems }: Report): void {
-  const findings = modelFindings(model);
-  for (const { problem, fix } of findings) problems.push({ problem: `agents.${name}.model: ${problem}`, fix });
-  if (findings.length === 0) passed.push(`Model of ${name}: ${model.provider} ${model.id} (not called)`);
+function checkModel(name: string, { model, fallbackModels }: AgentConfig, { passed, problems }: Report): void {
+  for (const [index, each] of [model, ...fallbackModels].entries()) {
+    const key = index === 0 ? 'model' : `fallbackModels[${index - 1}]`;
+    const findings = modelFindings(each);
+    for (const { problem, fix } of findings) problems.push({ problem: `agents.${name}.${key}: ${problem}`, fix });
+    if (findings.length === 0)
+      passed.push(`${index === 0 ? 'Model' : 'Fallback model'} of ${name}: ${each.provider} ${each.id} (not called)`);
+  }
 }
 
 /** Runs a script just as the agent would. */

@@ -17,6 +17,18 @@ export const GATED: Record<GateDecision, string> = {
   braked: 'stored by the loop brake',
 };
 
+export const QUESTION_STATES: Record<EffectOf<'question'>['state'], string> = {
+  unread: 'waits to be read',
+  read: 'is being answered',
+  posting: 'waits for the receipts of its turn',
+  followingUp: 'waits for another turn',
+  retrying: 'waits for its failed turn to be tried again',
+  awaitingServer: 'waits for its server to come back',
+  answered: 'was answered',
+  declined: 'was declined: the model chose silence, the message was retracted, or the turn was aborted',
+  givenUp: 'was given up (`sayso nudge` tries again)',
+};
+
 const CALL_ENDINGS: Record<EffectOf<'call-ended'>['outcome'], string> = {
   ok: 'is finished',
   failed: 'is finished, with an error',
@@ -64,12 +76,14 @@ export function describeEffect(effect: Effect): string {
       return `In ${effect.segment}, {{unsent}} stands for draft ${effect.draftId}`;
     case 'draft':
       return `${effect.reason ? 'The new draft' : 'Draft'} ${effect.id} is ${effect.state}`;
+    case 'question':
+      return `The question in ${describeConversation(effect.conversation)} ${QUESTION_STATES[effect.state]}`;
     case 'objection':
       return `Refuse it: ${inline(effect.detail, 300)}`;
     case 'fate':
       return `${effect.announcement ? 'Announcement' : 'Segment'} ${effect.segment} is ${describeFate(effect.fate)}`;
     case 'publish':
-      return `Publish ${effect.job.segment} to ${describeConversation(effect.job.place)}`;
+      return `Publish ${effect.job.line ? 'an apology' : effect.job.segment} to ${describeConversation(effect.job.place)}`;
     case 'open-channel':
       return `Open ${describeConversation(effect.job.place)}`;
     case 'await-server':

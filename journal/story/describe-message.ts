@@ -1,6 +1,6 @@
 import { describeConversation, inline } from '../../protocol/conversation.ts';
 import type { GateVerdict } from '../../protocol/events.ts';
-import { GATED } from './describe-effect.ts';
+import { GATED, QUESTION_STATES } from './describe-effect.ts';
 import { RESULTS } from './describe-event.ts';
 import type { MessageStory } from './message.ts';
 import { describeCauses, describeTime, plural } from './phrases.ts';
@@ -14,6 +14,7 @@ const DEFAULT_RULES: Record<Exclude<GateVerdict['rule'], number>, string> = {
   addressed: 'the default for a message that addresses the agent',
   unscoped: 'the default for an event that names no conversation',
   ambient: 'the default for a message that does not address the agent (no "wake" rule matched)',
+  brake: 'the loop brake',
   'fork-home': 'the rule that its conversation belongs to a fork',
 };
 
@@ -56,6 +57,7 @@ function reading(story: MessageStory): string {
     const parked = PARKED[arrived.agentState];
     return `${when}${reading.midTurn ? ', in mid-turn' : ''}${parked ? `; the agent was ${parked} when it came` : ''}`;
   }
+  if (reading.state === 'left') return `left for a later request, ${when}: more was unread than one shows`;
   if (reading.state === 'counted') return `only counted, ${when}: more was unread than a request shows`;
   return `never: it was withdrawn (replaced or retracted) while unread, ${when}`;
 }
@@ -100,10 +102,18 @@ function turn(story: TurnStory, drafts: Drafts, isSequel: boolean): string[] {
   ];
 }
 
-function aftermath({ turns, more }: MessageStory): string[] {
-  if (more) return ['', 'Later turns carried it on further.'];
+function aftermath({ turns, more, question }: MessageStory): string[] {
+  const later = more ? ['', 'Later turns carried it on further.'] : [];
+  if (question) {
+    const detail = question.state === 'answered' ? undefined : (question.limit ?? question.detail);
+    return [
+      ...later,
+      '',
+      `The question ${QUESTION_STATES[question.state]}${detail ? `. Last held up by: ${inline(detail, 300).replace(/\.$/, '')}` : ''}.`,
+    ];
+  }
   const kind = turns.at(-1)?.ended?.ending.kind;
-  if (kind !== 'failed' && kind !== 'refused') return [];
+  if (more || (kind !== 'failed' && kind !== 'refused')) return later;
   return ['', "No turn has carried it on yet. The agent's next one will, and `sayso nudge` starts one."];
 }
 

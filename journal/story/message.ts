@@ -1,4 +1,4 @@
-import type { GateDecision } from '../../protocol/effects.ts';
+import type { EffectOf, GateDecision } from '../../protocol/effects.ts';
 import type { ItemFacts } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { Draft } from '../../protocol/operator.ts';
@@ -17,12 +17,14 @@ export interface MessageStory {
   decision: GateDecision;
   reading:
     | (Moment & { state: 'shown'; midTurn: boolean })
-    | (Moment & { state: 'withdrawn' | 'counted' })
+    | (Moment & { state: 'withdrawn' | 'counted' | 'left' })
     | { state: 'unread'; agentState: string; until?: number; running?: boolean };
   /** The turn that was shown it, and then those that carried that one on. */
   turns: TurnStory[];
   /** Still more turns carried it on. */
   more: boolean;
+  /** Whether its sender was answered, or still waits. Only a person's addressed message is a question. */
+  question?: Pick<EffectOf<'question'>, 'state' | 'limit' | 'detail'>;
   /** The turns' drafts as they are now. Only a store knows that: a file does not. */
   drafts?: Draft[];
 }

@@ -18,7 +18,7 @@ export interface CallStory {
   isSend: boolean;
   /** The `callId` of the script that made it. */
   parent?: number;
-  refusal?: Call['refusal'] | 'prose-gone';
+  refusal?: Call['refusal'] | 'prose-gone' | 'last-round';
   /** The start of its arguments. */
   input?: string;
   called: Moment;

@@ -2,7 +2,7 @@ import { setup } from 'xstate';
 import { actionsFor, type Outbox } from '../chart.ts';
 import { report } from '../delivery.ts';
 import type { Agent, AgentChartEvent, On } from './context.ts';
-import { afterTurn, awaitServer, dropBounceWake, followScript, serverIsBack, wakeByHand } from './continuations.ts';
+import { afterTurn, carryOn, dropBounceWake, followScript, serverIsBack, wakeByHand } from './continuations.ts';
 import { admit, askForTurn, isDue, markDue, putOff, takeWakes } from './wakes.ts';
 
 const act = actionsFor<Agent, AgentChartEvent>();
@@ -46,7 +46,7 @@ export const agentChart = setup({
     pause: { actions: act(() => ({ set: { paused: true } })) },
     resume: { actions: act(() => ({ set: { paused: false } })) },
     'bounces-settled': { actions: act(dropBounceWake) },
-    'speech-stranded': { actions: act(awaitServer) },
+    'carry-on': { actions: act(carryOn) },
     'server-back': { actions: act(serverIsBack) },
     'script-started': { actions: act(followScript) },
     'script-woke': { actions: act(followScript) },

@@ -1,7 +1,7 @@
 import type { EventOf } from '../../protocol/events.ts';
 import type { AgentData, ChartSettings } from '../../protocol/snapshot.ts';
 import type { Change } from '../chart.ts';
-import type { Settled, TurnOutcome } from '../signals.ts';
+import type { Signal, TurnOutcome } from '../signals.ts';
 
 export type Agent = AgentData & { settings: ChartSettings };
 
@@ -11,7 +11,7 @@ export type AgentChartEvent =
   | (EventOf<'admitted' | 'turn-start' | 'deadline'> & { at: number })
   | { type: 'items-shown' }
   | ({ type: 'turn-over'; at: number } & TurnOutcome)
-  | ({ type: 'speech-stranded' } & Pick<Settled, 'job'>);
+  | ({ type: 'carry-on' } & Omit<Extract<Signal, { signal: 'carry-on' }>, 'signal'>);
 
 export type On<Type extends AgentChartEvent['type']> = Extract<AgentChartEvent, { type: Type }>;
 export type AgentChange = Change<Agent, AgentChartEvent>;

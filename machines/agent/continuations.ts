@@ -1,13 +1,15 @@
 /** The wakes that carry on an earlier turn, and the bounds that keep them from going round for ever. */
+import { jittered } from '../rules/jitter.ts';
 import { union } from '../../protocol/person.ts';
 import { sameConversation } from '../../protocol/conversation.ts';
-import type { AgentData, Continuation } from '../../protocol/snapshot.ts';
+import type { AgentData, Candidate, Continuation, Question } from '../../protocol/snapshot.ts';
 
 import type { Agent, AgentChange, On } from './context.ts';
 
 const MAX_BOUNCE_WAKES = 2;
 const MAX_AGAINS = 8;
-const REARM_MINUTES = [2, 8, 32];
+const REARM_MINUTES = [2, 8, 10];
+const DAY_MS = 86_400_000;
 
 type Scripts = AgentData['scripts'];
 
@@ -42,12 +44,15 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
   const kind = silent ? 'silent' : 'ordinary';
   const rearms = { ordinary: silent ? agent.rearms.ordinary : 0, silent: 0 };
 
-  if (ending.kind === 'failed' || ending.kind === 'refused') {
-    const isTransient = ending.kind === 'failed' && ending.failure.kind === 'transient';
-    const minutes = isTransient ? REARM_MINUTES[agent.rearms[kind]] : undefined;
-    if (minutes) rearms[kind] = agent.rearms[kind] + 1;
+  const failingSince = silent || agent.rearms.ordinary > 0 ? agent.failingSince : at;
 
-    const dueAt = minutes ? at + minutes * 60_000 : null;
+  if (ending.kind === 'failed' || ending.kind === 'refused') {
+    const tries = agent.rearms[kind];
+    // Another tick will come, so a silent one is not tried for a whole day.
+    const mayTry = ending.kind === 'failed' && (silent ? tries < REARM_MINUTES.length : at < failingSince + DAY_MS);
+    if (mayTry) rearms[kind] = tries + 1;
+    const minutes = REARM_MINUTES[tries] ?? REARM_MINUTES.at(-1)!;
+    const dueAt = mayTry ? at + jittered(minutes * 60_000, outcome.jitter) : null;
     if (!silent) next.push({ cause: 're-arm', inherited, dueAt });
     else if (dueAt) next.push({ cause: 're-arm', inherited, dueAt, silent });
   } else if (ending.kind !== 'aborted') {
@@ -70,11 +75,29 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
       bounceWakes,
       agains,
       rearms,
+      failingSince: rearms.ordinary > 0 ? failingSince : 0,
       lastEndedWith: inherited,
       lastPeople: people,
       ...wakeForScripts([...agent.continuations, ...next.map((wake) => ({ people, ...wake }))], scripts),
     },
+    out: silent ? [] : [{ signal: 'review', after: verdictOn(outcome, next), ...detailOf(outcome) }],
   };
+}
+
+const detailOf = ({ ending }: On<'turn-over'>) =>
+  ending.kind === 'failed'
+    ? { detail: ending.failure.detail }
+    : ending.kind === 'refused'
+      ? { detail: 'the provider refused the request' }
+      : undefined;
+
+/** What a turn's end means for the questions that it leaves open. `next` are the continuations that it has earned. */
+function verdictOn({ ending: { kind }, endedPrivately }: On<'turn-over'>, next: Continuation[]): Question['after'] {
+  if (kind === 'failed') return next[0]!.dueAt === null ? 'exhausted' : 'failed';
+  if (kind === 'aborted' || kind === 'skipped' || kind === 'asleep') return 'silence';
+  if (next.some(({ dueAt }) => dueAt === 0)) return 'continued';
+  if (kind === 'refused' || kind === 'round-limit') return 'exhausted';
+  return endedPrivately ? 'silence' : 'finished';
 }
 
 export function followScript(
@@ -93,16 +116,24 @@ export function followScript(
   return { set: wakeForScripts(continuations, next) };
 }
 
-/** Prose that failed while its server was away earns one continuation in its conversation, once the server is back. */
-export function awaitServer({ continuations }: Agent, { job: { place } }: On<'speech-stranded'>): AgentChange {
-  const wake: Continuation = {
-    cause: 'reconnect',
-    inherited: [{ conversation: place, addressed: true, messageId: null, item: 0, cause: 'inherited' }],
-    dueAt: null,
-    serverId: place.serverId,
-  };
-  const known = continuations.some((other) => other.cause === 'reconnect' && sameList(other, wake.inherited));
-  return known ? {} : { set: { continuations: [...continuations, wake] } };
+/**
+ * A conversation is owed another turn: a follow-up now, or one when its server is back. A follow-up also names what the
+ * last turn ended with, since the model may have been writing for any of those.
+ */
+export function carryOn(agent: Agent, { cause, candidate, people }: On<'carry-on'>): AgentChange {
+  const { conversation } = candidate;
+  const isHere = (other: Candidate) => sameConversation(other.conversation, conversation);
+  const same = agent.continuations.find(
+    (wake) => wake.cause === cause && (cause === 'follow-up' || wake.inherited!.some(isHere)),
+  );
+  const wake: Continuation =
+    same ??
+    (cause === 'follow-up'
+      ? { cause, inherited: agent.lastEndedWith, people: agent.lastPeople, dueAt: 0 }
+      : { cause, inherited: [], dueAt: null, serverId: conversation.serverId });
+  const inherited = wake.inherited!.some(isHere) ? wake.inherited : [...wake.inherited!, candidate];
+  const others = agent.continuations.filter((other) => other !== same);
+  return { set: { continuations: [...others, { ...wake, inherited, people: union(wake.people, people) }] } };
 }
 
 export const serverIsBack = ({ continuations }: Agent, { serverId }: On<'server-back'>): AgentChange => ({

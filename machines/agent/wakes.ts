@@ -9,9 +9,6 @@ import { newTurn } from '../turn/turn.ts';
 import type { Agent, AgentChange, On } from './context.ts';
 
 const MAX_WAITING = 200;
-const MAX_BOT_TURNS = 8;
-/** How many conversations the loop brake remembers. */
-const MAX_BOT_RUNS = 100;
 
 export const isDue = ({ dueAt }: { dueAt: number | null }): boolean => dueAt === 0;
 
@@ -31,7 +28,6 @@ function join(group: Waiting | undefined, facts: ItemFacts, at: number): Waiting
     addressed: (group?.addressed ?? 0) + Number(addressed),
     latest: conversational ? { item, messageId } : (group?.latest ?? null),
     latestAddressed: addressed ? { item, messageId } : (group?.latestAddressed ?? null),
-    onlyBots: facts.sender === 'bot' && (group?.onlyBots ?? true),
     dueAt: waits ? Math.min(at + (gate.debounceMs ?? 0), capAt) : 0,
     capAt,
   };
@@ -59,15 +55,12 @@ function bounded(waiting: Waiting[]): Waiting[] {
 
 export function admit(agent: Agent, { items, withdrawn = [], at }: On<'admitted'>): AgentChange {
   const waiting = [...agent.waiting];
-  let { fallback, botRuns, bounceWakes } = agent;
+  let { fallback, bounceWakes } = agent;
 
   const decide = (facts: ItemFacts): GateDecision => {
-    const { conversation, conversational, sender, gate } = facts;
-    const run = botRuns.find((entry) => sameConversation(entry.conversation, conversation));
+    const { conversation, conversational, gate } = facts;
     if (conversational && !facts.revision && !agent.settings.home) fallback = conversation;
-    if (run && conversational && sender === 'person') botRuns = botRuns.filter((entry) => entry !== run);
-    if (gate.behavior === 'store') return 'store';
-    if (run && sender === 'bot' && run.turns >= MAX_BOT_TURNS) return 'braked';
+    if (gate.behavior === 'store') return gate.rule === 'brake' ? 'braked' : 'store';
 
     if (conversational) bounceWakes = 0;
     const index = groupOf(waiting, facts);
@@ -82,21 +75,9 @@ export function admit(agent: Agent, { items, withdrawn = [], at }: On<'admitted'
     if (waiting[index]) waiting[index] = leave(waiting[index], facts);
   }
   return {
-    set: { waiting: bounded(waiting.filter((group) => group.items > 0)), fallback, botRuns, bounceWakes },
+    set: { waiting: bounded(waiting.filter((group) => group.items > 0)), fallback, bounceWakes },
     out: [{ type: 'gated', decisions }],
   };
-}
-
-function countBotTurn({ botRuns }: Agent, taken: Waiting[]): AgentData['botRuns'] {
-  if (!taken.every(({ onlyBots }) => onlyBots)) return botRuns;
-  const counted = taken.flatMap(({ conversation }) => {
-    const run = botRuns.find((entry) => sameConversation(entry.conversation, conversation));
-    return conversation ? [{ conversation, turns: (run?.turns ?? 0) + 1 }] : [];
-  });
-  const others = botRuns.filter(
-    (run) => !counted.some(({ conversation }) => sameConversation(conversation, run.conversation)),
-  );
-  return [...others, ...counted].slice(-MAX_BOT_RUNS);
 }
 
 /** Names each conversation that the turn could be routed to, since only the registry knows which can be posted to. */
@@ -114,7 +95,7 @@ export function askForTurn({ waiting, continuations, fallback, settings }: Agent
  * what is silent. Any turn cancels a self-wake, and any other than a silent one takes over from a failed turn.
  */
 export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
-  const { turnId, unroutable, through, asked, people, overBudget, afterResults, at } = event;
+  const { turnId, unroutable, through, left, people, overBudget, afterResults, at } = event;
   const { settings } = agent;
   const silent =
     agent.waiting.every((group) => group.tick || !isDue(group)) &&
@@ -138,6 +119,7 @@ export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
   ];
   const unsticking = causes.includes('unstick');
   const opens = causes.some((cause) => cause !== 're-arm' && cause !== 'unstick') || undefined;
+  const followsUp = causes.includes('follow-up') || causes.includes('bounce');
   const started: Effect[] = [
     { type: 'turn-started', turnId, causes },
     ...(unsticking ? [{ type: 'rewind' as const }] : []),
@@ -146,7 +128,8 @@ export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
     set: {
       waiting: agent.waiting.filter((group) => !waiting.includes(group)),
       continuations: agent.continuations.filter((wake) => !takes(wake) && wake.cause !== 'self-wake'),
-      botRuns: countBotTurn(agent, waiting),
+      // Something new has its own day of tries.
+      rearms: causes.includes('message') || causes.includes('nudge') ? { ...agent.rearms, ordinary: 0 } : agent.rearms,
       lastEndedWith: [],
       lastPeople: [],
     },
@@ -154,16 +137,20 @@ export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
       ...started,
       {
         signal: 'begin-turn',
+        reconnected: continuations.flatMap(({ cause, inherited }) =>
+          cause === 'reconnect' ? inherited![0]!.conversation : [],
+        ),
         turn: newTurn({
           id: turnId,
           at,
           silent,
+          followsUp,
           people: union(...continuations.map((wake) => wake.people)),
           unsticking,
           candidates,
           unroutable: blocked?.why ?? null,
         }),
-        boundary: { type: 'boundary', arrivals: [], through, asked, people, overBudget, afterResults, opens },
+        boundary: { type: 'boundary', arrivals: [], through, left, people, overBudget, afterResults, opens },
       },
     ],
   };

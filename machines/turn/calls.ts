@@ -36,18 +36,25 @@ export function canSilence(tool: Named, settings: ChartSettings): boolean {
   return role === 'skip_reply' || (role === 'send' && sendsSilence(settings));
 }
 
-export type Tally = Pick<TurnData, 'sends' | 'ending'> & { round: Round };
+export type Tally = Pick<TurnData, 'sends' | 'ending' | 'worked'> & { round: Round };
 
 /** Counts one call, and says whether to run it. A call counts by its name even when it is refused. */
-export function count(tally: Tally, call: Call, settings: ChartSettings, at: number): { tally: Tally; run: Signal } {
-  const { callId, seconds } = call;
+export function count(
+  tally: Tally,
+  call: Call,
+  { settings, lastRound }: Turn,
+  at: number,
+): { tally: Tally; run: Signal } {
+  const { callId, seconds, serverId } = call;
   const role = roleOf(call);
   const round = { ...tally.round };
   let { sends, ending } = tally;
 
   const tooLate = role === 'send' && round.spoke && sendsSilence(settings);
-  const refusal = call.refusal ?? (tooLate ? 'prose-gone' : undefined);
-  const send = role === 'send' && refusal !== 'not-allowed';
+  const refusal =
+    call.refusal ?? (lastRound && role !== 'skip_reply' ? 'last-round' : tooLate ? 'prose-gone' : undefined);
+  const send = role === 'send' && refusal !== 'not-allowed' && !lastRound;
+  const works = role === null && !refusal && (serverId !== undefined || call.tool !== 'drafts');
   if (send && sendsSilence(settings)) {
     sends++;
     round.sent = true;
@@ -64,9 +71,16 @@ export function count(tally: Tally, call: Call, settings: ChartSettings, at: num
     round.announcement = call.announcement ?? null;
   }
   const names = send && call.names ? { names: call.names } : undefined;
-  round.calls = [...round.calls, { callId, position: call.parent ?? callId, send, ...names }];
+  // A script that sends has told what it had found so far.
+  const earlier = round.calls.map((other) =>
+    send && other.callId === call.parent ? { ...other, works: undefined } : other,
+  );
+  round.calls = [
+    ...earlier,
+    { callId, position: call.parent ?? callId, send, serverId, ...(works && { works }), ...names },
+  ];
   return {
-    tally: { round, sends, ending },
+    tally: { round, sends, ending, worked: tally.worked && !send },
     run: { signal: 'start-call', roundId: round.id, callId, ...(refusal && { refusal }) },
   };
 }
@@ -79,19 +93,19 @@ export function engage(engaged: TurnData['engaged'], next: TurnData['engaged'][n
   return known ? engaged : [...engaged, next];
 }
 
-/** What a send leaves behind once it is over. Only a known failure takes back its silence. */
-function endSend(turn: Turn, { send, names }: Round['calls'][number], failed: boolean): Partial<Turn> {
-  if (!send) return {};
+/** What a call leaves behind once it is over. Only a known failure takes back a send's silence. */
+function endCall(turn: Turn, { send, names, serverId, works }: Round['calls'][number], failed: boolean): Partial<Turn> {
+  if (!send) return works ? { worked: true } : {};
   if (failed) return { sends: Math.max(turn.sends - 1, 0) };
   return {
-    answered: true,
+    sentTo: serverId === undefined ? turn.sentTo : [...turn.sentTo, { serverId, channelId: names?.channelId }],
     engaged: names ? engage(turn.engaged, { conversation: names, allThreads: true }) : turn.engaged,
   };
 }
 
 /** Forgets the round's calls that have no result: each may have taken effect. */
 export const abandonCalls = (turn: Turn): Turn =>
-  (turn.round?.calls ?? []).reduce((next, call) => ({ ...next, ...endSend(next, call, false) }), {
+  (turn.round?.calls ?? []).reduce((next, call) => ({ ...next, ...endCall(next, call, false) }), {
     ...turn,
     round: null,
   } as Turn);
@@ -110,5 +124,5 @@ export function recordResult(turn: Turn, { chosen, ...result }: On<'tool-result'
     };
   }
   const rest = { ...round, calls: round.calls.filter((pending) => pending !== call) };
-  return { set: { round: rest, at: result.at, ...endSend(turn, call, result.outcome === 'failed') } };
+  return { set: { round: rest, at: result.at, ...endCall(turn, call, result.outcome === 'failed') } };
 }

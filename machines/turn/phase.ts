@@ -1,3 +1,5 @@
+import type { Signal } from '../signals.ts';
+import { MAX_ROUNDS } from '../../protocol/config.ts';
 import { union } from '../../protocol/person.ts';
 import type { Ending } from '../../protocol/snapshot.ts';
 import { abandonCalls, count, recordResult } from './calls.ts';
@@ -6,7 +8,8 @@ import { act, streamIdOf, turnSetup, type On, type Turn, type TurnChange, type W
 import { closeStream, infer, noteSettled } from './streams.ts';
 import { MAX_COMPACTIONS, retryOrFail, onRoundFailed, onRoundRefused } from './trouble.ts';
 
-const MAX_ROUNDS = 100;
+const REPEATS_WARNED = 3;
+const MAX_REPEATS = 8;
 const MAX_CRASHES = 3;
 /** How long a finished turn waits for its receipts, so that a stuck server does not keep the agent from the others. */
 const SETTLE_MS = 2000;
@@ -21,7 +24,6 @@ const hasCalls = ({ context }: When) => context.round?.calls.some((call) => call
 const roundIsOver = (args: When) => !hasCalls(args) && !args.context.round?.placed.length;
 const mustAnnounce = (args: When) => roundIsOver(args) && Boolean(args.context.round?.announcement);
 const roundEndedTurn = (args: When) => roundIsOver(args) && args.context.ending !== null;
-const wasLastRound = (args: When) => roundIsOver(args) && args.context.rounds >= MAX_ROUNDS;
 const hasEnded = ({ context }: When) => context.ending !== null;
 const crashedTooOften = ({ context }: When) => context.crashes >= MAX_CRASHES;
 const wasBackingOff = ({ context }: When) => context.dueAt !== null;
@@ -30,14 +32,26 @@ const allSettled = ({ context }: When) => context.pending.length === 0;
 const endAs = (ending: Ending) => act(() => ({ set: { ending } }));
 const clearDeadline = act(() => ({ set: { dueAt: null, coolUntil: 0 } }));
 
-const show = act((turn, { through, asked, people, afterResults, opens }: On<'boundary'>) => {
+const reportSends = ({ sentTo }: Turn): Signal[] => (sentTo.length > 0 ? [{ signal: 'sent', places: sentTo }] : []);
+
+const show = act((turn, { through, left = [], people, arrivals, repeats = 0, afterResults, opens }: On<'boundary'>) => {
   const shows = !turn.silent && through > 0;
-  const stale = turn.pending.map((entry) => ({ ...entry, fresh: false }));
-  const guardable = turn.settings.toolResultGuard && afterResults === true;
-  const always = { guardable, people: shows ? union(turn.people, people) : turn.people };
+  const lastRound = turn.lastRound || repeats >= MAX_REPEATS || turn.rounds >= (turn.settings.maxRounds ?? MAX_ROUNDS);
+  const warning = lastRound ? 'last-round' : repeats === REPEATS_WARNED ? 'repeating' : undefined;
+  const isAsked = shows && arrivals.some(({ addressed }) => addressed);
   return {
-    set: shows && asked ? { asked, answered: false, pending: stale, ...always } : always,
-    out: [{ type: 'show', items: !turn.silent, opens }, ...(shows ? [{ signal: 'items-shown' as const }] : [])],
+    set: {
+      lastRound,
+      guardable: turn.settings.toolResultGuard && afterResults === true,
+      people: shows ? union(turn.people, people) : turn.people,
+      sentTo: [],
+      ...(isAsked && { followsUp: false, lastProse: null }),
+    },
+    out: [
+      { type: 'show', items: !turn.silent, opens, warning },
+      ...reportSends(turn),
+      ...(shows ? [{ signal: 'items-shown' as const, through, left }] : []),
+    ],
   };
 });
 
@@ -59,8 +73,9 @@ const withholdWrapper = act((_, { parts, at }: On<'round-ended'>) => ({
   ],
 }));
 
-const countInnerCall = act(({ round, sends, ending, settings }, { call, at }: On<'tool-called'>) => {
-  const { tally, run } = count({ round: round!, sends, ending }, call, settings, at);
+const countInnerCall = act((turn, { call, at }: On<'tool-called'>) => {
+  const { round, sends, ending, worked } = turn;
+  const { tally, run } = count({ round: round!, sends, ending, worked }, call, turn, at);
   return { set: tally, out: [run] };
 });
 
@@ -103,17 +118,31 @@ function settle(turn: Turn): TurnChange {
 }
 
 function finish(turn: Turn): TurnChange {
-  const { silent, candidates, people, bounces, delivered, coolUntil } = turn;
+  const { silent, candidates, people, bounces, delivered, coolUntil, jitter, lastProse } = turn;
   const ending = turn.ending!;
-  const answered = turn.answered || turn.pending.some(({ fresh }) => fresh);
-  const followUp = turn.asked && turn.stranded && !answered;
+  const followUp =
+    lastProse === 'lost' && ending.kind === 'finished' && !turn.followsUp && !turn.again && bounces.length === 0;
+  const endedPrivately = lastProse === 'private';
   const again = turn.again && !silent;
   return {
     out: [
+      ...reportSends(turn),
       { type: 'turn-ended', turnId: turn.id, streamId: streamIdOf(turn), ending },
       {
         signal: 'turn-over',
-        outcome: { ending, silent, endedWith: candidates, people, bounces, again, followUp, delivered, coolUntil },
+        outcome: {
+          ending,
+          silent,
+          endedWith: candidates,
+          people,
+          bounces,
+          again,
+          followUp,
+          endedPrivately,
+          delivered,
+          coolUntil,
+          jitter,
+        },
       },
     ],
   };
@@ -169,7 +198,6 @@ export const phase = turnSetup.createStateConfig({
       always: [
         { guard: mustAnnounce, target: 'routing', actions: announceSleep },
         { guard: roundEndedTurn, target: 'settling', actions: closeRound },
-        { guard: wasLastRound, target: 'settling', actions: [closeRound, endAs({ kind: 'round-limit' })] },
         { guard: roundIsOver, target: 'preparing', actions: closeRound },
       ],
       on: {
@@ -178,7 +206,10 @@ export const phase = turnSetup.createStateConfig({
       },
     },
     compacting: {
-      entry: [act((turn) => closeStream(turn, 'completed')), act(() => ({ out: [{ type: 'compact' }] }))],
+      entry: [
+        act((turn) => closeStream(turn, 'completed')),
+        act(({ model }) => ({ out: [{ type: 'compact', model: model || undefined }] })),
+      ],
       on: {
         compacted: {
           target: 'preparing',
@@ -200,7 +231,6 @@ export const phase = turnSetup.createStateConfig({
     resuming: {
       always: [
         { guard: hasEnded, target: 'settling' },
-        { guard: wasLastRound, target: 'settling', actions: endAs({ kind: 'round-limit' }) },
         { guard: crashedTooOften, target: 'settling', actions: endAs(CRASH_LOOP) },
         { guard: wasBackingOff, target: 'retrying' },
         { target: 'preparing' },

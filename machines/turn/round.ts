@@ -23,7 +23,7 @@ const newRound = (id: number): Round => ({
 export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended' | 'tool-calls'>): TurnChange {
   const { settings } = turn;
 
-  let tally: Tally = { round: newRound(roundId), sends: turn.sends, ending: null };
+  let tally: Tally = { round: newRound(roundId), sends: turn.sends, ending: null, worked: turn.worked };
   const calls: Signal[] = [];
   const raise: TurnEvent[] = [];
   const scripts: number[] = [];
@@ -33,7 +33,7 @@ export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended' 
 
   for (const part of parts) {
     if (part.type === 'call') {
-      const counted = count(tally, part.call, settings, at);
+      const counted = count(tally, part.call, turn, at);
       tally = counted.tally;
       calls.push(counted.run);
       if (part.call.script) scripts.push(part.call.callId);
@@ -51,7 +51,15 @@ export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended' 
   raise.push(mightBeSilenced && hasProse && !muted ? { type: 'gate', scripts } : { type: 'release' });
   const round = { ...tally.round, callsBeforeEnvelope };
   return {
-    set: { round, sends: tally.sends, ending: tally.ending, at, rounds: turn.rounds + 1, tried: BLANK_TURN.tried },
+    set: {
+      round,
+      sends: tally.sends,
+      worked: tally.worked,
+      ending: tally.ending ?? (turn.lastRound ? { kind: 'round-limit' } : null),
+      at,
+      rounds: turn.rounds + 1,
+      tried: BLANK_TURN.tried,
+    },
     out: [{ type: 'keep-round' }, ...calls],
     raise,
   };
@@ -76,28 +84,25 @@ export function release(turn: Turn, overrule: (fate: Fate, round: Round) => Fate
   const out: (Effect | Signal)[] = [];
   const pending = [...turn.pending];
   const bounces = [...turn.bounces];
-  let { stranded, answered } = turn;
+  let { lastProse } = turn;
   let { spoke } = turn.round;
 
   for (const placed of turn.round.placed) {
     const { segment, announcement } = placed;
     const fate = placed.fate.kind === 'private' ? placed.fate : overrule(placed.fate, turn.round);
     out.push({ type: 'fate', ...placed, fate });
-    stranded = fate.kind === 'draft' && (fate.reason === 'ambiguous' || fate.reason === 'no-destination');
+    const isLost = fate.kind === 'draft' && fate.reason === 'explicit-send' && turn.worked && !turn.round.sent;
+    lastProse = isLost ? 'lost' : fate.kind === 'private' ? 'private' : null;
     if (fate.kind === 'draft' && fate.reason === 'bounced') bounces.push(segment);
-    if (fate.kind !== 'post') continue;
-    if (fate.place.kind === 'surface') {
-      answered = true;
-      continue;
-    }
+    if (fate.kind !== 'post' || fate.place.kind === 'surface') continue;
     spoke = true;
-    pending.push({ segment, stream: announcement ? 0 : turn.streams, fresh: true });
+    pending.push({ segment, stream: announcement ? 0 : turn.streams });
     const how = announcement
       ? { source: 'announcement' as const, streamId: null }
       : { source: 'prose' as const, streamId: streamIdOf(turn) };
     out.push({ signal: 'enqueue', job: { segment, place: fate.place, turnId: turn.id, ...how } });
   }
-  return { set: { round: { ...turn.round, placed: [], spoke }, pending, bounces, stranded, answered }, out };
+  return { set: { round: { ...turn.round, placed: [], spoke }, pending, bounces, lastProse }, out };
 }
 
 export const withheld = (segment: string, cause: 'interrupted' | 'tool-wrapper'): Effect => ({

@@ -7,7 +7,7 @@ export function infer(turn: Turn): TurnChange {
   const streams = turn.streaming ? turn.streams : turn.streams + 1;
   const streamId = streamIdOf({ id: turn.id, streams });
 
-  const request = { type: 'infer' as const, streamId, holdTokens: turn.guardable };
+  const request = { type: 'infer' as const, streamId, holdTokens: turn.guardable, model: turn.model || undefined };
   if (turn.streaming) return { out: [request] };
   return { set: { streams, streaming: true }, out: [{ signal: 'open-stream', streamId }, request] };
 }
@@ -34,7 +34,6 @@ export function noteSettled(turn: Turn, { job, outcome }: On<'publish-settled'>)
     set: {
       pending: turn.pending.filter((entry) => entry !== own),
       delivered: turn.delivered || outcome === 'delivered',
-      answered: turn.answered || (mayExist && own?.fresh === true),
       engaged:
         mayExist && sentByTool ? engage(turn.engaged, { conversation: job.place, allThreads: false }) : turn.engaged,
     },

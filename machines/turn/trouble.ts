@@ -1,4 +1,6 @@
 /** What a turn does when the provider fails or refuses. Each remedy is bounded, and the order is the order tried. */
+import { BLANK_TURN } from '../../protocol/blanks.ts';
+import { jittered } from '../rules/jitter.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import type { TurnData } from '../../protocol/snapshot.ts';
 import { act, type On, type Turn, type When } from './setup.ts';
@@ -7,13 +9,16 @@ import { closeStream } from './streams.ts';
 export const MAX_COMPACTIONS = 2;
 const MAX_DELAY_MS = 3_600_000;
 const MAX_REWINDS = 3;
+const LONGEST_WAIT_MS = 60_000;
+/** About a day of them. */
+const MAX_WAITS = 1440;
 
 const tryOnce = (turn: Turn, remedy: Partial<TurnData['tried']>) => ({ tried: { ...turn.tried, ...remedy } });
 const tell = (effect: Effect) => act(() => ({ out: [effect] }));
 
-const failStream = act((turn, { failure, at }: On<'round-failed'>) => {
+const failStream = act((turn, { failure, at, jitter = 0 }: On<'round-failed'>) => {
   const { set, out } = closeStream(turn, 'failed', failure.detail);
-  return { set: { at, coolUntil: at + Math.min(failure.retryAfterMs ?? 0, MAX_DELAY_MS), ...set }, out };
+  return { set: { at, jitter, coolUntil: at + Math.min(failure.retryAfterMs ?? 0, MAX_DELAY_MS), ...set }, out };
 });
 const refuseStream = act((turn) => closeStream(turn, 'failed', 'the provider refused the request'));
 
@@ -24,14 +29,26 @@ const canMask = ({ context, event }: When<'round-failed'>) =>
 const canRetry = ({ context, event }: When<'round-failed'>) =>
   event.failure.kind === 'transient' && context.tried.retries < context.settings.retry.attempts;
 
-const backOff = act((turn) => {
-  const { retries } = turn.tried;
-  const delay = Math.min(turn.settings.retry.baseDelayMs * 2 ** retries, MAX_DELAY_MS);
-  return { set: { dueAt: Math.max(turn.at + delay, turn.coolUntil), ...tryOnce(turn, { retries: retries + 1 }) } };
-});
+const providerIsBusy = ({ context, event }: When<'round-failed'>) =>
+  event.failure.busy === true && (context.tried.waits ?? 0) < MAX_WAITS;
+const hasAnotherModel = ({ context }: When) => context.model < (context.settings.fallbackModels ?? 0);
+
+const backOff = (counter: 'retries' | 'waits', longestMs: number) =>
+  act((turn) => {
+    const times = turn.tried[counter] ?? 0;
+    const delay = jittered(
+      Math.min(turn.settings.retry.baseDelayMs * 2 ** Math.min(times, 32), longestMs),
+      turn.jitter,
+    );
+    return { set: { dueAt: Math.max(turn.at + delay, turn.coolUntil), ...tryOnce(turn, { [counter]: times + 1 }) } };
+  });
+
+const nextModel = act(({ model }) => ({ set: { model: model + 1, coolUntil: 0, tried: BLANK_TURN.tried } }));
 
 export const retryOrFail = [
-  { guard: canRetry, target: 'retrying', actions: [failStream, backOff] },
+  { guard: providerIsBusy, target: 'retrying', actions: [failStream, backOff('waits', LONGEST_WAIT_MS)] },
+  { guard: canRetry, target: 'retrying', actions: [failStream, backOff('retries', MAX_DELAY_MS)] },
+  { guard: hasAnotherModel, target: 'preparing', actions: [failStream, nextModel] },
   {
     target: 'settling',
     actions: [

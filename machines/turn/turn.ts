@@ -18,5 +18,5 @@ export const turnChart = turnSetup.createMachine({
 });
 
 export const newTurn = (
-  start: Pick<TurnData, 'id' | 'at' | 'silent' | 'people' | 'unsticking' | 'candidates' | 'unroutable'>,
+  start: Pick<TurnData, 'id' | 'at' | 'silent' | 'people' | 'followsUp' | 'unsticking' | 'candidates' | 'unroutable'>,
 ): TurnData => ({ ...BLANK_TURN, ...start, rewinds: start.unsticking ? 1 : 0 });

@@ -1,3 +1,5 @@
+import type { Conversation } from '../../protocol/conversation.ts';
+import { botRuns } from '../tables/bot-runs.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../protocol/messages.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
 import { spend } from '../tables/spend.ts';
@@ -34,6 +36,7 @@ const END = '\x1f';
 
 type OldRecord = Omit<AgentRecord, 'history'> & {
   history: { from: number; next: number };
+  charts: { agent: { botRuns?: { conversation: Conversation; turns: number }[] } };
   segments: string[];
   bounces: string[];
 };
@@ -159,6 +162,10 @@ export class Format1Rows {
       for (const { claims } of await withIncluded(job.carries?.draftId))
         if (!job.carries?.busy) claims.push(job.segment);
     }
+
+    for (const { conversation, turns } of old.charts.agent.botRuns ?? [])
+      this.put(botRuns.key(familyOf(agent), conversation.serverId, conversation.channelId), { answers: turns });
+    delete old.charts.agent.botRuns;
 
     const { from, next } = old.history;
     const round = old.charts.turn?.round;

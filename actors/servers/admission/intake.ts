@@ -1,3 +1,4 @@
+import { LoopBrake } from '../loop-brake.ts';
 import { Threads } from '../threads.ts';
 import { gate } from '../../../machines/rules/gate.ts';
 import type { GateVerdict } from '../../../protocol/events.ts';
@@ -18,9 +19,13 @@ export class Intake {
     const { store, recipients } = this.ports;
     const { conversation } = arrived.facts;
     const copies = listeners.map(({ name }) => new Threads(store, name).addressed(arrived));
-    const verdicts = copies.map(({ source: { serverId }, tags, facts }, index) =>
-      gate(listeners[index]!.settings.wake, { serverId, tags, ...facts }),
-    );
+    const verdicts = listeners.map(({ name, settings }, index) => {
+      const { source, tags, facts } = copies[index]!;
+      return new LoopBrake(store, name).heard(
+        arrived,
+        gate(settings.wake, { serverId: source.serverId, tags, ...facts }),
+      );
+    });
     const hasForks = conversation !== null && listeners.some(({ settings }) => settings.forks);
     const home = hasForks && conversation.kind !== 'surface' ? homeKey(conversation) : undefined;
     const founder = listeners.find(({ settings }, index) => settings.forks && verdicts[index]!.behavior !== 'store');
