@@ -28,6 +28,13 @@ export function register(program: Command): void {
     .argument('<message-id>', 'the id that its connector gave it')
     .option('--json', 'print an array, with a story for each agent that got the message')
     .addOption(configOption())
-    .addHelpText('after', examples('sayso why 1187420338', 'sayso why -- -42    # an id that starts with a dash'))
+    .addHelpText(
+      'after',
+      examples(
+        'sayso why 1187420338',
+        "sayso why '$kq3Zt'  # a Matrix id needs single quotes",
+        'sayso why -- -42    # an id that starts with a dash',
+      ),
+    )
     .action(explain);
 }
