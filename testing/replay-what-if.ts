@@ -82,14 +82,18 @@ async function changedWakes(log: Log, wake: unknown, options?: ReplayOptions): P
   const { data: rules, error } = agentConfig.shape.wake.safeParse(wake);
   if (error) throw new ConfigError(`wake: ${z.prettifyError(error)}`);
   const changed: ChangedWake[] = [];
-  await replay(log, options, ({ agent, seq, event }) => {
+  // Thrown afterwards, since replay would report it as a divergence.
+  let refusal: string | undefined;
+  await replay(log, options, ({ agent, seq, event, words }) => {
     for (const facts of event.type === 'admitted' ? event.items : []) {
       const { messageId, tags, serverId = null, gate: verdict } = facts;
-      if (!tags && !facts.revision) throw new Refused(`Step ${seq} of ${agent} is from a release that kept no tags.`);
+      if (!tags && !facts.revision) refusal ??= `Step ${seq} of ${agent} is from a release that kept no tags.`;
       if (!tags || verdict.rule === 'fork-home') continue;
+      if (!words) refusal ??= 'The log is redacted, and wake rules cannot match its pseudonyms.';
       const instead = gate(rules, { ...facts, serverId, tags }).behavior;
       if (instead !== verdict.behavior) changed.push({ agent, seq, messageId, recorded: verdict.behavior, instead });
     }
   });
+  if (refusal) throw new Refused(refusal);
   return changed;
 }

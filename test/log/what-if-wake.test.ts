@@ -1,3 +1,7 @@
+import { join } from 'node:path';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { exportLog } from '../../index.ts';
 import { whatIf } from '../../testing/index.ts';
 import { start } from '../start.ts';
 
@@ -20,5 +24,17 @@ test('a wake rule can be tried on what was said', async () => {
 });
 
 test('a log that has no tags is refused, since every rule would seem to miss', async () => {
-  await expect(whatIf('test/fixtures/format-1/log.jsonl', { wake: [] })).rejects.toThrow('kept no tags');
+  await expect(whatIf('test/fixtures/format-1/log.jsonl', { wake: [] })).rejects.toThrow(/^Step 1 .* kept no tags/);
+});
+
+test('a redacted log is refused for the same reason', async () => {
+  const t = await start();
+  await t.room.say('ops', 'The disk is full.');
+  const folder = mkdtempSync(join(tmpdir(), 'sayso-what-if-'));
+  try {
+    await exportLog(t.host, join(folder, 'log.jsonl'), { redact: true });
+    await expect(whatIf(join(folder, 'log.jsonl'), { wake: [] })).rejects.toThrow(/^The log is redacted/);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 });
