@@ -63,3 +63,16 @@ export class Table<const Kinds extends readonly Kind[], Value, Parts extends Par
     return { gte: prefix, lt, table: this };
   }
 }
+
+/** What a table's own class needs of the store. The store imports the tables, to migrate them. */
+export interface Rows {
+  nextId(): string;
+  get<Value>(key: Key<Value>): Value | undefined;
+  need<Value>(key: Key<Value>): Value;
+  put<Value>(key: Key<Value>, value: NoInfer<Value> | undefined): void;
+  delete(key: Key<unknown>): void;
+  beforeCommit(stage: () => void): void;
+  committed(): Promise<void>;
+  page<Parts, Value>(range: Range<Parts, Value>, limit: number, reverse?: boolean): Promise<[Parts, Value][]>;
+  scan<Parts, Value>(range: Range<Parts, Value>, size?: number): AsyncGenerator<[Parts, Value][]>;
+}

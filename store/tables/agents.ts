@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { agentRecord, type AgentRecord } from '../../protocol/records.ts';
 import { ListPager } from '../list-pager.ts';
-import type { Store } from '../store.ts';
-import { Table } from '../table.ts';
+import { Table, type Rows } from '../table.ts';
 
 /** By agent: its record, with each long list in pages. Only an `AgentFile` can read those. */
 export const agents = new Table(
@@ -22,7 +21,7 @@ export class AgentFile {
   #unwritten: AgentRecord | undefined;
 
   constructor(
-    private readonly store: Store,
+    private readonly store: Rows,
     private readonly agent: string,
   ) {
     this.#pager = new ListPager({

@@ -5,8 +5,7 @@ import { draftFacts, isOpen } from '../../protocol/events.ts';
 import type { Draft, DraftQuery } from '../../protocol/operator.ts';
 import { draftReason } from '../../protocol/snapshot.ts';
 import { digest } from '../digest.ts';
-import type { Store } from '../store.ts';
-import { Table } from '../table.ts';
+import { Table, type Rows } from '../table.ts';
 
 const text = z.string();
 
@@ -43,7 +42,7 @@ const doubtKey = (agent: string, place: Conversation, text: string) =>
 
 /** Every agent's drafts, indexed so that a page costs the same however many there are. */
 export class Drafts {
-  constructor(private readonly store: Store) {}
+  constructor(private readonly store: Rows) {}
 
   get(id: string): Draft | undefined {
     return this.store.get(drafts.key(id));

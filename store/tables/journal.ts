@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { showsItem, step, type Step } from '../../protocol/journal.ts';
 import type { JournalReader, JournalSpan, Mention } from '../../protocol/operator.ts';
-import type { Store } from '../store.ts';
-import { Table } from '../table.ts';
+import { Table, type Rows } from '../table.ts';
 import { agents } from './agents.ts';
 
 const at = z.number();
@@ -31,7 +30,7 @@ const CHAPTERS_AT_ONCE = 16;
 
 /** Each agent's steps, and the indexes that find a message in them. */
 export class Journal implements JournalReader {
-  constructor(private readonly store: Store) {}
+  constructor(private readonly store: Rows) {}
 
   /** `turn` is the step that began the agent's latest turn. */
   append(step: Step, chapter: string, turn: number): void {
