@@ -12,7 +12,7 @@ export const howToAllow = (person: string): string => `To let them in: ${inline(
 export const describeStrangers = (strangers: Stranger[]): string =>
   strangers
     .map((stranger) => {
-      const sent = stranger.messages > 0 ? plural(stranger.messages, 'message') : 'an invitation';
+      const sent = stranger.messages > 0 ? plural(stranger.messages, 'message') : 'no message kept';
       return `Stranger ${describePerson(stranger)}: ${sent}, at ${localTime(stranger.lastAt)}. ${howToAllow(stranger.person)}`;
     })
     .join('\n');

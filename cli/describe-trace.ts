@@ -44,10 +44,10 @@ export function describeTrace(trace: Trace): string | undefined {
     case 'surface:reply':
       return `${familyOf(trace.agentName)}: ${trace.text}`;
     case 'inference:published':
-      return `${trace.agentName} posted in ${placeOf(trace)}: ${trace.text.trimStart()}`;
+      return `${familyOf(trace.agentName)} posted in ${placeOf(trace)}: ${trace.text.trimStart()}`;
     case 'mcpl:speech-route-failed': {
       const did = trace.outcome === 'failed' ? 'could not post' : 'may or may not have posted';
-      return `${trace.agentName} ${did} in ${placeOf(trace)}: ${trace.reason}`;
+      return `${familyOf(trace.agentName)} ${did} in ${placeOf(trace)}: ${trace.reason}`;
     }
     case 'prose:drafts-held':
       return `${trace.agentName}'s text is kept as draft ${trace.draftIds.join(', ')}: ${DRAFTED_BECAUSE[trace.reason]}.`;

@@ -23,13 +23,14 @@ export function logTraces(print: (line: string) => void): (trace: Trace) => void
   /** It gives the id that `sayso why` asks for. A busy channel's chatter would drown the rest, so only the first is told. */
   function describeGate({ agentName, messageId, conversation, decision }: TraceOf<'gate:decision'>) {
     if (messageId === null || conversation?.kind !== 'channel') return;
-    const message = `Message ${inline(messageId)} in ${describeConversation(conversation)}`;
-    if (decision === 'wake' || decision === 'debounce') return `${message} wakes ${agentName}.`;
-    if (decision === 'braked') return `${message} is only stored: bots alone have kept ${agentName} talking there.`;
+    // A fork's id would only repeat the conversation.
     const agent = familyOf(agentName);
+    const message = `Message ${inline(messageId)} in ${describeConversation(conversation)}`;
+    if (decision === 'wake' || decision === 'debounce') return `${message} wakes ${agent}.`;
+    if (decision === 'braked') return `${message} is only stored: bots alone have kept ${agent} talking there.`;
     if (chatterExplained.has(agent)) return;
     chatterExplained.add(agent);
-    return `${message} is stored, and does not wake ${agentName}. "sayso why" tells why. More like it are not logged.`;
+    return `${message} is stored, and does not wake ${agent}. "sayso why" tells why. More like it are not logged.`;
   }
 
   return (trace) => {

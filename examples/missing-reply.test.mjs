@@ -4,10 +4,11 @@ import { test } from 'node:test';
 import { describeMessage, why } from 'sayso';
 import { call, createTestHost } from 'sayso/testing';
 
+const resident = { forks: false }; // a fork could not write to another channel
 const askOps = call('chat--send_message', { channelId: 'ops', content: 'Is the deploy done?' });
 
 test('the incident: after a send, the answer to the asker is kept as a draft', async () => {
-  const { host, room, model, idle, stop } = await createTestHost();
+  const { host, room, model, idle, stop } = await createTestHost({ agent: resident });
   model.script(askOps, 'I have asked in #ops.');
   const { messageId } = await room.mention('general', 'Is the deploy done?');
   await idle();
@@ -19,7 +20,7 @@ test('the incident: after a send, the answer to the asker is kept as a draft', a
 });
 
 test('the fix: in explicit mode, an envelope reaches the asker', async () => {
-  const { room, model, idle, stop } = await createTestHost({ agent: { proseRouting: 'explicit' } });
+  const { room, model, idle, stop } = await createTestHost({ agent: { ...resident, proseRouting: 'explicit' } });
   model.script(askOps, '>>#general I have asked in #ops.');
   await room.mention('general', 'Is the deploy done?');
   await idle();

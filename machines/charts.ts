@@ -142,7 +142,7 @@ export class Charts {
 
   view(): TurnView | undefined {
     if (!this.#turn) return undefined;
-    const { id, pin, silent, people } = this.#turn.context;
+    const { id, pin, silent, people = [] } = this.#turn.context;
     const followsRoute = this.#turn.value.envelope === 'route';
     return { id, route: this.route!, pin, followsRoute, silent, people, latestBounce: this.#drafts.latestBounce };
   }

@@ -75,7 +75,7 @@ export interface Stranger {
   person: string;
   /** Their own choice, so it proves nothing. */
   name: string | null;
-  /** How many of their messages are kept. None, if they have only sent an invitation. */
+  /** How many of their messages are kept. None, if they have only sent an invitation, or have deleted them. */
   messages: number;
   lastAt: number;
 }

@@ -74,7 +74,8 @@ const agent = z.object({
   fallback: conversation.nullable(),
   /** What the last turn ended with, for `unstick`. */
   lastEndedWith: z.array(candidate),
-  lastPeople: z.array(id),
+  /** This and a turn's `people` are missing from the checkpoints of format 1. */
+  lastPeople: z.array(id).optional(),
   /** Background scripts. `inherited` is null until the turn that started one has ended. */
   scripts: z.array(
     z.object({
@@ -142,7 +143,7 @@ const turn = z.object({
   id,
   silent: z.boolean(),
   /** Whom it answers: those who woke it or have addressed it since, and those of the turn that it carries on. */
-  people: z.array(id),
+  people: z.array(id).optional(),
   /** It may hide exchanges that the provider refuses. */
   unsticking: z.boolean(),
   /** The time of the last event that moved it on. */

@@ -23,10 +23,14 @@ export async function startAsShipped(options?: TestHostOptions) {
   return host;
 }
 
-function asResidents({ agent, agents, ...rest }: TestSettings) {
+export function asResidents({ agent, agents, ...rest }: TestSettings) {
   const resident = (settings) => ({ forks: false, ...settings });
   if (!agents) return { ...rest, agent: resident(agent) };
-  return { ...rest, agents: Object.fromEntries(Object.entries(agents).map(([name, each]) => [name, resident(each)])) };
+  return {
+    ...rest,
+    agent: undefined,
+    agents: Object.fromEntries(Object.entries(agents).map(([name, each]) => [name, resident(each)])),
+  };
 }
 
 /** As `startAsShipped`, but an agent is a resident, with routes and holds, unless it asks for forks. */

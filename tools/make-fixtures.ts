@@ -15,9 +15,9 @@ const folder = fileURLToPath(new URL(`../test/fixtures/format-${STORE_FORMAT}`, 
 const bo = new ScriptedModel();
 const t = await createTestHost({
   agents: {
-    ada: { proseRouting: 'hybrid' },
-    bo: { model: bo, servers: [] },
-    cy: { servers: [] },
+    ada: { forks: false, proseRouting: 'hybrid' },
+    bo: { forks: false, model: bo, servers: [] },
+    cy: { forks: false, servers: [] },
   },
 });
 

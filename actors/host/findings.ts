@@ -17,13 +17,16 @@ function ofServer(server: Server, listeners: Definition[]): Finding[] {
   const undeclared = Array.from(server.channels.all(), (channel) => placeOf(server.id, channel)).filter(
     (place) => server.channels.unroutable(place) === 'undeclared',
   );
+  const forking = listeners.find(({ settings }) => settings.forks);
   if (undeclared.length > 0) {
+    const byTool = forking
+      ? `. Otherwise a fork can answer there only with a send tool, in agents.${forking.name}: "allowedTools": ["*", "${server.id}--TOOL"]`
+      : '';
     findings.push({
       problem: `${name} does not declare where a post lands in ${listPlaces(undeclared)}. Replies there are kept as drafts.`,
-      fix: `If those channels have no threads, in mcpServers.${server.id}: "legacyPublish": true`,
+      fix: `If those channels have no threads, in mcpServers.${server.id}: "legacyPublish": true${byTool}`,
     });
   }
-  const forking = listeners.find(({ settings }) => settings.forks);
   for (const other of forking ? listeners.filter(({ settings }) => !settings.forks) : []) {
     findings.push({
       problem: `${other.name} shares ${name} with the forks of ${forking!.name}, and does not answer where one of them lives.`,

@@ -1,5 +1,6 @@
 import type { Conversation } from '../../protocol/conversation.ts';
 import { classifyReceipt } from '../../machines/rules/classify-receipt.ts';
+import { isDm } from '../../machines/rules/targets.ts';
 import { Access } from './admission/access.ts';
 import { setImmediate } from 'node:timers';
 import { monotonic, within, type Clock } from '../../adapters/clock.ts';
@@ -71,7 +72,13 @@ export class Server implements ConnectorHost {
   ) {
     const { store, recipients } = ports;
     this.#clock = monotonic(ports.clock);
-    this.access = new Access(id, settings, ports, (place, text) => this.#say(place, text));
+    this.access = new Access(
+      id,
+      settings,
+      ports,
+      (place, text) => this.#say(place, text),
+      (channelId) => isDm(this.channels.get(channelId)),
+    );
     const connect = settings.connect ?? dialBuiltIn(settings, this.#clock, this.access);
     this.connector = new Connector(id, { ...settings, connect }, this, this.#clock);
     this.channels = new Channels(id, store, settings.legacyPublish);

@@ -1,6 +1,7 @@
 import { clip, readBlocks } from '../../prompt/present.ts';
 import { forkName } from '../../protocol/agent-id.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
+import type { Coalesce } from '../../protocol/mcpl.ts';
 import type { Arrived } from '../../protocol/records.ts';
 import type { Store } from '../../store/store.ts';
 import { newestAtTop, threads, topLevel, type Said } from '../../store/tables/threads.ts';
@@ -16,7 +17,8 @@ export class Threads {
     private readonly family: string,
   ) {}
 
-  heard({ source, author, content, tags, facts }: Arrived, isRetraction: boolean): void {
+  /** Only a fork is shown a thread's parent, so for a resident no second copy of a message is kept. */
+  heard({ source, author, content, tags, facts }: Arrived, forks: boolean, how?: Coalesce): void {
     const { conversation: place, messageId, acceptedAt: at } = source;
     if (place?.kind !== 'channel') return;
     const { conversational, person = '' } = facts;
@@ -26,13 +28,18 @@ export class Threads {
         this.store.put(threads.key(forkName(this.family, place)), { at, posted, people: [...people, person] });
       return;
     }
-    if (messageId === null) return;
     const text = () => clip(readBlocks(content, 0).text, MAX_SAID_CHARS);
-    const key = topLevel.key(this.#top(place), messageId);
-    const known = this.store.get(key);
-    if (known && (isRetraction || tags.includes('chat:deleted'))) this.store.put(key, { ...known, text: null });
-    else if (known && (conversational || tags.includes('chat:edited'))) this.store.put(key, { ...known, text: text() });
-    else if (conversational) this.#add(place, messageId, { at, by: { name: author, person }, text: text() });
+    // An edit or a deletion may have an id of its own, or none, and name the message only in its key.
+    for (const id of [messageId, how?.key]) {
+      const key = id && topLevel.key(this.#top(place), id);
+      const known = key && this.store.get(key);
+      if (!known) continue;
+      if (how?.retract || tags.includes('chat:deleted')) this.store.put(key, { ...known, text: null });
+      else if (conversational || tags.includes('chat:edited')) this.store.put(key, { ...known, text: text() });
+      return;
+    }
+    if (forks && conversational && messageId !== null)
+      this.#add(place, messageId, { at, by: { name: author, person }, text: text() });
   }
 
   posted(place: Conversation, messageId: string | null, text: string, at: number): void {

@@ -125,10 +125,11 @@ export const channelOpen = handler({
     const { place } = selected;
     const server = servers.server(place.serverId)!;
     const { openChannels, access } = server;
-    if (backscroll && agent.forks && access.isDirect(place.channelId))
-      return refuse(`${describeConversation(place)} is private, so only its own fork can read it.`);
+    const isPrivate = `${describeConversation(place)} is private, so only its own fork can read it.`;
+    if (backscroll && agent.forks && access.isDirect(place.channelId)) return refuse(isPrivate);
     const opened = await openChannels.open(place.channelId, Math.min(backscroll, MAX_BACKSCROLL));
     if ('problem' in opened) return refuse(`${describeConversation(place)} did not open: ${opened.problem}.`);
+    if (backscroll && agent.forks && access.isDirect(place.channelId, opened.history)) return refuse(isPrivate);
     openChannels.choose(agent, place.channelId, true);
 
     const routed = turn?.silent === false;

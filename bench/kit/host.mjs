@@ -11,14 +11,14 @@ import { instantModel } from './model.mjs';
 
 const SAYSO = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
-/** A started host with the agent `ada`, whose store is `data` in `dir`. `wire` puts its connector on a WebSocket. */
+/** A started host with the resident `ada`, whose store is `data` in `dir`. `wire` puts its connector on a WebSocket. */
 export async function startHost(dir, { channels = 1, wire = false, agent, ...settings } = {}) {
   const connector = new Connector(channels);
   const served = wire ? await connector.listen() : undefined;
   const host = createHost({
     store: join(dir, 'data'),
     mcpServers: { chat: served ? { url: served.url } : { connect: connector.connect } },
-    agents: { ada: { model: instantModel(), tools: [weather], ...agent } },
+    agents: { ada: { model: instantModel(), tools: [weather], forks: false, ...agent } },
     ...settings,
   });
   const readyMs = await timed(() => host.start());

@@ -1,9 +1,10 @@
-import { describeStrangers } from '../describe-strangers.ts';
 import type { Command } from 'commander';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Host, HostOptions } from '../../index.ts';
 import { messageOf, Refused } from '../../protocol/errors.ts';
+import { abortConsole, CONSOLE } from '../abort-console.ts';
 import { describeFinding } from '../describe-finding.ts';
+import { describeStrangers } from '../describe-strangers.ts';
 import { LiveLog } from '../live-log.ts';
 import { configOption, examples, type ConfigFlag } from '../options.ts';
 import { onTerminal, Terminal, type Dialogue } from '../terminal.ts';
@@ -51,7 +52,7 @@ async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void
     const agents = Object.keys(options.agents ?? {});
     if (!json && onTerminal() && agents.length > 0) {
       terminal.print('Type to talk to an agent. /help lists the commands, and Ctrl-C stops the host.');
-      terminal.converse(talkTo(host, agents, terminal));
+      terminal.converse(talkTo(host, options, terminal));
     }
     if (!json) await explainPairing(host, options, terminal);
     if (await finishes(sleep(REGISTRATION_MS))) void warnOfFindings(host, terminal);
@@ -86,11 +87,12 @@ async function warnOfFindings(host: Host, terminal: Terminal): Promise<void> {
   for (const finding of findings) terminal.warn(`Warning: ${describeFinding(finding)}`);
 }
 
-function talkTo(host: Host, agents: string[], terminal: Terminal): Dialogue {
+function talkTo(host: Host, options: HostOptions, terminal: Terminal): Dialogue {
+  const agents = Object.keys(options.agents!);
   let agent = agents[0]!;
   return {
     prompt: () => `to ${agent}`,
-    say: (text) => host.send(agent, text, { surface: 'console' }),
+    say: (text) => host.send(agent, text, { surface: CONSOLE }),
     commands: {
       agent: {
         argument: 'NAME',
@@ -102,7 +104,10 @@ function talkTo(host: Host, agents: string[], terminal: Terminal): Dialogue {
       },
       abort: {
         help: "end the agent's turn",
-        run: async () => terminal.print((await host.abort(agent)) ? 'Aborted.' : `${agent} is not in a turn.`),
+        run: async () =>
+          terminal.print(
+            (await abortConsole(host, agent, options.agents![agent]!)) ? 'Aborted.' : `${agent} is not in a turn here.`,
+          ),
       },
     },
     ended: () => terminal.print('The console is closed. The host runs on until Ctrl-C.'),

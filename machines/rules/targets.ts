@@ -14,10 +14,17 @@ function rawIdOf({ address }: ChannelDescriptor): string | undefined {
   return typeof raw === 'string' || typeof raw === 'number' ? String(raw) : undefined;
 }
 
-function dmNamesOf({ label, metadata = {} }: ChannelDescriptor): string[] {
-  const labelled = /^DM:\s*@?(.+)$/i.exec(label.trim())?.[1];
-  const isDm = labelled !== undefined || metadata.channelType === 'dm' || metadata.isDM === true;
-  const names = isDm ? [labelled, metadata.recipientName, metadata.username] : [metadata.recipientName];
+const partnerIn = (label: string) => /^DM:\s*@?(.+)$/i.exec(label.trim())?.[1];
+
+export function isDm(channel: ChannelDescriptor | undefined): boolean {
+  const { label = '', metadata = {} } = channel ?? {};
+  return partnerIn(label) !== undefined || metadata.channelType === 'dm' || metadata.isDM === true;
+}
+
+function dmNamesOf(channel: ChannelDescriptor): string[] {
+  const { label, metadata = {} } = channel;
+  const labelled = partnerIn(label);
+  const names = isDm(channel) ? [labelled, metadata.recipientName, metadata.username] : [metadata.recipientName];
   return names.flatMap((name) => (typeof name === 'string' && name ? [name.toLowerCase()] : []));
 }
 

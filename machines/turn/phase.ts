@@ -103,7 +103,7 @@ function settle(turn: Turn): TurnChange {
 }
 
 function finish(turn: Turn): TurnChange {
-  const { silent, candidates, people, bounces, delivered, coolUntil } = turn;
+  const { silent, candidates, people = [], bounces, delivered, coolUntil } = turn;
   const ending = turn.ending!;
   const answered = turn.answered || turn.pending.some(({ fresh }) => fresh);
   const followUp = turn.asked && turn.stranded && !answered;

@@ -6,8 +6,8 @@ import { arrived } from './undelivered.ts';
 /** By server and id: a person or a group that the operator has let in. */
 export const allowed = new Table('Allowed', ['text', 'text'], z.literal(true));
 
-/** By server and channel: a direct message has come there. Its edits and reactions may not say so again. */
-export const direct = new Table('Direct', ['text', 'text'], z.literal(true));
+/** By server and channel: a direct message has come there, and from whom (two at most). Its edits may say neither. */
+export const direct = new Table('Direct', ['text', 'text'], z.array(z.string()));
 
 const stranger = z.object({
   id: z.string(),

@@ -52,7 +52,9 @@ test('an edit that names no thread, author or addressee is answered as the menti
   t.model.script('On it.');
   const { create, edit } = life(t.room);
   await whilePaused(t, async () => [await create('One.', { thread: 't1' }), await edit('Two.')]);
-  expect(t.model.requests[0].tail).toMatch(/^\[message\] #general .*thread t1.* by "Noor" · id m1 .*addressed to you/m);
+  expect(t.model.requests[0].tail).toMatch(
+    /^\[message\] #general .*thread t1.* by "Noor" \(chat\/noor\) · id m1 .*addressed to you/m,
+  );
   expect(t.traced('turn:route')[0].candidates).toMatchObject([{ addressed: true, messageId: 'm1' }]);
   expect(t.room.lines).toEqual(['general/t1: On it.']);
 });

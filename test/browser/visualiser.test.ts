@@ -32,7 +32,7 @@ async function visit(source, { room, hash = '' } = {}) {
 }
 
 async function newHost(options?) {
-  const kit = await createTestHost(options);
+  const kit = await createTestHost({ ...options, agent: { forks: false, ...options?.agent } });
   cleanUps.push(kit.stop);
   return kit;
 }

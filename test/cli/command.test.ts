@@ -47,7 +47,7 @@ test('doctor gives the config that fixes each problem, and exits with 1', async 
 
 test('drafts and controls work with no keys, through a running host and then on its stopped store', async () => {
   const { room, replies } = project;
-  await project.configure();
+  await project.configure({ agent: { forks: false } });
   const host = await project.run();
   replies.push('First \x1b[2Jdraft', 'Second draft');
   await room.batch(...['general', 'ops'].map((channel) => room.message(channel, 'May I?', { addressed: true })));

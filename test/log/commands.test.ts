@@ -32,7 +32,7 @@ test('why and export read a running host and a stopped store, and replay exits w
   writeFileSync(join(project.folder, 'short.jsonl'), log.slice(0, -5));
   expect(await project.sayso('replay changed.jsonl')).toMatchObject({
     status: 1,
-    stdout: expect.stringContaining('Replay diverged at step 2 of ada (changed.jsonl, line 3).'),
+    stdout: expect.stringContaining('Replay diverged at step 2 of ada/chat/general (changed.jsonl, line 3).'),
   });
   expect(await project.sayso('replay short.jsonl')).toMatchObject({
     status: 1,

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { exportLog } from '../../journal/export-log.ts';
 import { call, createTestHost, httpError, stalled } from '../../testing/index.ts';
+import { asResidents } from '../start.ts';
 
 /** Gives each test a folder, and stops the hosts that it started, which also replays them. */
 export function useRecorder() {
@@ -18,7 +19,7 @@ export function useRecorder() {
   const path = (name = '') => join(folder, name);
 
   async function start(options = {}) {
-    const t = await createTestHost({ room: { tools: { read: () => 'forty-two' } }, ...options });
+    const t = await createTestHost(asResidents({ room: { tools: { read: () => 'forty-two' } }, ...options }));
     hosts.push(t);
     const play = async (rounds, act = () => t.room.mention('general', 'Marzipan?', { messageId: 'asked' })) => {
       t.model.script(...rounds);

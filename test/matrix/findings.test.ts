@@ -51,11 +51,13 @@ test('a check names an encrypted room, and posts nothing there', async () => {
   expect(await g.noor.postsOf(g.ada, g.room)).toEqual([]);
 });
 
-test('an account that is in no room and may join none is a finding', async () => {
+test('an account that is in no room and knows nobody is no finding, since an invitation says how to get in', async () => {
   const g = await plant();
   await g.ada.leave(g.room);
   await g.start({ allowFrom: [] });
-  expect(await g.t.host.findings()).toMatchObject([{ problem: expect.stringMatching(/no room.*"allowFrom"/) }]);
+  expect(await g.t.host.findings()).toEqual([]);
+  await g.noor.invite(g.room, g.ada);
+  expect(await g.t.until(() => g.t.traced('access:requested')[0])).toMatchObject({ person: `matrix/${g.noor.id}` });
 });
 
 test('a bad token is named, and not shown', async () => {

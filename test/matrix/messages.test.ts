@@ -175,6 +175,7 @@ describe('edits, redactions and reactions', () => {
     await g.seen(id);
     await g.noor.edit(g.room, id, 'Q1', mention(g.ada));
     expect(await g.posts(1)).toMatchObject([{ body: 'A1', thread: root }]);
+    expect(g.heard).toEqual(['Beans', 'Q1']);
   });
 
   test('an edit that adds a mention to a message that has been read is answered too', async () => {

@@ -58,6 +58,19 @@ describe('invitations', () => {
     expect(await g.ada.rooms()).toEqual([g.room]);
   });
 
+  test("a stranger's is reported, and accepted at once when they are let in", async () => {
+    const g = await garden();
+    const room = await g.tam.createRoom([g.ada], { is_direct: true });
+    await g.tam.say(room, 'Q1');
+    await g.t.until(() => g.t.traced('access:requested').length);
+    expect(g.t.traced('access:requested')).toMatchObject([{ person: `matrix/${g.tam.id}`, by: 'invitation' }]);
+    expect(await g.ada.rooms()).toEqual([g.room]);
+    await g.t.host.allow(`matrix/${g.tam.id}`);
+    await g.t.until(() => g.t.traced('mcpl:speech-routed').length);
+    expect(await g.tam.postsOf(g.ada, room)).toMatchObject([{ body: 'A1' }]);
+    expect((await g.t.host.access()).strangers).toEqual([]);
+  });
+
   test('one that was waiting at the first start is accepted, and what was said before that is not answered', async () => {
     const g = await plant();
     const room = await g.noor.createRoom([g.ada], { is_direct: true });

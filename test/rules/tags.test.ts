@@ -22,15 +22,17 @@ test.each([
   expect(closeTags(sent, {})).toEqual(closed);
 });
 
-test.each(['isMention', 'isDM', 'isReplyToBot', 'isPrivate'])(
-  '%s addresses, if true and there is no chat: tag',
-  (flag) => {
-    expect(closeTags([], { [flag]: true })).toEqual(['chat:addressed']);
-    expect(closeTags(['my-chat:x'], { [flag]: true })).toEqual(['my-chat:x', 'chat:addressed']);
-    expect(closeTags(['x:y', 'chat:ambient'], { [flag]: true })).toEqual(['x:y', 'chat:ambient']);
-    for (const value of [false, 'true', 1]) expect(closeTags([], { [flag]: value })).toEqual([]);
-  },
-);
+test.each([
+  ['isMention', []],
+  ['isReplyToBot', []],
+  ['isDM', ['chat:dm', 'chat:private']],
+  ['isPrivate', ['chat:dm', 'chat:private']],
+])('%s addresses, if true and there is no chat: tag', (flag, more) => {
+  expect(closeTags([], { [flag]: true })).toEqual(['chat:addressed', ...more]);
+  expect(closeTags(['my-chat:x'], { [flag]: true })).toEqual(['my-chat:x', 'chat:addressed', ...more]);
+  expect(closeTags(['x:y', 'chat:ambient'], { [flag]: true })).toEqual(['x:y', 'chat:ambient']);
+  for (const value of [false, 'true', 1]) expect(closeTags([], { [flag]: value })).toEqual([]);
+});
 
 test('isBot marks a bot, if true and there is no chat: tag', () => {
   expect(closeTags([], { isBot: true })).toEqual(['chat:from-bot']);

@@ -80,3 +80,8 @@ test('the exported log and the journal in the store both replay whole', async ()
   expect(await assertReplays(`${FIXTURES}/log.jsonl`)).toMatchObject(whole);
   expect(await assertReplays((await open()).host)).toMatchObject(whole);
 });
+
+test("status has an agent's usage from before the upgrade", async () => {
+  const { host } = await open();
+  expect((await host.status()).agents.find(({ name }) => name === 'ada').usage.inputTokens).toBeGreaterThan(0);
+});

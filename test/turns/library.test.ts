@@ -67,7 +67,7 @@ test('two hosts in one process share nothing, and one stops without the other', 
 describe('a running host', () => {
   test('takes a new agent, which hears its servers from then on', async () => {
     const t = await start({ agent: { servers: ['chat'] } });
-    await t.host.addAgent('bo', { model: new ScriptedModel().script('Bo here.'), servers: ['chat'] });
+    await t.host.addAgent('bo', { model: new ScriptedModel().script('Bo here.'), servers: ['chat'], forks: false });
     await t.play('general', 'Ada here.');
     expect(t.room.lines.sort()).toEqual(['general: Ada here.', 'general: Bo here.']);
   });

@@ -57,7 +57,7 @@ test('a step looks the same whichever steps were seen before it', async () => {
 });
 
 test('steps replay across a crash and a stop in mid-turn', async () => {
-  const { room, model, crash, restart, idle, steps, stop } = await createTestHost();
+  const { room, model, crash, restart, idle, steps, stop } = await createTestHost({ agent: { forks: false } });
   model.script(stalled('One'), stalled('Two'), 'Three.');
   await room.mention('general');
   await model.requested(1);
@@ -125,7 +125,7 @@ test('the newest step is found however far the journal has run on', async () => 
 test.each(['refuse', 'no-echo'] as const)(
   'the timeline marks prose that met the fault %s as drafted, as its turn does',
   async (fault) => {
-    const { host, room, model, idle, steps, stop } = await createTestHost();
+    const { host, room, model, idle, steps, stop } = await createTestHost({ agent: { forks: false } });
     model.script('Done.');
     room.failNextPublish(fault);
     await room.mention('general');

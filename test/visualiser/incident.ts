@@ -4,7 +4,7 @@ export const DRAFTED = 'The migration is in 4.2, so it is safe to roll back.';
 
 /** Three turns: a plain reply; one that is held when someone else speaks up; and its follow-up, which stays private. */
 export async function recordIncident() {
-  const kit = await createTestHost();
+  const kit = await createTestHost({ agent: { forks: false } });
   const { room, model, clock, idle, steps } = kit;
   const after = (ms, reply) => async () => {
     await clock.advance(ms);

@@ -1,3 +1,4 @@
+import { isSpeech } from '../../../machines/rules/tags.ts';
 import type { ServerConfig } from '../../../protocol/config.ts';
 import { inline, type Conversation } from '../../../protocol/conversation.ts';
 import { Refused } from '../../../protocol/errors.ts';
@@ -7,7 +8,7 @@ import { allowCommand, personOf } from '../../../protocol/person.ts';
 import type { Arrived } from '../../../protocol/records.ts';
 import type { HostTrace } from '../../../protocol/traces.ts';
 import { allowed, direct, kept, strangers, type StrangerRow } from '../../../store/tables/access.ts';
-import { takeIn } from './coalesce.ts';
+import { succeed, takeIn } from './coalesce.ts';
 import { Intake } from './intake.ts';
 import type { AdmissionPorts } from './ports.ts';
 
@@ -32,6 +33,7 @@ export class Access {
     private readonly ports: Ports,
     /** Resolves to false if it is certain that nothing was posted. */
     private readonly say: (place: Conversation, text: string) => Promise<boolean>,
+    private readonly isRegisteredDirect: (channelId: string) => boolean,
   ) {}
 
   get strangers(): Stranger[] {
@@ -56,44 +58,63 @@ export class Access {
     return access === 'open' || ids.some(isKnown);
   }
 
-  isDirect(channelId: string): boolean {
-    return this.ports.store.get(direct.key(this.serverId, channelId)) === true;
+  /** A channel in which nothing has been heard yet is judged by how it was registered, or by its `history`. */
+  isDirect(channelId: string, history: IncomingMessage[] = []): boolean {
+    return (
+      this.ports.store.get(direct.key(this.serverId, channelId)) !== undefined ||
+      this.isRegisteredDirect(channelId) ||
+      history.some(({ tags }) => tags.includes('chat:dm'))
+    );
   }
 
   /** A channel's earlier messages, less what strangers have written in private. */
   readable(channelId: string, history: IncomingMessage[]): IncomingMessage[] {
-    const isDirect = this.isDirect(channelId) || history.some(({ tags }) => tags.includes('chat:dm'));
+    const isDirect = this.isDirect(channelId, history);
     return history.filter(
       ({ tags, author }) => !isDirect || tags.includes('chat:from-self') || this.knows(author?.id, channelId),
     );
   }
 
-  /** Also notes which channels are direct. */
+  /** Also notes which channels are direct, and with whom. */
   isFromStranger(arrived: Arrived): boolean {
-    const { conversation, sender } = arrived.facts;
+    const { store } = this.ports;
+    const { conversation, sender, conversational } = arrived.facts;
     const channelId = conversation?.channelId;
-    const wasDirect = channelId !== undefined && this.isDirect(channelId);
-    if (!wasDirect && !arrived.tags.includes('chat:dm')) return false;
-    if (!wasDirect && channelId !== undefined) this.ports.store.put(direct.key(this.serverId, channelId), true);
-    return sender !== 'self' && !this.knows(this.#senderOf(arrived), channelId);
+    const key = channelId === undefined ? undefined : direct.key(this.serverId, channelId);
+    const partners = key && store.get(key);
+    if (!partners && !arrived.tags.includes('chat:dm')) return false;
+    const id = this.#senderOf(arrived);
+    const added = conversational && id !== channelId && !partners?.includes(id) ? [id] : [];
+    if (key && (!partners || (added.length > 0 && partners.length < 2)))
+      store.put(key, [...(partners ?? []), ...added]);
+    return sender !== 'self' && !this.knows(id, channelId);
   }
 
   keep(inbound: IncomingMessage | PushEvent, arrived: Arrived): CoalesceResult | undefined {
     const { store } = this.ports;
     const { conversation, conversational, sender } = arrived.facts;
-    const { key, retract } = inbound.coalesce ?? {};
+    const { key, retract, deferred } = inbound.coalesce ?? {};
     const channelId = conversation?.channelId ?? '';
     const stranger = this.#find(this.#senderOf(arrived));
     const earlier = stranger.kept.filter((row) => key !== undefined && row.key === key && row.channelId === channelId);
-    const serial = store.nextId();
-    if (!retract) store.put(kept.key(serial), { inbound: { ...inbound, body: null }, arrived });
-    const rows = retract
-      ? stranger.kept.filter((row) => !earlier.includes(row))
-      : [...stranger.kept, { serial, channelId, key }].slice(-MAX_KEPT);
+    const isMessage = conversational || (conversation === null && !retract && isSpeech(arrived.tags));
+    let rows = stranger.kept;
+    if (retract) rows = rows.filter((row) => !earlier.includes(row));
+    else if (earlier[0] && !deferred) {
+      const row = kept.key(earlier.at(-1)!.serial);
+      const prior = store.need(row);
+      store.put(row, { inbound: prior.inbound, arrived: succeed(arrived, prior.arrived) });
+    } else if (isMessage || (rows.length > 0 && rows.length < MAX_KEPT)) {
+      // A reaction or a bare edit means nothing alone, and must not push a message out.
+      const serial = store.nextId();
+      store.put(kept.key(serial), { inbound: { ...inbound, body: null }, arrived });
+      rows = [...rows, { serial, channelId, key }].slice(-MAX_KEPT);
+    }
     for (const row of stranger.kept) if (!rows.includes(row)) store.delete(kept.key(row.serial));
 
-    const next = { ...stranger, name: arrived.author && inline(arrived.author, 80), kept: rows };
-    if (this.#heardFrom(next, 'message') && conversation && conversational && sender === 'person')
+    const next = { ...stranger, name: arrived.author ? inline(arrived.author, 80) : stranger.name, kept: rows };
+    if (!isMessage) this.#list = this.#list.map((other) => (other.id === next.id ? next : other));
+    else if (this.#heardFrom(next, 'message') && conversation && sender === 'person')
       store.after(() => void this.#tell(next.id, conversation));
     return key === undefined ? undefined : { outcome: retract ? 'retracted' : earlier[0] ? 'replaced' : 'first' };
   }
@@ -156,9 +177,12 @@ export class Access {
     this.ports.store.put(strangers.key(this.serverId), list);
   }
 
-  /** A message that names no author is taken to come from its channel. */
+  /** What names no author, as a deletion or a reminder may not, is from a direct chat's only partner, or else its channel. */
   #senderOf({ facts: { person, conversation } }: Arrived): string {
-    return person?.slice(this.serverId.length + 1) || (conversation?.channelId ?? 'unnamed');
+    const named = person?.slice(this.serverId.length + 1);
+    if (named || !conversation) return named || 'unnamed';
+    const [partner, another] = this.ports.store.get(direct.key(this.serverId, conversation.channelId)) ?? [];
+    return partner !== undefined && another === undefined ? partner : conversation.channelId;
   }
 
   #find(id: string): StrangerRow {

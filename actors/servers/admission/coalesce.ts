@@ -3,7 +3,7 @@ import { Threads } from '../threads.ts';
 import { senderOf } from '../../../machines/rules/tags.ts';
 import type { Conversation } from '../../../protocol/conversation.ts';
 import type { Coalesce, CoalesceResult, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
-import type { Arrived, Deferred, NewItem } from '../../../protocol/records.ts';
+import type { Arrived, Deferred } from '../../../protocol/records.ts';
 import { subjectKey } from '../../../store/tables/subjects.ts';
 import type { Intake } from './intake.ts';
 import type { AdmissionPorts, Listener } from './ports.ts';
@@ -12,7 +12,7 @@ const MAX_NOTICES = 64;
 const ADDRESSING = ['chat:addressed', 'chat:mention', 'chat:reply', 'chat:dm', 'chat:private'];
 
 /** An edit rarely says again whom the message addressed or where it stood, so it takes that from what it replaces. */
-function succeed(next: Arrived, { facts, source, tags, author, closed }: NewItem): Arrived {
+export function succeed(next: Arrived, { facts, source, tags, author, closed }: Arrived): Arrived {
   const addressed = facts.addressed || next.facts.addressed;
   const inherited = tags.filter(
     (tag) => ADDRESSING.includes(tag) || tag.startsWith('chat:from-') || tag === 'chat:ambient',
@@ -80,6 +80,7 @@ function coalesce(
 
   let next = prior && !how.retract ? succeed(arrived, prior) : inPlace(arrived, subject?.conversation ?? null);
   if (how.deferred) next = { ...next, deferred: batchOf(inbound as PushEvent, how, prior?.deferred) };
+  for (const { name, settings } of listeners) new Threads(ports.store, name).heard(next, settings.forks, how);
   const adds = !how.retract || (history !== 'none' && inbound.content.length > 0);
   const added = adds ? intake.offer(next, listeners) : [];
   const kept = [...frozen.map(({ holder }) => holder), ...(how.retract ? [] : added)];
@@ -99,6 +100,7 @@ function coalesce(
 /** Gives an item to the agents that listen. A coalesced one has an outcome to report. */
 export function takeIn(...call: Parameters<typeof coalesce>): CoalesceResult | undefined {
   const [ports, intake, listeners, inbound, arrived] = call;
-  for (const { name } of listeners) new Threads(ports.store, name).heard(arrived, inbound.coalesce?.retract === true);
-  return inbound.coalesce ? coalesce(...call) : void intake.offer(arrived, listeners);
+  if (inbound.coalesce) return coalesce(...call);
+  for (const { name, settings } of listeners) new Threads(ports.store, name).heard(arrived, settings.forks);
+  return void intake.offer(arrived, listeners);
 }
