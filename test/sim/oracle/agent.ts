@@ -82,9 +82,10 @@ export class Agent {
       if (segment?.isAnnouncement) this.ledger.expect(effect.segment, turn.announcementFate());
       this.ledger.decided(effect.segment, describeFate(effect.fate));
     } else if (effect.type === 'settled') {
-      const { place, source, turnId } = effect.job;
+      const { segment, place, source, turnId } = effect.job;
       if (turnId === turn?.id) turn.publishSettled(join(place), source, effect.outcome);
-      if (event.away && source === 'prose') this.wakes.strandedIn(join(place));
+      // An `{{unsent}}` behind it in the queue can fail in the same step, but for a reason of its own.
+      if (event.away && event.segment === segment && source === 'prose') this.wakes.strandedIn(join(place));
     } else if (effect.type === 'turn-ended') {
       this.wakes.turnEnded(turn.answering, turn.silent, effect.ending.kind);
       this.#turn = undefined;

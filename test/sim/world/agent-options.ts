@@ -20,7 +20,7 @@ const SETTINGS = {
 /** The host's options for one agent of a script, but for its model. */
 export const agentOptions = (name: string, { servers, mode, traits }: AgentSetup) =>
   Object.assign(
-    { system: `You are ${name}.`, servers, proseRouting: mode, retry: { attempts: 1 } },
+    { system: `You are ${name}.`, servers, proseRouting: mode, forks: false, retry: { attempts: 1 } },
     { codeExecution: { timeLimitMs: 20_000, idleReclaimMs: 30_000 } },
     ...traits.map((trait) => SETTINGS[trait]),
   );

@@ -46,6 +46,7 @@ export class World {
       mcpServers: mapValues(setup.servers, (id, traits) => ({
         connect: this.servers[id].dial(life),
         requestTimeoutMs: REQUEST_TIMEOUT_MS,
+        access: 'open',
         legacyPublish: traits.includes('legacy'),
       })),
       agents: mapValues(setup.agents, (name, agent) => ({
