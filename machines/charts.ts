@@ -114,6 +114,11 @@ export class Charts {
     return this.#deliveries.size > 0;
   }
 
+  /** A resend holds some draft, which nothing else may send until it lets go. */
+  get resending(): boolean {
+    return this.#drafts.all.some(({ claims }) => claims.length > 0);
+  }
+
   get deadline(): number | null {
     return this.#deadline;
   }

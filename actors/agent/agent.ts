@@ -120,9 +120,10 @@ export class Agent implements Recipient {
 
   /** Something other than its own timer or a new message may move it on. */
   get hasWork(): boolean {
-    const { agent, idle, state } = this.#charts;
+    const { agent, idle, resending, state } = this.#charts;
     const { waiting, continuations, scripts, paused } = agent;
-    if (!idle || this.kind === 'ephemeral') return !idle;
+    if (!idle || resending) return true;
+    if (this.kind === 'ephemeral') return false;
     const awaitsResume = (paused || state === 'stopped') && (waiting.some(isDue) || continuations.some(isDue));
     return awaitsResume || scripts.length > 0 || continuations.some(({ serverId }) => serverId !== undefined);
   }
