@@ -105,6 +105,8 @@ export const job = z.object({
   /** Only prose has one. */
   streamId: id.nullable(),
   carries: carried.optional(),
+  /** Those whom its turn answered, for the wake that prose earns if its server is away. */
+  people: z.array(id).optional(),
 });
 
 export const failure = z.object({

@@ -94,15 +94,19 @@ export function followScript(
 }
 
 /** Prose that failed while its server was away earns one continuation in its conversation, once the server is back. */
-export function awaitServer({ continuations }: Agent, { job: { place } }: On<'speech-stranded'>): AgentChange {
+export function awaitServer({ continuations }: Agent, { job }: On<'speech-stranded'>): AgentChange {
+  const { place } = job;
   const wake: Continuation = {
     cause: 'reconnect',
     inherited: [{ conversation: place, addressed: true, messageId: null, item: 0, cause: 'inherited' }],
     dueAt: null,
     serverId: place.serverId,
   };
-  const known = continuations.some((other) => other.cause === 'reconnect' && sameList(other, wake.inherited));
-  return known ? {} : { set: { continuations: [...continuations, wake] } };
+  const known = continuations.find((other) => other.cause === 'reconnect' && sameList(other, wake.inherited));
+  const next = { ...(known ?? wake), ...(job.people && { people: union(known?.people, job.people) }) };
+  return {
+    set: { continuations: known ? continuations.with(continuations.indexOf(known), next) : [...continuations, next] },
+  };
 }
 
 export const serverIsBack = ({ continuations }: Agent, { serverId }: On<'server-back'>): AgentChange => ({

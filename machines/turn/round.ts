@@ -94,7 +94,11 @@ export function release(turn: Turn, overrule: (fate: Fate, round: Round) => Fate
     pending.push({ segment, stream: announcement ? 0 : turn.streams, fresh: true });
     const how = announcement
       ? { source: 'announcement' as const, streamId: null }
-      : { source: 'prose' as const, streamId: streamIdOf(turn) };
+      : {
+          source: 'prose' as const,
+          streamId: streamIdOf(turn),
+          ...(turn.people.length > 0 && { people: turn.people }),
+        };
     out.push({ signal: 'enqueue', job: { segment, place: fate.place, turnId: turn.id, ...how } });
   }
   return { set: { round: { ...turn.round, placed: [], spoke }, pending, bounces, stranded, answered }, out };
