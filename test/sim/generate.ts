@@ -6,7 +6,7 @@ const PLACES = [
   ...['chat/ops~t2', 'chat/feed', 'chat/old', 'work/general', 'work/general~t1', 'work/dev'],
 ];
 const TRAITS = {
-  forks: 0.25,
+  resident: 0.6,
   xml: 0.15,
   eager: 0.15,
   debounce: 0.2,
@@ -20,7 +20,7 @@ const TRAITS = {
   'auto-rewind': 0.3,
 };
 const SLOW_METHODS = ['channels/open', 'channels/open', 'context/beforeInference', 'push/render', 'initialize'];
-const SERVER_TRAITS = { streams: 0.8, doors: 0.5, typing: 0.3, hook: 0.25, legacy: 0.2 };
+const SERVER_TRAITS = { streams: 0.8, doors: 0.5, typing: 0.3, hook: 0.25, legacy: 0.2, open: 0.25 };
 
 /** Choices that follow from a seed. The generator is a counter passed through an integer hash. */
 function diceOf(seed: number) {
@@ -46,11 +46,13 @@ function diceOf(seed: number) {
 
 function makeSetup({ oneOf, some, chance }): Setup {
   const servers = chance(0.6) ? ['chat', 'work'] : ['chat'];
-  const agent = (listens: string[]): AgentSetup => ({
+  const shipped = (listens: string[]): AgentSetup => ({ servers: listens, mode: 'locus', traits: [], shipped: true });
+  const tuned = (listens: string[]): AgentSetup => ({
     servers: listens,
     mode: oneOf('locus', 'locus', 'locus', 'hybrid', 'hybrid', 'hybrid', 'explicit', 'explicit', 'disabled'),
     traits: some(TRAITS),
   });
+  const agent = (listens: string[]) => (chance(0.15) ? shipped : tuned)(listens);
   return {
     agents: { ada: agent(servers), ...(chance(0.35) && { bob: agent([oneOf(...servers)]) }) },
     servers: Object.fromEntries(servers.map((id) => [id, some(SERVER_TRAITS)])),
@@ -74,13 +76,17 @@ export function generate(seed: number): Script {
   const place = () => (chance(0.55) ? busiest : oneOf(...onServers(PLACES)));
   const target = () => (chance(0.7) ? place() : oneOf('general', '#ops', 'dev', 'nowhere'));
   const resend = () => ({ pick: oneOf(0, 0, 1, 2), ...(chance(0.7) && { to: target() }), confirm: chance(0.3) });
+  // Some runs have one speaker, whose threads and turns nobody else joins.
+  const authors = oneOf(['ann'], ['ann', 'ann', 'ann', 'bo'], ['ann', 'ann', 'bo', 'cy']);
+  const author = () => oneOf(...authors);
   const outage = () => oneOf(0, 0, 1000, 10_000, 40_000);
 
   const plainCall = (): Call =>
     weighted(
       [2, () => ({ call: 'skip_reply', ...(chance(0.4) && { seconds: oneOf(3, 60) }) })],
       [2, () => ({ call: 'think' })],
-      [3, () => ({ call: 'lookup' })],
+      [2, () => ({ call: 'lookup' })],
+      [3, () => ({ call: 'deploy' })],
       [3, () => ({ call: 'channel_publish', ...(chance(0.7) && { place: place() }) })],
       [2, () => ({ call: 'send_message', place: place() })],
       [2, () => ({ call: 'channel_open', place: place() })],
@@ -107,7 +113,7 @@ export function generate(seed: number): Script {
         [0.2, () => 'fenced'],
         [writesEnvelopes ? 5 : 0, envelope],
         [6, plainCall],
-        [1.5, script],
+        [setup.agents[name].shipped ? 0 : 1.5, script],
         [0.4, () => ({ call: 'sleep', seconds: oneOf(5, 120) })],
       );
     const trouble = () =>
@@ -128,8 +134,22 @@ export function generate(seed: number): Script {
       oneOf('reaction', 'echo', 'edit', 'edit', 'retraction', 'stranger', 'reminder', 'digest', 'tick');
     const kind = weighted([5, () => 'mention'], [2, () => 'chatter'], [3, rare]);
     const count = kind === 'chatter' && chance(0.1) ? 20 : 1;
-    return { do: 'message', kind, place: place(), count, long: count === 1 && chance(0.25), revisable: chance(0.6) };
+    const long = count === 1 && chance(0.25);
+    const thread = chance(0.15) && { under: oneOf(0, 0, 1, 3) };
+    return { do: 'message', kind, place: place(), author: author(), ...thread, count, long, revisable: chance(0.6) };
   };
+  const dm = (from = oneOf('ann', 'bo', 'bo', 'cy'), on = server()): Step => ({
+    do: 'message',
+    kind: 'dm',
+    place: `${on}/dm-${from}`,
+    author: from,
+    count: chance(0.05) ? 12 : 1,
+    revisable: chance(0.5),
+  });
+  const access = (person = `${server()}/${oneOf('bo', 'bo', 'cy', 'kim', 'ann')}`): Step => ({
+    do: oneOf('allow', 'allow', 'disallow'),
+    person,
+  });
   const answer = (): Step => ({
     do: 'answer',
     server: server(),
@@ -163,10 +183,27 @@ export function generate(seed: number): Script {
   const troubledTurn = () => [
     { ...reply('ada'), parts: ['text', { call: 'think' }], ending: 'stop', afterMs: 0 },
     { ...reply('ada'), afterMs: 3000 },
-    { do: 'message', kind: 'mention', place: place() },
+    { do: 'message', kind: 'mention', place: place(), author: author() },
     ...several(3, () => oneOf(disconnect, disconnect, stop, crash, failWrite, slowWrite, declare, answer, message)()),
   ];
+  const fault = () => oneOf(crash, crash, failWrite, slowWrite, stop)();
+  const pairing = () => {
+    const [from, on] = [oneOf('bo', 'cy'), server()];
+    const step = () => weighted([3, () => dm(from, on)], [3, () => access(`${on}/${from}`)], [2, fault], [1, message]);
+    return [dm(from, on), ...several(5, step)];
+  };
+  const thread = () => {
+    const channel = chance(0.8) ? `${server()}/general` : place().split('~')[0];
+    const say = (kind: string) => ({ do: 'message', kind, place: channel, author: author(), revisable: chance(0.4) });
+    const under = oneOf(0, 0, 1, 2);
+    const followUp = () => ({ ...say(oneOf('chatter', 'chatter', 'mention')), under });
+    return [say('mention'), ...several(4, () => weighted([5, followUp], [1, fault], [1, answer], [1, message]))];
+  };
   const kinds = [
+    [stress(0.8), dm],
+    [stress(0.5), access],
+    [stress(0.5), pairing],
+    [stress(0.6), thread],
     [7, message],
     [8, () => reply(agent())],
     [3, () => ({ do: 'wait', ms: oneOf(300, 1000, 2500, 6000, 35_000, 130_000) })],

@@ -10,7 +10,9 @@ function positive(text: string): number {
 }
 
 /** The name under which an observation is counted, if it is. */
-function nameOf({ type, by, step, trace }) {
+function nameOf({ type, by, step, trace, params }) {
+  if (params?.arguments?.ref) return 'guarded call that ran';
+  if (trace?.type === 'access:requested') return 'stranger';
   if (type === 'trace') return trace.type === 'context:compacted' ? 'compaction' : undefined;
   if (step)
     return step.event.type === 'turn-start'

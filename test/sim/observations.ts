@@ -7,6 +7,10 @@ export interface Message {
   /** The server that sent it, or the agent that it was said to. */
   via: string;
   place: Place | null;
+  /** Its author, as `server/id` or `operator`. */
+  person?: string;
+  /** It was written in private. */
+  direct?: boolean;
   /** A later message with this key may take its place. */
   key?: string;
 }
@@ -15,8 +19,8 @@ export interface Message {
 export type Written =
   | { type: 'segment'; text: string }
   | { type: 'envelope'; target: string; text: string }
-  /** `names` are the tools that a script's code names. */
-  | { type: 'call'; name: string; input: Record<string, unknown>; cut?: boolean; names?: string[] };
+  /** `names` are the tools that a script's code names. `refs` tell apart the calls of the guarded tool that it makes. */
+  | { type: 'call'; name: string; input: Record<string, unknown>; cut?: boolean; names?: string[]; refs?: string[] };
 
 export interface Publish {
   type: 'publish';
@@ -45,6 +49,11 @@ export type Observation =
   | { type: 'receipt'; messageId: string }
   /** The operator asks for a resend. */
   | { type: 'resend'; draftId: string; to?: string; confirm: boolean }
+  /** The operator asks to allow or disallow someone, and is told that it is done. */
+  | { type: 'access'; id: string; person: string; allow: boolean }
+  | { type: 'access-done'; id: string }
+  /** Whom the host lists as known, once it is at rest. */
+  | { type: 'known'; people: string[] }
   | { type: 'redeclared'; channel: Place }
   /** Something that may keep frames or traces from being sent. Only a `disconnect` has a server. */
   | { type: 'upset'; by: 'crash' | 'failed write' | 'disconnect' | 'stop'; server?: string }

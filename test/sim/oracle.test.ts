@@ -8,7 +8,7 @@ const mention = (place: string) => ({ do: 'message', kind: 'mention', place });
 /** (w1) is posted, (w2) is private, and (w4) is an unconfirmed draft. */
 const SCRIPT = {
   setup: {
-    agents: { ada: { servers: ['chat'], mode: 'locus', traits: [] } },
+    agents: { ada: { servers: ['chat'], mode: 'locus', traits: ['resident'] } },
     servers: { chat: ['streams'] },
     diskTurns: 0,
     unloadAfterMs: 4000,
@@ -117,6 +117,97 @@ test.each([
   const run = JSON.parse(recorded);
   tamper(run);
   expect(await check(run)).toContainEqual({ invariant, detail: expect.stringMatching(detail) });
+});
+
+describe('Invariant 7', () => {
+  const say = (kind: string, place: string, author: string, more = {}) => ({
+    do: 'message',
+    kind,
+    place,
+    author,
+    ...more,
+  });
+  /**
+   * (m1) is in another channel. (m2) to (m8) lead up to the post (w2), under which (m9) follows up, and (m10) comes later.
+   * (m11) is kept until bo is allowed, and (m12) for good. The call c1 is for ann, and c2 and c3 are for her namesake.
+   */
+  const PEOPLE = {
+    setup: { ...SCRIPT.setup, agents: { ada: { servers: ['chat'], mode: 'locus', traits: [] } } },
+    steps: [
+      mention('chat/ops'),
+      ...Array.from({ length: 6 }, () => say('chatter', 'chat/general', 'cy')),
+      mention('chat/general'),
+      say('chatter', 'chat/general', 'ann', { under: 0 }),
+      say('chatter', 'chat/general', 'cy'),
+      say('dm', 'chat/dm-bo', 'bo'),
+      say('dm', 'chat/dm-cy', 'cy'),
+      { do: 'allow', person: 'chat/bo' },
+      reply({ call: 'deploy' }),
+      say('mention', 'chat/ops', 'ann'),
+      reply({ call: 'deploy' }, { call: 'script', parts: [{ call: 'deploy' }] }),
+      say('mention', 'chat/ops', 'bo'),
+    ],
+  };
+  let people: string;
+  beforeAll(async () => {
+    people = JSON.stringify(await simulate(PEOPLE));
+  });
+
+  const requestWith = (log, tag: string) => log.find((entry) => isRequest(entry) && entry.text.includes(tag));
+  const swap = (log, from: string, to: string) => {
+    const request = requestWith(log, '[earlier]');
+    request.text = request.text.replace(from, to);
+  };
+  const isDeploy = ({ params }) => params?.name === 'deploy';
+  const deploy = (log, ref: string) => log.push({ ...log.find(isDeploy), params: { arguments: { ref } } });
+  const isPairingLine = (entry) => isPublish(entry) && entry.text.includes('sayso allow');
+
+  test('holds in a sound run, in which a thread is shown its parent and only one guarded call runs', async () => {
+    const run = JSON.parse(people);
+    expect(await check(run)).toEqual([]);
+    expect(requestWith(run.log, '[earlier]').text).toMatch(/\(m4\)[^]*\(m8\)[^]*\(w2\)[^]*\(m9\)/);
+    expect(run.log.filter(isDeploy).map(({ params }) => params.arguments.ref)).toEqual(['c1']);
+  });
+
+  test.each([
+    ["another conversation's message", /mixes the histories/, (log) => (requestWith(log, '(m8)').text += '(m11)')],
+    ["another fork's words", /mixes the histories/, (log) => (requestWith(log, '(m8)').text += '(w1)')],
+    ["another channel's message before a thread", /not what its thread/, (log) => swap(log, '(m4)', '(m1)')],
+    ["a message long before a thread's parent", /not what its thread/, (log) => swap(log, '(m4)', '(m2)')],
+    ["a message after a thread's parent", /not what its thread/, (log) => swap(log, '(m4)', '(m10)')],
+    [
+      "a stranger's text in a request",
+      /\(m12\) is from a stranger/,
+      (log) => (log.findLast(isRequest).text += '(m12)'),
+    ],
+    [
+      'a release that nobody asked for',
+      /\(m11\) is from a stranger/,
+      (log) => remove(log, ({ type }) => type === 'access'),
+    ],
+    [
+      'a message that stays kept',
+      /\(m12\) is still kept/,
+      (log) => (log.find(({ type }) => type === 'access').person = 'chat/cy'),
+    ],
+    [
+      'a stranger who is listed as known',
+      /chat\/cy is wrongly known/,
+      (log) => log.find(({ type }) => type === 'known').people.push('chat/cy'),
+    ],
+    ['a stranger who is told twice', /told twice/, (log) => repeat(log, isPairingLine)],
+    ["a guarded call for someone's namesake", /c2 ran in a turn that answers chat\/bo/, (log) => deploy(log, 'c2')],
+    ["a script's guarded call for a namesake", /c3 ran in a turn that answers chat\/bo/, (log) => deploy(log, 'c3')],
+    [
+      'a guarded call that is wrongly refused',
+      /c2 was refused/,
+      (log) => (log.findLast(({ message }) => message).message.person = 'chat/ann'),
+    ],
+  ])('fails on %s', async (_, detail, tamper) => {
+    const run = JSON.parse(people);
+    tamper(run.log);
+    expect(await check(run)).toContainEqual({ invariant: 7, detail: expect.stringMatching(detail) });
+  });
 });
 
 test('Only the check of replay imports code of the product', () => {

@@ -12,7 +12,23 @@ export const CHANNELS: Record<Place, Declaration> = {
   'chat/old': 'undeclared',
   'work/general': 'exact',
   'work/dev': 'root',
+  'chat/dm-ann': 'root',
+  'chat/dm-bo': 'root',
+  'chat/dm-cy': 'root',
+  'work/dm-ann': 'root',
+  'work/dm-bo': 'root',
+  'work/dm-cy': 'root',
 };
+
+/** Display names by id. A person is `server/id`, so `work/ann` is not `chat/ann`. */
+export const NAMES = { ann: 'Ann', bo: 'Ann', cy: 'Cy', kim: 'Kim' };
+/** The id in every server's `allowFrom`. */
+export const KNOWN = 'ann';
+/** The tool that has an `onlyFor` rule, and the one person whom that lists. */
+export const GUARDED_TOOL = 'chat--deploy';
+export const TRUSTED = 'chat/ann';
+
+export const dmOf = (person: string): Place => person.replace('/', '/dm-');
 
 export const REQUEST_TIMEOUT_MS = 5000;
 export const STOP_TIMEOUT_MS = 4000;
@@ -20,8 +36,10 @@ export const STOP_TIMEOUT_MS = 4000;
 export interface AgentSetup {
   servers: string[];
   mode: 'locus' | 'hybrid' | 'explicit' | 'disabled';
+  /** It has no setting but its prompt and servers, and so no scripts or tool rules. */
+  shipped?: boolean;
   traits: (
-    | 'forks'
+    | 'resident'
     | 'xml'
     | 'eager'
     | 'debounce'
@@ -37,11 +55,11 @@ export interface AgentSetup {
 }
 
 /** All that an agent with the trait `few-tools` may call. */
-export const FEW_TOOLS = ['think', 'drafts', 'code_execution', 'channel_open', 'chat--send_message'];
+export const FEW_TOOLS = ['think', 'drafts', 'code_execution', 'channel_open', 'chat--send_message', GUARDED_TOOL];
 
 export interface Setup {
   agents: Record<string, AgentSetup>;
-  servers: Record<string, ('streams' | 'doors' | 'typing' | 'hook' | 'legacy')[]>;
+  servers: Record<string, ('streams' | 'doors' | 'typing' | 'hook' | 'legacy' | 'open')[]>;
   /** How many turns of the event loop a write takes. */
   diskTurns: number;
   unloadAfterMs: number;
@@ -51,7 +69,7 @@ export interface Setup {
 
 export type Call =
   | { call: 'skip_reply' | 'sleep'; seconds?: number }
-  | { call: 'think' | 'lookup' }
+  | { call: 'think' | 'lookup' | 'deploy' }
   | { call: 'channel_publish' | 'channel_open' | 'channel_close' | 'send_message'; place?: Place }
   /** `pick` counts back from the newest draft that the model has been told of. A `batch` adds the newest two. */
   | { call: 'resend' | 'dismiss'; pick: number; batch?: boolean; to?: string; confirm?: boolean }
@@ -81,10 +99,32 @@ export type Answer =
   | 'confirm';
 
 export type MessageKind =
-  'mention' | 'chatter' | 'reaction' | 'echo' | 'edit' | 'retraction' | 'stranger' | 'reminder' | 'digest' | 'tick';
+  | 'mention'
+  | 'chatter'
+  | 'dm'
+  | 'reaction'
+  | 'echo'
+  | 'edit'
+  | 'retraction'
+  | 'stranger'
+  | 'reminder'
+  | 'digest'
+  | 'tick';
 
 export type Step = (
-  | { do: 'message'; kind: MessageKind; place: Place; count?: number; long?: boolean; revisable?: boolean }
+  | {
+      do: 'message';
+      kind: MessageKind;
+      place: Place;
+      /** An id. A `dm` goes to its author's own channel on the server of `place`, and a `stranger` is always kim. */
+      author?: string;
+      /** It is in a thread under a top-level message or post of its channel, counted back from the newest. */
+      under?: number;
+      count?: number;
+      long?: boolean;
+      revisable?: boolean;
+    }
+  | { do: 'allow' | 'disallow'; person: string }
   | { do: 'repeat'; server: string }
   | { do: 'say' | 'run'; agent: string }
   | { do: 'reply'; agent: string; parts: Part[]; ending: Ending; afterMs: number }

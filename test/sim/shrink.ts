@@ -16,6 +16,8 @@ function* simpler(value, key = '') {
 
 const PLAINEST = {
   rush: undefined,
+  under: undefined,
+  author: undefined,
   afterMs: 0,
   forMs: 0,
   diskTurns: 0,

@@ -77,17 +77,22 @@ function perform(world: World, step: Step, id: string): void {
 }
 
 async function operate({ host, life, observe }: World, step: Step, tag: string): Promise<unknown> {
-  const { agent, pick, to, confirm } = step;
+  const { agent, pick, to, confirm, person = 'operator' } = step;
   if (!host) return;
   switch (step.do) {
     case 'say':
-      observe({ type: 'message', message: { tag, kind: 'surface', via: agent, place: 'local/api' } });
+      observe({ type: 'message', message: { tag, kind: 'surface', via: agent, place: 'local/api', person } });
       await host.send(agent, tag);
       return life.over || observe({ type: 'acknowledged', tag });
     case 'run':
-      observe({ type: 'message', message: { tag, kind: 'run', via: agent, place: 'local/caller' } });
+      observe({ type: 'message', message: { tag, kind: 'run', via: agent, place: 'local/caller', person } });
       // It rejects whenever its turn fails or is cut off.
       return host.run(agent, tag).catch(() => undefined);
+    case 'allow':
+    case 'disallow':
+      observe({ type: 'access', id: tag, person, allow: step.do === 'allow' });
+      await host[step.do](person);
+      return life.over || observe({ type: 'access-done', id: tag });
     case 'resend':
     case 'dismiss': {
       const drafts = await host.drafts({ all: pick > 1 });
@@ -121,6 +126,7 @@ async function windDown(world: World, setup: Setup): Promise<void> {
   for (const agent of Object.keys(setup.agents)) await host.resume(agent);
   await world.wait(REST_MS);
 
+  world.observe({ type: 'known', people: (await host.access()).known });
   world.observe({ type: 'rest' });
   // Only the timer of the next expiry may be set. An agent in memory would have one for its unloading.
   const expected = ['a listener', 'a timer', ...Object.keys(world.servers).map(() => 'a connection')];

@@ -42,7 +42,9 @@ function tellStep(step: Step): string {
         step.long && 'long',
         step.revisable && 'revisable',
         step.kind,
+        step.author && `by ${step.author}`,
         `in ${step.place}`,
+        step.under !== undefined && `under post ${step.under} from the newest`,
       );
     case 'repeat':
       return `${step.server} repeats its last message`;
@@ -69,6 +71,9 @@ function tellStep(step: Step): string {
     case 'resend':
     case 'dismiss':
       return `operator: ${step.do} ${resend(step)}`;
+    case 'allow':
+    case 'disallow':
+      return `operator: ${step.do} ${step.person}`;
     case 'stop':
       return words('stop, and start again', time('after', step.forMs));
     case 'crash':
@@ -87,7 +92,7 @@ export function tell({ setup, steps }: Script): string {
   const { agents, servers, diskTurns, unloadAfterMs } = setup;
   return [
     ...Object.entries(agents).map(([name, agent]) =>
-      words(`${name} on ${agent.servers}:`, agent.mode, ...agent.traits),
+      words(`${name} on ${agent.servers}:`, agent.shipped ? 'default settings' : agent.mode, ...agent.traits),
     ),
     ...Object.entries(servers).map(([id, traits]) => words(`server ${id}`, ...traits)),
     `a write takes ${diskTurns} loop turns; ${time('idle agents leave after', unloadAfterMs)}`,

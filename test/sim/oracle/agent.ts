@@ -1,9 +1,9 @@
 import type { Step } from '../../../index.ts';
-import { join, messageTags, wordTags } from '../script.ts';
+import { join, messageTags, TRUSTED, wordTags } from '../script.ts';
 import type { Ledger } from './ledger.ts';
 import { Reach } from './reach.ts';
 import { Turn, type Fate } from './turn.ts';
-import { Wakes } from './wakes.ts';
+import { peopleOf, Wakes } from './wakes.ts';
 
 const describeFate = ({ kind, place, reason }): Fate =>
   kind === 'post' ? `to ${join(place)}` : kind === 'draft' ? `draft ${reason}` : kind;
@@ -16,6 +16,10 @@ export class Agent {
   readonly reach: Reach;
   readonly wakes: Wakes;
   #turn: Turn | undefined;
+  /** The people whom the present turn answers. */
+  #people: string[] = [];
+  /** By segment: those whom its turn answered when it was written. */
+  readonly #writtenFor = new Map<string, string[]>();
   /** Calls of `channel_publish` and resends that may be run, and have not been. */
   #asks = [];
 
@@ -41,16 +45,19 @@ export class Agent {
         return event.items.forEach((facts) => this.#admit(facts, words?.[`item:${facts.item}`]));
       case 'turn-start':
         return this.#startTurn(event, effects);
-      case 'boundary':
-        return turn.silent
-          ? undefined
-          : turn.shown(wakes.unread.splice(0).filter(({ conversational }) => conversational));
+      case 'boundary': {
+        if (turn.silent) return;
+        const shown = wakes.unread.splice(0);
+        this.#people.push(...peopleOf(shown));
+        return turn.shown(shown.filter(({ conversational }) => conversational));
+      }
       case 'round-ended':
       case 'tool-calls':
         return this.#endRound(event, words);
       case 'tool-called': {
         const { callId, serverId, tool, parent } = event.call;
         const call = { name: serverId ? `${serverId}--${tool}` : tool, input: JSON.parse(words[`call:${callId}`]) };
+        this.#checkRefusal(call, event.call);
         const runs = event.roundId === null ? this.reach.allows(call.name) : round && turn.called(callId, call, parent);
         return runs && this.#ask(call, event.roundId === null);
       }
@@ -85,9 +92,10 @@ export class Agent {
       const { segment, place, source, turnId } = effect.job;
       if (turnId === turn?.id) turn.publishSettled(join(place), source, effect.outcome);
       // An `{{unsent}}` behind it in the queue can fail in the same step, but for a reason of its own.
-      if (event.away && event.segment === segment && source === 'prose') this.wakes.strandedIn(join(place));
+      if (event.away && event.segment === segment && source === 'prose')
+        this.wakes.strandedIn(join(place), this.#writtenFor.get(segment));
     } else if (effect.type === 'turn-ended') {
-      this.wakes.turnEnded(turn.answering, turn.silent, effect.ending.kind);
+      this.wakes.turnEnded({ ...turn.answering, people: this.#people }, turn.silent, effect.ending.kind);
       this.#turn = undefined;
     }
   }
@@ -98,10 +106,11 @@ export class Agent {
     // A tick has no words, and nor has a deferred batch that is gated again.
     if (!message) return;
 
-    if (reach.has('forks') && reach.kind !== 'run' && message.place !== (reach.home ?? null))
+    if (reach.forks && reach.kind !== 'run' && message.place !== (reach.home ?? null))
       ledger.fail(3, `${message.tag} from ${message.place} was given to ${name}`);
     ledger.admitted(message, name);
-    this.wakes.admit(message, facts, !ledger.items.has(`${name} ${facts.item}`));
+    const followsUp = ledger.threads.addresses(message, reach.family, facts.addressed);
+    this.wakes.admit(message, facts, !ledger.items.has(`${name} ${facts.item}`), followsUp);
   }
 
   #startTurn({ turnId, unroutable }, effects): void {
@@ -109,7 +118,8 @@ export class Agent {
     const { causes } = effects.find(({ type }) => type === 'turn-started') ?? {};
     if (!causes) return;
     const silent = wakes.isSilent(causes, !effects.some(({ type, items }) => type === 'show' && items));
-    const answering = wakes.take(causes, silent);
+    const { answering, people } = wakes.take(causes, silent);
+    this.#people = people;
     const [place] = answering.places;
     const why = unroutable.find(({ conversation }) => join(conversation) === place)?.why;
     const isTaken = why === 'fork-home' && reach.kind === 'main' && reach.sharesWithForks(place);
@@ -127,6 +137,9 @@ export class Agent {
 
     const parts = written.map((part, at) => {
       const { segment, target, call } = read[at];
+      for (const ref of part.refs ?? []) ledger.guarded.set(ref, this.#objectionToGuarded());
+      if (call) this.#checkRefusal(part, call);
+      if (segment) this.#writtenFor.set(segment, [...this.#people]);
       if (segment) ledger.written(segment, { agent: name, text: part.text });
       if (part.name === 'sleep' && !part.cut && reach.allows('sleep'))
         ledger.written(call.announcement, { agent: name, text: part.input.message, isAnnouncement: true });
@@ -134,6 +147,18 @@ export class Agent {
     });
     this.#turn.roundEnded(roundId, parts, wrapper);
     for (const call of this.#turn.round.calls.values()) if (call.runs) this.#ask(call, false);
+  }
+
+  /** Why the guarded tool must not run now, if so. A background script keeps the people that it was started for. */
+  #objectionToGuarded(): string | null {
+    if (this.reach.settings.shipped) return null;
+    const people = this.#people;
+    return people.length === 0 ? 'nobody' : (people.find((one) => one !== TRUSTED && one !== 'operator') ?? null);
+  }
+
+  #checkRefusal({ input: { ref } }, { refusal }): void {
+    if (refusal === 'not-for-them' && !this.ledger.guarded.get(ref))
+      this.ledger.fail(7, `the call ${ref} was refused, though its turn answers only those who may make it`);
   }
 
   #ask({ name, input }, background: boolean): void {

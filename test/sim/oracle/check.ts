@@ -12,6 +12,7 @@ export const INVARIANTS = {
   4: 'Chunks follow confirmed publishes, and every stream is completed',
   5: 'Requests are well formed, and the host comes to rest',
   6: 'The journal replays',
+  7: 'Conversations, strangers and guarded tools are kept apart',
 };
 
 export interface Violation {

@@ -1,9 +1,11 @@
 import type { Draft } from '../../../index.ts';
 import type { Message, Observations, Publish } from '../observations.ts';
-import { join, split, wordTags, type Place, type Setup } from '../script.ts';
+import { join, messageTags, split, wordTags, type Place, type Setup } from '../script.ts';
 import { Agent } from './agent.ts';
 import type { Fail } from './check.ts';
 import { isSurface } from './reach.ts';
+import { Strangers } from './strangers.ts';
+import { Threads } from './threads.ts';
 import type { Fate } from './turn.ts';
 
 const UNSENT = '{{unsent}}';
@@ -25,6 +27,12 @@ export class Ledger {
   readonly jobs = new Map();
   /** Tags of sends that were reported as certain failures. */
   readonly failedSends: string[] = [];
+  /** For each call of the guarded tool: whom its turn answers that may not make it, or null. */
+  readonly guarded = new Map<string, string | null>();
+  readonly threads = new Threads();
+  readonly #strangers: Strangers;
+  /** By tag: the agent in whose journal it first stands. */
+  readonly #owners = new Map<string, string>();
   readonly #agents = new Map<string, Agent>();
   /** Tags of the words that may be seen outside. */
   readonly #released = new Set<string>();
@@ -38,6 +46,7 @@ export class Ledger {
     this.setup = setup;
     this.drafts = new Map(drafts.map((draft) => [draft.id, draft]));
     this.items = new Set(items);
+    this.#strangers = new Strangers(setup, fail);
     for (const observation of log) this.#read(observation);
   }
 
@@ -51,6 +60,14 @@ export class Ledger {
     return (
       message.key !== undefined && [...this.messages.values()].findLast(({ key }) => key === message.key) !== message
     );
+  }
+
+  /** The one history in which a request of `family` may hold this tag. The journal has no tags of thoughts or summaries. */
+  historyOf(tag: string, family: string): string | undefined {
+    const message = this.messages.get(tag);
+    if (message && message.kind !== 'run')
+      return message.place && this.#agent(family).reach.forks ? `${family}/${message.place}` : family;
+    return this.#owners.get(tag)?.replace(/~(surface|unscoped)/, '');
   }
 
   readersOf({ kind, via }: Message): string[] {
@@ -111,7 +128,17 @@ export class Ledger {
       case 'step':
         return this.#step(observation.step);
       case 'message':
-        return void this.messages.set(observation.message.tag, { ...observation.message, readers: [] });
+        return this.#sent({ ...observation.message, readers: [] });
+      case 'request':
+        return this.#strangers.reached(observation.system + observation.text, `a request of ${observation.agent}`);
+      case 'access':
+        return this.#strangers.asked(observation);
+      case 'access-done':
+        this.#strangers.done(observation.id);
+        return this.#checkReleased();
+      case 'known':
+        this.#strangers.listed(observation.people);
+        return this.#checkReleased();
       case 'acknowledged':
         return this.#acknowledged(this.messages.get(observation.tag));
       case 'round':
@@ -123,7 +150,7 @@ export class Ledger {
       case 'publish':
         return this.#published(observation);
       case 'frame':
-        if (observation.method === 'tools/call') this.#count(observation.params.arguments.content ?? '');
+        if (observation.method === 'tools/call') this.#called(observation.params.arguments);
         return this.#seen(JSON.stringify(observation.params), `${observation.server} in ${observation.method}`);
       case 'trace':
         return this.#traced(observation.trace);
@@ -133,8 +160,24 @@ export class Ledger {
     }
   }
 
+  #sent(message): void {
+    this.messages.set(message.tag, message);
+    this.threads.sent(message);
+    this.#strangers.sent(message);
+  }
+
+  #called({ content = '', ref }): void {
+    this.#count(content);
+    if (ref && this.guarded.get(ref) !== null)
+      this.fail(7, `the guarded call ${ref} ran in a turn that answers ${this.guarded.get(ref) ?? 'nobody'}`);
+  }
+
   #step(step): void {
+    const words = Object.values(step.words ?? {}).join();
+    for (const tag of [...wordTags(words), ...messageTags(words)])
+      if (!this.#owners.has(tag)) this.#owners.set(tag, step.agent);
     this.#agent(step.agent).follow(step);
+    this.threads.follow(step, familyOf(step.agent));
     for (const { type, job, outcome } of step.effects) {
       const own = job && this.jobs.get(job.segment);
       if (own) own.attempting = type === 'publish';
@@ -144,14 +187,28 @@ export class Ledger {
 
   #acknowledged(message): void {
     message.acknowledged = true;
-    if (message.kind === 'tick' || message.kind === 'retraction' || this.isRevised(message)) return;
-    for (const agent of this.readersOf(message))
-      if (!message.readers.includes(agent))
-        this.fail(3, `${message.tag} was acknowledged before ${agent} had it on disk`);
+    for (const agent of this.#lacking(message))
+      this.fail(3, `${message.tag} was acknowledged before ${agent} had it on disk`);
+  }
+
+  #checkReleased(): void {
+    for (const message of this.messages.values())
+      for (const agent of message.direct && message.acknowledged ? this.#lacking(message) : [])
+        this.fail(7, `${message.person} has been allowed, but ${message.tag} is still kept from ${agent}`);
+  }
+
+  /** The agents that should have admitted it by now, and have not. */
+  #lacking(message): string[] {
+    if (message.kind === 'tick' || message.kind === 'retraction' || this.isRevised(message)) return [];
+    if (!this.#strangers.mustPass(message)) return [];
+    return this.readersOf(message).filter((agent) => !message.readers.includes(agent));
   }
 
   #published(publish: Publish): void {
     const { place, text, declared, posted } = publish;
+    if (!declared) this.fail(2, `${text} was sent to ${place}, which is not declared for that`);
+    if (text.includes('sayso allow') && wordTags(text).length === 0) return this.#strangers.told(publish);
+    this.threads.published(publish);
     const job = [...this.jobs.values()].find((job) => job.attempting && job.place === place && this.#says(job, text));
     if (job) {
       const isAhead = (other) =>
@@ -164,7 +221,6 @@ export class Ledger {
     }
     this.#seen(text, place);
     if (!job) this.fail(2, `${text} was sent to ${place} with no attempt on disk that the rules allow`);
-    if (!declared) this.fail(2, `${text} was sent to ${place}, which is not declared for that`);
     if (posted) this.#count(text, job?.confirmed);
   }
 
@@ -192,6 +248,7 @@ export class Ledger {
   }
 
   #seen(text: string, where: string): void {
+    this.#strangers.reached(text, where);
     for (const tag of wordTags(text))
       if (!this.#released.has(tag)) this.fail(1, `${tag} was withheld, and reached ${where}`);
   }

@@ -5,6 +5,7 @@ export const isSurface = (place: Place) => place.startsWith('local/');
 /** The places and tools that one agent has, by the script's setup. */
 export class Reach {
   readonly settings: AgentSetup;
+  readonly family: string;
   readonly kind: 'main' | 'fork' | 'run';
   /** A fork's conversation, which its name spells out. */
   readonly home: Place | undefined;
@@ -15,6 +16,7 @@ export class Reach {
     private readonly redeclared: Set<Place>,
   ) {
     const [family, rest] = agent.split('/');
+    this.family = family;
     this.kind = rest === undefined ? 'main' : rest.startsWith('run-') ? 'run' : 'fork';
     if (this.kind === 'fork') this.home = agent.slice(family.length + 1).replace(/~(surface|unscoped)/, '');
     this.settings = { ...setup.agents[family], ...(this.kind === 'run' && { mode: 'disabled' }) };
@@ -24,9 +26,14 @@ export class Reach {
     return this.settings.traits.includes(trait);
   }
 
+  get forks(): boolean {
+    return !this.has('resident');
+  }
+
+  /** Whether another agent's forks hear this place. */
   sharesWithForks(place: Place): boolean {
-    const forks = ({ servers, traits }) => traits.includes('forks') && servers.includes(split(place).serverId);
-    return Object.values(this.setup.agents).some(forks);
+    const forks = ({ servers, traits }) => !traits.includes('resident') && servers.includes(split(place).serverId);
+    return Object.entries(this.setup.agents).some(([name, agent]) => name !== this.family && forks(agent));
   }
 
   /**

@@ -1,37 +1,53 @@
 import type { Observations } from '../observations.ts';
-import { messageTags } from '../script.ts';
+import { messageTags, wordTags } from '../script.ts';
 import type { Fail } from './check.ts';
 import { familyOf, type Ledger } from './ledger.ts';
+import { LEAD_UP } from './threads.ts';
 
 const REWRITES = ['compact', 'mask', 'rewind'];
+/** A message from before a fork's own history, with its quoted lines. */
+const EARLIER = /^\[earlier\] .*(?:\n>.*)*/gm;
 
-/** Each request is valid, shows a message once, keeps a fork to its conversation, and extends the one before. */
-export function checkRequests({ setup, log }: Observations, ledger: Ledger, fail: Fail): void {
-  /** The last request of each agent that can be told by its messages. */
+const tagsIn = (text: string) => [...messageTags(text), ...wordTags(text)];
+
+/** Each request is valid, shows a message once, keeps to one history, and extends the one before. */
+export function checkRequests({ log }: Observations, ledger: Ledger, fail: Fail): void {
+  /** The last request of each history that can be told by its tags. */
   const last = new Map();
   for (const { type, step, agent, system, text, summary, fault } of log) {
     if (step?.effects.some((effect) => REWRITES.includes(effect.type)))
       for (const [key, request] of last) if (request.agent === familyOf(step.agent)) last.delete(key);
     if (type !== 'request') continue;
     if (fault) fail(5, `a request of ${agent} is malformed: ${fault}`);
+
+    const own = tagsIn(`${system}\n${text.replace(EARLIER, '')}`);
+    const histories = [...new Set(own.flatMap((tag) => ledger.historyOf(tag, agent) ?? []))];
+    if (histories.length > 1) fail(7, `a request of ${agent} mixes the histories of ${histories.join(' and ')}`);
+    checkBackground(text.match(EARLIER) ?? [], histories[0], ledger, fail);
     if (summary) continue;
 
     const tags = messageTags(text);
     if (new Set(tags).size < tags.length) fail(5, `a request of ${agent} shows a message twice`);
-    const forks = setup.agents[agent].traits.includes('forks');
-    const messages = tags.map((tag) => ledger.messages.get(tag));
-    const homes = new Set(messages.map(({ kind, tag, place }) => (kind === 'run' ? tag : forks ? place : null)));
-    if (homes.size > 1) fail(5, `a request of ${agent} mixes the histories of ${[...homes].join(' and ')}`);
-    if (homes.size !== 1) continue;
+    if (histories.length !== 1) continue;
 
-    const key = `${agent} ${[...homes]}`;
-    const before = last.get(key);
+    const before = last.get(histories[0]);
     // Text that is added to the last message joins it after a blank line.
     const flat = text.replaceAll('\n\n', '\n');
     if (before && (system !== before.system || !flat.startsWith(before.flat)))
       fail(5, `a request of ${agent} does not extend the one before`);
-    last.set(key, { agent, system, flat });
+    last.set(histories[0], { agent, system, flat });
   }
+}
+
+/** A fork whose only message was retracted has no tag of its own, so any thread may be its home. */
+function checkBackground(earlier: string[], history: string | undefined, ledger: Ledger, fail: Fail): void {
+  if (earlier.length === 0) return;
+  const tags = tagsIn(earlier.join('\n'));
+  const places = Array.from(ledger.messages.values(), ({ place }) => place ?? '');
+  const homes = [...new Set(places)].filter((place) => place.includes('~') && (history?.endsWith(`/${place}`) ?? true));
+  const covers = (thread: string) => tags.every((tag) => ledger.threads.background(thread).includes(tag));
+  if (earlier.length > LEAD_UP + 1 || !homes.some(covers))
+    fail(7, `${history ?? 'a fork'} was shown ${tags.join(', ')}, which is not what its thread hangs from`);
 }
 
 /** Nothing is left over, nothing has gone wrong inside the host, and at rest no chart has work. */

@@ -3,32 +3,39 @@ import type { Place } from '../script.ts';
 import type { Reach } from './reach.ts';
 import type { Answering } from './turn.ts';
 
-const ADDRESSED = ['mention', 'reaction', 'stranger', 'surface', 'run'];
-const CONVERSATIONAL = ['mention', 'chatter', 'stranger', 'surface', 'run'];
+const ADDRESSED = ['mention', 'dm', 'reaction', 'stranger', 'surface', 'run'];
+const CONVERSATIONAL = ['mention', 'dm', 'chatter', 'stranger', 'surface', 'run'];
 const CARRY_ON_THE_LAST = ['bounce', 'again', 'follow-up', 'unstick', 'self-wake'];
 
-/** What has woken one agent, and so which conversations its next turn answers. */
+/** The people whose messages these are, if they woke the agent or address it. */
+export const peopleOf = (messages): string[] =>
+  messages.flatMap(({ person, wakes, addressed }) => (person && (wakes || addressed) ? person : []));
+
+/** A turn that has ended, as its continuations inherit it. */
+type Ended = Answering & { people: string[] };
+
+/** What has woken one agent, and so which conversations and people its next turn answers. */
 export class Wakes {
   unread = [];
   #fallback: Place | undefined;
-  #last: Answering = { places: [] };
+  #last: Ended = { places: [], people: [] };
   /** What failed turns have passed on. That of a silent one has no places. */
-  #failed: (Answering & { silent: boolean })[] = [];
-  readonly #scripts = new Map<string, { answering?: Answering; woke?: boolean }>();
-  #stranded: { place: Place; back?: boolean }[] = [];
+  #failed: (Ended & { silent: boolean })[] = [];
+  readonly #scripts = new Map<string, { answering?: Ended; woke?: boolean }>();
+  #stranded: { place: Place; people: string[]; back?: boolean }[] = [];
 
   constructor(private readonly reach: Reach) {}
 
   /** `facts` are the host's. They are believed only where they depend on what another agent has read or founded. */
-  admit({ kind, place }: Message, facts, withdrawn: boolean): void {
+  admit({ kind, place, person }: Message, facts, withdrawn: boolean, followsUp: boolean): void {
     const { reach } = this;
-    const overheard = facts.gate.rule === 'fork-home' && !reach.has('forks') && reach.sharesWithForks(place);
-    const addressed = kind === 'edit' ? facts.addressed : ADDRESSED.includes(kind);
+    const overheard = facts.gate.rule === 'fork-home' && !reach.forks && reach.sharesWithForks(place);
+    const addressed = kind === 'edit' ? facts.addressed : ADDRESSED.includes(kind) || (followsUp && !overheard);
     const conversational = !overheard && (kind === 'edit' ? facts.conversational : CONVERSATIONAL.includes(kind));
     const byRule = reach.has('eager') || reach.has('debounce');
     const wakes = !overheard && kind !== 'echo' && (byRule || addressed || place === null);
     if (conversational && !(kind === 'edit' && facts.revision)) this.#fallback = place;
-    if (!withdrawn) this.unread.push({ place, addressed, conversational, wakes });
+    if (!withdrawn) this.unread.push({ place, person, addressed, conversational, wakes });
   }
 
   scriptStarted(id: string): void {
@@ -39,8 +46,10 @@ export class Wakes {
     this.#scripts.get(id).woke = true;
   }
 
-  strandedIn(place: Place): void {
-    if (!this.#stranded.some((wake) => wake.place === place)) this.#stranded.push({ place });
+  strandedIn(place: Place, people: string[]): void {
+    const known = this.#stranded.find((wake) => wake.place === place);
+    if (known) known.people.push(...people);
+    else this.#stranded.push({ place, people: [...people] });
   }
 
   serverIsBack(server: string): void {
@@ -54,25 +63,29 @@ export class Wakes {
     return !causes.includes('re-arm') || (kinds.size > 1 ? claimed : kinds.has(true));
   }
 
-  take(causes: string[], silent: boolean): Answering {
+  take(causes: string[], silent: boolean): { answering: Answering; people: string[] } {
     const failed = this.#failed.filter((turn) => !turn.silent);
     this.#failed = silent ? failed : [];
-    if (silent) return { places: [] };
+    if (silent) return { answering: { places: [] }, people: [] };
 
     const scripts = [...this.#scripts.values()].filter(({ woke, answering }) => woke && answering);
     for (const script of scripts) script.woke = false;
-    const earlier: Answering[] = [
+    const earlier: Ended[] = [
       ...failed,
       ...scripts.map(({ answering }) => answering),
-      ...this.#stranded.filter(({ back }) => back).map(({ place }) => ({ places: [place] })),
+      ...this.#stranded.filter(({ back }) => back).map(({ place, people }) => ({ places: [place], people })),
       ...(causes.some((cause) => CARRY_ON_THE_LAST.includes(cause)) ? [this.#last] : []),
     ];
     this.#stranded = this.#stranded.filter(({ back }) => !back);
-    const woke = this.unread.splice(0).filter(({ wakes }) => wakes);
-    return this.reach.home ? { places: [this.reach.home] } : this.#infer(woke, earlier);
+    const shown = this.unread.splice(0);
+    const woke = shown.filter(({ wakes }) => wakes);
+    return {
+      answering: this.reach.home ? { places: [this.reach.home] } : this.#infer(woke, earlier),
+      people: [...earlier.flatMap(({ people }) => people), ...peopleOf(shown)],
+    };
   }
 
-  turnEnded(answering: Answering, silent: boolean, ending: string): void {
+  turnEnded(answering: Ended, silent: boolean, ending: string): void {
     this.#last = answering;
     if (ending === 'failed' || ending === 'refused') this.#failed.push({ ...answering, silent });
     for (const script of this.#scripts.values()) script.answering ??= answering;
@@ -89,7 +102,7 @@ export class Wakes {
     if (places.length > 0) return { places };
     if (woke.some(({ place }) => place) || earlier.some((turn) => turn.places.length === 0)) return { places: [] };
     const { reach } = this;
-    const own = this.#fallback && !reach.has('no-fallback') && !reach.has('forks') ? [this.#fallback] : [];
+    const own = this.#fallback && !reach.has('no-fallback') && !reach.forks ? [this.#fallback] : [];
     const fallbacks = earlier.length > 0 ? distinct(earlier.flatMap((turn) => turn.places)) : own;
     return { places: fallbacks, isFallback: fallbacks.length === 1 };
   }

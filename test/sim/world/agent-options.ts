@@ -1,9 +1,9 @@
-import { FEW_TOOLS, type AgentSetup } from '../script.ts';
+import { FEW_TOOLS, GUARDED_TOOL, TRUSTED, type AgentSetup } from '../script.ts';
 
 const OTHERS = { tagsNone: ['chat:from-self'] };
 
 const SETTINGS = {
-  forks: { forks: true },
+  resident: { forks: false },
   xml: { toolMode: 'xml' },
   eager: { wake: [{ match: OTHERS, behavior: 'wake' }] },
   debounce: { wake: [{ match: OTHERS, behavior: { debounceMs: 2000 } }] },
@@ -18,9 +18,14 @@ const SETTINGS = {
 };
 
 /** The host's options for one agent of a script, but for its model. */
-export const agentOptions = (name: string, { servers, mode, traits }: AgentSetup) =>
+export const agentOptions = (name: string, { servers, mode, traits, shipped }: AgentSetup) =>
   Object.assign(
-    { system: `You are ${name}.`, servers, proseRouting: mode, forks: false, retry: { attempts: 1 } },
-    { codeExecution: { timeLimitMs: 20_000, idleReclaimMs: 30_000 } },
+    { system: `You are ${name}.`, servers },
+    !shipped && {
+      proseRouting: mode,
+      retry: { attempts: 1 },
+      codeExecution: { timeLimitMs: 20_000, idleReclaimMs: 30_000 },
+      toolRules: [{ tools: [GUARDED_TOOL], onlyFor: [TRUSTED] }],
+    },
     ...traits.map((trait) => SETTINGS[trait]),
   );

@@ -1,5 +1,5 @@
 import type { Written } from '../observations.ts';
-import { split, type Call, type Part } from '../script.ts';
+import { GUARDED_TOOL, split, type Call, type Part } from '../script.ts';
 
 /** What the model knows as it writes. `marker` is absent where it has not been taught envelopes. */
 export interface Desk {
@@ -13,6 +13,7 @@ export class Author {
   /** The lines of each script, by its code. */
   readonly scripts = new Map();
   #tags = 0;
+  #refs = 0;
 
   tag(): string {
     return `(w${++this.#tags})`;
@@ -56,6 +57,10 @@ export class Author {
         return { name: call, input: { content: this.tag() } };
       case 'lookup':
         return { name: 'chat--lookup', input: {} };
+      case 'deploy': {
+        const ref = `c${++this.#refs}`;
+        return { name: GUARDED_TOOL, input: { ref }, refs: [ref] };
+      }
       case 'send_message':
         return { name: `${serverId}--${call}`, input: { ...where, content: this.tag() } };
       case 'channel_publish':
@@ -82,6 +87,11 @@ export class Author {
       ...names.map((name) => `await ${name.replace('--', '__')}(args)`),
     ].join('\n');
     this.scripts.set(code, lines);
-    return { name: 'code_execution', input: { code, background }, names };
+    return {
+      name: 'code_execution',
+      input: { code, background },
+      names,
+      refs: lines.flatMap(({ refs }) => refs ?? []),
+    };
   }
 }

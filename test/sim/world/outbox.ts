@@ -1,10 +1,11 @@
 import type { Clock } from '../../../index.ts';
 import type { Observe } from '../observations.ts';
-import { split } from '../script.ts';
+import { channelOf, dmOf, KNOWN, NAMES, split, type Place } from '../script.ts';
 
 const RETRY_MS = 1000;
 const TAGS = {
   mention: ['chat:mention'],
+  dm: ['chat:dm'],
   chatter: ['chat:ambient'],
   reaction: ['chat:reaction', 'chat:addressed'],
   echo: ['chat:from-self'],
@@ -25,6 +26,8 @@ export class Outbox {
   #last;
   /** The newest message that can be edited or retracted. */
   #revisable;
+  /** What a thread can hang from, oldest first. */
+  readonly #top: { channel: Place; messageId: string }[] = [];
 
   constructor(
     private readonly server: string,
@@ -33,30 +36,41 @@ export class Outbox {
     private readonly request: (method: string, params, done) => boolean,
   ) {}
 
-  add(eventId: string, { kind, place: where, long, revisable }): void {
+  add(eventId: string, step): void {
+    const { kind, long, revisable } = step;
     const tag = `(${eventId})`;
     const content = [{ type: 'text', text: `${tag} ${kind}${long ? ' and so on'.repeat(300) : ''}` }];
     if (kind in PUSHES) {
       const place = kind === 'stranger' ? `${this.server}/author kim` : null;
       const push = { featureSet: 'events', eventId, payload: { content }, ...PUSHES[kind] };
-      return this.#enqueue({ tag, kind, place, key: push.coalesce && `${this.server} digest` }, { push });
+      const from = place && { person: `${this.server}/kim`, direct: true };
+      return this.#enqueue({ tag, kind, place, ...from, key: push.coalesce && `${this.server} digest` }, { push });
     }
     const revises = kind === 'edit' || kind === 'retraction';
     if (revises && !this.#revisable) return;
-    const { place, messageId } = revises ? this.#revisable : { place: where, messageId: eventId };
-    const initial = revisable && (kind === 'mention' || kind === 'chatter');
-    if (initial) this.#revisable = { place, messageId };
+    const original = revises ? this.#revisable : { ...this.#originOf(step), messageId: eventId };
+    const { place, messageId, author, direct } = original;
+    const isSpeech = ['mention', 'chatter', 'dm'].includes(kind);
+    const initial = revisable && isSpeech;
+    if (initial) this.#revisable = original;
     const { channelId, threadId } = split(place);
+    if (isSpeech && !threadId) this.posted(place, messageId);
     const coalesce = { key: messageId, initial, retract: kind === 'retraction' };
     const incoming = {
       channelId,
       threadId,
       messageId,
+      author: author && { id: author, name: NAMES[author] },
       tags: TAGS[kind],
       content,
       ...((initial || revises) && { eventId, coalesce }),
     };
-    this.#enqueue({ tag, kind, place, key: messageId }, { incoming });
+    const person = author && `${this.server}/${author}`;
+    this.#enqueue({ tag, kind, place, person, direct, key: messageId }, { incoming });
+  }
+
+  posted(channel: Place, messageId: string): void {
+    this.#top.push({ channel, messageId });
   }
 
   repeat(): void {
@@ -78,6 +92,16 @@ export class Outbox {
         if ((result.results?.[index] ?? result).accepted) this.observe({ type: 'acknowledged', tag });
       this.flush();
     });
+  }
+
+  #originOf({ kind, place, author = KNOWN, under }) {
+    if (kind === 'dm') return { place: dmOf(`${this.server}/${author}`), author, direct: true };
+    const top = this.#top.filter(({ channel }) => channel === channelOf(place));
+    const parent = under === undefined ? undefined : (top.at(-1 - under) ?? top[0]);
+    return {
+      place: parent ? `${parent.channel}~${parent.messageId}` : place,
+      author: kind === 'echo' ? undefined : author,
+    };
   }
 
   #enqueue(message, wire): void {

@@ -4,7 +4,11 @@ import { CHANNELS, join, split, type Declaration, type Place } from '../script.t
 import type { Life } from './life.ts';
 import { Outbox } from './outbox.ts';
 
-const TOOLS = ['send_message', 'lookup'].map((name) => ({ name, description: name, inputSchema: { type: 'object' } }));
+const TOOLS = ['send_message', 'lookup', 'deploy'].map((name) => ({
+  name,
+  description: name,
+  inputSchema: { type: 'object' },
+}));
 const PLAINLY = { how: 'confirm', afterMs: 0 };
 
 const descriptorOf = (id: string, declared: Declaration) => ({
@@ -167,6 +171,7 @@ export class Server {
       'deny-yet-post': { delivered: false, messageId },
     }[plan.how];
     const confirms = plan.how === 'confirm' || (plan.how === 'no-echo' && legacy);
+    if (plan.how !== 'refuse' && !threadId) this.outbox.posted(`${this.id}/${channelId}`, messageId);
     this.observe({
       type: 'publish',
       place: join({ serverId: this.id, channelId, threadId }),

@@ -2,7 +2,7 @@ import { setImmediate as loopTurn } from 'node:timers/promises';
 import { createHost, type Host } from '../../../index.ts';
 import { VirtualClock } from '../../../testing/virtual-clock.ts';
 import type { Observation } from '../observations.ts';
-import { REQUEST_TIMEOUT_MS, STOP_TIMEOUT_MS, type Setup } from '../script.ts';
+import { KNOWN, REQUEST_TIMEOUT_MS, STOP_TIMEOUT_MS, type Setup } from '../script.ts';
 import { agentOptions } from './agent-options.ts';
 import { Disk } from './disk.ts';
 import { Life } from './life.ts';
@@ -46,7 +46,8 @@ export class World {
       mcpServers: mapValues(setup.servers, (id, traits) => ({
         connect: this.servers[id].dial(life),
         requestTimeoutMs: REQUEST_TIMEOUT_MS,
-        access: 'open',
+        allowFrom: [KNOWN],
+        ...(traits.includes('open') && { access: 'open' }),
         legacyPublish: traits.includes('legacy'),
       })),
       agents: mapValues(setup.agents, (name, agent) => ({

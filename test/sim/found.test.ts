@@ -1,0 +1,59 @@
+/** Scripts that once broke a promise. A seed's script changes with the generator, so they are written out. */
+import { check } from './oracle/check.ts';
+import { simulate } from './simulate.ts';
+
+const reply = (...parts) => ({ do: 'reply', agent: 'ada', parts, ending: 'stop', afterMs: 0 });
+const mention = (place: string, author = 'ann') => ({ do: 'message', kind: 'mention', place, author });
+const answer = (how: string) => ({ do: 'answer', server: 'chat', how, afterMs: 0 });
+const wait = (ms: number) => ({ do: 'wait', ms });
+
+async function violationsOf(agent, steps) {
+  const agents = { ada: { servers: ['chat', 'work'], mode: 'locus', traits: [], ...agent } };
+  const setup = { agents, servers: { chat: [], work: [] }, diskTurns: 0, unloadAfterMs: 60_000, expires: false };
+  return check(await simulate({ setup, steps }));
+}
+
+test.each([1, 2, 3, 4])('A crash after write %i of a resend leaves its draft free to be sent', async (write) => {
+  const steps = [
+    reply('text', { call: 'channel_publish' }),
+    mention('chat/general'),
+    answer('hang-up'),
+    { do: 'crash', write, landed: true, times: 1, powerCut: false, forMs: 0 },
+    { do: 'resend', pick: 0, to: 'chat/general' },
+  ];
+  expect(await violationsOf({}, steps)).toEqual([]);
+});
+
+test('An {{unsent}} that stands for nothing earns no wake when its server is back', async () => {
+  const steps = [
+    { do: 'disconnect', server: 'chat', forMs: 40_000 },
+    reply({ envelope: 'chat/ops', body: 'text' }, { envelope: 'chat/general', body: 'unsent' }),
+    mention('work/dev'),
+  ];
+  expect(await violationsOf({ mode: 'hybrid', traits: ['resident'] }, steps)).toEqual([]);
+});
+
+describe('The turn that follows an outage answers the people whose answer was stranded', () => {
+  const stranded = (author: string) => [
+    { ...reply('text'), afterMs: 500 },
+    mention('chat/general', author),
+    { do: 'disconnect', server: 'chat', forMs: 40_000 },
+    wait(35_000),
+    reply({ call: 'deploy' }),
+  ];
+
+  test('so a tool that is only for them runs', async () => {
+    expect(await violationsOf({}, stranded('ann'))).toEqual([]);
+  });
+
+  test('so a tool that is only for someone who has written since does not', async () => {
+    const steps = [
+      ...stranded('bo'),
+      { do: 'pause', agent: 'ada' },
+      mention('chat/general', 'ann'),
+      wait(60_000),
+      { do: 'resume', agent: 'ada' },
+    ];
+    expect(await violationsOf({}, steps)).toEqual([]);
+  });
+});
