@@ -51,9 +51,10 @@ export class Charts {
   /** A snapshot with work under way must be followed by `restored`, unless it was taken outside a turn for a replay. */
   constructor(
     readonly settings: ChartSettings,
-    { agent, turn, streams, deliveries, questions = [], drafts = [], calls = [] }: ChartsSnapshot = NEW_CHARTS,
+    snapshot: SparseSnapshot = NEW_CHARTS,
     inspect?: Inspect,
   ) {
+    const { agent, turn, streams, deliveries, questions = [], drafts = [], calls = [] } = filledIn(snapshot);
     this.#watchers = { inspect };
     this.#drafts = new LiveDrafts(drafts, this.#watchers);
     this.#calls = new LiveCalls(calls, this.#watchers, this.#collect);
@@ -117,6 +118,11 @@ export class Charts {
   /** Some publish has not settled. */
   get speaking(): boolean {
     return this.#deliveries.size > 0;
+  }
+
+  /** A resend holds some draft, which nothing else may send until it lets go. */
+  get resending(): boolean {
+    return this.#drafts.all.some(({ claims }) => claims.length > 0);
   }
 
   get deadline(): number | null {
@@ -388,7 +394,7 @@ export class Charts {
       item: 0,
       cause: 'inherited',
     } as const;
-    this.#agent.send({ type: 'carry-on', cause: 'reconnect', candidate, people: [] });
+    this.#agent.send({ type: 'carry-on', cause: 'reconnect', candidate, people: job.people ?? [] });
   }
 
   #removeFinished(): void {

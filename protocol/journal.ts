@@ -1,7 +1,8 @@
+import { sparseSnapshot } from './blanks.ts';
 import { z } from 'zod';
 import type { Effect } from './effects.ts';
 import { agentEvent } from './events.ts';
-import { chartSettings, chartsSnapshot } from './snapshot.ts';
+import { chartSettings } from './snapshot.ts';
 
 /** The version of an exported log. The store has its own. */
 export const LOG_FORMAT = 2;
@@ -20,7 +21,7 @@ const chartStates = z.object({
 });
 
 /** Begins a chapter of an agent's journal: replay can start here with nothing else. */
-const checkpoint = z.object({ chartVersion: z.number(), settings: chartSettings, snapshot: chartsSnapshot });
+const checkpoint = z.object({ chartVersion: z.number(), settings: chartSettings, snapshot: sparseSnapshot });
 
 /** One event, and all that it led to. */
 export const step = z.object({

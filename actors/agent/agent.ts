@@ -5,7 +5,6 @@ import type { Inspect } from '../../machines/run-chart.ts';
 import type { Transition } from '../../machines/transitions.ts';
 import { lostScriptNotice } from '../../prompt/notices.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
-import { filledIn } from '../../protocol/blanks.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
 import { NO_USAGE, type Usage } from '../../protocol/messages.ts';
@@ -82,7 +81,7 @@ export class Agent implements Recipient {
     this.home = record.home;
     this.activeAt = monotonic(host.clock).now();
     this.#pauseEpoch = record.pauseEpoch;
-    this.#charts = new Charts(settings, filledIn(record.charts), host.inspect);
+    this.#charts = new Charts(settings, record.charts, host.inspect);
     this.#journal = new JournalWriter(id, this.#charts, store, host.retentionMs, record);
     this.#mailbox = new Mailbox((mail) => store.atomically(() => this.#step(mail)), fault);
     const exit = (this.#exit = new AgentExit(store, (trace) => outlets.traceAgent(id, trace), fault));
@@ -120,9 +119,10 @@ export class Agent implements Recipient {
 
   /** Something other than its own timer or a new message may move it on. */
   get hasWork(): boolean {
-    const { agent, idle, state } = this.#charts;
+    const { agent, idle, resending, state } = this.#charts;
     const { waiting, continuations, scripts, paused } = agent;
-    if (!idle || this.kind === 'ephemeral') return !idle;
+    if (!idle || resending) return true;
+    if (this.kind === 'ephemeral') return false;
     const awaitsResume = (paused || state === 'stopped') && (waiting.some(isDue) || continuations.some(isDue));
     return awaitsResume || scripts.length > 0 || continuations.some(({ serverId }) => serverId !== undefined);
   }
