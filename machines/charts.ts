@@ -1,13 +1,14 @@
 import { LiveQuestions, type StoredQuestion } from './live-questions.ts';
 import type { AnyStateMachine, ContextFrom, StateValue } from 'xstate';
-import { BLANK_AGENT, filledIn, unlessBlank, type SparseSnapshot } from '../protocol/blanks.ts';
+import { BLANK_AGENT, filledIn, type SparseSnapshot } from '../protocol/blanks.ts';
 import type { Effect, EffectOf, Route, TurnView } from '../protocol/effects.ts';
 import type { AgentEvent, Carried, Job } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
 import type { AgentData, ChartSettings, ChartsSnapshot, RouteState } from '../protocol/snapshot.ts';
 import { agentChart } from './agent/agent.ts';
-import { askForTurn, isDue, nextDeadline } from './agent/wakes.ts';
+import { askForTurn, nextDeadline } from './agent/wakes.ts';
 import type { Outbox } from './chart.ts';
+import { snapshotOf, statesOf, type LiveCharts } from './as-data.ts';
 import { deliveryChart } from './delivery.ts';
 import { LiveCalls } from './live-calls.ts';
 import { LiveDrafts } from './live-drafts.ts';
@@ -92,7 +93,7 @@ export class Charts {
     this.#questions.moved.clear();
     this.#calls.ended = [];
     this.#dispatch(event);
-    this.#tellQuestions(event);
+    this.#questions.hear(event, this.#at, this.#effects, this.agent);
     this.#deliverSignals();
     const scriptsAreGone = event.type === 'restored' || event.type === 'stop';
     this.#calls.abandon(({ roundId }) => (roundId === null ? scriptsAreGone : roundId !== this.turn?.round?.id));
@@ -160,17 +161,8 @@ export class Charts {
     const { id, pin, silent, people, rounds } = this.#turn.context;
     const followsRoute = this.#turn.value.envelope === 'route';
     const silenced = this.#turn.value.silence === 'silenced';
-    return {
-      id,
-      route: this.route!,
-      pin,
-      followsRoute,
-      silent,
-      silenced,
-      rounds,
-      people,
-      latestBounce: this.#drafts.latestBounce,
-    };
+    const { latestBounce } = this.#drafts;
+    return { id, route: this.route!, pin, followsRoute, silent, silenced, rounds, people, latestBounce };
   }
 
   get route(): Route | undefined {
@@ -179,17 +171,7 @@ export class Charts {
   }
 
   states(): ChartStates {
-    const turn = this.#turn?.value;
-    const states: ChartStates = { agent: this.state };
-    if (turn) states.turn = [turn.phase, turn.route, turn.envelope, turn.silence];
-    if (this.#scriptRound) states.scriptRound = this.#scriptRound.value;
-    if (this.#streams.size) states.streams = [...this.#streams.values()].map(({ value }) => value);
-    if (this.#deliveries.size) states.deliveries = [...this.#deliveries.values()].map(({ value }) => value);
-    if (this.#questions.moved.size) states.questions = [...this.#questions.moved.values()];
-    if (this.#drafts.moved.size) states.drafts = [...this.#drafts.moved.values()];
-    const calls = this.#calls.states;
-    if (calls.length > 0) states.calls = calls;
-    return states;
+    return statesOf(this.#live);
   }
 
   snapshot(): ChartsSnapshot {
@@ -197,19 +179,19 @@ export class Charts {
   }
 
   sparse(): SparseSnapshot {
-    const turn = this.#turn;
-    const [questions, drafts, calls] = [this.questions, this.#drafts.all, this.#calls.all];
+    return snapshotOf(this.#live);
+  }
+
+  get #live(): LiveCharts {
     return {
-      agent: unlessBlank(this.agent, BLANK_AGENT, {}),
-      turn: turn ? turnStates.store(turn.value, turn.context) : null,
-      streams: [...this.#streams.values()].map(({ context }) => context),
-      deliveries: [...this.#deliveries.values()].map(({ context, value }) => ({
-        queue: context.queue,
-        stage: deliveryStates.store(value),
-      })),
-      questions: questions.length > 0 ? questions : undefined,
-      drafts: drafts.length > 0 ? drafts : undefined,
-      calls: calls.length > 0 ? calls : undefined,
+      agent: this.#agent,
+      turn: this.#turn,
+      scriptRound: this.#scriptRound,
+      streams: this.#streams,
+      deliveries: this.#deliveries,
+      questions: this.#questions,
+      drafts: this.#drafts,
+      calls: this.#calls,
     };
   }
 
@@ -268,29 +250,6 @@ export class Charts {
         return this.#collect(this.#drafts.lateReceipt(timed));
       default:
         return this.#agent.send(timed);
-    }
-  }
-
-  /** What an event means for the open questions, apart from what the other charts signal. */
-  #tellQuestions(event: AgentEvent): void {
-    const questions = this.#questions;
-    const at = this.#at;
-    switch (event.type) {
-      case 'admitted':
-        return questions.admitted(event, this.#effects.find((effect) => effect.type === 'gated')!.decisions, at);
-      case 'round-ended':
-      case 'tool-calls':
-        return questions.tell({ type: 'round-ended' }, 'read');
-      case 'round-failed':
-        return questions.tell({ type: 'held-up', at, detail: event.failure.detail }, 'read');
-      case 'limit-reached':
-        return questions.tell({ type: 'held-up', at, limit: event.limit }, 'unread', 'read', 'followingUp');
-      case 'bounces-settled':
-        return this.agent.continuations.some(isDue)
-          ? undefined
-          : questions.tell({ type: 'nothing-due' }, 'followingUp');
-      case 'nudge':
-        return questions.tell(event, 'givenUp', 'awaitingServer');
     }
   }
 

@@ -1,7 +1,8 @@
 import { conversationKey, type Conversation } from '../protocol/conversation.ts';
-import type { EventOf, ItemFacts, Job } from '../protocol/events.ts';
-import type { GateDecision } from '../protocol/effects.ts';
-import type { ChartsSnapshot, QuestionState, SentTo } from '../protocol/snapshot.ts';
+import type { AgentEvent, EventOf, ItemFacts, Job } from '../protocol/events.ts';
+import type { Effect, GateDecision } from '../protocol/effects.ts';
+import type { AgentData, ChartsSnapshot, QuestionState, SentTo } from '../protocol/snapshot.ts';
+import { isDue } from './agent/wakes.ts';
 import { newQuestion, questionChart, type Context, type QuestionEvent } from './question.ts';
 import { RunningChart, type Start, type Watchers } from './run-chart.ts';
 import type { Settled } from './signals.ts';
@@ -46,7 +47,26 @@ export class LiveQuestions {
     return [...this.#stored.values()];
   }
 
-  admitted({ items, withdrawn = [] }: EventOf<'admitted'>, decisions: GateDecision[], at: number): void {
+  /** What an event means for them, once it has had these `effects`. The other charts tell the rest by signals. */
+  hear(event: AgentEvent, at: number, effects: Effect[], { continuations }: AgentData): void {
+    switch (event.type) {
+      case 'admitted':
+        return this.#admitted(event, effects.find((effect) => effect.type === 'gated')!.decisions, at);
+      case 'round-ended':
+      case 'tool-calls':
+        return this.tell({ type: 'round-ended' }, 'read');
+      case 'round-failed':
+        return this.tell({ type: 'held-up', at, detail: event.failure.detail }, 'read');
+      case 'limit-reached':
+        return this.tell({ type: 'held-up', at, limit: event.limit }, 'unread', 'read', 'followingUp');
+      case 'bounces-settled':
+        return continuations.some(isDue) ? undefined : this.tell({ type: 'nothing-due' }, 'followingUp');
+      case 'nudge':
+        return this.tell(event, 'givenUp', 'awaitingServer');
+    }
+  }
+
+  #admitted({ items, withdrawn = [] }: EventOf<'admitted'>, decisions: GateDecision[], at: number): void {
     for (const [index, facts] of items.entries()) {
       const { conversation, item, messageId, person = '', gate, tags } = facts;
       if (!conversation) continue;
