@@ -77,6 +77,7 @@ const WIDE = {
   idleAgent: ['memory', {}],
   forks: ['memory', {}],
   longLife: ['memory', {}],
+  crowd: ['crowd', { forks: 2000 }, { forks: 10_000 }],
   targets: ['speech', { channels: 10_000 }, { channels: 100_000 }],
   longTurn: ['speech', { rounds: 10 }, { rounds: 100 }, { posts: 10 }, { posts: 100 }],
   drafts: ['speech', { count: 10_000 }, { count: 100_000 }],

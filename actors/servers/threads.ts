@@ -72,10 +72,8 @@ export class Threads {
 
   /** A thread under the agent's own post begins as one in which it has posted. */
   #thread(place: Conversation): { posted: boolean; people: string[] } {
-    const known = this.store.get(threads.key(forkName(this.family, place)));
-    return (
-      known ?? { posted: this.store.get(topLevel.key(this.#top(place), place.threadId!))?.by === null, people: [] }
-    );
+    const { posted = false, people = [] } = this.store.get(threads.key(forkName(this.family, place))) ?? {};
+    return { people, posted: posted || this.store.get(topLevel.key(this.#top(place), place.threadId!))?.by === null };
   }
 
   #add(place: Conversation, messageId: string, said: Said): void {

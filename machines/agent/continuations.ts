@@ -44,7 +44,7 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
   const kind = silent ? 'silent' : 'ordinary';
   const rearms = { ordinary: silent ? agent.rearms.ordinary : 0, silent: 0 };
 
-  const failingSince = silent || agent.rearms.ordinary > 0 ? agent.failingSince : at;
+  const failingSince = (agent.rearms.ordinary > 0 && agent.failingSince) || at;
 
   if (ending.kind === 'failed' || ending.kind === 'refused') {
     const tries = agent.rearms[kind];
