@@ -1,3 +1,4 @@
+import type { Model } from '../../protocol/model.ts';
 import type { Clock } from '../../adapters/clock.ts';
 import type { Limits } from '../../protocol/config.ts';
 import type { Limit } from '../../protocol/events.ts';
@@ -28,6 +29,17 @@ export class Spending {
     const { usage: total, since, tokens } = this.#today();
     const next = { usage: addUsage(total, usage), since, tokens: tokens + usage.inputTokens + usage.outputTokens };
     this.store.put(spend.key(this.family), next);
+  }
+
+  /** The model, for requests that a server makes outside any turn. They count too, and are refused at the cap. */
+  meter(model: Model): Model {
+    const infer: Model['infer'] = async (request) => {
+      if (this.reached()) return { ok: false, failure: { kind: 'fatal', detail: 'limits.tokensPerDay is used up' } };
+      const result = await model.infer(request);
+      if (result.ok) this.count(result.usage);
+      return result;
+    };
+    return { id: model.id, vendor: model.vendor, infer };
   }
 
   countTurn(people: readonly string[]): void {

@@ -1,3 +1,4 @@
+import { Spending } from '../agent/spending.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import { classifyReceipt } from '../../machines/rules/classify-receipt.ts';
 import { isDm } from '../../machines/rules/targets.ts';
@@ -243,10 +244,12 @@ export class Server implements ConnectorHost {
   }
 
   model(): ReturnType<ConnectorHost['model']> {
-    const [definition] = this.ports.recipients.listening(this.id);
-    return definition && this.ports.attended
-      ? { model: definition.model, contextWindow: definition.settings.contextBudgetTokens }
-      : undefined;
+    const { recipients, store, clock, attended } = this.ports;
+    const [definition] = recipients.listening(this.id);
+    if (!definition || !attended) return undefined;
+    const { name, model, settings } = definition;
+    const metered = new Spending(store, clock, name, settings.limits).meter(model);
+    return { model: metered, contextWindow: settings.contextBudgetTokens };
   }
 
   diagnostic(text: string): void {

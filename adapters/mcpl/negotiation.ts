@@ -10,7 +10,7 @@ import type { Reporter } from './reporter.ts';
 
 const INITIALIZE = {
   protocolVersion: '2025-06-18',
-  clientInfo: { name: 'sayso', version: '0.1.0' },
+  clientInfo: { name: 'sayso', version: '0.2.0' },
   capabilities: {
     experimental: {
       mcpl: {

@@ -26,6 +26,10 @@ type Cursor = {
 const JOIN_RETRY_MS = 60_000;
 const CANNOT_READ = 'I cannot read encrypted messages. Please write to me in a room that has encryption turned off.';
 
+/** As after the homeserver has been rebuilt. To ask again would leave the agent deaf for good. */
+const rejectsToken = (error: unknown) =>
+  error instanceof MatrixError && error.status === 400 && /token/i.test(error.message);
+
 export const matrix = (account: Account, clock: Clock, access: KnownPeople): Dial =>
   connector<Cursor>({
     name: 'matrix',
@@ -80,16 +84,28 @@ class Matrix implements Platform<Cursor> {
     homeserver.log = log;
     const reader = new EventReader(homeserver, me, log);
     const first = this.#connectedAt;
-    let cursor = stored;
-    if (cursor?.account !== me) {
-      cursor = { account: me, first, since: first, rooms: [...this.#rooms.keys()], told: [] };
-      await deliver([], cursor);
-    }
+    const beginNow = async () => {
+      const fresh = { account: me, first, since: first, rooms: [...this.#rooms.keys()], told: [] };
+      await deliver([], fresh);
+      return fresh;
+    };
+    let cursor: Cursor = stored?.account === me ? stored : await beginNow();
     // It rejects only once the connection has ended.
     this.access.watch(() => void this.#answerInvitations(log).catch(() => undefined), homeserver.signal);
     for (;;) {
       await this.#answerInvitations(log);
-      const news = await syncSince(homeserver, cursor.since);
+      const isStored = cursor === stored;
+      const news: Sync | undefined = await syncSince(homeserver, cursor.since).catch((error: unknown) => {
+        if (!isStored || !rejectsToken(error)) throw error;
+        log(
+          'the homeserver no longer knows where the agent had read to, so what was said while it was away is not read',
+        );
+        return undefined;
+      });
+      if (!news) {
+        cursor = await beginNow();
+        continue;
+      }
       if (news.next_batch === cursor.since) continue;
       this.#apply(news);
       await refresh();

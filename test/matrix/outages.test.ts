@@ -32,6 +32,17 @@ describe('listening', () => {
     expect(JSON.stringify(g.t.traces)).not.toContain(g.ada.token);
   });
 
+  test('a homeserver that has forgotten the stored position is read from now on, and the log says so', async () => {
+    const g = await garden();
+    await g.crash();
+    g.proxy.spoil(/since=/, json(400, { errcode: 'M_UNKNOWN', error: 'Invalid stream token' }), 1);
+    await g.t.restart();
+    await g.t.until(() => g.t.traced('mcpl:server-diagnostic').some(({ text }) => text.includes('no longer knows')));
+    await g.ask('Q1');
+    expect(await g.answers(1)).toEqual(['A1']);
+    expect(g.t.traced('mcpl:server-disconnected')).toEqual([]);
+  });
+
   test('a homeserver that never answers is given up on, and nothing is lost', async () => {
     const g = await garden();
     await spoilSyncs(g, hang);

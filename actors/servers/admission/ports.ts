@@ -10,7 +10,7 @@ import type { Store } from '../../../store/store.ts';
 export interface Listener {
   readonly name: string;
   readonly model: Model;
-  readonly settings: Pick<AgentConfig, 'wake' | 'forks' | 'contextBudgetTokens'>;
+  readonly settings: Pick<AgentConfig, 'wake' | 'forks' | 'limits' | 'contextBudgetTokens'>;
 }
 
 /** What one request changes in one agent's inbox. `removed` are unread items that have been replaced or retracted. */
