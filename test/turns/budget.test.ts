@@ -1,5 +1,5 @@
 import { call, httpError, refusal, thought } from '../../testing/index.ts';
-import { GENERAL, HOUR, read, start } from './kit.ts';
+import { GENERAL, HOUR, MINUTE, read, start } from './kit.ts';
 
 const BUDGET = 4000;
 const TOO_LONG = httpError(400, { message: 'prompt is too long' });
@@ -211,7 +211,7 @@ describe('a request that is rejected for its content', () => {
     const t = await start();
     t.model.otherwise = httpError(400);
     await t.play('general');
-    await t.wait(HOUR);
+    await t.wait(MINUTE);
     expect(t.streams()).toEqual(['started 1', 'failed 1', 'started 2', 'failed 2']);
     expect(t.endings()).toEqual(['failed']);
   });

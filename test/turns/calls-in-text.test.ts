@@ -11,12 +11,15 @@ describe('the wrapper guard', () => {
   const WRAPPER = '<skip_reply>nothing to add</skip_reply>';
 
   test.each([WRAPPER, invoke('chat--read'), '<tool_call>{"name": "think"}</tool_call>'])(
-    'withholds %s, and says that no tool ran',
+    'withholds %s, and says in a follow-up that no tool ran',
     async (text) => {
       const t = await start({ agent });
       await t.play('general', text);
-      expect([t.room.lines, t.room.calls, await t.drafts(), t.endings()]).toEqual([[], [], [], ['tool-wrapper']]);
-      await t.play('general');
+      expect([t.room.lines, t.room.calls, await t.drafts()]).toEqual([[], [], []]);
+      expect([t.endings(), t.causes()]).toEqual([
+        ['tool-wrapper', 'finished'],
+        ['message', 'follow-up'],
+      ]);
       expect(t.model.requests[1].tail).toContain('withheld, as it was a tool call in text');
       expect(t.model.requests[1].tail).toContain('[tools] You wrote a tool call as plain text. No tool ran');
     },

@@ -89,7 +89,7 @@ describe.each(['ask', 'run'])('%s rejects', (method) => {
     [refusal(), "The model's provider refused the request."],
   ])('when the turn does not finish: %#', async (round, message) => {
     const t = await start();
-    t.model.script(round);
+    t.model.otherwise = round;
     await expect(t.host[method]('ada', 'Hi')).rejects.toThrow(message);
   });
 

@@ -6,6 +6,13 @@ const NO_RETRIES = { retry: { attempts: 0 } };
 /** When each stream began, counted from the first. */
 const startTimes = (t) => t.traced('inference:started').map(({ timestamp }, _, all) => timestamp - all[0].timestamp);
 
+/** Each stream began this long after the one before, less up to a quarter of jitter. */
+function expectDelays(t, delays) {
+  const times = startTimes(t);
+  const gaps = times.slice(1).map((time, n) => time - times[n]);
+  expect(gaps.map((gap, n) => (gap <= delays[n] && gap >= delays[n] * 0.75 ? delays[n] : gap))).toEqual(delays);
+}
+
 describe('retries', () => {
   test.each([
     ...[408, 409, 429, 500, 529].map((status) => [`HTTP ${status}`, httpError(status)]),
@@ -26,7 +33,7 @@ describe('retries', () => {
     t.model.otherwise = httpError(503, { message: 'Overloaded.' });
     await t.room.mention('general');
     await t.wait(MINUTE);
-    expect(startTimes(t)).toEqual([0, 1000, 3000, 7000]);
+    expectDelays(t, [1000, 2000, 4000]);
     expect(t.traced('inference:exhausted')).toMatchObject([{ reason: 'HTTP 503: Overloaded.' }]);
     expect(t.room.lines).toEqual([]);
 
@@ -39,7 +46,7 @@ describe('retries', () => {
     t.model.script(httpError(500), read, httpError(500), 'Done.');
     await t.room.mention('general');
     await t.wait(1000);
-    expect(startTimes(t)).toEqual([0, 50, 100]);
+    expectDelays(t, [50, 50]);
     expect(t.room.lines).toEqual(['general: Done.']);
   });
 
@@ -48,17 +55,27 @@ describe('retries', () => {
     t.model.script(stalled('Hm'), 'Awake.');
     await t.room.mention('general');
     await t.wait(6 * MINUTE);
-    expect(startTimes(t)).toEqual([0, 5 * MINUTE + 1000]);
+    expect(startTimes(t).map((time) => Math.ceil(time / 1000))).toEqual([0, 301]);
     expect(t.room.lines).toEqual(['general: Awake.']);
   });
 
-  test.each([401, 403, 404])('HTTP %i fails the turn at once, and is not re-armed', async (status) => {
+  test.each([401, 403, 404])('HTTP %i fails the turn at once, and is tried again only by a re-arm', async (status) => {
     const t = await start();
-    await t.play('general', httpError(status));
-    await t.wait(HOUR);
+    await t.play('general', httpError(status), 'Back.');
+    await t.wait(MINUTE);
     expect(t.model.requests).toHaveLength(1);
     expect(t.endings()).toEqual(['failed']);
     expect(t.traced('inference:exhausted')).toHaveLength(1);
+    await t.wait(MINUTE);
+    expect([t.causes(), t.room.lines]).toEqual([['message', 're-arm'], ['general: Back.']]);
+  });
+
+  test('a 429 uses no attempt', async () => {
+    const t = await start({ agent: { retry: { attempts: 1 } } });
+    t.model.script(httpError(429), httpError(429), httpError(500), httpError(429), 'Back.');
+    await t.room.mention('general');
+    await t.wait(MINUTE);
+    expect([t.endings(), t.room.lines]).toEqual([['finished'], ['general: Back.']]);
   });
 
   test('a delay outlasts a restart, to the millisecond', async () => {
@@ -74,7 +91,7 @@ describe('retries', () => {
 });
 
 describe('Retry-After', () => {
-  test('it parks that agent alone, and the prompt is built afresh at release', async () => {
+  test('it parks that model alone, and the prompt is built afresh at release', async () => {
     const bo = new ScriptedModel().script('Bo here.');
     const t = await start({ agents: { ada: {}, bo: { model: bo } } });
     t.model.script(httpError(429, { retryAfter: 90 }), 'Ada here.');
@@ -95,7 +112,7 @@ describe('Retry-After', () => {
     ['after the last attempt', NO_RETRIES],
   ])('%s it lasts an hour at most', async (_, agent) => {
     const t = await start({ agent });
-    t.model.script(httpError(429, { retryAfter: 86_400 }), 'Back.');
+    t.model.script(httpError(503, { retryAfter: 86_400 }), 'Back.');
     await t.room.mention('general');
     await t.wait(HOUR);
     expect(startTimes(t)).toEqual([0, HOUR]);
@@ -115,7 +132,7 @@ describe('Retry-After', () => {
 
   test('after the last attempt it parks new messages too, until a nudge', async () => {
     const t = await start({ agent: NO_RETRIES });
-    await t.play('general', httpError(429, { retryAfter: 600 }));
+    await t.play('general', httpError(503, { retryAfter: 600 }));
     await t.play('general', 'Back.');
     expect(await t.status()).toMatchObject({ state: 'coolingDown', until: t.clock.now() + 600_000 });
     await t.host.nudge('ada');
@@ -125,12 +142,14 @@ describe('Retry-After', () => {
 });
 
 describe('re-arming', () => {
-  test('a transient failure is tried again after 2, 8 and 32 minutes, and then no more', async () => {
+  test('a transient failure is tried again after 2, 8 and then every 10 minutes, for a day', async () => {
     const t = await start({ agent: NO_RETRIES });
     t.model.otherwise = httpError(500);
     await t.room.mention('general');
-    await t.wait(5 * HOUR);
-    expect(startTimes(t)).toEqual([0, 2 * MINUTE, 10 * MINUTE, 42 * MINUTE]);
+    await t.wait(30 * HOUR);
+    const times = startTimes(t);
+    expectDelays(t, [2 * MINUTE, 8 * MINUTE, ...Array(times.length - 3).fill(10 * MINUTE)]);
+    expect(times.slice(-2).map((time) => time >= 24 * HOUR)).toEqual([false, true]);
     expect(await t.status()).toMatchObject({ wakes: [{ cause: 're-arm', dueAt: null }] });
   });
 
@@ -162,7 +181,7 @@ describe('re-arming', () => {
     await t.room.heartbeat({ silent: true });
     await t.wait(HOUR);
     expect(t.room.lines).toEqual(['general: At last.']);
-    expect(startTimes(t)).toEqual([0, 0, 2 * MINUTE, 10 * MINUTE]);
+    expectDelays(t, [0, 2 * MINUTE, 8 * MINUTE]);
   });
 });
 

@@ -1,5 +1,5 @@
 import { call, httpError, ScriptedModel, stalled } from '../../testing/index.ts';
-import { GENERAL, HOUR, MINUTE, read, send, slowTool, start } from './kit.ts';
+import { GENERAL, HOUR, MINUTE, read, send, skip, slowTool, start } from './kit.ts';
 
 const agent = { forks: true };
 const NOT_HOME = `You can reach only your own conversation, ${GENERAL}.`;
@@ -76,6 +76,7 @@ test("another agent gets no route, hold, fallback or typing from a fork's home",
   const t = await start({ agents: { ada: agent, bo: { model: bo, tools: [slow.tool] } } });
   const answer = t.host.ask('bo', 'Hello?');
   await slow.reached;
+  t.model.script(skip);
   await t.room.mention('general');
   slow.release();
   expect(await answer).toBe('For the console.');
@@ -110,14 +111,17 @@ describe('leaving memory', () => {
   });
 
   test.each([
-    ['a self-wake', call('skip_reply', { wake_in_seconds: 120 })],
-    ['a re-arm', httpError(500)],
-  ])('%s brings it back on time, after a restart too', async (_, round) => {
+    ['a self-wake', call('skip_reply', { wake_in_seconds: 120 }), 120_000],
+    ['a re-arm', httpError(500), 90_000],
+  ])('%s brings it back on time, after a restart too', async (_, round, soonest) => {
     const t = await start({ agent: { ...agent, retry: { attempts: 0 } }, unloadAfterMs: 4000 });
     await t.play('general', round, 'Back.');
+    const delay = (await t.status('ada/chat/general')).wakes[0].dueAt - t.clock.now();
+    expect(delay).toBeGreaterThanOrEqual(soonest);
+    expect(delay).toBeLessThanOrEqual(2 * MINUTE);
     await t.wait(MINUTE);
     await t.restart();
-    await t.wait(MINUTE - 1);
+    await t.wait(delay - MINUTE - 1);
     expect([await t.inMemory(), t.room.lines]).toEqual([['ada'], []]);
     await t.wait(1);
     expect(t.room.lines).toEqual(['general: Back.']);
@@ -141,9 +145,9 @@ describe('controls', () => {
   test('pausing the template pauses its forks: those in memory, those that left, and new ones', async () => {
     const t = await start({ agent });
     t.model.otherwise = 'Here.';
-    await t.play('general', []);
+    await t.play('general', skip);
     await t.wait(HOUR);
-    await t.play('ops', []);
+    await t.play('ops', skip);
     await t.host.pause('ada');
     for (const channel of ['general', 'ops', 'dm-noor']) await t.play(channel);
     await t.wait(HOUR);

@@ -9,6 +9,7 @@ export const HOUR = 60 * MINUTE;
 export { GENERAL, OPS } from '../start.ts';
 
 export const read = call('chat--read');
+export const skip = call('skip_reply');
 export const send = (content, channelId = 'ops') => call('chat--send_message', { channelId, content });
 
 /** A test host that is stopped, and has its journal replayed, when the test ends. Its room has a `read` tool. */

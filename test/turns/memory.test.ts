@@ -31,7 +31,7 @@ test("a long turn's record, which each commit rewrites, holds none of what it ha
   const records = [];
   const round = async () => {
     records.push(JSON.stringify(await stored(t, agents)));
-    return ['A paragraph. '.repeat(100), call('think')];
+    return ['A paragraph. '.repeat(100), call('chat--read', { page: records.length })];
   };
   t.model.script(...Array.from({ length: 30 }, () => round), []);
   await t.room.mention('general');

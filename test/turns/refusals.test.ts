@@ -1,6 +1,8 @@
 import { call, httpError, refusal, stalled } from '../../testing/index.ts';
 import { GENERAL, HOUR, MINUTE, read, send, start } from './kit.ts';
 
+const NO_REWIND = { autoRewind: false };
+
 const tokens = (t) => t.traced('inference:tokens').map(({ text }) => text);
 
 async function converse(t, ...words) {
@@ -13,7 +15,7 @@ async function converse(t, ...words) {
 
 describe('a refusal', () => {
   test('ends the turn with nothing posted, drafted or run, and passes its conversation on', async () => {
-    const t = await start();
+    const t = await start({ agent: NO_REWIND });
     await t.play('general', refusal('Well,', read));
     await t.wait(HOUR);
     expect([t.endings(), t.room.lines, t.room.calls, await t.drafts()]).toEqual([['refused'], [], [], []]);
@@ -23,7 +25,7 @@ describe('a refusal', () => {
   });
 
   test('is repeated as it was, in the same stream, as often as the setting says for each round', async () => {
-    const t = await start({ agent: { retry: { refusals: 2 } } });
+    const t = await start({ agent: { ...NO_REWIND, retry: { refusals: 2 } } });
     await t.play('general', refusal(), refusal(), read, refusal(), refusal(), refusal(), 'Unreached.');
     expect(t.model.requests).toHaveLength(6);
     expect(t.model.requests[2].prompt).toEqual(t.model.requests[0].prompt);
@@ -32,7 +34,7 @@ describe('a refusal', () => {
 });
 
 describe('the tool result guard', () => {
-  const agent = { toolResultGuard: true };
+  const agent = { ...NO_REWIND, toolResultGuard: true };
 
   test('withdraws only the newest results, for good, and runs no tool again', async () => {
     const t = await start({ agent });
@@ -64,7 +66,7 @@ describe('the tool result guard', () => {
   });
 
   test('is off by default', async () => {
-    const t = await start();
+    const t = await start({ agent: NO_REWIND });
     await t.play('general', read, refusal('Live'), 'Unreached.');
     expect([t.endings(), tokens(t)]).toEqual([['refused'], ['Live']]);
   });
@@ -78,8 +80,8 @@ describe('the tool result guard', () => {
 });
 
 describe('rewinding', () => {
-  test('autoRewind hides the newest exchange, and says what was sent during it', async () => {
-    const t = await start({ agent: { autoRewind: true } });
+  test('by default a refusal hides the newest exchange, and says what was sent during it', async () => {
+    const t = await start();
     await t.play('general', ['Looking.', read], refusal(), 'Cannot say.');
     const { text } = t.model.requests[2];
     expect(text).toContain('Are you there?');
@@ -115,7 +117,7 @@ describe('rewinding', () => {
   });
 
   test('unstick hides the message that is refused, and goes on in its conversation', async () => {
-    const t = await start();
+    const t = await start({ agent: NO_REWIND });
     await converse(t, 'ONE');
     t.model.otherwise = ({ text }) => (text.includes('POISON') ? refusal() : 'Free again.');
     await t.room.mention('general', 'POISON', { thread: 't1' });
@@ -128,7 +130,7 @@ describe('rewinding', () => {
   });
 
   test('unstick goes further back while the provider refuses, three exchanges in all', async () => {
-    const t = await start();
+    const t = await start({ agent: NO_REWIND });
     await converse(t, 'ONE', 'TWO', 'THREE', 'FOUR');
     t.model.otherwise = refusal();
     await t.host.unstick('ada');
@@ -138,7 +140,7 @@ describe('rewinding', () => {
   });
 
   test('unstick reaches the refused message, however many ticks have been refused since', async () => {
-    const t = await start();
+    const t = await start({ agent: NO_REWIND });
     t.model.otherwise = ({ text }) => (text.includes('POISON') ? refusal() : 'Free again.');
     await t.room.mention('general', 'POISON');
     for (let n = 0; n < 5; n++) {

@@ -1,5 +1,8 @@
 import { call, stalled, thought } from '../../testing/index.ts';
-import { HOUR, read, slowTool, start } from './kit.ts';
+import { HOUR, read, skip, slowTool, start } from './kit.ts';
+
+/** Rounds that differ, and so are not taken for a loop. */
+const reads = (length) => Array.from({ length }, (_, page) => call('chat--read', { page }));
 
 describe('a turn', () => {
   test('is the only one of its agent, and the next takes every wake that waited', async () => {
@@ -31,23 +34,26 @@ describe('a turn', () => {
     expect(texts).toEqual(['A', 'B', 'missing was not run. There is no such tool.']);
   });
 
-  test('ends after its 100th round, whose tools still run, and the model is told', async () => {
+  test('gets a last round after its 100th, whose prose is posted and whose calls are not run', async () => {
     const t = await start();
-    await t.play('general', ...Array(100).fill(read));
-    expect([t.model.requests.length, t.room.calls.length, t.endings()]).toEqual([100, 100, ['round-limit']]);
+    await t.play('general', ...reads(100), ['So far.', read]);
+    expect([t.model.requests.length, t.room.calls.length, t.endings()]).toEqual([101, 100, ['round-limit']]);
+    expect(t.model.requests[99].text).not.toContain('[loop]');
+    expect(t.model.requests[100].tail).toContain('[loop] This is the last round');
+    expect(t.room.lines).toEqual(['general: So far.']);
     await t.play('general');
-    expect(t.model.requests[100].tail).toContain('[turn] Your last turn was ended at its limit of rounds.');
+    expect(t.model.requests[101].tail).toMatch(/\[turn\] Your last turn was ended.*used all its rounds/);
   });
 
-  test('gets no 101st round from a restart during its 100th', async () => {
+  test('gets only that last round from a restart during the one before', async () => {
     const slow = slowTool();
-    const t = await start({ agent: { tools: [slow.tool] } });
-    t.model.script(...Array(99).fill(read), slow.call);
+    const t = await start({ agent: { tools: [slow.tool], maxRounds: 3 } });
+    t.model.script(...reads(2), slow.call, read);
     await t.room.mention('general');
     await slow.reached;
     await t.restart();
     await t.idle();
-    expect([t.model.requests.length, t.endings()]).toEqual([100, ['round-limit']]);
+    expect([t.model.requests.length, t.room.calls.length, t.endings()]).toEqual([4, 2, ['round-limit']]);
   });
 });
 
@@ -74,7 +80,7 @@ describe('the history', () => {
 
   test('the tool list stands while a server is away, across a restart too', async () => {
     const t = await start();
-    await t.play('general');
+    await t.play('general', skip);
     t.room.offline();
     await t.host.ask('ada', 'Hello?');
     await t.restart();
@@ -103,17 +109,18 @@ describe('what servers hear of a turn', () => {
     expect(typing(t)).toEqual(['start general', 'start general', 'stop general']);
   });
 
-  test('a held turn shows no typing', async () => {
+  test('a held turn shows no typing, and nor does its follow-up', async () => {
     const t = await start();
     await t.room.batch(...['general', 'ops'].map((id) => t.room.message(id, 'Hi', { addressed: true })));
     await t.idle();
-    expect([t.endings(), typing(t)]).toEqual([['finished'], []]);
+    expect([t.endings(), typing(t)]).toEqual([['finished', 'finished'], []]);
   });
 
   test('a context hook gets the place of the publish, and a reply edge only where there is one', async () => {
     const manifest = { contextHooks: { beforeInference: true } };
     const t = await start({ room: { manifest } });
     t.room.on('context/beforeInference', () => ({}));
+    t.model.otherwise = skip;
     await t.room.mention('general', 'Hi', { thread: 't1' });
     await t.idle();
     await t.play('ops');
