@@ -17,10 +17,10 @@ describe.each(MARKED)('in %s mode', (proseRouting, to) => {
     ['{{unsent}}', () => [unsent('#ops')], 'delivered'],
     ['skip_reply {{unsent}}', () => [unsent('skip_reply')], 'dismissed'],
     ['a resend', (t) => [t.onDrafts('resend', [1], { destination: '#ops' }), []], 'delivered'],
-    ['a dismissal', (t) => [t.onDrafts('dismiss', [1]), []], 'dismissed'],
+    ['a dismissal', (t) => [t.onDrafts('dismiss', [1]), unsent('#ops', 'Instead.')], 'dismissed'],
   ])('a bounce that %s settles within its turn wakes nobody', async (_, rounds, state) => {
     const t = await stage({ proseRouting });
-    await t.play([[bad('Lost.'), read], ...rounds(t)]);
+    await t.play([[bad('Lost.'), read], ...rounds(t)], t.mentions('ops'));
     expect([await t.drafts(), t.turns()]).toEqual([[`bounced ${state}: Lost.`], ['message']]);
   });
 
@@ -88,9 +88,8 @@ describe.each(MARKED)('in %s mode', (proseRouting, to) => {
   test('{{unsent}} for an unconfirmed draft sends nothing and says so, and an expanded draft inherits the doubt', async () => {
     const t = await stage({ proseRouting });
     t.room.failNextPublish('error');
-    await t.play([`${to}#ops Maybe.`]);
-    await t.play([unsent('#ops')]);
-    await t.play([unsent('#ops', 'Again: {{unsent}}')]);
+    await t.play([`${to}#ops Maybe.`], t.mentions('ops'));
+    await t.play([unsent('#ops'), unsent('#ops', 'Again: {{unsent}}')], t.mentions('ops'));
     expect(t.room.sent('channels/publish')).toHaveLength(1);
     expect(t.told('send-failed', 3)).toEqual([saying('D1', 'may have been posted')]);
     expect(await t.drafts()).toEqual(['bounced unconfirmed: Maybe.', 'bounced unconfirmed: Again: Maybe.']);

@@ -9,7 +9,7 @@ describe('a continuation', () => {
     ['again', ['>>>#ops !'], () => undefined],
     ['self-wake', [[later]], (t) => t.settle(60_000)],
     ['re-arm', [httpError(503)], (t) => t.settle(120_000)],
-    ['unstick', [[]], (t) => t.host.unstick('ada').then(t.idle)],
+    ['unstick', [[skip]], (t) => t.host.unstick('ada').then(t.idle)],
   ])(
     "by %s takes the earlier turn's route and reply edge, and neither its pin nor the fallback",
     async (cause, rounds, then) => {
@@ -94,7 +94,7 @@ describe('the next turn', () => {
     ['a lasting failure', httpError(401)],
     ["a provider's refusal", refusal()],
   ])('that is not a silent tick takes over the conversation of %s, and there is no re-arm', async (_, ending) => {
-    const t = await stage({ retry: { attempts: 0 } });
+    const t = await stage({ retry: { attempts: 0 }, autoRewind: false });
     await t.play([ending]);
     await t.play([[]], () => t.room.heartbeat({ silent: true }));
     await t.play(['For whom?', []], t.mentions('ops'));
@@ -124,18 +124,41 @@ describe.each(ROUTED)('a follow-up in %s mode', (proseRouting) => {
     const t = await stage({ proseRouting });
     await t.play(['First.', 'Second.', 'Never.'], t.mentions(...places));
     expect(await t.drafts()).toEqual([`${reason} held: First.`, `${reason} held: Second.`]);
-    expect(t.told('wake', 2)).toEqual([saying('your answer was not posted')]);
-    expect(t.told('delivered', 2)).toEqual([saying('draft D1, not posted')]);
+    expect(t.told('wake', 2)).toEqual([saying('without its answer being posted')]);
+    expect(t.told('not-delivered', 2)).toEqual([saying('draft D1, not posted')]);
+    expect(t.told('waiting', 2)).toEqual([saying(...places.map((place) => `#${place}`))]);
   });
 
-  test.each([
+  describe.each([
     ['it published', [[publish('Sent.', { channelId: 'ops' })], []]],
     ["it used a server's send", [[send], []]],
-    ['its last prose was private', [['Private.', skip]]],
     ['its last prose was posted', [[open('ops')], 'Placed.']],
-  ])('does not come when %s afterwards', async (_, rounds) => {
+  ])('when %s afterwards', (_, rounds) => {
+    test('does not come if that answered the last who waited', async () => {
+      const t = await stage({ proseRouting });
+      const first = [['Kept.', read], [publish('First.', { channelId: 'general' })], during(t.mentions('ops'))];
+      await t.play([...first, ...rounds], t.mentions('general', 'ops'));
+      expect(t.turns()).toEqual(['message']);
+    });
+
+    test('comes for the one who still waits', async () => {
+      const t = await stage({ proseRouting });
+      await t.play([['Kept.', read], ...rounds], t.mentions('general', 'ops'));
+      expect(t.turns()).toEqual(['message', 'follow-up']);
+      expect(t.told('waiting')).toEqual([saying(GENERAL)]);
+      expect(t.told('waiting')[0]).not.toContain(OPS);
+    });
+  });
+
+  test('does not come when its last prose was private', async () => {
     const t = await stage({ proseRouting });
-    await t.play([['Kept.', read], ...rounds], t.mentions('general', 'ops'));
+    await t.play(
+      [
+        ['Kept.', read],
+        ['Private.', skip],
+      ],
+      t.mentions('general', 'ops'),
+    );
     expect(t.turns()).toEqual(['message']);
   });
 
@@ -169,7 +192,7 @@ test.each([
   async (_, fault, turns) => {
     const t = await stage({ proseRouting: 'hybrid' });
     if (fault) t.room.failNextPublish(fault);
-    await t.play([['>>>#ops Said.\n>>>#gone', read], 'Kept.']);
+    await t.play([['>>>#ops Said.\n>>>#gone', read], 'Kept.'], t.mentions('ops'));
     expect((await t.drafts()).at(-1)).toBe('no-destination held: Kept.');
     expect(t.turns()).toEqual(turns);
   },
@@ -181,7 +204,7 @@ test.each([
 ])('a post that is still on its way %s', async (_, arrive, turns) => {
   const t = await stage({ proseRouting: 'hybrid' });
   t.room.holdNextPublish();
-  await t.begin([during(() => t.room[arrive]('ops', 'Hm'), '>>>#ops Said.\n>>>#gone'), 'Kept.']);
+  await t.begin([during(() => t.room[arrive]('ops', 'Hm'), '>>>#ops Said.\n>>>#gone'), 'Kept.'], t.mentions('ops'));
   await t.clock.advance(2000);
   expect(t.turns()).toEqual(turns);
 });
@@ -196,7 +219,7 @@ test('a post from before the last addressed message is no answer to it, though i
 test('an answer given on a surface earns no follow-up, and chatter does not undo a send', async () => {
   const t = await stage({ proseRouting: 'hybrid' });
   await t.play([['Answer.\n>>>#gone', read], 'Kept.'], () => t.host.send('ada', 'Hello?'));
-  await t.play([[send], during(() => t.room.say('ops', 'Hm')), 'Held.']);
+  await t.play([[publish('Answer.'), send], during(() => t.room.say('ops', 'Hm')), 'Held.']);
   expect(await t.drafts()).toEqual(['no-destination held: Kept.', 'ambiguous held: Held.']);
   expect(t.turns()).toEqual(['message', 'message']);
 });

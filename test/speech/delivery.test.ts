@@ -4,6 +4,7 @@ import {
   call,
   during,
   GENERAL,
+  NOW_SILENT,
   OPS,
   otherServer,
   publish,
@@ -12,6 +13,7 @@ import {
   saying,
   send,
   stage,
+  WAKE_ON_ALL,
 } from './stage.ts';
 
 test('prose, a publish, a resend and an announcement each name their place', async () => {
@@ -36,14 +38,13 @@ describe.each([
   ['hybrid', '>>>#general '],
   ['explicit', '>>#general '],
 ])('prose in %s mode', (proseRouting, to) => {
-  test('that the server refuses is a held draft, wakes nobody, and is told with its place', async () => {
+  test('that the server refuses is a held draft, and is told with its place in one follow-up', async () => {
     const t = await stage({ proseRouting });
     t.room.failNextPublish('refuse');
     await t.play([`${to}Hello.`]);
-    expect([await t.drafts(), t.turns(), t.chunks()]).toEqual([['bounced held: Hello.'], ['message'], []]);
+    expect([await t.drafts(), t.turns(), t.chunks()]).toEqual([['bounced held: Hello.'], ['message', 'follow-up'], []]);
     expect(t.traced('mcpl:speech-route-failed')).toMatchObject([{ channelId: 'general', outcome: 'failed' }]);
-    await t.play([]);
-    expect(t.told('send-failed')).toEqual([saying('not posted', GENERAL, 'The room refused it', 'draft D1')]);
+    expect(t.told('send-failed', 2)).toEqual([saying('not posted', GENERAL, 'The room refused it', 'draft D1')]);
   });
 
   test.each(['error', 'lose-receipt', 'disconnect', 'no-echo', 'wrong-echo', 'partial'])(
@@ -112,8 +113,8 @@ describe('channel_publish', () => {
     );
     expect(t.room.lines).toEqual(['general/t1: Routed.', 'general: Named.']);
     expect(t.results(2)).toEqual([
-      'Delivered to #general (chat / general, thread t1) as message p1.',
-      `Delivered to ${GENERAL} as message p2.`,
+      `Delivered to #general (chat / general, thread t1) as message p1.${NOW_SILENT}`,
+      `Delivered to ${GENERAL} as message p2.${NOW_SILENT}`,
     ]);
   });
 
@@ -262,13 +263,17 @@ describe('while its server is away', () => {
     expect(t.room.lines).toEqual(['general/t1: One.', 'general/t1: Two.']);
   });
 
-  test("a tool's publish fails too, and earns no continuation", async () => {
-    const t = await stage();
-    await t.begin([lost(t, publish('No.')), []]);
+  test.each([
+    ['earns a continuation if a person waits', 'mention', ['message', 'reconnect'], ['general: Now.']],
+    ['earns none if nobody does', 'say', ['message'], []],
+  ])("a tool's publish fails too, and %s", async (_, arrive, turns, lines) => {
+    const t = await stage(WAKE_ON_ALL);
+    await t.begin([lost(t, publish('No.')), [], 'Now.'], () => t.room[arrive]('general', 'Hm'));
     await t.settle(30_000);
+    expect([t.results(2), t.turns()]).toEqual([[saying('Error: ', 'away')], ['message']]);
     t.room.online();
     await t.settle(120_000);
-    expect([t.results(2), t.turns()]).toEqual([[saying('Error: ', 'away')], ['message']]);
+    expect([t.turns(), t.room.lines]).toEqual([turns, lines]);
   });
 
   test("the server's own send is known to have failed, so it silences only its round", async () => {

@@ -1,5 +1,5 @@
 import { ScriptedModel } from '../../testing/index.ts';
-import { call, GENERAL, MODES, OPS, read, saying, send, stage } from './stage.ts';
+import { call, GENERAL, MODES, NOW_SILENT, OPS, read, saying, send, stage } from './stage.ts';
 
 /** A host whose first turn, of two requests, has left these drafts. */
 async function holding(...texts) {
@@ -115,7 +115,7 @@ describe('the drafts tool', () => {
       t.onDrafts('dismiss', [1]),
       [],
     ]);
-    expect(t.results(5)).toEqual([`D1: Delivered to ${GENERAL} as message p1.`]);
+    expect(t.results(5)).toEqual([`D1: Delivered to ${GENERAL} as message p1.${NOW_SILENT}`]);
     expect(t.results(6)).toEqual([saying('Error: ', 'delivered already')]);
     expect([t.room.lines, await t.drafts()]).toEqual([['general: One.'], ['explicit-send delivered: One.']]);
   });

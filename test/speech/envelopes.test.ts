@@ -164,15 +164,15 @@ describe.each(MARKED)('in %s mode', (proseRouting, to) => {
     const t = await stage({ proseRouting });
     t.model.otherwise = `${to}#ops ! More.`;
     const run = ['message', ...Array(8).fill('again')];
-    await t.play([]);
-    await t.play([]);
+    await t.play([], t.mentions('ops'));
+    await t.play([], t.mentions('ops'));
     expect(t.turns()).toEqual([...run, ...run]);
     expect(t.room.lines).toEqual(Array(18).fill('ops: More.'));
   });
 
   test('a ! counts whichever envelope of the turn has it', async () => {
     const t = await stage({ proseRouting });
-    await t.play([`${to}#ops ! One.\n${to}#ops !two`]);
+    await t.play([`${to}#ops ! One.\n${to}#ops !two`], t.mentions('ops'));
     expect([t.room.lines, t.turns()]).toEqual([
       ['ops: One.', 'ops: !two'],
       ['message', 'again'],
@@ -186,9 +186,9 @@ test('an envelope that a send silences is drafted as its body, and still pins', 
   expect([t.room.lines, await t.drafts()]).toEqual([['ops: Sent.', 'dm: Pinned.'], ['explicit-send held: Silenced.']]);
 });
 
-test('a bad envelope that a send silences wakes nobody, and still fails the state', async () => {
+test('a bad envelope that a send silences earns no bounce wake, and still fails the state', async () => {
   const t = await stage({ proseRouting: 'hybrid' });
   await t.play([during(() => t.room.say('general', 'Hm'), '>>>#gone Silenced.', send), 'Later.']);
   expect(await t.drafts()).toEqual(['explicit-send held: Silenced.', 'no-destination held: Later.']);
-  expect(t.turns()).toEqual(['message']);
+  expect(t.turns()).toEqual(['message', 'follow-up']);
 });

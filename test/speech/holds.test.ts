@@ -1,4 +1,19 @@
-import { call, cutOff, DM, during, GENERAL, open, OPS, publish, read, ROUTED, saying, send, stage } from './stage.ts';
+import {
+  call,
+  cutOff,
+  DM,
+  during,
+  GENERAL,
+  open,
+  OPS,
+  publish,
+  read,
+  ROUTED,
+  saying,
+  send,
+  skip,
+  stage,
+} from './stage.ts';
 
 describe.each(ROUTED)('what arrives during a turn in %s mode', (proseRouting) => {
   test.each([
@@ -41,10 +56,12 @@ describe.each(ROUTED)('what arrives during a turn in %s mode', (proseRouting) =>
     expect(t.told('routing', 2)).toEqual([saying(GENERAL, 'the last message', DM, 'addressed')]);
   });
 
-  test('gives no route to a turn that had none', async () => {
+  test('gives no route to a turn that had none, but gives one to its follow-up', async () => {
     const t = await stage({ proseRouting });
-    await t.play([during(() => t.room.mention('dm')), 'Kept.', 'Kept again.'], t.heartbeat);
-    expect(await t.drafts()).toEqual(['no-destination held: Kept.', 'no-destination held: Kept again.']);
+    await t.play([during(() => t.room.mention('dm')), 'Kept.', 'For Noor.'], t.heartbeat);
+    expect(await t.drafts()).toEqual(['no-destination held: Kept.']);
+    expect(t.told('routing', 3)).toEqual([`Your plain text goes to ${DM}.`]);
+    expect(t.room.lines).toEqual(['dm: For Noor.']);
   });
 });
 
@@ -69,7 +86,7 @@ describe('an engaged conversation', () => {
 
   test('a resend engages its conversation', async () => {
     const t = await stage();
-    await t.play([['Kept.', send], []]);
+    await t.play([['Kept.', send], [skip]]);
     await t.play([t.onDrafts('resend', [1], { destination: '#ops' }), during(() => t.room.say('ops', 'Hm')), 'Later.']);
     expect((await t.drafts()).at(-1)).toBe('ambiguous held: Later.');
     expect(t.told('routing', 5)).toEqual([saying(OPS, 'someone wrote there after you did')]);
@@ -239,6 +256,6 @@ test("a publish to a channel's root does not narrow what a server's send engages
 
 test('prose engages nothing', async () => {
   const t = await stage({ proseRouting: 'hybrid' });
-  await t.play([['>>>#ops Said.', read], during(() => t.room.say('ops', 'Hm')), []]);
+  await t.play([['>>>#ops Said.', read], during(() => t.room.say('ops', 'Hm')), [skip]]);
   expect(t.traced('turn:route').map(({ state }) => state)).toEqual(['inferred']);
 });

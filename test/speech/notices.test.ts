@@ -17,7 +17,7 @@ describe('the routing notice', () => {
 
   test('lists each competitor with its cause, and again when one joins', async () => {
     const t = await stage();
-    await t.play([during(() => t.room.mention('dm')), []], t.mentions('general', 'ops'));
+    await t.play([during(() => t.room.mention('dm')), [skip]], t.mentions('general', 'ops'));
     expect(t.told('routing')).toEqual([
       saying(`${GENERAL}, as it woke you`, `${OPS}, as it woke you`, 'kept as a draft'),
       saying(GENERAL, OPS, `${DM}, as you were addressed there`),
@@ -35,7 +35,7 @@ describe('the routing notice', () => {
   test('says of a competitor that it is unroutable, and offers no tool that the agent lacks', async () => {
     const t = await stage({ allowedTools: ['channel_open', 'chat--send_message'] });
     await t.play([], t.mentions('general', 'legacy'));
-    expect(t.told('routing')).toEqual([saying('#legacy', 'does not declare', 'chat--send_message', 'channel_open')]);
+    expect(t.told('routing', 1)).toEqual([saying('#legacy', 'does not declare', 'chat--send_message', 'channel_open')]);
     expect(t.told('routing')[0]).not.toContain('channel_publish');
   });
 
@@ -77,11 +77,12 @@ describe('the receipt', () => {
     ]);
     await t.play([]);
     await t.play([]);
-    expect(t.told('delivered', 5)).toEqual([
-      `Your earlier text: 2× posted to ${GENERAL}; kept private beside think; kept private by its target; ` +
+    expect(t.told('delivered', 5)).toEqual([`Your earlier text: 2× posted to ${GENERAL}.`]);
+    expect(t.told('not-delivered', 5)).toEqual([
+      'Your earlier text: kept private beside think; kept private by its target; ' +
         'draft D1, not posted (you had sent with a tool); kept private by skip_reply.',
     ]);
-    expect(t.told('delivered')).toHaveLength(1);
+    expect([...t.told('delivered'), ...t.told('not-delivered')]).toHaveLength(2);
   });
 
   test('counts the posts to each place, in the order of the first to each', async () => {
@@ -98,7 +99,7 @@ describe('the receipt', () => {
     const t = await stage({ proseRouting: 'disabled' });
     await t.play(['One.']);
     await t.play([]);
-    expect(t.told('delivered')).toEqual([saying('not posted')]);
+    expect([t.told('delivered'), t.told('not-delivered')]).toEqual([[], [saying('not posted')]]);
   });
 
   test('names a place as it was at delivery', async () => {
@@ -111,13 +112,12 @@ describe('the receipt', () => {
 
   test('gives each draft in its present state', async () => {
     const t = await stage();
-    await t.play([['One.', send, 'Two.'], []]);
+    await t.play([['One.', send, 'Two.'], [skip]]);
     await t.host.resend(t.id(1), { to: '@noor' });
     await t.host.dismiss(t.id(2));
     await t.play([]);
-    expect(t.told('delivered')).toEqual([
-      `Your earlier text: draft D1, since delivered to ${DM}; draft D2, dismissed.`,
-    ]);
+    expect(t.told('delivered')).toEqual([`Your earlier text: draft D1, since delivered to ${DM}.`]);
+    expect(t.told('not-delivered')).toEqual(['Your earlier text: draft D2, dismissed.']);
   });
 
   test('claims nothing of a publish that is under way, and reports it a turn later', async () => {
@@ -140,7 +140,7 @@ describe('a new draft', () => {
     await t.play([]);
     expect(t.told('drafts', 2)).toEqual([saying('draft D1', '"One."', 'resend')]);
     expect(t.told('drafts')).toHaveLength(1);
-    expect(t.told('delivered', 4)).toEqual([saying('draft D1', 'draft D2')]);
+    expect(t.told('not-delivered', 4)).toEqual([saying('draft D1', 'draft D2')]);
   });
 
   test.each(ROUTED)('that narrates a resend in %s mode is kept, but never offered', async (proseRouting) => {

@@ -1,4 +1,5 @@
 /** A test host with a room of every kind of channel, and short ways to play a turn and read what came of it. */
+import { SILENCED } from '../../prompt/notices.ts';
 import { call, Room, type Round, type TestHostOptions } from '../../testing/index.ts';
 import { start as startHost } from '../start.ts';
 
@@ -16,6 +17,8 @@ export const MARKED = [
 export { GENERAL, OPS } from '../start.ts';
 export const DM = '#DM: Noor (chat / dm)';
 export const ATTIC = '#attic (chat / attic)';
+/** How the result of a send ends. */
+export const NOW_SILENT = `\n\n${SILENCED}`;
 export const WAKE_ON_ALL = { wake: [{ behavior: 'wake' as const }] };
 
 const CHANNELS = [
