@@ -5,7 +5,6 @@ const DEBOUNCE = { gate: { behavior: 'debounce', rule: 0, debounceMs: 100, maxWa
 const STORE = { gate: { behavior: 'store', rule: 0 } };
 const AMBIENT = { addressed: false };
 const REACTION = { conversational: false };
-const BOT = { sender: 'bot' };
 
 const causes = (effects) => effect(effects, 'turn-started').causes;
 const wakes = (d) => d.charts.agent.continuations.map(({ cause }) => cause);
@@ -103,55 +102,10 @@ describe('waiting items', () => {
   });
 });
 
-describe('the loop brake', () => {
-  const decision = (d, item) => effect(d.admit(item), 'gated').decisions[0];
-  function after(turns, ...items) {
-    const d = new Driver();
-    for (let n = 0; n < turns; n++) {
-      d.admit(...items);
-      d.turn();
-    }
-    return d;
-  }
-  const bot = message(1, 'a', BOT);
-
-  test.each([
-    ['wake', 'seven turns for bots', 7, [bot]],
-    ['braked', 'eight', 8, [bot]],
-    ['braked', 'eight that bots elsewhere shared', 8, [message(2, 'b', BOT), bot]],
-    ['wake', 'eight elsewhere', 8, [message(2, 'b', BOT)]],
-    ['wake', 'eight that a person elsewhere shared', 8, [bot, message(2, 'b')]],
-    ['wake', 'eight that began with a reaction there', 8, [message(2, 'a', REACTION), bot]],
-  ])("a bot's message is '%s' after %s", (expected, _, turns, items) => {
-    expect(decision(after(turns, ...items), bot)).toBe(expected);
-  });
-
-  test.each([
-    ['wake', 'a person there, even one who is only stored', message(2, 'a', STORE)],
-    ['braked', 'a person elsewhere', message(2, 'b', STORE)],
-    ['braked', 'a reaction', message(2, 'a', REACTION)],
-    ['braked', "the agent's own echo", message(2, 'a', { sender: 'self' })],
-  ])("it is '%s' after %s", (expected, _, item) => {
-    const d = after(8, bot);
-    expect(decision(d, item)).not.toBe('braked');
-    expect(decision(d, bot)).toBe(expected);
-  });
-
-  test('a person frees only their own conversation', () => {
-    const d = after(8, bot, message(2, 'b', BOT));
-    d.admit(message(3, 'b'));
-    expect([decision(d, bot), decision(d, message(4, 'b', BOT))]).toEqual(['braked', 'wake']);
-  });
-
-  test.each([
-    [99, 'braked'],
-    [100, 'wake'],
-  ])('after bots in %i other conversations it says %s', (others, expected) => {
-    const d = after(8, bot);
-    d.admit(...Array.from({ length: others }, (_, n) => message(n + 2, `c${n}`, BOT)));
-    d.turn();
-    expect(decision(d, bot)).toBe(expected);
-  });
+test('an item that the loop brake stopped wakes nobody, and is reported as braked', () => {
+  const d = new Driver();
+  const { decisions } = effect(d.admit(message(1, 'a', { gate: { behavior: 'store', rule: 'brake' } })), 'gated');
+  expect([decisions, d.state]).toEqual([['braked'], 'idle']);
 });
 
 describe('continuations', () => {
@@ -217,8 +171,15 @@ describe('continuations', () => {
     expect(wakes(d)).toEqual([]);
   });
 
+  function failForADay(d) {
+    d.fail('fatal');
+    d.pass(24 * 60 * MINUTE);
+    d.begin();
+    d.fail('fatal');
+  }
+
   test.each([
-    ['failure', (d) => d.fail('fatal')],
+    ['failure', failForADay],
     ['refusal', (d) => d.send('round-refused', { usage })],
   ])('a %s that is not re-armed waits for ever, and is taken by the next ordinary turn', (_, end) => {
     const d = inferring();
@@ -236,17 +197,29 @@ describe('continuations', () => {
 
   test.each([
     ['finishes', (d) => d.round()],
-    ['fails for good', (d) => d.fail('fatal')],
+    ['is refused', (d) => d.send('round-refused', { usage })],
   ])('a turn that %s restores the re-arms', (_, end) => {
     const d = inferring();
     d.fail('transient');
     d.pass(2 * MINUTE);
     d.begin();
     end(d);
-    d.send('nudge');
+    d.send('unstick');
     d.begin();
     d.fail('transient');
     expect(d.charts.deadline - d.now).toBe(2 * MINUTE);
+  });
+
+  test.each(['transient', 'fatal'])('a %s failure is re-armed, sooner by its jitter', (kind) => {
+    const d = inferring();
+    const delays = [0, 0, 0, 0, 1].map((jitter) => {
+      d.send('round-failed', { failure: { kind, detail: 'why' }, jitter });
+      const delay = d.charts.deadline - d.now;
+      d.pass(delay);
+      d.begin();
+      return delay / MINUTE;
+    });
+    expect(delays).toEqual([2, 8, 10, 10, 7.5]);
   });
 
   test("a tick's failures are counted apart, and leave nothing once they run out", () => {
@@ -258,7 +231,7 @@ describe('continuations', () => {
       d.fail('transient');
       delays.push(d.charts.deadline && (d.charts.deadline - d.now) / MINUTE);
     }
-    expect([delays, wakes(d)]).toEqual([[2, 8, 32, null], []]);
+    expect([delays, wakes(d)]).toEqual([[2, 8, 10, null], []]);
   });
 
   test("a tick's re-arm names no place when a nudge takes it over, so the fallback stands", () => {

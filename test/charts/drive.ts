@@ -12,7 +12,7 @@ export const SETTINGS = {
 };
 
 export const usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
-export const NOTHING_NEW = { through: 0, asked: false, overBudget: false };
+export const NOTHING_NEW = { through: 0, overBudget: false };
 export const WAKE = { behavior: 'wake', rule: 0 };
 
 export const place = (channelId) => ({
@@ -36,6 +36,9 @@ export const message = (item, channelId, changes = {}) => ({
   gate: WAKE,
   ...changes,
 });
+
+/** As `message`, from someone who can be owed an answer. */
+export const question = (item, channelId, changes) => message(item, channelId, { person: 'chat/noor', ...changes });
 
 export const TICK = message(0, null, { conversational: false, addressed: false, tick: true });
 
@@ -87,7 +90,7 @@ export class Driver {
 export function inferring(settings = {}, showing = {}) {
   const driver = new Driver(settings);
   driver.admit(message(1, 'general'));
-  driver.begin({ through: 1, asked: true, ...showing });
+  driver.begin({ through: 1, ...showing });
   return driver;
 }
 

@@ -62,13 +62,16 @@ test('two servers never share a queue, also after an earlier delivery has settle
   expect([publish('d2', 'chat'), publish('d3', 'other'), publish('d4', 'chat')]).toEqual(['d2', 'd3', undefined]);
 });
 
-test('a turn that is restored in its last round ends at the limit', () => {
+test('a turn that is restored at its limit of rounds gets one last round, which a restore does not repeat', () => {
   const d = inferring();
   for (let round = 1; round < 100; round++) {
     d.round(calling('read'));
     d.result();
     d.boundary();
   }
+  d.round(calling('read'));
+  d.restore();
+  expect(effect(d.boundary(), 'show').warning).toBe('last-round');
   d.round(calling('read'));
   expect(effect(d.restore(), 'turn-ended').ending).toEqual({ kind: 'round-limit' });
 });

@@ -1,4 +1,4 @@
-import { calling, Driver, effect, inferring, message, place, prose, TICK, usage } from './drive.ts';
+import { calling, Driver, effect, inferring, message, place, prose, question, TICK, usage } from './drive.ts';
 
 const HOUR = 3_600_000;
 const retry = (more) => ({ retry: { attempts: 0, baseDelayMs: 1000, refusals: 0, ...more } });
@@ -32,10 +32,10 @@ describe('rounds', () => {
   test("a script's call is run, but keeps no round open, and its send is then in doubt", () => {
     const d = inferring();
     d.round(calling('code_execution', { script: 'harmless' }));
-    const call = { callId: 1, tool: 'channel_publish', parent: 0 };
+    const call = { callId: 1, tool: 'send_message', serverId: 'chat', parent: 0 };
     expect(d.send('tool-called', { roundId: 2, call })).toEqual([{ type: 'run-tool', roundId: 2, callId: 1 }]);
     d.result();
-    expect([d.state, d.charts.turn.round, d.charts.turn.answered]).toEqual(['preparing', null, true]);
+    expect([d.state, d.charts.turn.round, d.charts.turn.sentTo]).toEqual(['preparing', null, [{ serverId: 'chat' }]]);
   });
 
   test('a round is not over while its prose waits, and its prose goes when its script settles', () => {
@@ -46,11 +46,18 @@ describe('rounds', () => {
     expect([fates(d.send('script-settled', { roundId: 2, callId: 0 })), d.state]).toEqual([['d1 post'], 'preparing']);
   });
 
-  test('the 100th round is the last', () => {
+  test('the 100th round is followed by a last one, in which no call runs', () => {
     const d = inferring();
-    for (let n = 0; n < 99; n++) toolRound(d);
-    d.round(calling('read'));
-    expect([d.state, ending(d.result())]).toEqual(['runningTools', { kind: 'round-limit' }]);
+    const warnings = Array.from({ length: 100 }, () => effect(toolRound(d), 'show').warning);
+    expect(warnings).toEqual([...Array(99), 'last-round']);
+    expect(effect(d.round(calling('read')), 'run-tool').refusal).toBe('last-round');
+    expect(ending(d.result())).toEqual({ kind: 'round-limit' });
+  });
+
+  test('repeated calls are warned of at the third time, and the eighth brings the last round', () => {
+    const d = inferring();
+    const warnings = [2, 3, 4, 7, 8].map((repeats) => effect(toolRound(d, { repeats }), 'show').warning);
+    expect(warnings).toEqual([undefined, 'repeating', undefined, undefined, 'last-round']);
   });
 
   test("a sleep is announced only once its round's tools are done", () => {
@@ -87,7 +94,7 @@ describe('rounds', () => {
     d.admit(TICK);
     d.begin();
     d.admit(message(1, 'general'));
-    expect(effect(toolRound(d, { through: 1, asked: true }), 'show')).toEqual({ type: 'show', items: false });
+    expect(effect(toolRound(d, { through: 1 }), 'show')).toEqual({ type: 'show', items: false });
     d.round();
     expect(d.state).toBe('starting');
   });
@@ -102,41 +109,60 @@ describe('rounds', () => {
 });
 
 describe('the follow-up', () => {
+  const wakes = (d) => d.charts.agent.continuations.map(({ cause }) => cause);
   const elsewhere = { conversation: place('ops'), addressed: true, messageId: 'm2', item: 2 };
-  const ASKED = { through: 2, asked: true, arrivals: [elsewhere] };
-  const UNASKED = { ...ASKED, asked: false };
+  const ARRIVAL = { through: 2, arrivals: [elsewhere] };
 
   test.each([
-    ['follows when all that went was for an earlier question', ASKED, true],
-    ['does not follow when words are on their way since the last question', UNASKED, false],
-  ])('%s', (_, showing, follows) => {
+    ['follows when all that went was for an earlier question', question, ['follow-up']],
+    ['does not follow when words are on their way since the last question', message, []],
+  ])('%s', (_, arrival, expected) => {
     for (const confirmed of [true, false]) {
-      const d = inferring();
+      const d = new Driver();
+      d.admit(question(1, 'general'));
+      d.begin({ through: 1 });
       d.round(prose('d1'), calling('read'));
       if (confirmed) d.confirm();
+      d.admit(arrival(2, 'ops'));
       d.result();
-      d.boundary(showing);
+      d.boundary(ARRIVAL);
       d.round(prose('d2'));
       d.pass(2000);
-      expect(d.charts.agent.continuations.map(({ cause }) => cause)).toEqual(follows ? ['follow-up'] : []);
+      expect(wakes(d)).toEqual(expected);
     }
   });
 
   test('outlasts later chatter', () => {
     const d = inferring();
-    toolRound(d, ASKED);
-    toolRound(d, { through: 3, asked: false });
+    d.admit(question(2, 'ops'));
+    toolRound(d, ARRIVAL);
+    toolRound(d, { through: 3 });
     d.round(prose());
     expect(effect(d.begin(), 'turn-started').causes).toEqual(['follow-up']);
   });
 
-  test('needs a question, and stranded words', () => {
-    const unasked = inferring({}, { asked: false });
-    toolRound(unasked, UNASKED);
-    unasked.round(prose());
-    const wordless = inferring();
-    wordless.round();
-    expect([unasked.state, wordless.state]).toEqual(['idle', 'idle']);
+  test('does not follow stranded words when nobody is owed an answer', () => {
+    const d = inferring();
+    toolRound(d, ARRIVAL);
+    expect([fates(d.round(prose())), d.state]).toEqual([['d1 draft'], 'idle']);
+  });
+
+  test.each([
+    ['follows once when a send drafted what a later tool had found', ['channel_publish', 'read'], ['follow-up']],
+    ['does not follow when the send came last', ['read', 'channel_publish'], []],
+  ])('%s', (_, tools, expected) => {
+    const d = inferring();
+    for (const after of [expected, []]) {
+      for (const tool of tools) {
+        d.round(calling(tool));
+        d.result();
+        d.boundary();
+      }
+      d.round(prose());
+      expect(wakes(d)).toEqual(after);
+      if (after.length === 0) break;
+      d.begin();
+    }
   });
 });
 

@@ -7,6 +7,7 @@ import { callChart } from '../../machines/call.ts';
 import { draftChart } from '../../machines/draft.ts';
 import { deliveryChart } from '../../machines/delivery.ts';
 import { newStream, outgoingStreamChart } from '../../machines/outgoing-stream.ts';
+import { newQuestion, questionChart } from '../../machines/question.ts';
 import { scriptRoundChart } from '../../machines/script-round.ts';
 import { newTurn, turnChart } from '../../machines/turn/turn.ts';
 import { calling, message, NOTHING_NEW, place, prose, SETTINGS, usage } from './drive.ts';
@@ -169,6 +170,30 @@ const DELIVERY = {
   exits: ['publish-failed', 'restored'],
 };
 
+const asked = (item) => ({ item, messageId: `m${item}`, person: 'chat/noor', at });
+const QUESTION = {
+  inputs: [{ ...newQuestion(place('general'), asked(1), 0), apologises: true }],
+  events: [
+    { type: 'asked', asked: asked(2), pauseMs: 0 },
+    { type: 'shown', items: [1, 2] },
+    { type: 'turn-started', followsUp: true },
+    ...['finished', 'silence', 'failed', 'exhausted', 'continued'].map((after) => ({ type: 'turn-over', after })),
+    { type: 'post-decided', segment: 'd1' },
+    ...[true, false].map((away) => ({ type: 'post-failed', segment: 'd1', away, detail: '' })),
+    ...bare('post-landed', 'nothing-due', 'a-day-passed', 'nudge'),
+  ],
+  aspects: ({ unread, posts, after, away, followedUp }) => [
+    unread.length > 0,
+    posts.length > 0,
+    after,
+    away,
+    followedUp,
+  ],
+  // None of these needs a person, an operator or a post that lands.
+  exits: ['shown', 'turn-started', 'turn-over', 'post-failed', 'a-day-passed'],
+  rests: ({ status, value }) => status === 'done' || value === 'givenUp',
+};
+
 test.each([
   ['agent', agentChart, AGENT],
   ['turn', turnChart, TURN],
@@ -177,6 +202,7 @@ test.each([
   ['delivery', deliveryChart, DELIVERY],
   ['draft', draftChart, DRAFT],
   ['call', callChart, CALL],
+  ['question', questionChart, QUESTION],
 ])('every state of the %s chart can be reached, and left', (_, chart, plan) => {
   expect(walk(chart, plan).faults).toEqual(SOUND);
 });
@@ -216,6 +242,8 @@ describe('the walk can fail', () => {
 
   test('on the real charts, when an event is taken away', () => {
     expect(walk(deliveryChart, { ...DELIVERY, exits: ['publish-failed'] }).faults.stuck).toEqual(['halted']);
+    const exits = QUESTION.exits.filter((type) => type !== 'shown');
+    expect(walk(questionChart, { ...QUESTION, exits }).faults.stuck).toContain('unread');
     const events = AGENT.events.filter(({ type }) => type !== 'pause');
     expect(walk(agentChart, { ...AGENT, events }).faults.unreachable).toEqual(['paused']);
   });
