@@ -60,7 +60,7 @@ export class LiveQuestions {
       case 'limit-reached':
         return this.tell({ type: 'held-up', at, limit: event.limit }, 'unread', 'read', 'followingUp');
       case 'bounces-settled':
-        return continuations.some(isDue) ? undefined : this.tell({ type: 'nothing-due' }, 'followingUp');
+        return continuations.some(isDue) ? undefined : this.tell({ type: 'nothing-due' }, 'followingUp', 'posting');
       case 'nudge':
         return this.tell(event, 'givenUp', 'awaitingServer');
     }
@@ -96,7 +96,7 @@ export class LiveQuestions {
 
   /** A turn takes every follow-up and re-arm, but the wake for a returned server only once that is due. */
   turnStarted(followsUp: boolean, reconnected: Conversation[]): void {
-    this.tell({ type: 'turn-started', followsUp }, 'followingUp', 'retrying');
+    this.tell({ type: 'turn-started', followsUp }, 'followingUp', 'retrying', 'posting');
     for (const conversation of reconnected)
       this.#send(conversationKey(conversation), { type: 'turn-started', followsUp });
   }

@@ -110,6 +110,11 @@ const noteHoldUp = act(({ lateAt }, { at, limit, detail }: On<'held-up'>) => ({
   set: { lateAt: lateAt ?? at + PATIENCE_MS, limit, detail },
 }));
 
+/** The continuation or re-arm that its turn earned is gone, so it cannot wait for that. */
+const forgetContinuation = act(({ after }) =>
+  after === 'continued' || after === 'failed' ? { set: { after: 'finished' } } : {},
+);
+
 const hasUnread = ({ context }: When) => context.unread.length > 0;
 const wasAllThatWasRead = ({ context: { read, unread }, event }: When<'retracted'>) =>
   (read.length > 0 ? read : unread).every(({ item }) => item === event.item);
@@ -181,7 +186,11 @@ export const questionChart = setup({
         },
       },
     },
-    posting: { entry: report('posting'), always: { guard: postsHaveFailed, target: 'deciding' } },
+    posting: {
+      entry: report('posting'),
+      always: { guard: postsHaveFailed, target: 'deciding' },
+      on: { 'turn-started': { actions: forgetContinuation }, 'nothing-due': { actions: forgetContinuation } },
+    },
     deciding: {
       always: [
         { guard: modelChoseSilence, target: 'declining' },

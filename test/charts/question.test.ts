@@ -158,6 +158,23 @@ describe('its follow-up', () => {
   });
 
   test.each([
+    ['a bounce wake has had its turn', (d) => d.round(prose(), BOUNCE), (d) => d.turn()],
+    ['a bounce wake was dropped', (d) => d.round(prose(), BOUNCE), (d) => d.send('bounces-settled')],
+    [
+      'a nudge has taken the re-arm',
+      (d) => (d.round(prose(), calling('read')), d.result(), d.boundary(), d.fail('fatal')),
+      (d) => (d.send('nudge'), d.turn()),
+    ],
+  ])('comes when a slow post fails after %s', (_, end, meanwhile) => {
+    const d = asked();
+    end(d);
+    d.pass(2000);
+    meanwhile(d);
+    miss(d);
+    expect([states(d), wakes(d)]).toEqual([['followingUp'], ['follow-up']]);
+  });
+
+  test.each([
     ['a refusal', (d) => d.send('round-refused', { usage })],
     ['a last round', (d) => (d.round(calling('read')), d.result(), d.boundary({ repeats: 8 }), d.round())],
   ])('does not come after %s', (_, end) => {
