@@ -66,7 +66,7 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
     if (outcome.again && agent.agains < MAX_AGAINS) {
       agains = agent.agains + 1;
       next.push({ cause: 'again', inherited, dueAt: 0 });
-    }
+    } else if (outcome.again) agains = MAX_AGAINS;
   }
   const scripts = agent.scripts.map((script) => (script.inherited ? script : { ...script, inherited, people }));
   return {

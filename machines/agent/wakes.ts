@@ -130,6 +130,8 @@ export function takeWakes(agent: Agent, event: On<'turn-start'>): AgentChange {
       continuations: agent.continuations.filter((wake) => !takes(wake) && wake.cause !== 'self-wake'),
       // Something new has its own day of tries.
       rearms: causes.includes('message') || causes.includes('nudge') ? { ...agent.rearms, ordinary: 0 } : agent.rearms,
+      // A follow-up belongs to the same run of turns.
+      agains: causes.includes('again') || causes.every((cause) => cause === 'follow-up') ? agent.agains : 0,
       lastEndedWith: [],
       lastPeople: [],
     },

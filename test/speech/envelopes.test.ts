@@ -170,6 +170,13 @@ describe.each(MARKED)('in %s mode', (proseRouting, to) => {
     expect(t.room.lines).toEqual(Array(18).fill('ops: More.'));
   });
 
+  test('a follow-up does not start that count again', async () => {
+    const t = await stage({ proseRouting });
+    t.model.otherwise = `${to}#ops ! More.`;
+    await t.play([]);
+    expect(t.turns()).toEqual(['message', ...Array(8).fill('again'), 'follow-up']);
+  });
+
   test('a ! counts whichever envelope of the turn has it', async () => {
     const t = await stage({ proseRouting });
     await t.play([`${to}#ops ! One.\n${to}#ops !two`], t.mentions('ops'));
