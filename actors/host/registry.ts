@@ -8,6 +8,7 @@ import { forget } from '../../store/removal.ts';
 import { AgentFile } from '../../store/tables/agents.ts';
 import { due } from '../../store/tables/due.ts';
 import { forgetting } from '../../store/tables/forgetting.ts';
+import { missedWhileAway } from '../../machines/live-questions.ts';
 import { pauses } from '../../store/tables/pauses.ts';
 import { undelivered } from '../../store/tables/undelivered.ts';
 import { Agent, newRecord, type AgentPorts } from '../agent/agent.ts';
@@ -140,13 +141,16 @@ export class Registry implements Recipients {
     for (const definition of this.definitions.values()) definition.serversChanged();
   }
 
-  /** Tells the agents whose prose failed while this server was away, once it has registered that channel again. */
+  /** Tells the agents whose posts failed while this server was away, once it has registered that channel again. */
   serverIsBack(channels: Channels, agents: Iterable<Agent> = this.#loaded.values()): void {
     for (const agent of agents) {
       const awaited = agent.charts.agent.continuations.filter(
         ({ serverId, dueAt }) => serverId === channels.id && dueAt === null,
       );
-      const channelIds = awaited.map(({ inherited }) => inherited![0]!.conversation.channelId);
+      const missed = agent.charts.questions.filter((question) => missedWhileAway(question, channels.id));
+      const channelIds = [...awaited.map(({ inherited }) => inherited![0]!), ...missed].map(
+        ({ conversation }) => conversation.channelId,
+      );
       const isBack = (id: string) => channels.isLive(id) || !channels.get(id);
       if (channelIds.some(isBack)) agent.send({ type: 'server-back', serverId: channels.id });
     }

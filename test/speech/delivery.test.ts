@@ -276,6 +276,18 @@ describe('while its server is away', () => {
     expect([t.turns(), t.room.lines]).toEqual([turns, lines]);
   });
 
+  test("a tool's publish that failed is followed up, though the server was back before the turn ended", async () => {
+    const t = await stage();
+    let finish;
+    await t.begin([lost(t, publish('No.')), () => new Promise((resolve) => (finish = resolve)), 'Now.']);
+    await t.clock.advance(30_000);
+    t.room.online();
+    await t.clock.advance(120_000);
+    finish([]);
+    await t.settle(120_000);
+    expect(t.room.lines).toEqual(['general: Now.']);
+  });
+
   test("the server's own send is known to have failed, so it silences only its round", async () => {
     const t = await stage();
     await t.begin([during(() => t.room.offline()), [send], 'That failed.']);
