@@ -92,9 +92,14 @@ const detailOf = ({ ending }: On<'turn-over'>) =>
       : undefined;
 
 /** What a turn's end means for the questions that it leaves open. `next` are the continuations that it has earned. */
-function verdictOn({ ending: { kind }, endedPrivately }: On<'turn-over'>, next: Continuation[]): Question['after'] {
+function verdictOn(
+  { ending: { kind }, endedPrivately, again }: On<'turn-over'>,
+  next: Continuation[],
+): Question['after'] {
   if (kind === 'failed') return next[0]!.dueAt === null ? 'exhausted' : 'failed';
   if (kind === 'aborted' || kind === 'skipped' || kind === 'asleep') return 'silence';
+  // As with skip_reply, a bounce does not keep it open: the private words may be what dismissed that.
+  if (kind === 'finished' && endedPrivately && !again) return 'silence';
   if (next.some(({ dueAt }) => dueAt === 0)) return 'continued';
   if (kind === 'refused' || kind === 'round-limit') return 'exhausted';
   return endedPrivately ? 'silence' : 'finished';

@@ -91,6 +91,7 @@ describe('it is declined', () => {
     ['skip_reply', (d) => (d.round(calling('skip_reply')), d.result())],
     ['sleep', (d) => (d.round(calling('sleep', { seconds: 5 })), d.result())],
     ['private prose', (d) => d.round(PRIVATE)],
+    ['private prose that settles a bounce', (d) => [...d.round(BOUNCE, PRIVATE), ...d.send('bounces-settled')]],
     ['an abort', (d) => d.send('abort')],
     ['a withdrawal', (d) => withdraw(d, question(1, 'general'))],
     [
