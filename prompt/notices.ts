@@ -52,13 +52,23 @@ function receiptLine({ fate, delivered }: ReceiptLine, draft: Draft | undefined)
   return fate.kind === 'draft' ? 'kept as a draft' : KEPT_BACK[fate.cause];
 }
 
-/** What became of the last turn's text: one notice for what arrived, and one for the rest. */
+/** Text that may yet turn out to be posted must not be called undelivered, or the model would send it again. */
+function receiptTag({ fate, delivered }: ReceiptLine, draft: Draft | undefined) {
+  if (delivered ?? draft?.state === 'delivered') return 'delivered';
+  return (draft ? draft.state === 'unconfirmed' : fate.kind === 'post') ? 'unconfirmed' : 'not-delivered';
+}
+
+/** What became of the last turn's text: a notice each for what arrived, what may have, and what did not. */
 export function receiptNotices(lines: ReceiptLine[], draftOf: (id: string) => Draft | undefined): string[] {
-  const counts = { delivered: new Map<string, number>(), 'not-delivered': new Map<string, number>() };
+  const counts = {
+    delivered: new Map<string, number>(),
+    unconfirmed: new Map<string, number>(),
+    'not-delivered': new Map<string, number>(),
+  };
   for (const line of lines) {
     const draft = line.draftId ? draftOf(line.draftId) : undefined;
     const text = receiptLine(line, draft);
-    const tally = counts[(line.delivered ?? draft?.state === 'delivered') ? 'delivered' : 'not-delivered'];
+    const tally = counts[receiptTag(line, draft)];
     tally.set(text, (tally.get(text) ?? 0) + (line.times ?? 1));
   }
   return Object.entries(counts).flatMap(([tag, tally]) => {

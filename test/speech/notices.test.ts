@@ -129,7 +129,16 @@ describe('the receipt', () => {
     held.release();
     await t.settle();
     await t.play([]);
-    expect(t.told('delivered')).toEqual([saying(`still on its way to ${GENERAL}`), saying(`: posted to ${GENERAL}`)]);
+    expect(t.told('unconfirmed')).toEqual([saying(`still on its way to ${GENERAL}`)]);
+    expect([t.told('delivered'), t.told('not-delivered')]).toEqual([[saying(`: posted to ${GENERAL}`)], []]);
+  });
+
+  test('does not call a post in doubt undelivered', async () => {
+    const t = await stage();
+    t.room.failNextPublish('no-echo');
+    await t.play(['One.']);
+    await t.play([skip]);
+    expect([t.told('unconfirmed'), t.told('not-delivered')]).toEqual([[saying('D1', 'may have been posted')], []]);
   });
 });
 
