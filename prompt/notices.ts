@@ -15,7 +15,8 @@ export const WOKEN_BY: Record<Exclude<WakeCause, 'message'>, string> = {
   're-arm': 'Your last turn was not finished. Finish it now.',
   'self-wake': 'The time that you asked to be woken at has come.',
   script: 'A background script has news.',
-  reconnect: 'A server that was away is back. What you wrote for it meanwhile is in your drafts.',
+  reconnect:
+    'A server that was away is back. Send what could not be posted meanwhile. Any plain text of that is in your drafts.',
 };
 
 export const DRAFTED_BECAUSE: Record<DraftReason, string> = {

@@ -274,6 +274,7 @@ describe('while its server is away', () => {
     t.room.online();
     await t.settle(120_000);
     expect([t.turns(), t.room.lines]).toEqual([turns, lines]);
+    expect(t.told('wake')).toEqual(lines.map(() => saying('Send what could not be posted')));
   });
 
   test("a tool's publish that failed is followed up, though the server was back before the turn ended", async () => {
