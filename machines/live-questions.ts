@@ -26,6 +26,10 @@ export const asks = (
   person !== undefined &&
   conversation?.kind !== 'surface';
 
+/** A post failed while this server was away, and the question has not yet begun to wait for its return. */
+export const missedWhileAway = ({ state, away, conversation }: StoredQuestion, serverId: string): boolean =>
+  away && conversation.serverId === serverId && (state === 'read' || state === 'posting');
+
 /** The charts of one agent's open questions, one for each conversation. */
 export class LiveQuestions {
   /** The state of each that the present step has moved. */
@@ -60,7 +64,11 @@ export class LiveQuestions {
       case 'limit-reached':
         return this.tell({ type: 'held-up', at, limit: event.limit }, 'unread', 'read', 'followingUp');
       case 'bounces-settled':
-        return continuations.some(isDue) ? undefined : this.tell({ type: 'nothing-due' }, 'followingUp');
+        return continuations.some(isDue) ? undefined : this.tell({ type: 'nothing-due' }, 'followingUp', 'posting');
+      case 'server-back':
+        for (const question of this.all.filter((each) => missedWhileAway(each, event.serverId)))
+          this.#send(conversationKey(question.conversation), { type: 'server-back' });
+        return;
       case 'nudge':
         return this.tell(event, 'givenUp', 'awaitingServer');
     }
@@ -96,7 +104,7 @@ export class LiveQuestions {
 
   /** A turn takes every follow-up and re-arm, but the wake for a returned server only once that is due. */
   turnStarted(followsUp: boolean, reconnected: Conversation[]): void {
-    this.tell({ type: 'turn-started', followsUp }, 'followingUp', 'retrying');
+    this.tell({ type: 'turn-started', followsUp }, 'followingUp', 'retrying', 'posting');
     for (const conversation of reconnected)
       this.#send(conversationKey(conversation), { type: 'turn-started', followsUp });
   }

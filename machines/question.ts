@@ -21,7 +21,7 @@ export type QuestionEvent =
   /** A post or a send there exists, or may. */
   | { type: 'post-landed' }
   | { type: 'held-up'; at: number; limit?: Limit; detail?: string }
-  | { type: 'round-ended' | 'late' | 'a-day-passed' | 'nudge' };
+  | { type: 'server-back' | 'round-ended' | 'late' | 'a-day-passed' | 'nudge' };
 
 type On<Type extends QuestionEvent['type']> = QuestionEvent & { type: Type };
 type When<Type extends QuestionEvent['type'] = QuestionEvent['type']> = { context: Context; event: On<Type> };
@@ -110,6 +110,11 @@ const noteHoldUp = act(({ lateAt }, { at, limit, detail }: On<'held-up'>) => ({
   set: { lateAt: lateAt ?? at + PATIENCE_MS, limit, detail },
 }));
 
+/** The continuation or re-arm that its turn earned is gone, so it cannot wait for that. */
+const forgetContinuation = act(({ after }) =>
+  after === 'continued' || after === 'failed' ? { set: { after: 'finished' } } : {},
+);
+
 const hasUnread = ({ context }: When) => context.unread.length > 0;
 const wasAllThatWasRead = ({ context: { read, unread }, event }: When<'retracted'>) =>
   (read.length > 0 ? read : unread).every(({ item }) => item === event.item);
@@ -160,6 +165,7 @@ export const questionChart = setup({
         set: { posts: posts.filter((other) => other !== segment), away, detail },
       })),
     },
+    'server-back': { actions: act(() => ({ set: { away: false } })) },
     'post-landed': endAs('answered'),
     late: { actions: sayDelayed },
   },
@@ -181,7 +187,11 @@ export const questionChart = setup({
         },
       },
     },
-    posting: { entry: report('posting'), always: { guard: postsHaveFailed, target: 'deciding' } },
+    posting: {
+      entry: report('posting'),
+      always: { guard: postsHaveFailed, target: 'deciding' },
+      on: { 'turn-started': { actions: forgetContinuation }, 'nothing-due': { actions: forgetContinuation } },
+    },
     deciding: {
       always: [
         { guard: modelChoseSilence, target: 'declining' },

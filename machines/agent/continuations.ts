@@ -66,7 +66,7 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
     if (outcome.again && agent.agains < MAX_AGAINS) {
       agains = agent.agains + 1;
       next.push({ cause: 'again', inherited, dueAt: 0 });
-    }
+    } else if (outcome.again) agains = MAX_AGAINS;
   }
   const scripts = agent.scripts.map((script) => (script.inherited ? script : { ...script, inherited, people }));
   return {
@@ -92,9 +92,14 @@ const detailOf = ({ ending }: On<'turn-over'>) =>
       : undefined;
 
 /** What a turn's end means for the questions that it leaves open. `next` are the continuations that it has earned. */
-function verdictOn({ ending: { kind }, endedPrivately }: On<'turn-over'>, next: Continuation[]): Question['after'] {
+function verdictOn(
+  { ending: { kind }, endedPrivately, again }: On<'turn-over'>,
+  next: Continuation[],
+): Question['after'] {
   if (kind === 'failed') return next[0]!.dueAt === null ? 'exhausted' : 'failed';
   if (kind === 'aborted' || kind === 'skipped' || kind === 'asleep') return 'silence';
+  // As with skip_reply, a bounce does not keep it open: the private words may be what dismissed that.
+  if (kind === 'finished' && endedPrivately && !again) return 'silence';
   if (next.some(({ dueAt }) => dueAt === 0)) return 'continued';
   if (kind === 'refused' || kind === 'round-limit') return 'exhausted';
   return endedPrivately ? 'silence' : 'finished';
