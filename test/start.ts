@@ -24,7 +24,7 @@ export async function startAsShipped(options?: TestHostOptions) {
 }
 
 export function asResidents({ agent, agents, ...rest }: TestSettings) {
-  const resident = (settings) => ({ forks: false, ...settings });
+  const resident = (settings) => ({ forks: false, apologies: false, ...settings });
   if (!agents) return { ...rest, agent: resident(agent) };
   return {
     ...rest,
