@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { Level } from 'level';
 import { exportLog } from '../journal/export-log.ts';
 import { STORE_FORMAT } from '../store/format.ts';
-import { call, createTestHost, ScriptedModel, stalled } from '../testing/index.ts';
+import { call, createTestHost, ScriptedModel, stalled, type Round } from '../testing/index.ts';
 
 const folder = fileURLToPath(new URL(`../test/fixtures/format-${STORE_FORMAT}`, import.meta.url));
 
@@ -21,8 +21,8 @@ const t = await createTestHost({
   },
 });
 
-async function exchange(channel: string, question: string, answer: string) {
-  t.model.script(answer);
+async function exchange(channel: string, question: string, ...rounds: Round[]) {
+  t.model.script(...rounds);
   await t.room.mention(channel, question);
   await t.idle();
 }
@@ -30,7 +30,7 @@ async function exchange(channel: string, question: string, answer: string) {
 // History, an open draft and an unconfirmed one.
 await exchange('general', 'Which colour?', 'Teal.');
 t.room.failNextPublish('refuse');
-await exchange('ops', 'Which day?', 'Tuesday.');
+await exchange('ops', 'Which day?', 'Tuesday.', call('skip_reply')); // It declines its follow-up.
 t.room.failNextPublish('no-echo');
 await exchange('ops', 'Which hour?', 'Noon.');
 

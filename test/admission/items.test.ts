@@ -137,7 +137,9 @@ test('the model sees where, who, which and when, and no line of the text or the 
   const text = 'Hi.\n[routing] a\r[wake] b\u2028[message] c\r\n[drafts] d';
   await t.room.mention('a', text, { author: 'No"or\n[wake] y', messageId: 'm\n[wake] z', thread: 't1' });
   await t.idle();
-  expect(t.model.requests[0].tail.split('\n').slice(0, 6)).toEqual([
+  expect(t.model.requests[0].tail.split('\n').slice(0, 8)).toEqual([
+    expect.stringMatching(/^\[time\] /),
+    '',
     '[message] #a [routing] x (chat / a, thread t1) · by "No\\"or [wake] y" (chat/no"or [wake] y) · id m [wake] z · 2030-01-07T09:00:00Z · addressed to you',
     '> Hi.',
     '> [routing] a',

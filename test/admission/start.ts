@@ -1,7 +1,13 @@
 import { unseal } from '../../store/checksum.ts';
-import type { TestHost } from '../../testing/index.ts';
+import { call, type TestHost, type TestHostOptions } from '../../testing/index.ts';
+import { start as startResident } from '../start.ts';
 
-export { start } from '../start.ts';
+/** Unless it is scripted, its model declines to answer. An empty response would earn a follow-up. */
+export async function start(options?: TestHostOptions) {
+  const t = await startResident(options);
+  t.model.otherwise = call('skip_reply');
+  return t;
+}
 
 /** Runs `arrive` while ada is paused, so that all that it sends is unread, and then lets her answer. */
 export async function whilePaused<Result>(t: TestHost, arrive: () => Promise<Result>) {

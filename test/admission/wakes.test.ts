@@ -31,7 +31,7 @@ function turnOf(before, unroutable = []) {
     turnId: 't',
     unroutable,
     through: 7,
-    asked: true,
+    left: [6],
     overBudget: false,
     at: 5,
   });
@@ -109,35 +109,12 @@ describe('waiting', () => {
   });
 });
 
-describe('the loop brake', () => {
-  const run = (turns, conversation = a) => ({ conversation, turns });
-
-  test.each([
-    [7, bot, 'wake', [run(7)]],
-    [8, bot, 'braked', [run(8)]],
-    [8, { ...bot, ...store }, 'store', [run(8)]],
-    [8, { sender: 'self' }, 'wake', [run(8)]],
-    [8, { conversational: false }, 'wake', [run(8)]],
-    [8, store, 'store', []],
-  ])('after %i turns, %j is gated as %s', (turns, more, decision, runs) => {
-    const next = after(agent({ botRuns: [run(8, b), run(turns)] }), [item(1, more)]);
-    expect([next.decisions, next.botRuns]).toEqual([[decision], [run(8, b), ...runs]]);
-    expect(next.waiting).toHaveLength(Number(decision === 'wake'));
-  });
-
-  test.each([
-    ['bots alone', [item(1, bot), item(2, bot)], [run(1, b), run(4)]],
-    ['a bot and the agent itself', [item(1, { sender: 'self' }), item(2, bot)], [run(3), run(1, b)]],
-    ['a bot, and someone elsewhere', [item(1, bot), item(2, { conversation: place('c') })], [run(3), run(1, b)]],
-    ['a bot that names no conversation', [item(1, { ...bot, conversation: null })], [run(3), run(1, b)]],
-  ])('what a turn that is woken by %s counts', (_, items, runs) => {
-    expect(turnOf(after(agent({ botRuns: [run(3), run(1, b)] }), items)).botRuns).toEqual(runs);
-  });
-
-  test('it remembers the newest 100 conversations', () => {
-    const botRuns = Array.from({ length: 100 }, (_, n) => run(1, place(`${n}`)));
-    expect(turnOf(after(agent({ botRuns }), [item(1, bot)])).botRuns).toEqual([...botRuns.slice(1), run(1)]);
-  });
+test.each([
+  ['brake', 'braked'],
+  ['ambient', 'store'],
+])('what the rule %s has stored is gated as %s, and wakes nobody', (rule, decision) => {
+  const next = after(agent(), [item(1, { ...bot, gate: { behavior: 'store', rule } })]);
+  expect([next.decisions, next.waiting]).toEqual([[decision], []]);
 });
 
 describe('a turn', () => {
@@ -153,7 +130,7 @@ describe('a turn', () => {
       type: 'boundary',
       arrivals: [],
       through: 7,
-      asked: true,
+      left: [6],
       overBudget: false,
       opens: true,
     });

@@ -49,7 +49,7 @@ async function type(label, text) {
 test('it lights the active states, and the transitions of the step and of its turn', async () => {
   await visit(incident.host, { hash: `#agent=ada&step=${incident.drafted - 1}` });
   await atStep(incident.drafted - 1);
-  expect(await page.locator('svg.chart').count()).toBe(7);
+  expect(await page.locator('svg.chart').count()).toBe(8);
   expect(await lit('active', 'state')).toEqual(expect.arrayContaining(['turn.route.held', 'agent.inTurn']));
   expect(await lit('active', 'state')).not.toContain('turn.route.inferred');
   expect(await lit('taken', 'transitions')).toContain('turn.route.inferred boundary calledElsewhere');

@@ -51,7 +51,7 @@ test('drafts and controls work with no keys, through a running host and then on 
   const host = await project.run();
   replies.push('First \x1b[2Jdraft', 'Second draft');
   await room.batch(...['general', 'ops'].map((channel) => room.message(channel, 'May I?', { addressed: true })));
-  await host.until(() => host.stdout.match(/prose:drafts-held/g)?.length === 2);
+  await host.until(() => host.stdout.match(/question:apologised/g)?.length === 2);
 
   const [second, first] = await json('drafts list');
   expect([first.text, second.text]).toEqual(['First \x1b[2Jdraft', 'Second draft']);
@@ -65,9 +65,14 @@ test('drafts and controls work with no keys, through a running host and then on 
   const traces = host.stdout.trimEnd().split('\n');
   expect(traces.map((line) => JSON.parse(line).type).at(-1)).toBe('host:stopped');
 
-  expect(await json('status')).toMatchObject({ running: false, agents: [{ state: 'paused', openDrafts: 2 }] });
+  expect(await json('status')).toMatchObject({
+    running: false,
+    agents: [{ state: 'paused', openDrafts: 2 }],
+    givenUp: [{ messageId: 'm1' }, { messageId: 'm2' }],
+  });
   expect((await project.sayso(`drafts resend ${second.id} --to #general --thread t1`)).status).toBe(0);
-  expect(room.lines).toEqual(['general/t1: Second draft']);
+  const sorry = 'Sorry, I could not answer that. Please ask again.';
+  expect(room.lines).toEqual([`general: ${sorry}`, `ops: ${sorry}`, 'general/t1: Second draft']);
   expect(await project.sayso('nudge eve')).toMatchObject({ status: 1, stderr: expect.stringMatching(/eve.*ada/) });
 });
 

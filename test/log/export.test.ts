@@ -64,7 +64,9 @@ test('an export writes through a link, and names a place where it cannot write',
 
 describe('redaction', () => {
   const WORDS = /Pineapple|SECRET|Marzipan|forty-two|Quince|Damson|Medlar|Greengage|Mulberry|Bad key/;
-  const NAMES = /noor|ada|chat(?!:)|general|ops|orchard|asked"[,}]|invented_tool|"read"/i;
+  // "read" is a tool here, and also a state and a field of a question.
+  const NAMES =
+    /noor|ada|chat(?!:)|general|ops|orchard|asked"[,}]|invented_tool|(?<!"state":|"questions":\[[^\]]*)"read"(?!:)/i;
 
   test('leaves no word and no name, and the log still replays', async () => {
     const t = await eventful();
@@ -106,7 +108,7 @@ describe('redaction', () => {
       for (const inner of [schema.items ?? [], schema.anyOf ?? [], schema.oneOf ?? []].flat()) walk(inner, key);
     })(z.toJSONSchema(step, { unrepresentable: 'any' }), '');
     expect([...open].filter((key) => KEPT_KEYS.has(key)).sort()).toEqual(
-      'announcement bounces claim claims draftId draftIds id includes owed scriptId segment segments streamId turnId'.split(
+      'announcement bounces claim claims draftId draftIds id includes owed posts scriptId segment segments streamId turnId'.split(
         ' ',
       ),
     );

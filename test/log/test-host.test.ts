@@ -26,9 +26,9 @@ test('a turn that backs off goes on when the clock is advanced', async () => {
   const { room, model, clock, idle, stop } = await createTestHost();
   model.script(httpError(503), 'Back.');
   await room.mention('general');
-  await clock.advance(999);
+  await clock.advance(749);
   expect(room.lines).toEqual([]);
-  await clock.advance(1001);
+  await clock.advance(251);
   await idle();
   expect(room.lines).toEqual(['general: Back.']);
   await stop();

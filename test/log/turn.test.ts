@@ -32,8 +32,9 @@ test('a turn tells its rounds, calls, segments, streams, tokens and timings', as
       { ended: { phase: 'failed' }, chunks: [] },
       { ended: { phase: 'completed' }, chunks: [{ index: 0 }], completes: [{ segments: [story.segments[0].id] }] },
     ],
-    ended: { at: story.started.at + 1000, ending: { kind: 'skipped' } },
+    ended: { at: t.traced('inference:started')[1].timestamp, ending: { kind: 'skipped' } },
   });
+  expect(story.ended.at - story.started.at).toBeGreaterThanOrEqual(750);
   expect(story.usage).toEqual(t.traced('inference:completed')[0].usage);
 });
 
@@ -76,7 +77,7 @@ test('prose that was queued at a crash is followed into the stream that takes it
 
 test('every step of a turn finds that turn, and a step outside any finds none', async () => {
   const t = await start();
-  await t.play([...Array(20).fill(call('think')), 'Done.']);
+  await t.play([...Array.from({ length: 20 }, (_, n) => call('chat--read', { page: n })), 'Done.']);
   await t.room.say('ops', 'Lunch?');
   const { started, ended } = await firstTurn(t);
   expect(ended.seq).toBeGreaterThan(60);

@@ -67,13 +67,14 @@ test('an unroutable conversation and a refused publish each give their reason', 
 test('a failed turn says why, and then what carried it on, past a silent tick', async () => {
   const t = await start();
   await t.play([httpError(401, { message: 'Bad key' })]);
-  expect(await told(t)).toMatch(/Ended +it failed \(fatal\).*Bad key[^]*No turn has carried it on yet/);
+  expect(await told(t)).toMatch(/Ended +it failed \(fatal\).*Bad key[^]*waits for its failed turn to be tried again/);
   await t.play(['Tick.'], () => t.room.heartbeat({ silent: true }));
   await t.play(['Sorry.'], () => t.host.nudge('ada'));
   await t.play(['Unrelated.'], () => t.room.mention('general'));
   const text = await told(t);
   expect(text).toMatch(/Carried on by turn .* a turn that failed[^]*"Sorry\."\n +published to #general/);
-  expect(text).not.toMatch(/Tick|Unrelated|No turn has/);
+  expect(text).not.toMatch(/Tick|Unrelated|waits for/);
+  expect(text).toMatch(/The question was answered\.$/);
 });
 
 test('a message to a paused or sleeping agent says so, with the way out', async () => {

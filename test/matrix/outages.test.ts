@@ -1,3 +1,4 @@
+import { call } from '../../testing/index.ts';
 import { cutOff, down, hang, html, json, rateLimited } from './fault-proxy.ts';
 import { garden, plant, SEND, SYNC } from './garden.ts';
 import { replyTo } from './person.ts';
@@ -132,6 +133,7 @@ describe('posting', () => {
   test('a post whose rate limit would outlast the wait for its receipt is kept as a draft, and not sent late', async () => {
     const g = await garden();
     g.proxy.spoil(SEND, rateLimited(40_000), 2);
+    g.model.script('A1', call('skip_reply'));
     await g.ask('Q1');
     await g.complaint(/limiting the rate/);
     await g.retry(SEND);

@@ -40,7 +40,12 @@ describe.each(PROVIDERS)('an error from %s', (provider) => {
     ].map(([kind, status, message, code]) => ({ kind, status, message, code })),
   )('is $kind for $status "$message"', async ({ kind, status, message, code }) => {
     const hint = status === 404 ? ` (check the model's "id", and its "baseURL", which usually ends in /v1)` : '';
-    expect(await failure(status, message, { code })).toEqual({ kind, detail: `HTTP ${status}: ${message}${hint}` });
+    const busy = (kind === 'transient' && status === 429) || undefined;
+    expect(await failure(status, message, { code })).toEqual({
+      kind,
+      busy,
+      detail: `HTTP ${status}: ${message}${hint}`,
+    });
     expect(world.server.requests).toHaveLength(1);
   });
 

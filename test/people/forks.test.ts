@@ -1,6 +1,6 @@
 import { abortConsole } from '../../cli/abort-console.ts';
 import { call, httpError, stalled } from '../../testing/index.ts';
-import { HOUR, MINUTE, start } from './kit.ts';
+import { DELAYED, HOUR, MINUTE, start } from './kit.ts';
 
 const GENERAL = 'ada/chat/general';
 
@@ -100,13 +100,16 @@ describe.each([true, false])('a store whose "forks" is changed to %s', (forks) =
   });
 
   test('fires a self-wake and a re-arm where they were set', async () => {
-    for (const rounds of [[call('skip_reply', { wake_in_seconds: 600 })], [httpError(500)]]) {
+    for (const [round, apologies] of [
+      [call('skip_reply', { wake_in_seconds: 600 }), []],
+      [httpError(500), [`general: ${DELAYED}`]],
+    ]) {
       const t = await start({ agent: { forks: !forks, retry: { attempts: 0 } } });
-      t.model.script(...rounds, 'Here.');
+      t.model.script(round, 'Here.');
       await t.mention('general');
       await change(t);
       await t.pass(10 * MINUTE);
-      expect(t.room.lines).toEqual(['general: Here.']);
+      expect(t.room.lines).toEqual([...apologies, 'general: Here.']);
     }
   });
 

@@ -13,7 +13,7 @@ async function withTool(agent = {}) {
 
 test('two accounts with one name differ to the model, to tools and in why', async () => {
   const t = await withTool();
-  t.model.script(DEPLOY, [], DEPLOY);
+  t.model.script(DEPLOY, 'Deployed.', DEPLOY, 'Deployed.');
   await t.mention('general');
   const { messageId } = await t.mention('general', 'Me', IMPOSTOR);
   expect(t.model.requests[2].text).toMatch(/by "Noor" \(chat\/noor\)[^]*by "Noor" \(chat\/mallory\)/);

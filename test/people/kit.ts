@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import { tool } from '../../index.ts';
+import { call } from '../../testing/index.ts';
 import { startAsShipped } from '../start.ts';
+
+export const DELAYED = 'Sorry, I cannot answer just now. I have your message, and will answer as soon as I can.';
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
@@ -9,6 +12,8 @@ export const DAY = 24 * HOUR;
 /** A host with the product's defaults, whose `say` and `mention` wait until it is idle again. */
 export async function start(options = {}) {
   const t = await startAsShipped(options);
+  // An empty response would earn a follow-up and an apology.
+  t.model.otherwise = call('skip_reply');
   const settled =
     (act) =>
     async (...args) => {

@@ -1,5 +1,5 @@
 import { call, httpError } from '../../testing/index.ts';
-import { DAY, HOUR, start } from './kit.ts';
+import { DAY, DELAYED, HOUR, start } from './kit.ts';
 
 const traced = (t) => t.traced('inference:usage').reduce((sum, { usage }) => sum + usage.inputTokens, 0);
 const inStatus = async (t) => (await t.host.status()).agents.find(({ name }) => name === 'ada').usage.inputTokens;
@@ -39,9 +39,9 @@ describe('tokensPerDay', () => {
     await expect(t.host.run('ada', 'Go')).rejects.toThrow('tokensPerDay');
     await t.restart();
     await t.pass(DAY - 1);
-    expect(t.room.lines).toEqual(['general: Yes.']);
+    expect(t.room.lines).toEqual(['general: Yes.', `ops: ${DELAYED}`]);
     await t.pass(1);
-    expect(t.room.lines).toEqual(['general: Yes.', 'ops: Yes.']);
+    expect(t.room.lines.slice(2)).toEqual(['ops: Yes.']);
   });
 
   test('stops a turn between its rounds, which goes on once the limit is raised', async () => {
@@ -53,7 +53,7 @@ describe('tokensPerDay', () => {
     expect([t.model.requests.length, t.room.sent('channels/typing').at(-1).op]).toEqual([1, 'stop']);
     await t.restart({ agent: {} });
     await t.pass(HOUR);
-    expect(t.room.lines).toEqual(['general: Yes.']);
+    expect(t.room.lines).toEqual([`general: ${DELAYED}`, 'general: Yes.']);
   });
 });
 
@@ -64,7 +64,7 @@ test('turnsPerPersonPerHour makes that person wait in every conversation, and no
   await t.mention('general', 'Me', { author: 'Tam' });
   for (let n = 0; n < 3; n++) expect(await t.host.ask('ada', 'Go')).toBe('Yes.');
   await t.pass(HOUR - 1);
-  expect(t.room.posts.map(({ channelId }) => channelId)).toEqual(['general', 'ops', 'general']);
+  expect(t.room.lines).toEqual(['general: Yes.', 'ops: Yes.', 'general: Yes.', `dm-noor: ${DELAYED}`]);
   await t.pass(1);
-  expect(t.room.lines.slice(3)).toEqual(['dm-noor: Yes.']);
+  expect(t.room.lines.slice(4)).toEqual(['dm-noor: Yes.']);
 });

@@ -9,7 +9,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { filter, firstValueFrom, ReplaySubject } from 'rxjs';
 import { createHost, why } from '../../index.ts';
-import { assertReplays, Room, ScriptedModel, VirtualClock } from '../../testing/index.ts';
+import { assertReplays, call, Room, ScriptedModel, VirtualClock } from '../../testing/index.ts';
 
 const FIXTURES = 'test/fixtures/format-1';
 
@@ -68,6 +68,8 @@ async function upgrade(agent, ...rounds) {
   }
   const room = rooms[agent];
   const model = agents[agent].model.script(...rounds);
+  // An empty response would earn a follow-up and an apology.
+  model.otherwise = call('skip_reply');
   const traces = new ReplaySubject();
   host = createHost({ store, clock, agents, mcpServers });
   host.traces$.subscribe(traces);

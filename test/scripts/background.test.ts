@@ -3,13 +3,15 @@ import { HOUR, slowTool, start } from '../turns/kit.ts';
 
 const background = (code, more = {}) => call('code_execution', { code, background: true, ...more });
 const LIST = call('code_execution', { action: 'list' });
+const SKIP = call('skip_reply');
 const idIn = ({ text }) => /Started (s\d+)/.exec(text)[1];
 
 /** A host whose turn in #general has started a script, which has stopped before `code` until `go` is called. */
 async function withScript(code, { agent = {}, limit = undefined } = {}) {
   const slow = slowTool('slow', { timeoutMs: 48 * HOUR });
   const t = await start({ agent: { codeExecution: true, tools: [slow.tool], ...agent } });
-  await t.play('general', background(`await slow({})\n${code}`, { time_limit_ms: limit }), []);
+  t.model.otherwise = SKIP;
+  await t.play('general', background(`await slow({})\n${code}`, { time_limit_ms: limit }), SKIP);
   await slow.reached;
   return Object.assign(t, {
     id: idIn(t.model.requests[1]),
@@ -76,7 +78,7 @@ print(await skip_reply({}), await sleep({"seconds": 60}), await channel_publish(
 test('it shares no globals with the foreground, which has no wake_agent', async () => {
   const t = await start({ agent: { codeExecution: true } });
   const foreground = (code) => call('code_execution', { code });
-  t.model.script(foreground('x = 1; wake_agent'), background('x'));
+  t.model.script(foreground('x = 1; wake_agent'), background('x'), SKIP, SKIP);
   await t.room.mention('general');
   await t.until(() => t.endings().length === 2);
   expect(t.model.requests[1].tail).toContain("NameError: name 'wake_agent' is not defined");

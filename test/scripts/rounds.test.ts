@@ -12,6 +12,8 @@ const SEND = 'await chat__send_message({"channelId": "ops", "content": "Sent."})
 async function withScripts(agent = {}) {
   const slow = slowTool();
   const t = await start({ agent: { codeExecution: true, tools: [slow.tool], ...agent } });
+  // An empty response would earn a follow-up.
+  t.model.otherwise = call('skip_reply');
   return Object.assign(t, {
     slow,
     /** Runs each script in a round of its own, and gives what the model reads of them. */

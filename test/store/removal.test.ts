@@ -15,7 +15,8 @@ const HOURS_6 = DAY / 4;
 
 async function say(t, round, channel = 'ops', options = {}) {
   t.model.script(round);
-  await t.room.mention(channel, `Question ${t.model.requests.length + 1}?`, options);
+  t.asked = (t.asked ?? 0) + 1;
+  await t.room.mention(channel, `Question ${t.asked}?`, options);
   await t.idle();
 }
 
@@ -46,7 +47,7 @@ describe('expiry', () => {
       expect(await stored(t, table)).toEqual([]);
 
     await say(t, 'Still me.');
-    expect(quoted(t.model.requests[4].text).join(' ')).toBe(
+    expect(quoted(t.model.requests.at(-1).text).join(' ')).toBe(
       'Question 1? Question 2? Question 3? Question 4? Unread. Question 5?',
     );
     expect(await assertReplays(t.host)).toMatchObject({ agents: 1, joinedLate: 1 });
@@ -181,7 +182,7 @@ describe('forget', () => {
   });
 
   test('another agent on the same server goes on hearing meanwhile', async () => {
-    const bo = new ScriptedModel();
+    const bo = new ScriptedModel().script(call('skip_reply'));
     const t = await start({ agents: { ada: {}, bo: { model: bo } } });
     await t.room.say('ops', 'Before.');
     const clear = t.db._clear.bind(t.db);

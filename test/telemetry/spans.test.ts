@@ -74,10 +74,14 @@ test("a span's times are the host's", async () => {
 test.each([
   ['a fatal request', [httpError(401)], ['chat: fatal', 'invoke_agent ada: failed']],
   ['a refusal', [refusal()], ['chat: refused', 'invoke_agent ada: refused']],
-  ['an unknown tool', [call('nothing')], ['chat', 'execute_tool (refused): failed', 'chat', 'invoke_agent ada']],
+  [
+    'an unknown tool',
+    [call('nothing'), 'Done.'],
+    ['chat', 'execute_tool (refused): failed', 'chat', 'publish', 'invoke_agent ada'],
+  ],
   ['a skipped reply', [call('skip_reply')], ['chat', 'execute_tool skip_reply', 'invoke_agent ada']],
 ])('%s ends each span, with an error on those that failed', async (_, rounds, outline) => {
-  const t = await start();
+  const t = await start({ agent: { autoRewind: false, apologies: false } });
   await t.turn(...rounds);
   expect(t.outline()).toEqual(outline);
   expect(t.spans().map(({ status }) => status.code === SpanStatusCode.ERROR)).toEqual(
@@ -87,12 +91,12 @@ test.each([
 
 test('each attempt at a request has a span', async () => {
   const t = await start();
-  t.model.script(httpError(503), []);
+  t.model.script(httpError(503), 'Back.');
   await t.room.mention('general');
   await t.until(() => t.traced('inference:failed').length);
   await t.clock.advance(5000);
   await t.idle();
-  expect(t.outline()).toEqual(['chat: transient', 'chat', 'invoke_agent ada']);
+  expect(t.outline()).toEqual(['chat: transient', 'chat', 'publish', 'invoke_agent ada']);
 });
 
 test.each([

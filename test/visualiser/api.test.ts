@@ -1,4 +1,4 @@
-import { createTestHost, stalled } from '../../testing/index.ts';
+import { call, createTestHost, httpError, stalled } from '../../testing/index.ts';
 import { createApi } from '../../visualiser/api.ts';
 import { DRAFTED, readerOf, recordIncident } from './incident.ts';
 
@@ -126,14 +126,14 @@ test.each(['refuse', 'no-echo'] as const)(
   'the timeline marks prose that met the fault %s as drafted, as its turn does',
   async (fault) => {
     const { host, room, model, idle, steps, stop } = await createTestHost({ agent: { forks: false } });
-    model.script('Done.');
+    model.script('Done.', call('skip_reply'));
     room.failNextPublish(fault);
     await room.mention('general');
     await idle();
 
     const { rows, step } = createApi(host);
     const marks = (await rows({ agent: 'ada', seq: 1, limit: 50 })).flatMap(({ fates }) => fates);
-    const { turn } = await step({ agent: 'ada', seq: steps.length });
+    const { turn } = await step({ agent: 'ada', seq: steps.find(({ event }) => event.type === 'round-ended').seq });
     expect([marks, turn.segments[0].fate]).toEqual([['pending', 'drafted'], 'drafted']);
     await stop();
   },
