@@ -69,6 +69,7 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
     }
   }
   const scripts = agent.scripts.map((script) => (script.inherited ? script : { ...script, inherited, people }));
+  const carried = wakeForScripts([...agent.continuations, ...next.map((wake) => ({ people, ...wake }))], scripts);
   return {
     set: {
       parked,
@@ -78,9 +79,11 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
       failingSince: rearms.ordinary > 0 ? failingSince : 0,
       lastEndedWith: inherited,
       lastPeople: people,
-      ...wakeForScripts([...agent.continuations, ...next.map((wake) => ({ people, ...wake }))], scripts),
+      ...carried,
     },
-    out: silent ? [] : [{ signal: 'review', after: verdictOn(outcome, next), ...detailOf(outcome) }],
+    out: silent
+      ? []
+      : [{ signal: 'review', after: verdictOn(outcome, next, carried.continuations), ...detailOf(outcome) }],
   };
 }
 
@@ -92,12 +95,17 @@ const detailOf = ({ ending }: On<'turn-over'>) =>
       : undefined;
 
 /** What a turn's end means for the questions that it leaves open. `next` are the continuations that it has earned. */
-function verdictOn({ ending: { kind }, endedPrivately }: On<'turn-over'>, next: Continuation[]): Question['after'] {
+function verdictOn(
+  { ending: { kind }, endedPrivately }: On<'turn-over'>,
+  next: Continuation[],
+  all: Continuation[],
+): Question['after'] {
   if (kind === 'failed') return next[0]!.dueAt === null ? 'exhausted' : 'failed';
   if (kind === 'aborted' || kind === 'skipped' || kind === 'asleep') return 'silence';
   if (next.some(({ dueAt }) => dueAt === 0)) return 'continued';
   if (kind === 'refused' || kind === 'round-limit') return 'exhausted';
-  return endedPrivately ? 'silence' : 'finished';
+  if (endedPrivately) return 'silence';
+  return all.some(({ cause }) => cause === 'script') ? 'continued' : 'finished';
 }
 
 export function followScript(

@@ -37,9 +37,10 @@ test('a wake during the turn that started it waits for that turn, and takes the 
   const t = await start({ agent: { codeExecution: true } });
   const woke = () => t.until(() => t.steps.some(({ event }) => event.type === 'script-woke'));
   const moveOn = async () => (await woke(), call('channel_open', { channelId: 'ops' }));
-  await t.play('general', background('await wake_agent({"n": 1})'), moveOn, [], 'News.');
-  expect(t.model.requests.map(({ tail }) => tail.includes('> {"n": 1}'))).toEqual([false, false, false, true]);
-  expect(t.room.lines).toEqual(['ops: News.']);
+  await t.play('general', background('await wake_agent({"n": 1})'), moveOn, [], 'News.', SKIP);
+  expect(t.model.requests.map(({ tail }) => tail.includes('> {"n": 1}'))).toEqual([false, false, false, true, false]);
+  // The asker's follow-up waits, so it does not hold the script's turn.
+  expect([t.causes(), t.room.lines]).toEqual([['message', 'script', 'follow-up'], ['ops: News.']]);
 });
 
 test('a crash of the script wakes the agent with the traceback', async () => {
