@@ -19,7 +19,7 @@ const WAKES: Record<WakeCause, string> = {
   nudge: 'a nudge',
   bounce: 'prose that bounced',
   again: 'its own "!"',
-  'follow-up': 'prose that had nowhere to go',
+  'follow-up': 'an answer that was still owed',
   unstick: 'an unstick',
   're-arm': 'a turn that failed',
   'self-wake': 'its own timer',

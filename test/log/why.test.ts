@@ -50,7 +50,7 @@ test('a held turn names its competitors, and the follow-up that placed the words
   await t.play(['Which?', call('channel_publish', { channelId: 'ops', content: 'B.' })], () => room.batch(...both));
   const text = await told(t, 'm1');
   expect(text).toMatch(/drafted \(ambiguous\), because the route was held between #general .*; and #ops/);
-  expect(text).toMatch(/Carried on by turn .* prose that had nowhere to go[^]*Sent +"B\."\n +published to #ops/);
+  expect(text).toMatch(/Carried on by turn .* an answer that was still owed[^]*Sent +"B\."\n +published to #ops/);
 });
 
 test('an unroutable conversation and a refused publish each give their reason', async () => {
