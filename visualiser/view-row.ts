@@ -7,7 +7,8 @@ import type { Step } from '../protocol/journal.ts';
 import type { Row } from './views.ts';
 
 function fatesIn(effect: Effect): Row['fates'] {
-  if (effect.type === 'settled') return [fateOnReceipt(effect)];
+  // An apology is the host's line and no segment, so it never becomes a draft.
+  if (effect.type === 'settled') return effect.job.line ? [] : [fateOnReceipt(effect)];
   return effect.type === 'fate' ? [fateOnDecision(effect.fate)] : [];
 }
 

@@ -89,7 +89,7 @@ export function describeEffect(effect: Effect): string {
     case 'await-server':
       return `Wait for ${inline(effect.job.place.serverId)} to come back`;
     case 'settled':
-      return `The publish of ${effect.job.segment} to ${describeConversation(effect.job.place)} ${describeOutcome(effect)}`;
+      return `The publish of ${effect.job.line ? 'an apology' : effect.job.segment} to ${describeConversation(effect.job.place)} ${describeOutcome(effect)}`;
     case 'stream-started':
       return `Stream ${effect.streamId} started`;
     case 'stream-ended':

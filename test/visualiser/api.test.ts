@@ -138,3 +138,24 @@ test.each(['refuse', 'no-echo'] as const)(
     await stop();
   },
 );
+
+async function afterFailedApology() {
+  const { host, room, model, idle, steps, stop } = await createTestHost({ agent: { forks: false } });
+  model.script(httpError(401));
+  room.failNextPublish('refuse');
+  await room.mention('general');
+  await idle();
+  const { rows, step } = createApi(host);
+  const seen = {
+    rows: await rows({ agent: 'ada', seq: 1, limit: 50 }),
+    last: await step({ agent: 'ada', seq: steps.length }),
+  };
+  await stop();
+  return seen;
+}
+
+test('an apology is named as one, and is not marked as a draft when it fails', async () => {
+  const { rows, last } = await afterFailedApology();
+  expect(rows.flatMap(({ fates }) => fates)).toEqual([]);
+  expect(last.effects[0]).toMatch(/^The publish of an apology to #general .* failed/);
+});
