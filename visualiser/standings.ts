@@ -1,3 +1,4 @@
+import { questionChart } from '../machines/question.ts';
 import type { ChartStates, Step } from '../protocol/journal.ts';
 import { CHARTS } from './charts.ts';
 import type { Transition } from './transitions.ts';
@@ -23,9 +24,10 @@ export function standingsAfter(steps: Step[], taken: Map<number, Transition[]>):
     for (const [region, live] of byRegion(states)) if (live.length > 0) lastSeen.set(region, live);
   }
   const last = steps.at(-1)!;
-  return byRegion(last.states).map(([region, live]) => ({
-    region,
-    states: taken.has(last.seq) ? (lastSeen.get(region) ?? []) : live,
-    over: live.length === 0,
-  }));
+  return byRegion(last.states).map(([region, live]) => {
+    const states = taken.has(last.seq) ? (lastSeen.get(region) ?? []) : live;
+    // A step records only the questions that it moves, and the others are still open.
+    const isOpen = region === questionChart.id && states.some((state) => questionChart.states[state]?.type !== 'final');
+    return { region, states, over: live.length === 0 && !isOpen };
+  });
 }

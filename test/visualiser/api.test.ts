@@ -159,3 +159,8 @@ test('an apology is named as one, and is not marked as a draft when it fails', a
   expect(rows.flatMap(({ fates }) => fates)).toEqual([]);
   expect(last.effects[0]).toMatch(/^The publish of an apology to #general .* failed/);
 });
+
+test('a question that a step leaves alone is still shown as open', async () => {
+  const { last } = await afterFailedApology();
+  expect(last.standings).toContainEqual({ region: 'question', states: ['retrying'], over: false });
+});
