@@ -40,13 +40,15 @@ export const SCENES: Scene[] = [
 
 export const HINT = 'Say "thanks" to see a round kept private, or "tell ops …" to see a draft.';
 
+const FOLLOW_UP = 'The host says that you are still waiting. My last words were kept as a draft.';
+
 /** Plays its part in the scenes, and then answers whatever is typed. */
 export function demoModel(room: Room): ScriptedModel {
   const model = new ScriptedModel().script(...SCENES.flatMap(({ rounds }) => rounds));
   let answered: string | undefined;
-  model.otherwise = (): Reply => {
+  model.otherwise = ({ tail }): Reply => {
     const heard = room.transcript.findLast(({ from }) => from === 'person');
-    if (!heard || heard.messageId === answered) return [];
+    if (!heard || heard.messageId === answered) return tail.includes('[waiting]') ? FOLLOW_UP : [];
     answered = heard.messageId;
     return improvise(heard.text);
   };
