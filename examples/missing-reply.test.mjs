@@ -7,9 +7,9 @@ import { call, createTestHost } from 'sayso/testing';
 const resident = { forks: false }; // a fork could not write to another channel
 const askOps = call('chat--send_message', { channelId: 'ops', content: 'Is the deploy done?' });
 
-test('the incident: after a send, the answer to the asker is kept as a draft', async () => {
+test('the incident: after a send, the answer to the asker is drafted, and a follow-up does not mend it', async () => {
   const { host, room, model, idle, stop } = await createTestHost({ agent: resident });
-  model.script(askOps, 'I have asked in #ops.');
+  model.script(askOps, 'I have asked in #ops.', call('skip_reply')); // the model takes itself to have answered
   const { messageId } = await room.mention('general', 'Is the deploy done?');
   await idle();
 
