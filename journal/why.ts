@@ -111,14 +111,20 @@ async function questionOf(
   { agent, item, admitted, facts, decision }: Admission,
 ): Promise<MessageStory['question']> {
   if (!asks(facts, decision)) return undefined;
-  let last: MessageStory['question'] = { state: 'unread' };
+  let last: MessageStory['question'] = { state: 'unread', apologies: [] };
   for await (const { effects } of stepsFrom(reader, agent, admitted)) {
     for (const effect of effects) {
+      if (effect.type === 'settled' && sameConversation(effect.job.place, facts.conversation)) {
+        const { line } = effect.job;
+        // An earlier question's last apology may settle after this one was asked.
+        if (line === 'delayed' || (line && last.state === 'givenUp'))
+          last.apologies.push({ line, outcome: effect.outcome });
+      }
       if (effect.type !== 'question' || !sameConversation(effect.conversation, facts.conversation)) continue;
       const { state, limit, detail } = effect;
       if (last.state === 'givenUp' && state === 'unread') return last;
       if (effect.item < item && state !== 'unread') continue;
-      last = { state, limit, detail };
+      last = { state, limit, detail, apologies: last.apologies };
       if (state === 'answered' || state === 'declined') return last;
     }
   }

@@ -102,6 +102,9 @@ function turn(story: TurnStory, drafts: Drafts, isSequel: boolean): string[] {
   ];
 }
 
+const APOLOGY_FOR = { delayed: 'the delay', failed: 'giving up' };
+const POSTED = { delivered: 'was posted', failed: 'could not be posted', unknown: 'may have been posted' };
+
 function aftermath({ turns, more, question }: MessageStory): string[] {
   const later = more ? ['', 'Later turns carried it on further.'] : [];
   if (question) {
@@ -109,6 +112,7 @@ function aftermath({ turns, more, question }: MessageStory): string[] {
     return [
       ...later,
       '',
+      ...question.apologies.map(({ line, outcome }) => `An apology for ${APOLOGY_FOR[line]} ${POSTED[outcome]}.`),
       `The question ${QUESTION_STATES[question.state]}${detail ? `. Last held up by: ${inline(detail, 300).replace(/\.$/, '')}` : ''}.`,
     ];
   }

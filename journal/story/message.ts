@@ -24,7 +24,9 @@ export interface MessageStory {
   /** Still more turns carried it on. */
   more: boolean;
   /** Whether its sender was answered, or still waits. Only a person's addressed message is a question. */
-  question?: Pick<EffectOf<'question'>, 'state' | 'limit' | 'detail'>;
+  question?: Pick<EffectOf<'question'>, 'state' | 'limit' | 'detail'> & {
+    apologies: { line: 'delayed' | 'failed'; outcome: EffectOf<'settled'>['outcome'] }[];
+  };
   /** The turns' drafts as they are now. Only a store knows that: a file does not. */
   drafts?: Draft[];
 }

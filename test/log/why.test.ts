@@ -77,6 +77,18 @@ test('a failed turn says why, and then what carried it on, past a silent tick', 
   expect(text).toMatch(/The question was answered\.$/);
 });
 
+test('it tells which apologies reached the asker', async () => {
+  const t = await start({ agent: { apologies: {} } });
+  await t.play([httpError(401)]);
+  t.room.failNextPublish('refuse');
+  await t.play([], () => t.host.nudge('ada'));
+  expect((await told(t)).split('\n').slice(-3)).toEqual([
+    'An apology for the delay was posted.',
+    'An apology for giving up could not be posted.',
+    expect.stringContaining('The question was given up'),
+  ]);
+});
+
 test('a message to a paused or sleeping agent says so, with the way out', async () => {
   const t = await start();
   await t.host.pause('ada');
