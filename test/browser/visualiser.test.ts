@@ -122,7 +122,7 @@ test('what is typed in a thread is answered there, the charts follow, and markup
   await idle();
   await atStep(steps.length);
   expect(room.lines).toEqual([`general/t1: Back: ${markup}`]);
-  expect(await lit('active', 'state')).toEqual(['agent.idle']);
+  expect(await lit('active', 'state')).toEqual(['agent.idle', 'question.answered']);
   expect(await turnText()).toContain(markup);
   expect(await page.locator('#made, img[src=x]').count()).toBe(0);
 });
