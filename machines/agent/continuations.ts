@@ -69,6 +69,7 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
     } else if (outcome.again) agains = MAX_AGAINS;
   }
   const scripts = agent.scripts.map((script) => (script.inherited ? script : { ...script, inherited, people }));
+  const carried = wakeForScripts([...agent.continuations, ...next.map((wake) => ({ people, ...wake }))], scripts);
   return {
     set: {
       parked,
@@ -78,9 +79,11 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
       failingSince: rearms.ordinary > 0 ? failingSince : 0,
       lastEndedWith: inherited,
       lastPeople: people,
-      ...wakeForScripts([...agent.continuations, ...next.map((wake) => ({ people, ...wake }))], scripts),
+      ...carried,
     },
-    out: silent ? [] : [{ signal: 'review', after: verdictOn(outcome, next), ...detailOf(outcome) }],
+    out: silent
+      ? []
+      : [{ signal: 'review', after: verdictOn(outcome, next, carried.continuations), ...detailOf(outcome) }],
   };
 }
 
@@ -95,6 +98,7 @@ const detailOf = ({ ending }: On<'turn-over'>) =>
 function verdictOn(
   { ending: { kind }, endedPrivately, again }: On<'turn-over'>,
   next: Continuation[],
+  all: Continuation[],
 ): Question['after'] {
   if (kind === 'failed') return next[0]!.dueAt === null ? 'exhausted' : 'failed';
   if (kind === 'aborted' || kind === 'skipped' || kind === 'asleep') return 'silence';
@@ -102,7 +106,8 @@ function verdictOn(
   if (kind === 'finished' && endedPrivately && !again) return 'silence';
   if (next.some(({ dueAt }) => dueAt === 0)) return 'continued';
   if (kind === 'refused' || kind === 'round-limit') return 'exhausted';
-  return endedPrivately ? 'silence' : 'finished';
+  if (endedPrivately) return 'silence';
+  return all.some(({ cause }) => cause === 'script') ? 'continued' : 'finished';
 }
 
 export function followScript(

@@ -49,7 +49,7 @@ async function type(label, text) {
 test('it lights the active states, and the transitions of the step and of its turn', async () => {
   await visit(incident.host, { hash: `#agent=ada&step=${incident.drafted - 1}` });
   await atStep(incident.drafted - 1);
-  expect(await page.locator('svg.chart').count()).toBe(7);
+  expect(await page.locator('svg.chart').count()).toBe(8);
   expect(await lit('active', 'state')).toEqual(expect.arrayContaining(['turn.route.held', 'agent.inTurn']));
   expect(await lit('active', 'state')).not.toContain('turn.route.inferred');
   expect(await lit('taken', 'transitions')).toContain('turn.route.inferred boundary calledElsewhere');
@@ -122,7 +122,7 @@ test('what is typed in a thread is answered there, the charts follow, and markup
   await idle();
   await atStep(steps.length);
   expect(room.lines).toEqual([`general/t1: Back: ${markup}`]);
-  expect(await lit('active', 'state')).toEqual(['agent.idle']);
+  expect(await lit('active', 'state')).toEqual(['agent.idle', 'question.answered']);
   expect(await turnText()).toContain(markup);
   expect(await page.locator('#made, img[src=x]').count()).toBe(0);
 });

@@ -50,7 +50,7 @@ test('a held turn names its competitors, and the follow-up that placed the words
   await t.play(['Which?', call('channel_publish', { channelId: 'ops', content: 'B.' })], () => room.batch(...both));
   const text = await told(t, 'm1');
   expect(text).toMatch(/drafted \(ambiguous\), because the route was held between #general .*; and #ops/);
-  expect(text).toMatch(/Carried on by turn .* prose that had nowhere to go[^]*Sent +"B\."\n +published to #ops/);
+  expect(text).toMatch(/Carried on by turn .* an answer that was still owed[^]*Sent +"B\."\n +published to #ops/);
 });
 
 test('an unroutable conversation and a refused publish each give their reason', async () => {
@@ -67,13 +67,26 @@ test('an unroutable conversation and a refused publish each give their reason', 
 test('a failed turn says why, and then what carried it on, past a silent tick', async () => {
   const t = await start();
   await t.play([httpError(401, { message: 'Bad key' })]);
-  expect(await told(t)).toMatch(/Ended +it failed \(fatal\).*Bad key[^]*No turn has carried it on yet/);
+  expect(await told(t)).toMatch(/Ended +it failed \(fatal\).*Bad key[^]*waits for its failed turn to be tried again/);
   await t.play(['Tick.'], () => t.room.heartbeat({ silent: true }));
   await t.play(['Sorry.'], () => t.host.nudge('ada'));
   await t.play(['Unrelated.'], () => t.room.mention('general'));
   const text = await told(t);
   expect(text).toMatch(/Carried on by turn .* a turn that failed[^]*"Sorry\."\n +published to #general/);
-  expect(text).not.toMatch(/Tick|Unrelated|No turn has/);
+  expect(text).not.toMatch(/Tick|Unrelated|waits for/);
+  expect(text).toMatch(/The question was answered\.$/);
+});
+
+test('it tells which apologies reached the asker', async () => {
+  const t = await start({ agent: { apologies: {} } });
+  await t.play([httpError(401)]);
+  t.room.failNextPublish('refuse');
+  await t.play([], () => t.host.nudge('ada'));
+  expect((await told(t)).split('\n').slice(-3)).toEqual([
+    'An apology for the delay was posted.',
+    'An apology for giving up could not be posted.',
+    expect.stringContaining('The question was given up'),
+  ]);
 });
 
 test('a message to a paused or sleeping agent says so, with the way out', async () => {
