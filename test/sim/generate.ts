@@ -17,7 +17,8 @@ const TRAITS = {
   'repeat-refused': 0.2,
   'result-guard': 0.3,
   'wrapper-guard': 0.4,
-  'auto-rewind': 0.3,
+  'no-rewind': 0.4,
+  'few-rounds': 0.1,
 };
 const SLOW_METHODS = ['channels/open', 'channels/open', 'context/beforeInference', 'push/render', 'initialize'];
 const SERVER_TRAITS = { streams: 0.8, doors: 0.5, typing: 0.3, hook: 0.25, legacy: 0.2, open: 0.25 };
@@ -119,12 +120,12 @@ export function generate(seed: number): Script {
     const trouble = () =>
       oneOf(
         ...['wrapper', 'truncated', 'refusal', 'refusal', 'refusal', 'cut-off', 'stalled'],
-        ...['overloaded', 'overloaded', 'rate-limited', 'too-long', 'rejected', 'unauthorised'],
+        ...['overloaded', 'overloaded', 'rate-limited', 'busy', 'too-long', 'rejected', 'unauthorised'],
       );
     return {
       do: 'reply',
       agent: name,
-      parts: [...(chance(0.7) ? ['text'] : []), ...several(3, part)],
+      parts: chance(0.06) ? [] : [...(chance(0.7) ? ['text'] : []), ...several(3, part)],
       ending: chance(0.2) ? trouble() : 'stop',
       afterMs: oneOf(0, 0, 0, 500, 3000),
     };
@@ -199,7 +200,25 @@ export function generate(seed: number): Script {
     const followUp = () => ({ ...say(oneOf('chatter', 'chatter', 'mention')), under });
     return [say('mention'), ...several(4, () => weighted([5, followUp], [1, fault], [1, answer], [1, message]))];
   };
+  const modelOutage = () => {
+    const forMs = oneOf(10_000, 150_000, 150_000, 900_000, 2_700_000);
+    const error = oneOf('overloaded', 'overloaded', 'busy', 'rate-limited', 'unauthorised', 'rejected');
+    const meanwhile = () => weighted([4, message], [1, dm], [1, fault], [1, disconnect]);
+    return [{ do: 'outage', agent: agent(), error, forMs }, ...several(4, meanwhile), { do: 'wait', ms: forMs }];
+  };
+  // The same trouble several times over is what uses up a follow-up, the rewinds or the continuations.
+  const streak = () => {
+    const again = oneOf(
+      { ...reply('ada'), parts: [], ending: 'stop' },
+      { ...reply('ada'), ending: 'refusal' },
+      { ...reply('ada'), parts: ['text'], ending: 'truncated' },
+      { ...answer(), how: 'refuse' },
+    );
+    return [again, ...several(4, () => again), { do: 'message', kind: 'mention', place: place(), author: author() }];
+  };
   const kinds = [
+    [stress(0.3), modelOutage],
+    [stress(0.4), streak],
     [stress(0.8), dm],
     [stress(0.5), access],
     [stress(0.5), pairing],

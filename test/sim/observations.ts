@@ -34,14 +34,32 @@ export interface Publish {
   messageId: string;
 }
 
+interface Waiter {
+  agent: string;
+  place: Place;
+  cause: string;
+}
+
 export type Observation =
   /** A step of the journal, at the moment when no crash can take it back. */
   | { type: 'step'; step: Step }
   | { type: 'trace'; trace: Trace }
   | { type: 'message'; message: Message }
   | { type: 'acknowledged'; tag: string }
-  | { type: 'request'; agent: string; system: string; text: string; summary: boolean; fault?: string }
-  /** The round's `id` reaches the journal as its count of output tokens. */
+  | {
+      type: 'request';
+      agent: string;
+      at: number;
+      system: string;
+      text: string;
+      summary: boolean;
+      /** It asks for the rest of a reply that the token limit cut. */
+      continues: boolean;
+      /** What decides its response, unless that is the plain one. */
+      cause?: 'script' | 'outage';
+      fault?: string;
+    }
+  /** The round's `id` reaches the journal as its count of output tokens. One that is continued is observed again. */
   | { type: 'round'; id: number; parts: Written[]; finished: boolean; wrapper: boolean }
   /** Any request or notification to a server other than a publish. */
   | { type: 'frame'; server: string; method: string; params: Record<string, unknown>; posted?: boolean }
@@ -57,8 +75,8 @@ export type Observation =
   | { type: 'redeclared'; channel: Place }
   /** Something that may keep frames or traces from being sent. Only a `disconnect` has a server. */
   | { type: 'upset'; by: 'crash' | 'failed write' | 'disconnect' | 'stop'; server?: string }
-  /** The faults are over, and the host has had two hours to finish its work. */
-  | { type: 'rest' }
+  /** The faults are over, and the host has had two hours to finish its work. The lists are those of `status`. */
+  | { type: 'rest'; waiting: Waiter[]; givenUp: Waiter[] }
   /** The journal as the store holds it after expiry. */
   | { type: 'unexpired'; steps: Step[] }
   | { type: 'leftover'; what: string };

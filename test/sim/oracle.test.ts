@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { check } from './oracle/check.ts';
+import { APOLOGIES } from './script.ts';
 import { simulate } from './simulate.ts';
 
 const reply = (...parts) => ({ do: 'reply', agent: 'ada', parts, ending: 'stop', afterMs: 0 });
@@ -207,6 +208,116 @@ describe('Invariant 7', () => {
     const run = JSON.parse(people);
     tamper(run.log);
     expect(await check(run)).toContainEqual({ invariant: 7, detail: expect.stringMatching(detail) });
+  });
+});
+
+describe('Invariant 8', () => {
+  const empty = reply();
+  const outage = (error: string, forMs: number) => ({ do: 'outage', agent: 'ada', error, forMs });
+  /** (m2) is answered in its follow-up, (m5) is given up, and (m7) is told of a delay and then answered. */
+  const WAITS = {
+    setup: { ...SCRIPT.setup, agents: { ada: { servers: ['chat'], mode: 'locus', traits: [] } } },
+    steps: [
+      ...[empty, mention('chat/general')],
+      ...[empty, empty, mention('chat/ops')],
+      ...[outage('busy', 2_700_000), mention('chat/general~t1'), { do: 'wait', ms: 2_700_000 }],
+    ],
+  };
+  let waits: string;
+  beforeAll(async () => {
+    waits = JSON.stringify(await simulate(WAITS));
+  });
+
+  const isRest = ({ type }) => type === 'rest';
+  const postsOf = (log) =>
+    log
+      .slice(0, log.findIndex(isRest))
+      .filter(isPublish)
+      .map(({ place, text }) => [place, text]);
+  const settles = (line?: string) => (effect) => effect.type === 'settled' && effect.job.line === line;
+  const effectsWith = (log, picks) => log.find(({ step }) => step?.effects.some(picks)).step.effects;
+  const isApology = (entry) => isPublish(entry) && entry.text === APOLOGIES.delayed;
+
+  test('holds in a sound run', async () => {
+    const run = JSON.parse(waits);
+    expect(await check(run)).toEqual([]);
+    expect(postsOf(run.log)).toEqual([
+      ['chat/general', expect.stringMatching(/^\(w\d+\)$/)],
+      ['chat/ops', APOLOGIES.failed],
+      ['chat/general~t1', APOLOGIES.delayed],
+      ['chat/general~t1', expect.stringMatching(/^\(w\d+\)$/)],
+    ]);
+  });
+
+  test('holds when an outage outlasts a day of tries', async () => {
+    const ms = 25 * 3_600_000;
+    const run = await simulate({
+      ...WAITS,
+      steps: [outage('unauthorised', ms), mention('chat/ops'), { do: 'wait', ms }],
+    });
+    expect(await check(run)).toEqual([]);
+    expect(postsOf(run.log).map(([, text]) => text)).toEqual([APOLOGIES.delayed, APOLOGIES.failed]);
+  });
+
+  test.each([
+    [
+      'an answer that surely failed',
+      /\(m2\) in chat\/general still waits/,
+      (log) => (effectsWith(log, settles()).find(settles()).outcome = 'failed'),
+    ],
+    [
+      'an answer that was written before its question was shown',
+      /\(m2\) in chat\/general still waits/,
+      (log) => log.filter(isRequest).forEach((request) => (request.text = request.text.replace('(m2)', ''))),
+    ],
+    [
+      'an answer that comes only after the rest',
+      /\(m7\) in chat\/general~t1 still waits/,
+      (log) =>
+        log.splice(
+          log.findLastIndex(({ cause }) => cause === 'outage'),
+          0,
+          remove(log, isRest),
+        ),
+    ],
+    [
+      'a question that is given up with no apology',
+      /\(m5\) in chat\/ops still waits/,
+      (log) => remove(effectsWith(log, settles('failed')), settles('failed')),
+    ],
+    [
+      'a second apology',
+      /repeated the apology "delayed"/,
+      (log) => repeat(effectsWith(log, settles('delayed')), settles('delayed')),
+    ],
+    ['an apology that is sent twice for one attempt', /no attempt on disk/, (log) => repeat(log, isApology)],
+    [
+      'an apology to a bot',
+      /where no person has asked/,
+      (log) => delete log.find(({ message }) => message?.tag === '(m7)').message.person,
+    ],
+    [
+      'requests without end',
+      /too many requests for \(m2\)/,
+      (log) => {
+        const at = log.findIndex((entry) => isRequest(entry) && !entry.cause);
+        log.splice(at, 0, ...Array(20).fill(log[at]));
+      },
+    ],
+    [
+      'retries with no delay',
+      /too many requests for \(m7\)/,
+      (log) => log.filter(isRequest).forEach((request) => (request.at = 0)),
+    ],
+    [
+      'someone whom status lists at rest',
+      /status says that chat\/ops waits/,
+      (log) => log.find(isRest).waiting.push({ agent: 'ada', place: 'chat/ops', cause: 'unread' }),
+    ],
+  ])('fails on %s', async (_, detail, tamper) => {
+    const run = JSON.parse(waits);
+    tamper(run.log);
+    expect(await check(run)).toContainEqual({ invariant: 8, detail: expect.stringMatching(detail) });
   });
 });
 

@@ -30,6 +30,14 @@ export const TRUSTED = 'chat/ann';
 
 export const dmOf = (person: string): Place => person.replace('/', '/dm-');
 
+/** The host's default lines. */
+export const APOLOGIES = {
+  delayed: 'Sorry, I cannot answer just now. I have your message, and will answer as soon as I can.',
+  failed: 'Sorry, I could not answer that. Please ask again.',
+};
+/** What the host adds to text that is still cut by the token limit. */
+export const CUT_MARK = '\n\n[cut off at the length limit]';
+
 export const REQUEST_TIMEOUT_MS = 5000;
 export const STOP_TIMEOUT_MS = 4000;
 
@@ -50,12 +58,16 @@ export interface AgentSetup {
     | 'repeat-refused'
     | 'result-guard'
     | 'wrapper-guard'
-    | 'auto-rewind'
+    | 'no-rewind'
+    | 'few-rounds'
   )[];
 }
 
 /** All that an agent with the trait `few-tools` may call. */
 export const FEW_TOOLS = ['think', 'drafts', 'code_execution', 'channel_open', 'chat--send_message', GUARDED_TOOL];
+
+/** The `maxRounds` of an agent with the trait `few-rounds`. */
+export const FEW_ROUNDS = 2;
 
 export interface Setup {
   agents: Record<string, AgentSetup>;
@@ -84,7 +96,7 @@ export type Part =
   | { envelope: string; body: 'text' | 'none' | 'unsent' | 'text+unsent'; again?: boolean };
 
 export type Ending = 'stop' | 'wrapper' | 'truncated' | 'refusal' | 'cut-off' | 'stalled' | ProviderError;
-export type ProviderError = 'overloaded' | 'rate-limited' | 'too-long' | 'rejected' | 'unauthorised';
+export type ProviderError = 'overloaded' | 'rate-limited' | 'busy' | 'too-long' | 'rejected' | 'unauthorised';
 
 export type Answer =
   | 'refuse'
@@ -128,6 +140,8 @@ export type Step = (
   | { do: 'repeat'; server: string }
   | { do: 'say' | 'run'; agent: string }
   | { do: 'reply'; agent: string; parts: Part[]; ending: Ending; afterMs: number }
+  /** Every request of the agent fails for this long. */
+  | { do: 'outage'; agent: string; error: ProviderError; forMs: number }
   | { do: 'answer'; server: string; how: Answer; afterMs: number }
   | { do: 'jam-door'; server: string }
   | { do: 'dawdle'; server: string; method: string; ms: number }

@@ -5,12 +5,12 @@ import { segments } from '../../store/tables/segments.ts';
 import { setImmediate as loopTurn } from 'node:timers/promises';
 import { Refused, StoreError } from '../../index.ts';
 import type { Observations } from './observations.ts';
-import { split, STOP_TIMEOUT_MS, type Script, type Setup, type Step } from './script.ts';
+import { join, split, STOP_TIMEOUT_MS, type Script, type Setup, type Step } from './script.ts';
 import { World } from './world/world.ts';
 
-/** Longer than any outage of a script. */
+/** Longer than any outage of a server or of the host. */
 const OUTAGE_MS = 50_000;
-/** Longer than a turn's three re-arms, and than the retention of a store that expires. */
+/** Longer than a silent turn's three re-arms, and than the retention of a store that expires. */
 const REST_MS = 2 * 3_600_000;
 
 /** Runs a script on the production host, ends its faults, lets it come to rest, and stops it. */
@@ -50,7 +50,9 @@ function perform(world: World, step: Step, id: string): void {
       server.outbox.repeat();
       return server.outbox.flush();
     case 'reply':
-      return void world.models.replies.push(step);
+      return void world.models.replies.push({ ...step });
+    case 'outage':
+      return void world.models.outages.set(step.agent, { ...step, until: world.clock.now() + step.forMs });
     case 'answer':
       return void server.answers.push(step);
     case 'jam-door':
@@ -116,6 +118,7 @@ async function windDown(world: World, setup: Setup): Promise<void> {
   await world.wait(OUTAGE_MS);
   world.disk.plans = [];
   world.models.replies = [];
+  world.models.outages.clear();
   world.disk.slowWrite = 0;
   for (const server of Object.values(world.servers)) {
     server.answers = [];
@@ -127,10 +130,14 @@ async function windDown(world: World, setup: Setup): Promise<void> {
   await world.wait(REST_MS);
 
   world.observe({ type: 'known', people: (await host.access()).known });
-  world.observe({ type: 'rest' });
+  // Before `status`, which loads each configured agent.
+  const { held } = life;
+  const { waiting, givenUp } = await host.status();
+  const waiter = ({ agent, conversation, cause }) => ({ agent, place: join(conversation), cause });
+  world.observe({ type: 'rest', waiting: waiting.map(waiter), givenUp: givenUp.map(waiter) });
   // Only the timer of the next expiry may be set. An agent in memory would have one for its unloading.
   const expected = ['a listener', 'a timer', ...Object.keys(world.servers).map(() => 'a connection')];
-  if (life.held.length > expected.length) world.leftover(`at rest the host holds ${life.held.join(', ')}`);
+  if (held.length > expected.length) world.leftover(`at rest the host holds ${held.join(', ')}`);
   for (const { id, unanswered } of Object.values(world.servers))
     if (unanswered > 0) world.leftover(`a request of ${id} was never answered`);
   for (const [[agent, segment]] of world.disk.rows(segments))

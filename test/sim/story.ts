@@ -56,6 +56,8 @@ function tellStep(step: Step): string {
         step.ending !== 'stop' && `(${step.ending})`,
       );
     }
+    case 'outage':
+      return time(`the model of ${step.agent} is ${step.error} for`, step.forMs) || 'nothing';
     case 'answer':
       return words(step.server, ANSWERS[step.how], time('after', step.afterMs));
     case 'jam-door':

@@ -1,5 +1,6 @@
 import type { Step } from '../../../index.ts';
 import { join, messageTags, TRUSTED, wordTags } from '../script.ts';
+import { Answers } from './answers.ts';
 import type { Ledger } from './ledger.ts';
 import { Reach } from './reach.ts';
 import { Turn, type Fate } from './turn.ts';
@@ -15,6 +16,7 @@ const describeFate = ({ kind, place, reason }): Fate =>
 export class Agent {
   readonly reach: Reach;
   readonly wakes: Wakes;
+  readonly answers: Answers;
   #turn: Turn | undefined;
   /** The people whom the present turn answers. */
   #people: string[] = [];
@@ -29,6 +31,7 @@ export class Agent {
   ) {
     this.reach = new Reach(name, ledger.setup, ledger.redeclared);
     this.wakes = new Wakes(this.reach);
+    this.answers = new Answers(name, ledger.fail);
   }
 
   follow(step: Step): void {
@@ -37,16 +40,18 @@ export class Agent {
   }
 
   #hear({ event, effects, words }: Step): void {
-    const { wakes } = this;
+    const { wakes, answers } = this;
     const turn = this.#turn;
     const round = turn?.round && turn.round.id === event.roundId ? turn.round : undefined;
     switch (event.type) {
       case 'admitted':
+        answers.stirred();
         return event.items.forEach((facts) => this.#admit(facts, words?.[`item:${facts.item}`]));
       case 'turn-start':
         return this.#startTurn(event, effects);
       case 'boundary': {
         if (turn.silent) return;
+        answers.taken();
         const shown = wakes.unread.splice(0);
         this.#people.push(...peopleOf(shown));
         return turn.shown(shown.filter(({ conversational }) => conversational));
@@ -75,9 +80,14 @@ export class Agent {
         return wakes.serverIsBack(event.serverId);
       case 'publish-requested':
         return this.#request(event.job, words[event.job.segment]);
+      case 'nudge':
+      case 'unstick':
+        return answers.stirred(event.type === 'nudge');
+      case 'restored':
+        answers.restored();
+        return turn?.interrupted();
       case 'abort':
       case 'stop':
-      case 'restored':
         return turn?.interrupted();
     }
   }
@@ -96,7 +106,13 @@ export class Agent {
         this.wakes.strandedIn(join(place), this.#writtenFor.get(segment));
     } else if (effect.type === 'turn-ended') {
       this.wakes.turnEnded({ ...turn.answering, people: this.#people }, turn.silent, effect.ending.kind);
+      if (!turn.silent) this.answers.turnEnded(event.type === 'abort' ? 'aborted' : turn.verdict(effect.ending.kind));
       this.#turn = undefined;
+    } else if (effect.type === 'question') {
+      // Only for the next turn's route. Whether anyone is left waiting is judged without it.
+      const place = join(effect.conversation);
+      if (effect.state === 'followingUp') this.wakes.owedIn(place, this.answers.peopleIn(place), turn !== undefined);
+      if (effect.state === 'awaitingServer') this.wakes.strandedIn(place, this.answers.peopleIn(place));
     }
   }
 
@@ -110,7 +126,10 @@ export class Agent {
       ledger.fail(3, `${message.tag} from ${message.place} was given to ${name}`);
     ledger.admitted(message, name);
     const followsUp = ledger.threads.addresses(message, reach.family, facts.addressed);
-    this.wakes.admit(message, facts, !ledger.items.has(`${name} ${facts.item}`), followsUp);
+    const isWithdrawn = !ledger.items.has(`${name} ${facts.item}`);
+    const asks = this.wakes.admit(message, facts, isWithdrawn, followsUp);
+    if (asks) this.answers.asked(message, isWithdrawn);
+    if (message.kind === 'retraction') this.answers.retracted(message.key);
   }
 
   #startTurn({ turnId, unroutable }, effects): void {
@@ -118,13 +137,22 @@ export class Agent {
     const { causes } = effects.find(({ type }) => type === 'turn-started') ?? {};
     if (!causes) return;
     const silent = wakes.isSilent(causes, !effects.some(({ type, items }) => type === 'show' && items));
-    const { answering, people } = wakes.take(causes, silent);
+    const named = effects.find(({ type }) => type === 'route')?.route.candidates ?? [];
+    const { answering, people } = wakes.take(
+      causes,
+      silent,
+      named.map(({ conversation }) => join(conversation)),
+    );
+    if (!silent) this.answers.taken();
     this.#people = people;
     const [place] = answering.places;
     const why = unroutable.find(({ conversation }) => join(conversation) === place)?.why;
     const isTaken = why === 'fork-home' && reach.kind === 'main' && reach.sharesWithForks(place);
     const routable = place !== undefined && !isTaken && reach.isRoutable(place, !why);
-    this.#turn = new Turn(turnId, answering, routable, silent, reach, (id, fate) => ledger.expect(id, fate));
+    this.#turn = new Turn(turnId, answering, routable, silent, reach, {
+      expect: (id, fate) => ledger.expect(id, fate),
+      sent: (channel) => this.answers.sent(channel),
+    });
   }
 
   #endRound({ roundId, parts: read, usage }, words): void {

@@ -13,6 +13,7 @@ export const INVARIANTS = {
   5: 'Requests are well formed, and the host comes to rest',
   6: 'The journal replays',
   7: 'Conversations, strangers and guarded tools are kept apart',
+  8: 'Nobody is left waiting',
 };
 
 export interface Violation {

@@ -1,6 +1,6 @@
 import type { Draft } from '../../../index.ts';
 import type { Message, Observations, Publish } from '../observations.ts';
-import { join, messageTags, split, wordTags, type Place, type Setup } from '../script.ts';
+import { APOLOGIES, join, messageTags, split, wordTags, type Place, type Setup } from '../script.ts';
 import { Agent } from './agent.ts';
 import type { Fail } from './check.ts';
 import { isSurface } from './reach.ts';
@@ -9,6 +9,8 @@ import { Threads } from './threads.ts';
 import type { Fate } from './turn.ts';
 
 const UNSENT = '{{unsent}}';
+
+const withoutKind = (agent?: string) => agent?.replace(/~(surface|unscoped)/, '');
 
 export const familyOf = (agent: string) => agent.split('/')[0];
 
@@ -36,6 +38,8 @@ export class Ledger {
   readonly #agents = new Map<string, Agent>();
   /** Tags of the words that may be seen outside. */
   readonly #released = new Set<string>();
+  /** The place and text of each apology that is being attempted, and has not been seen. */
+  readonly #apologies = new Map<string, string>();
   /** How often each tag has been posted. */
   readonly #posts = new Map<string, number>();
 
@@ -67,7 +71,7 @@ export class Ledger {
     const message = this.messages.get(tag);
     if (message && message.kind !== 'run')
       return message.place && this.#agent(family).reach.forks ? `${family}/${message.place}` : family;
-    return this.#owners.get(tag)?.replace(/~(surface|unscoped)/, '');
+    return withoutKind(this.#owners.get(tag));
   }
 
   readersOf({ kind, via }: Message): string[] {
@@ -100,7 +104,7 @@ export class Ledger {
   }
 
   queued(id: string, job): void {
-    this.jobs.set(id, { ...job, outcomes: [] });
+    this.jobs.set(id, { ...job, outcomes: [], landed: this.#agent(job.agent).answers.posting(job.place) });
     this.release(job.text);
   }
 
@@ -130,6 +134,7 @@ export class Ledger {
       case 'message':
         return this.#sent({ ...observation.message, readers: [] });
       case 'request':
+        this.#requested(observation);
         return this.#strangers.reached(observation.system + observation.text, `a request of ${observation.agent}`);
       case 'access':
         return this.#strangers.asked(observation);
@@ -155,9 +160,24 @@ export class Ledger {
       case 'trace':
         return this.#traced(observation.trace);
       case 'rest':
-        for (const { name, wakes } of this.#agents.values())
-          if (wakes.unread.some((message) => message.wakes)) this.fail(3, `a message woke ${name}, and got no turn`);
+        return this.#rested(observation);
     }
+  }
+
+  #rested({ waiting = [], givenUp = [] }): void {
+    for (const { name, wakes, answers } of this.#agents.values()) {
+      if (wakes.unread.some((message) => message.wakes)) this.fail(3, `a message woke ${name}, and got no turn`);
+      answers.atRest(givenUp.flatMap(({ agent, place }) => (agent === name ? place : [])));
+    }
+    for (const { agent, place, cause } of waiting)
+      this.fail(8, `at rest, status says that ${place} waits for ${agent}: ${cause}`);
+  }
+
+  /** A request is told to be an agent's by its newest message. */
+  #requested(request): void {
+    const history = this.historyOf(messageTags(request.text).at(-1), request.agent);
+    for (const { name, answers } of this.#agents.values())
+      if (withoutKind(name) === history) answers.requested(request);
   }
 
   #sent(message): void {
@@ -182,7 +202,23 @@ export class Ledger {
       const own = job && this.jobs.get(job.segment);
       if (own) own.attempting = type === 'publish';
       if (own && type === 'settled') own.outcomes.push(outcome);
+      if (own && type === 'settled' && outcome !== 'failed') own.landed();
+      if (job?.source === 'apology') this.#followApology(step.agent, type, job);
     }
+  }
+
+  #followApology(agent: string, type: string, { segment, place, line }): void {
+    const key = `${agent} ${segment}`;
+    if (type === 'publish') this.#apologies.set(key, `${join(place)} ${APOLOGIES[line]}`);
+    if (type !== 'settled') return;
+    this.#apologies.delete(key);
+    this.#agent(agent).answers.apologised(join(place), line);
+  }
+
+  /** An apology is the host's own line, so it is no job. It must still follow its attempt on disk. */
+  #apologyPublished({ place, text }: Publish): void {
+    const [key] = [...this.#apologies].find(([, attempt]) => attempt === `${place} ${text}`) ?? [];
+    if (!this.#apologies.delete(key)) this.fail(8, `an apology was sent to ${place} with no attempt on disk`);
   }
 
   #acknowledged(message): void {
@@ -209,6 +245,7 @@ export class Ledger {
     if (!declared) this.fail(2, `${text} was sent to ${place}, which is not declared for that`);
     if (text.includes('sayso allow') && wordTags(text).length === 0) return this.#strangers.told(publish);
     this.threads.published(publish);
+    if (Object.values(APOLOGIES).includes(text)) return this.#apologyPublished(publish);
     const job = [...this.jobs.values()].find((job) => job.attempting && job.place === place && this.#says(job, text));
     if (job) {
       const isAhead = (other) =>

@@ -14,7 +14,7 @@ const tagsIn = (text: string) => [...messageTags(text), ...wordTags(text)];
 export function checkRequests({ log }: Observations, ledger: Ledger, fail: Fail): void {
   /** The last request of each history that can be told by its tags. */
   const last = new Map();
-  for (const { type, step, agent, system, text, summary, fault } of log) {
+  for (const { type, step, agent, system, text, summary, continues, fault } of log) {
     if (step?.effects.some((effect) => REWRITES.includes(effect.type)))
       for (const [key, request] of last) if (request.agent === familyOf(step.agent)) last.delete(key);
     if (type !== 'request') continue;
@@ -35,7 +35,8 @@ export function checkRequests({ log }: Observations, ledger: Ledger, fail: Fail)
     const flat = text.replaceAll('\n\n', '\n');
     if (before && (system !== before.system || !flat.startsWith(before.flat)))
       fail(5, `a request of ${agent} does not extend the one before`);
-    last.set(histories[0], { agent, system, flat });
+    // The history keeps the joined reply, and not the request for its rest.
+    if (!continues) last.set(histories[0], { agent, system, flat });
   }
 }
 
@@ -58,7 +59,7 @@ export function checkRest({ log }: Observations, fail: Fail): void {
     if (trace?.type === 'host:error') fail(5, `the host reports ${trace.reason}`);
     if (step) states.set(step.agent, step.states);
     if (type !== 'rest') continue;
-    for (const [name, { agent, drafts, calls = [], ...busy }] of states) {
+    for (const [name, { agent, drafts, questions, calls = [], ...busy }] of states) {
       if (calls.includes('running') || drafts?.includes('onItsWay'))
         fail(5, `at rest ${name} has a call or a draft under way`);
       // An agent that was paused or stopped with nothing to do is not loaded just to be told that this is over.

@@ -38,7 +38,8 @@ export class Threads {
       if (!this.#recorded.has(messageId))
         this.#recorded.set(messageId, { order: this.#recorded.size, begun: this.#top.length });
     for (const { type, job, outcome, messageId } of effects) {
-      if (type !== 'settled' || outcome === 'failed') continue;
+      // An apology is the host's line, so the agent has taken no part by it.
+      if (type !== 'settled' || outcome === 'failed' || job.source === 'apology') continue;
       const place = join(job.place);
       const thread = `${place}~${messageId}`;
       if (place.includes('~')) this.#posted.add(`${family} ${place}`);

@@ -1,4 +1,4 @@
-import { channelOf, CHANNELS, join, type Place } from '../script.ts';
+import { channelOf, CHANNELS, FEW_ROUNDS, join, type Place } from '../script.ts';
 import { isSurface, type Reach } from './reach.ts';
 
 /** `to PLACE`, `draft REASON`, `private` or `withheld`. */
@@ -14,6 +14,8 @@ export interface Answering {
 export class Turn {
   round;
   #rounds = 0;
+  #choseSilence = false;
+  #endsPrivately = false;
   #route: 'guessed' | 'chosen' | 'held' | 'none';
   /** What the last envelope said: a place, `private` or `failed`. */
   #pin: string | undefined;
@@ -27,7 +29,7 @@ export class Turn {
     routable: boolean,
     readonly silent: boolean,
     private readonly reach: Reach,
-    private readonly expect: (segment: string, fate: Fate) => void,
+    private readonly tell: { expect(segment: string, fate: Fate): void; sent(channel: Place): void },
   ) {
     const several = answering.places.length > 1;
     this.#route = several ? 'held' : !routable ? 'none' : reach.home ? 'chosen' : 'guessed';
@@ -54,7 +56,7 @@ export class Turn {
   roundEnded(id: number, parts, wrapper: boolean): void {
     const round = (this.round = { id, calls: new Map(), placed: [], scripts: new Set(), lastEnvelope: 0, lastOpen: 0 });
     if (this.#rounds++ === 0 && wrapper && this.reach.has('wrapper-guard'))
-      return this.expect(parts[0].segment, 'withheld');
+      return this.tell.expect(parts[0].segment, 'withheld');
     let waits = false;
     for (const part of parts) {
       if (part.type === 'call') {
@@ -76,14 +78,16 @@ export class Turn {
   called(callId: number, { name, input, cut }, position: number): boolean {
     const { round, reach } = this;
     const isResend = name === 'drafts' && (cut || input.action === 'resend');
-    const send = reach.allows(name) && (name === 'channel_publish' || isResend || reach.isServerSend(name));
+    const allowed = reach.allows(name) && (!this.#isLastRound || name === 'skip_reply');
+    this.#choseSilence ||= allowed && !cut && (name === 'skip_reply' || name === 'sleep');
+    const send = allowed && (name === 'channel_publish' || isResend || reach.isServerSend(name));
     const call = { name, input, position, send, own: callId === position };
     round.calls.set(callId, call);
     round.private ||= name === 'skip_reply' || (name === 'think' && reach.has('private-think'));
     const silences = send && this.#sendsSilence;
     if (silences) this.#sends.add(call);
     round.sent ||= silences;
-    return (call.runs = reach.allows(name) && !cut && !(silences && round.spoke));
+    return (call.runs = allowed && !cut && !(silences && round.spoke));
   }
 
   resulted({ callId, outcome, chosen }): void {
@@ -109,7 +113,7 @@ export class Turn {
 
   interrupted(): void {
     if (!this.round) return;
-    for (const [segment] of this.round.placed.splice(0)) this.expect(segment, 'withheld');
+    for (const [segment] of this.round.placed.splice(0)) this.tell.expect(segment, 'withheld');
     this.round.interrupted = true;
     this.#forgetCalls();
   }
@@ -122,6 +126,16 @@ export class Turn {
   /** A sleep's announcement is placed once its round is over. */
   announcementFate(): Fate {
     return this.round.interrupted ? 'withheld' : this.#overrule(this.#place());
+  }
+
+  /** What its end means for those whom it leaves unanswered. */
+  verdict(ending: string) {
+    if (this.#choseSilence || (this.#endsPrivately && ending !== 'failed')) return 'chose silence';
+    return ending === 'refused' || this.#isLastRound ? 'hopeless' : 'otherwise';
+  }
+
+  get #isLastRound() {
+    return this.reach.has('few-rounds') && this.#rounds > FEW_ROUNDS;
   }
 
   get #mode() {
@@ -167,13 +181,16 @@ export class Turn {
     for (const [segment, placed] of this.round.placed.splice(0)) {
       const fate = this.#overrule(placed);
       this.round.spoke ||= fate.startsWith('to ') && !fate.startsWith('to local/');
-      this.expect(segment, fate);
+      this.#endsPrivately = fate === 'private';
+      this.tell.expect(segment, fate);
     }
   }
 
   #mayHaveSent({ name, input, runs }): void {
     const channel = `${name.split('--')[0]}/${input.channelId}`;
-    if (runs && this.reach.isServerSend(name) && channel in CHANNELS) this.#engaged.add(`${channel}~*`);
+    if (!runs || !this.reach.isServerSend(name)) return;
+    this.tell.sent(channel);
+    if (channel in CHANNELS) this.#engaged.add(`${channel}~*`);
   }
 
   #forgetCalls(): void {

@@ -5,7 +5,7 @@ import type { Answering } from './turn.ts';
 
 const ADDRESSED = ['mention', 'dm', 'reaction', 'stranger', 'surface', 'run'];
 const CONVERSATIONAL = ['mention', 'dm', 'chatter', 'stranger', 'surface', 'run'];
-const CARRY_ON_THE_LAST = ['bounce', 'again', 'follow-up', 'unstick', 'self-wake'];
+const CARRY_ON_THE_LAST = ['bounce', 'again', 'unstick', 'self-wake'];
 
 /** The people whose messages these are, if they woke the agent or address it. */
 export const peopleOf = (messages): string[] =>
@@ -24,10 +24,17 @@ export class Wakes {
   readonly #scripts = new Map<string, { answering?: Ended; woke?: boolean }>();
   #stranded: { place: Place; people: string[]; back?: boolean }[] = [];
 
+  /** Conversations that are to have a follow-up, and what that inherits besides. */
+  #owed: { place: Place; people: string[] }[] = [];
+  #followed: Ended | undefined;
+
   constructor(private readonly reach: Reach) {}
 
-  /** `facts` are the host's. They are believed only where they depend on what another agent has read or founded. */
-  admit({ kind, place, person }: Message, facts, withdrawn: boolean, followsUp: boolean): void {
+  /**
+   * `facts` are the host's. They are believed only where they depend on what another agent has read or founded.
+   * Returns whether a person is now owed an answer. A local caller is not, since it is told of a failure directly.
+   */
+  admit({ kind, place, person }: Message, facts, withdrawn: boolean, followsUp: boolean): boolean {
     const { reach } = this;
     const overheard = facts.gate.rule === 'fork-home' && !reach.forks && reach.sharesWithForks(place);
     const addressed = kind === 'edit' ? facts.addressed : ADDRESSED.includes(kind) || (followsUp && !overheard);
@@ -36,6 +43,7 @@ export class Wakes {
     const wakes = !overheard && kind !== 'echo' && (byRule || addressed || place === null);
     if (conversational && !(kind === 'edit' && facts.revision)) this.#fallback = place;
     if (!withdrawn) this.unread.push({ place, person, addressed, conversational, wakes });
+    return wakes && addressed && conversational && person !== undefined && person !== 'operator';
   }
 
   scriptStarted(id: string): void {
@@ -52,6 +60,12 @@ export class Wakes {
     else this.#stranded.push({ place, people: [...people] });
   }
 
+  /** A post that fails during a later turn earns a follow-up that inherits nothing of that turn. */
+  owedIn(place: Place, people: string[], inTurn: boolean): void {
+    if (this.#owed.length === 0 && inTurn) this.#followed = { places: [], people: [] };
+    this.#owed.push({ place, people });
+  }
+
   serverIsBack(server: string): void {
     for (const wake of this.#stranded) wake.back ||= wake.place.startsWith(`${server}/`);
   }
@@ -63,7 +77,8 @@ export class Wakes {
     return !causes.includes('re-arm') || (kinds.size > 1 ? claimed : kinds.has(true));
   }
 
-  take(causes: string[], silent: boolean): { answering: Answering; people: string[] } {
+  /** `named` is the host's route. It settles only whether an owed conversation is in this follow-up, or the next. */
+  take(causes: string[], silent: boolean, named: Place[]): { answering: Answering; people: string[] } {
     const failed = this.#failed.filter((turn) => !turn.silent);
     this.#failed = silent ? failed : [];
     if (silent) return { answering: { places: [] }, people: [] };
@@ -75,7 +90,10 @@ export class Wakes {
       ...scripts.map(({ answering }) => answering),
       ...this.#stranded.filter(({ back }) => back).map(({ place, people }) => ({ places: [place], people })),
       ...(causes.some((cause) => CARRY_ON_THE_LAST.includes(cause)) ? [this.#last] : []),
+      ...(causes.includes('follow-up') ? [this.#followUp(named)] : []),
     ];
+    this.#owed = [];
+    this.#followed = undefined;
     this.#stranded = this.#stranded.filter(({ back }) => !back);
     const shown = this.unread.splice(0);
     const woke = shown.filter(({ wakes }) => wakes);
@@ -89,6 +107,17 @@ export class Wakes {
     this.#last = answering;
     if (ending === 'failed' || ending === 'refused') this.#failed.push({ ...answering, silent });
     for (const script of this.#scripts.values()) script.answering ??= answering;
+  }
+
+  #followUp(named: Place[]): Ended {
+    const { places, people, isFallback } = this.#followed ?? this.#last;
+    const owed = this.#owed.filter(({ place }) => named.includes(place));
+    const all = [...new Set([...places, ...owed.map(({ place }) => place)])];
+    return {
+      places: all,
+      isFallback: isFallback && all.length === 1,
+      people: [...people, ...owed.flatMap((each) => each.people)],
+    };
   }
 
   #infer(woke, earlier: Answering[]): Answering {

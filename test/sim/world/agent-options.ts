@@ -1,4 +1,4 @@
-import { FEW_TOOLS, GUARDED_TOOL, TRUSTED, type AgentSetup } from '../script.ts';
+import { FEW_ROUNDS, FEW_TOOLS, GUARDED_TOOL, TRUSTED, type AgentSetup } from '../script.ts';
 
 const OTHERS = { tagsNone: ['chat:from-self'] };
 
@@ -14,7 +14,8 @@ const SETTINGS = {
   'repeat-refused': { retry: { attempts: 1, refusals: 1 } },
   'result-guard': { toolResultGuard: true },
   'wrapper-guard': { toolWrapperProseGuard: true },
-  'auto-rewind': { autoRewind: true },
+  'no-rewind': { autoRewind: false },
+  'few-rounds': { maxRounds: FEW_ROUNDS },
 };
 
 /** The host's options for one agent of a script, but for its model. */

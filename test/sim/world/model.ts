@@ -5,17 +5,22 @@ import { RecordedRequest } from '../../../testing/recorded-request.ts';
 import { call, thought } from '../../../testing/rounds.ts';
 import { streamParts } from '../../../testing/stream-parts.ts';
 import type { Observe } from '../observations.ts';
+import { CUT_MARK } from '../script.ts';
 import { Author } from './author.ts';
 import type { Life } from './life.ts';
 
 const ERRORS = {
   overloaded: { statusCode: 503, message: 'Overloaded' },
   'rate-limited': { statusCode: 429, message: 'Slow down', responseHeaders: { 'retry-after': '20' } },
+  busy: { statusCode: 429, message: 'Too many at once' },
   'too-long': { statusCode: 400, message: 'prompt is too long' },
   rejected: { statusCode: 400, message: 'messages.1: bad content' },
   unauthorised: { statusCode: 401, message: 'Who are you?' },
 };
 const PLAIN = { parts: ['text'], ending: 'stop', afterMs: 0 };
+
+const MAX_CONTINUATIONS = 2;
+const GO_ON = /\n\[truncated\] Your response stopped.*$/;
 
 const TARGETED = { ...PLAIN, parts: [{ envelope: 'chat/general', body: 'text' }] };
 
@@ -43,6 +48,9 @@ function blocksOf(written, xml: boolean) {
   ];
 }
 
+const extend = (written, more: string) =>
+  written.with(-1, { ...written.at(-1), text: (written.at(-1).text + more).trimStart() });
+
 function repeatedCallId({ prompt }) {
   const calls = prompt.flatMap(({ role, content }) => (role === 'assistant' ? content : []));
   const ids = calls.flatMap(({ toolCallId }) => toolCallId ?? []);
@@ -54,7 +62,11 @@ export class Models {
   readonly author = new Author();
   /** The `reply` steps that wait for a request. */
   replies = [];
+  /** By agent: the error that all its requests meet, and until when. */
+  readonly outages = new Map();
   #rounds = 0;
+  /** Rounds that the token limit has cut, each with the request that began it. */
+  readonly #unfinished = [];
 
   constructor(
     private readonly clock: Clock,
@@ -70,11 +82,17 @@ export class Models {
     const { system, text } = new RecordedRequest(options);
     const summary = !system.startsWith(`You are ${agent}.`);
     const fault = promptFault(options) ?? repeatedCallId(options);
-    this.observe({ type: 'request', agent, system, text, summary, fault });
+    const continues = GO_ON.test(text);
+    const at = this.clock.now();
+    const outage = this.outages.get(agent);
+    const isDown = at < outage?.until;
 
     // A summary is text whatever the script says, but it can fail like any request.
     const queued = this.replies.find((reply) => reply.agent === agent);
-    const reply = queued && (!summary || queued.ending in ERRORS) ? queued : PLAIN;
+    const scripted = queued && (!summary || queued.ending in ERRORS) ? queued : PLAIN;
+    const reply = isDown ? { ...PLAIN, ending: outage.error } : scripted;
+    const cause = isDown ? 'outage' : reply === PLAIN ? undefined : 'script';
+    this.observe({ type: 'request', agent, at, system, text, summary, continues, cause, fault });
     this.replies = this.replies.filter((other) => other !== reply);
     const { abortSignal } = options;
     const release = life.hold('a model request');
@@ -89,11 +107,17 @@ export class Models {
       drafts: [...new Set(text.match(/\bd0\w{6}\b/g)?.reverse())],
     };
     const isTargeted = reply === PLAIN && desk.marker === '>>';
-    const parts = this.#write(isTargeted ? TARGETED : reply, desk, xml, options.prompt);
+    const parts = continues
+      ? this.#goOn(
+          this.#unfinished.findLast((cut) => cut.agent === agent && text.startsWith(cut.text)),
+          reply,
+          options.prompt,
+        )
+      : this.#write(isTargeted ? TARGETED : reply, desk, xml, options.prompt, { agent, text });
     return { stream: streamOf(parts, reply.ending === 'stalled') };
   }
 
-  #write({ parts, ending }, desk, xml: boolean, prompt) {
+  #write({ parts, ending }, desk, xml: boolean, prompt, request) {
     const id = ++this.#rounds;
     const wrapper = ending === 'wrapper';
     const how = wrapper || (xml && ending === 'truncated') ? 'stop' : ending;
@@ -103,13 +127,31 @@ export class Models {
       ? [{ type: 'segment', text: `<drafts>${this.author.tag()}</drafts>` }]
       : this.author.write(ordered, desk);
     if (how === 'truncated' && written.at(-1)?.type === 'call') written.at(-1).cut = true;
-    this.observe({ type: 'round', id, parts: written, finished: how === 'stop' || how === 'truncated', wrapper });
+    const endsInText = how === 'truncated' && written.length > 0 && !written.at(-1).cut;
+    // Text that follows a call is not continued, since a request must not hold a call with no result.
+    const isMarked = endsInText && written.some(({ type }) => type === 'call');
+    if (endsInText && !isMarked) this.#unfinished.push({ ...request, id, written, times: 0 });
+    const finished = how === 'stop' || (how === 'truncated' && endsInText === isMarked);
+    this.observe({ type: 'round', id, parts: isMarked ? extend(written, CUT_MARK) : written, finished, wrapper });
 
     const blocks = [...(id % 4 === 0 ? [thought(this.author.tag())] : []), ...blocksOf(written, xml)];
     // Some models number their calls afresh in every round.
     let calls = 0;
     const streamed = streamParts({ how, blocks }, prompt, () => `call_${++calls}`);
     if (streamed.at(-1)?.type === 'finish') streamed.at(-1).usage.outputTokens.total = id;
+    return streamed;
+  }
+
+  /** One more line of a round that was cut. Of the reply, only the ending counts. */
+  #goOn(cut, { ending }, prompt) {
+    const how = ending === 'wrapper' ? 'stop' : ending;
+    const more = `\n${this.author.tag()}`;
+    cut.written = extend(cut.written, more);
+    const isMarked = how === 'truncated' && ++cut.times === MAX_CONTINUATIONS;
+    const parts = isMarked ? extend(cut.written, CUT_MARK) : cut.written;
+    this.observe({ type: 'round', id: cut.id, parts, finished: how === 'stop' || isMarked, wrapper: false });
+    const streamed = streamParts({ how, blocks: [more] }, prompt, () => 'none');
+    if (streamed.at(-1)?.type === 'finish') streamed.at(-1).usage.outputTokens.total = 0;
     return streamed;
   }
 }
