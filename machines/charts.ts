@@ -255,10 +255,12 @@ export class Charts {
 
   /** Every old stream is completed with what it had, and prose that is still queued gets a stream of its own. */
   #recover(event: AgentEvent & { type: 'restored'; at: number }): void {
+    // A turn that fails here may begin a delivery, for an apology. That one has lost no receipt.
+    const interrupted = [...this.#deliveries.values()];
     this.#agent.send(event);
     this.#turn?.send(event);
     this.#abandonStreams();
-    for (const delivery of this.#deliveries.values()) delivery.send(event);
+    for (const delivery of interrupted) delivery.send(event);
     const { streamId } = event;
     const queued = [...this.#deliveries.values()].flatMap((delivery) => delivery.context.queue);
     this.#drafts.unclaim((claim) => !queued.some(({ segment }) => segment === claim));

@@ -57,3 +57,8 @@ describe('The turn that follows an outage answers the people whose answer was st
     expect(await violationsOf({}, steps)).toEqual([]);
   });
 });
+
+test('The apology for a turn that keeps crashing is not written off before it is sent', async () => {
+  const steps = [{ do: 'crash', write: 2, landed: true, times: 3, powerCut: false, forMs: 0 }, mention('chat/general')];
+  expect(await violationsOf({}, steps)).toEqual([]);
+});
