@@ -1,16 +1,16 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { z } from 'zod';
-import type { Inspect } from '../machines/run-chart.ts';
-import { agentConfig, agentName, DEFAULT_STORE, fileConfig, modelConfig, serverConfig } from '../protocol/config.ts';
+import type { Clock } from '../adapters/clock.ts';
+import type { MakeInterpreter } from '../adapters/python/interpreter.ts';
 import { platformMistakes } from '../connectors/built-in.ts';
+import type { Inspect } from '../machines/run-chart.ts';
+import type { Compactor } from '../prompt/compaction.ts';
+import { agentConfig, agentName, DEFAULT_STORE, fileConfig, modelConfig, serverConfig } from '../protocol/config.ts';
 import { ConfigError } from '../protocol/errors.ts';
 import type { Dial } from '../protocol/link.ts';
 import { checkUrl } from '../protocol/server-url.ts';
 import { BUILT_IN_NAMES } from '../protocol/tool-names.ts';
 import type { Database } from '../store/open-level.ts';
-import type { Clock } from '../adapters/clock.ts';
-import type { Compactor } from '../prompt/compaction.ts';
-import type { MakeInterpreter } from '../adapters/python/interpreter.ts';
 import { jsonSchemaOf } from './tools/handler.ts';
 import type { Tool } from './tools/tool.ts';
 

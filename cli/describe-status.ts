@@ -1,9 +1,9 @@
 import { describeWaiting } from '../journal/story/describe-waiting.ts';
-import { describeStrangers } from './describe-strangers.ts';
 import { describeCauses, describeRoute, plural } from '../journal/story/phrases.ts';
 import { describeConversation, inline } from '../protocol/conversation.ts';
 import type { Usage } from '../protocol/messages.ts';
 import type { AgentStatus, ServerStatus, Status, Waiting } from '../protocol/operator.ts';
+import { describeStrangers } from './describe-strangers.ts';
 import { indent, localTime, table } from './output.ts';
 
 export const describeStatus = ({ running, agents, servers, strangers, waiting, givenUp }: Status): string =>

@@ -1,8 +1,8 @@
 import { familyOf } from '../protocol/agent-id.ts';
-import { describePerson, howToAllow } from './describe-strangers.ts';
 import { inline } from '../protocol/conversation.ts';
 import type { DraftReason } from '../protocol/snapshot.ts';
 import type { Trace, TraceOf } from '../protocol/traces.ts';
+import { describePerson, howToAllow } from './describe-strangers.ts';
 
 export const DRAFTED_BECAUSE: Record<DraftReason, string> = {
   'explicit-send': 'it came with a send, and might repeat it',

@@ -1,6 +1,6 @@
+import { familyOf } from '../protocol/agent-id.ts';
 import { describeConversation, inline } from '../protocol/conversation.ts';
 import type { Trace, TraceOf } from '../protocol/traces.ts';
-import { familyOf } from '../protocol/agent-id.ts';
 import { describeTrace } from './describe-trace.ts';
 import { indent } from './output.ts';
 

@@ -1,8 +1,8 @@
-import type { KnownPeople } from './kit/platform.ts';
 import type { Clock } from '../adapters/clock.ts';
 import type { ServerConfig } from '../protocol/config.ts';
 import type { Dial } from '../protocol/link.ts';
 import { checkUrl } from '../protocol/server-url.ts';
+import type { KnownPeople } from './kit/platform.ts';
 
 type Load = (config: ServerConfig, clock: Clock, access: KnownPeople) => Promise<Dial>;
 

@@ -1,11 +1,11 @@
 import { open, type FileHandle } from 'node:fs/promises';
-import { withdrawsItem } from './story/message.ts';
-import { startsTurn } from './story/turn-reader.ts';
 import { showsItem, type LogHeader, type Step } from '../protocol/journal.ts';
 import type { JournalReader, Mention } from '../protocol/operator.ts';
 import { LogError, parseEntry, parseHeader, type LogEnd } from './lines.ts';
 import { readLog } from './read-log.ts';
 import { bisect, lastLine, lineFrom, linesFrom, type Line } from './seek-lines.ts';
+import { withdrawsItem } from './story/message.ts';
+import { startsTurn } from './story/turn-reader.ts';
 
 export interface LogFile extends JournalReader {
   header: LogHeader;

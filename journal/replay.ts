@@ -1,8 +1,8 @@
 import type { Charts } from '../machines/charts.ts';
-import { describeDivergence } from './story/describe-divergence.ts';
-import { Replayer, type Divergence } from './story/replayer.ts';
 import type { Step } from '../protocol/journal.ts';
 import { entriesOf, type Log, type Selection } from './source.ts';
+import { describeDivergence } from './story/describe-divergence.ts';
+import { Replayer, type Divergence } from './story/replayer.ts';
 
 /** Today's charts decide otherwise than a log recorded. The message shows both decisions side by side. */
 export class DivergenceError extends Error {

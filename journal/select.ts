@@ -1,6 +1,6 @@
+import { familyOf } from '../protocol/agent-id.ts';
 import { inline } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
-import { familyOf } from '../protocol/agent-id.ts';
 
 /** An agent's forks go with it. With no `wanted`, every agent is chosen. */
 export const isChosen = (agent: string, wanted: string | undefined): boolean =>

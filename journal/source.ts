@@ -1,7 +1,7 @@
+import { familyOf } from '../protocol/agent-id.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { JournalReader } from '../protocol/operator.ts';
-import { familyOf } from '../protocol/agent-id.ts';
 import { LogError } from './lines.ts';
 import { pages } from './pages.ts';
 import { breakInOrder, readLog, type Batch } from './read-log.ts';

@@ -1,7 +1,7 @@
-import { endsTurn, startsTurn, TurnReader } from './story/turn-reader.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { JournalReader } from '../protocol/operator.ts';
 import { stepsBackFrom, stepsFrom } from './pages.ts';
+import { endsTurn, startsTurn, TurnReader } from './story/turn-reader.ts';
 
 async function startOfTurn(reader: JournalReader, agent: string, seq: number): Promise<Step | undefined> {
   for await (const step of stepsBackFrom(reader, agent, seq)) {

@@ -1,13 +1,13 @@
 import { asks } from '../machines/live-questions.ts';
 import { sameConversation } from '../protocol/conversation.ts';
-import { withdrawsItem, type MessageStory } from './story/message.ts';
-import { readTurn, startsTurn } from './story/turn-reader.ts';
-import type { TurnStory } from './story/story.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { Draft, JournalReader, Mention, Operator } from '../protocol/operator.ts';
 import type { WakeCause } from '../protocol/snapshot.ts';
 import { pages, stepsBackFrom, stepsFrom } from './pages.ts';
+import { withdrawsItem, type MessageStory } from './story/message.ts';
+import type { TurnStory } from './story/story.ts';
+import { readTurn, startsTurn } from './story/turn-reader.ts';
 import { stepsOfTurn } from './turns.ts';
 
 /** A store also knows the present: each draft's state, and when a sleep ends. A file does not. */

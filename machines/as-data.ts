@@ -1,7 +1,10 @@
-/** An agent's live charts as plain data: their states for the journal, and all of them for the store. */
+/** An agent's live charts as plain data: for the journal, the store, the timer and the handlers. */
 import { BLANK_AGENT, unlessBlank, type SparseSnapshot } from '../protocol/blanks.ts';
+import type { TurnView } from '../protocol/effects.ts';
 import type { ChartStates } from '../protocol/journal.ts';
+import type { RouteState } from '../protocol/snapshot.ts';
 import type { agentChart } from './agent/agent.ts';
+import { nextDeadline } from './agent/wakes.ts';
 import type { deliveryChart } from './delivery.ts';
 import type { LiveCalls } from './live-calls.ts';
 import type { LiveDrafts } from './live-drafts.ts';
@@ -10,6 +13,7 @@ import type { outgoingStreamChart } from './outgoing-stream.ts';
 import type { RunningChart } from './run-chart.ts';
 import type { scriptRoundChart } from './script-round.ts';
 import { deliveryStates, turnStates } from './stored-states.ts';
+import { routeOf } from './turn/route.ts';
 import type { turnChart } from './turn/turn.ts';
 
 export interface LiveCharts {
@@ -58,3 +62,18 @@ export const snapshotOf = ({
   drafts: unlessEmpty(drafts.all),
   calls: unlessEmpty(calls.all),
 });
+
+/** The next time at which `deadline` would change anything. */
+export function deadlineOf({ agent, turn, questions }: LiveCharts): number | null {
+  const phase = turn?.value.phase;
+  const ofTurn = phase === 'suspended' ? null : turn?.context.dueAt;
+  const next = Math.min(nextDeadline(agent.context), ofTurn ?? Infinity, questions.nextDeadline(phase === 'retrying'));
+  return next === Infinity ? null : next;
+}
+
+export function viewOf({ context, value }: RunningChart<typeof turnChart>, { latestBounce }: LiveDrafts): TurnView {
+  const { id, pin, silent, people, rounds } = context;
+  const route = routeOf(context, value.route as RouteState);
+  const [followsRoute, silenced] = [value.envelope === 'route', value.silence === 'silenced'];
+  return { id, route, pin, followsRoute, silent, silenced, rounds, people, latestBounce };
+}

@@ -1,4 +1,3 @@
-import { LiveQuestions, type StoredQuestion } from './live-questions.ts';
 import type { AnyStateMachine, ContextFrom, StateValue } from 'xstate';
 import { BLANK_AGENT, filledIn, type SparseSnapshot } from '../protocol/blanks.ts';
 import type { Effect, EffectOf, Route, TurnView } from '../protocol/effects.ts';
@@ -6,12 +5,13 @@ import type { AgentEvent, Carried, Job } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
 import type { AgentData, ChartSettings, ChartsSnapshot, RouteState } from '../protocol/snapshot.ts';
 import { agentChart } from './agent/agent.ts';
-import { askForTurn, nextDeadline } from './agent/wakes.ts';
+import { askForTurn } from './agent/wakes.ts';
+import { deadlineOf, snapshotOf, statesOf, viewOf, type LiveCharts } from './as-data.ts';
 import type { Outbox } from './chart.ts';
-import { snapshotOf, statesOf, type LiveCharts } from './as-data.ts';
 import { deliveryChart } from './delivery.ts';
 import { LiveCalls } from './live-calls.ts';
 import { LiveDrafts } from './live-drafts.ts';
+import { LiveQuestions, type StoredQuestion } from './live-questions.ts';
 import { newStream, outgoingStreamChart } from './outgoing-stream.ts';
 import { RunningChart, type Inspect, type Watchers } from './run-chart.ts';
 import { scriptRoundChart } from './script-round.ts';
@@ -80,7 +80,7 @@ export class Charts {
       );
     }
     this.#effects = [];
-    this.#deadline = this.#nextDeadline();
+    this.#deadline = deadlineOf(this.#live);
     this.#idle = this.#isIdle();
   }
 
@@ -101,7 +101,7 @@ export class Charts {
 
     const effects = this.#effects;
     this.#effects = [];
-    const deadline = this.#nextDeadline();
+    const deadline = deadlineOf(this.#live);
     const timerIsGone = event.type === 'deadline' || event.type === 'restored';
     if (deadline !== (timerIsGone ? null : this.#deadline)) effects.push({ type: 'deadline', at: deadline });
     this.#deadline = deadline;
@@ -157,12 +157,7 @@ export class Charts {
   }
 
   view(): TurnView | undefined {
-    if (!this.#turn) return undefined;
-    const { id, pin, silent, people, rounds } = this.#turn.context;
-    const followsRoute = this.#turn.value.envelope === 'route';
-    const silenced = this.#turn.value.silence === 'silenced';
-    const { latestBounce } = this.#drafts;
-    return { id, route: this.route!, pin, followsRoute, silent, silenced, rounds, people, latestBounce };
+    return this.#turn && viewOf(this.#turn, this.#drafts);
   }
 
   get route(): Route | undefined {
@@ -362,16 +357,6 @@ export class Charts {
     if (this.#scriptRound?.done) this.#scriptRound = undefined;
     for (const [id, stream] of this.#streams) if (stream.done) this.#streams.delete(id);
     for (const [serverId, delivery] of this.#deliveries) if (delivery.done) this.#deliveries.delete(serverId);
-  }
-
-  #nextDeadline(): number | null {
-    const turnDueAt = this.phase === 'suspended' ? null : this.turn?.dueAt;
-    const next = Math.min(
-      nextDeadline(this.agent),
-      turnDueAt ?? Infinity,
-      this.#questions.nextDeadline(this.phase === 'retrying'),
-    );
-    return next === Infinity ? null : next;
   }
 
   #isIdle(): boolean {

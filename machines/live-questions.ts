@@ -1,6 +1,6 @@
 import { conversationKey, type Conversation } from '../protocol/conversation.ts';
-import type { AgentEvent, EventOf, ItemFacts, Job } from '../protocol/events.ts';
 import type { Effect, GateDecision } from '../protocol/effects.ts';
+import type { AgentEvent, EventOf, ItemFacts, Job } from '../protocol/events.ts';
 import type { AgentData, ChartsSnapshot, QuestionState, SentTo } from '../protocol/snapshot.ts';
 import { isDue } from './agent/wakes.ts';
 import { newQuestion, questionChart, type Context, type QuestionEvent } from './question.ts';

@@ -1,10 +1,10 @@
-import type { questionChart } from './question.ts';
 import type { EventFrom, StateValue } from 'xstate';
 import type { agentChart } from './agent/agent.ts';
 import type { callChart } from './call.ts';
 import type { deliveryChart } from './delivery.ts';
 import type { draftChart } from './draft.ts';
 import type { outgoingStreamChart } from './outgoing-stream.ts';
+import type { questionChart } from './question.ts';
 import type { scriptRoundChart } from './script-round.ts';
 import type { turnChart } from './turn/turn.ts';
 

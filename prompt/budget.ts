@@ -1,8 +1,8 @@
 /** Sizes in tokens, estimated without a tokeniser, and the shares of the context budget that new content may take. */
-import { STALE_MS } from './time.ts';
 import { textPart, type ContentPart, type ImagePart, type Message, type ToolOutput } from '../protocol/messages.ts';
 import type { Item, ItemPart, MediaRef } from '../protocol/records.ts';
 import { charsOf, clip, isShowable, placeholder, readBlocks, sentAt } from './present.ts';
+import { STALE_MS } from './time.ts';
 
 export const CHARS_PER_TOKEN = 4;
 const IMAGE_TOKENS = 1600;

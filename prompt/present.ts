@@ -1,8 +1,8 @@
 /** How the model sees what others wrote. Every line of theirs is quoted, so none can pass for a line of the host's. */
-import { describeAge } from './time.ts';
 import { describeConversation, inline } from '../protocol/conversation.ts';
 import { IMAGE_TYPES, MAX_IMAGE_CHARS, textPart, type ContentPart, type ImagePart } from '../protocol/messages.ts';
 import type { Block, Item, ItemPart, MediaRef } from '../protocol/records.ts';
+import { describeAge } from './time.ts';
 
 type Media = Extract<Block, { mimeType: string }>;
 

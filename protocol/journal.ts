@@ -1,5 +1,5 @@
-import { sparseSnapshot } from './blanks.ts';
 import { z } from 'zod';
+import { sparseSnapshot } from './blanks.ts';
 import type { Effect } from './effects.ts';
 import { agentEvent } from './events.ts';
 import { chartSettings } from './snapshot.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { isRecord, lenient, record } from './mcpl-fields.ts';
 import type { ContentBlock } from './mcpl.ts';
+import { isRecord, lenient, record } from './mcpl-fields.ts';
 
 const NOT_BASE64 = /[^A-Za-z0-9+/=]/;
 

@@ -1,9 +1,9 @@
 /** Reads the events of both lanes, `channels/incoming` and `push/event`. */
 import { z } from 'zod';
+import type { IncomingMessage, PushEvent } from './mcpl.ts';
 import { content, isBlank } from './mcpl-content.ts';
 import { absentOr, fieldsOf, firstIssue, lenient, record, stringsOf } from './mcpl-fields.ts';
 import { CONTENT_LIMIT, DEPTH_LIMIT, MAX_CONTENT_BYTES, MAX_DEPTH, nestsDeeper } from './mcpl-limits.ts';
-import type { IncomingMessage, PushEvent } from './mcpl.ts';
 
 /** Why an event cannot be admitted. */
 export interface Flaw {

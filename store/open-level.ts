@@ -1,6 +1,6 @@
+import type { AbstractLevel } from 'abstract-level';
 import { chmod, mkdir, readdir, realpath } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { AbstractLevel } from 'abstract-level';
 import { messageOf, StoreError } from '../protocol/errors.ts';
 
 /** Any abstract-level database with `getSync`, such as `level` or `memory-level`, with string keys and values. */

@@ -1,14 +1,11 @@
 /** The two ways that data leaves the store: it expires, or an operator asks for it. */
-import { questions } from './tables/questions.ts';
-import { botRuns } from './tables/bot-runs.ts';
-import { newestAtTop, threads, topLevel } from './tables/threads.ts';
-import { spend, turnTimes } from './tables/spend.ts';
-import { kept, strangers } from './tables/access.ts';
 import { familyOf } from '../protocol/agent-id.ts';
 import { isOpen } from '../protocol/events.ts';
 import type { Store } from './store.ts';
 import type { Key, Range } from './table.ts';
+import { kept, strangers } from './tables/access.ts';
 import { agents, listPages } from './tables/agents.ts';
+import { botRuns } from './tables/bot-runs.ts';
 import { choices } from './tables/choices.ts';
 import { Drafts, drafts } from './tables/drafts.ts';
 import { due } from './tables/due.ts';
@@ -20,10 +17,13 @@ import { chapters, mentions, showings, steps } from './tables/journal.ts';
 import { media } from './tables/media.ts';
 import { owed } from './tables/owed.ts';
 import { pauses } from './tables/pauses.ts';
+import { questions } from './tables/questions.ts';
 import { seen } from './tables/seen.ts';
 import { segments } from './tables/segments.ts';
+import { spend, turnTimes } from './tables/spend.ts';
 import { subjects } from './tables/subjects.ts';
 import { summaries } from './tables/summaries.ts';
+import { newestAtTop, threads, topLevel } from './tables/threads.ts';
 import { undelivered } from './tables/undelivered.ts';
 
 /** MCPL promises a server that a repeat is recognised for this long. */

@@ -1,8 +1,8 @@
+import { rpcError } from '../connectors/kit/rpc.ts';
 import type { Service } from '../connectors/kit/server-session.ts';
 import type { Tools } from '../connectors/kit/tools.ts';
 import { MAX_HISTORY, textIn } from '../connectors/kit/write-wire.ts';
 import type { Channel, Chat } from './room-chat.ts';
-import { rpcError } from '../connectors/kit/rpc.ts';
 import type { Fields, PublishFault, RoomOptions, RoomTool } from './room-types.ts';
 
 export const MESSAGING = 'chat.messaging';

@@ -1,6 +1,6 @@
+import type { Clock } from '../adapters/clock.ts';
 import type { Fields, RpcError } from '../connectors/kit/rpc.ts';
 import type { Tools } from '../connectors/kit/tools.ts';
-import type { Clock } from '../adapters/clock.ts';
 import type { Coalesce, CoalesceResult } from '../protocol/mcpl.ts';
 
 export type { Fields, Frame, RpcError, RpcResponse } from '../connectors/kit/rpc.ts';

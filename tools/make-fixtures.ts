@@ -2,10 +2,10 @@
  * Writes test/fixtures/format-N for today's format: a LevelDB store as a crash left it, and its exported log.
  * Run it once for each new format: `npx tsx tools/make-fixtures.ts`. A released format's fixtures never change.
  */
+import { Level } from 'level';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Level } from 'level';
 import { exportLog } from '../journal/export-log.ts';
 import { STORE_FORMAT } from '../store/format.ts';
 import { call, createTestHost, ScriptedModel, stalled, type Round } from '../testing/index.ts';

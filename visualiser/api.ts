@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { stepsBackFrom, stepsFrom } from '../journal/pages.ts';
-import { why } from '../journal/why.ts';
 import { describeMessage } from '../journal/story/describe-message.ts';
 import { startsTurn } from '../journal/story/turn-reader.ts';
+import { why } from '../journal/why.ts';
 import { describeConversation } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Room } from '../testing/room.ts';

@@ -1,5 +1,5 @@
-import { after, type Clock } from '../adapters/clock.ts';
 import type { OpenStore } from '../actors/host/open-store.ts';
+import { after, type Clock } from '../adapters/clock.ts';
 import type { Source } from './source.ts';
 
 /** Long enough for the reads behind one click to share an opening. */

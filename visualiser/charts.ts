@@ -1,10 +1,10 @@
-import { questionChart } from '../machines/question.ts';
 import type { AnyStateMachine } from 'xstate';
 import { agentChart } from '../machines/agent/agent.ts';
 import { callChart } from '../machines/call.ts';
 import { deliveryChart } from '../machines/delivery.ts';
 import { draftChart } from '../machines/draft.ts';
 import { outgoingStreamChart } from '../machines/outgoing-stream.ts';
+import { questionChart } from '../machines/question.ts';
 import { scriptRoundChart } from '../machines/script-round.ts';
 import { turnChart } from '../machines/turn/turn.ts';
 import type { ChartStates } from '../protocol/journal.ts';

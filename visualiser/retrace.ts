@@ -1,7 +1,7 @@
-import { CHART_VERSION, Charts } from '../machines/charts.ts';
 import { describeVersions } from '../journal/story/describe-divergence.ts';
 import { agree } from '../journal/story/replayer.ts';
 import { startsTurn } from '../journal/story/turn-reader.ts';
+import { CHART_VERSION, Charts } from '../machines/charts.ts';
 import type { Checkpoint, Step } from '../protocol/journal.ts';
 import type { Bookmarks } from './bookmarks.ts';
 import { changesBetween } from './changes.ts';

@@ -1,9 +1,9 @@
 import { stepsBackFrom } from '../journal/pages.ts';
-import { stepsOfTurn } from '../journal/turns.ts';
 import { describeEffect } from '../journal/story/describe-effect.ts';
 import { describeEvent } from '../journal/story/describe-event.ts';
 import { describeCauses } from '../journal/story/phrases.ts';
 import { readTurn, startsTurn } from '../journal/story/turn-reader.ts';
+import { stepsOfTurn } from '../journal/turns.ts';
 import { describeConversation } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Step } from '../protocol/journal.ts';

@@ -1,4 +1,3 @@
-import { BRAKED, REPEATED, type SendGuard } from './send-guard.ts';
 import { roleOf } from '../../machines/turn/calls.ts';
 import { fitResult } from '../../prompt/budget.ts';
 import { CALL_REFUSALS, describeSend, interruptedResult, sentence, SILENCED } from '../../prompt/notices.ts';
@@ -15,6 +14,7 @@ import type { ContextSize } from './context-size.ts';
 import type { History } from './history.ts';
 import type { Exit, Occasion, PreparedCall, Sender } from './mail.ts';
 import { newSegments, prepareCall, wordsOf } from './prepare-call.ts';
+import { BRAKED, REPEATED, type SendGuard } from './send-guard.ts';
 
 const SCRIPT_STOPPED = 'the script has been stopped.';
 

@@ -1,15 +1,15 @@
-import { timeNotices } from '../../prompt/time.ts';
-import type { TurnQueue, TurnQueues } from './turn-queue.ts';
-import type { AgentKind } from '../../protocol/agent-id.ts';
-import type { Conversation } from '../../protocol/conversation.ts';
-import type { ChartSettings } from '../../protocol/snapshot.ts';
 import type { Clock } from '../../adapters/clock.ts';
 import { createModel } from '../../adapters/models/create-model.ts';
-import type { Model } from '../../protocol/model.ts';
-import type { AgentSettings } from '../options.ts';
 import { systemPrompt } from '../../prompt/system-prompt.ts';
+import { timeNotices } from '../../prompt/time.ts';
+import type { AgentKind } from '../../protocol/agent-id.ts';
+import type { Conversation } from '../../protocol/conversation.ts';
+import type { Model } from '../../protocol/model.ts';
+import type { ChartSettings } from '../../protocol/snapshot.ts';
+import type { AgentSettings } from '../options.ts';
 import type { Server, ServerSet } from '../servers/server.ts';
 import { Toolbox } from '../tools/toolbox.ts';
+import type { TurnQueue, TurnQueues } from './turn-queue.ts';
 
 /** A configured agent: all that it shares with its forks and its ephemeral runs. */
 export class Definition implements ServerSet {

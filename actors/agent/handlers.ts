@@ -1,9 +1,3 @@
-import { noteQuestion } from './note-question.ts';
-import { LoopBrake } from '../servers/loop-brake.ts';
-import { SendGuard } from './send-guard.ts';
-import { Threads } from '../servers/threads.ts';
-import { threadBackground } from './thread-background.ts';
-import { Spending } from './spending.ts';
 import { monotonic, type Clock } from '../../adapters/clock.ts';
 import type { MakeInterpreter } from '../../adapters/python/interpreter.ts';
 import { textTokens } from '../../prompt/budget.ts';
@@ -18,8 +12,10 @@ import type { ChartSettings } from '../../protocol/snapshot.ts';
 import { digest } from '../../store/digest.ts';
 import type { Store } from '../../store/store.ts';
 import { Drafts } from '../../store/tables/drafts.ts';
+import { LoopBrake } from '../servers/loop-brake.ts';
 import type { OwedCompletes } from '../servers/owed-completes.ts';
 import { TargetResolver } from '../servers/target-resolver.ts';
+import { Threads } from '../servers/threads.ts';
 import type { ToolPorts } from '../tools/call-site.ts';
 import { Askers } from './askers.ts';
 import { Briefing } from './briefing.ts';
@@ -32,12 +28,16 @@ import { History } from './history.ts';
 import { Inbox } from './inbox.ts';
 import { Inference } from './inference.ts';
 import type { Exit, Sender } from './mail.ts';
+import { noteQuestion } from './note-question.ts';
 import { Outgoing } from './outgoing.ts';
 import { Prompting } from './prompting.ts';
 import { Publisher } from './publisher.ts';
 import { Scripts } from './scripts.ts';
 import { Segments } from './segments.ts';
+import { SendGuard } from './send-guard.ts';
 import { Speech } from './speech.ts';
+import { Spending } from './spending.ts';
+import { threadBackground } from './thread-background.ts';
 
 /** What an agent's handlers need of the host. */
 export interface HostPorts {

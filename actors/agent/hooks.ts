@@ -1,11 +1,11 @@
 /** `context/beforeInference`: servers may add to one stream's requests. What they add is never part of the history. */
-import { OBSERVE_ALL } from '../../protocol/mcpl.ts';
+import { clip, quote, readBlocks } from '../../prompt/present.ts';
 import { inline } from '../../protocol/conversation.ts';
 import { placeOfRoute, type TurnView } from '../../protocol/effects.ts';
+import { OBSERVE_ALL } from '../../protocol/mcpl.ts';
 import { textOf, textPart, type ContentPart, type Message } from '../../protocol/messages.ts';
 import type { ModelRequest } from '../../protocol/model.ts';
 import type { Server } from '../servers/server.ts';
-import { clip, quote, readBlocks } from '../../prompt/present.ts';
 import type { History } from './history.ts';
 import type { Persona } from './outgoing.ts';
 

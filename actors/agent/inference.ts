@@ -1,5 +1,4 @@
 import { TRUNCATED } from '../../prompt/notices.ts';
-import { inferWhole } from './finish-reply.ts';
 import { inline } from '../../protocol/conversation.ts';
 import type { EffectOf, TurnView } from '../../protocol/effects.ts';
 import { NO_USAGE, type ModelFailure } from '../../protocol/messages.ts';
@@ -7,6 +6,7 @@ import type { Model, ModelRequest } from '../../protocol/model.ts';
 import type { ServerSet } from '../servers/server.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import type { ContextSize } from './context-size.ts';
+import { inferWhole } from './finish-reply.ts';
 import type { History } from './history.ts';
 import { callHooks, inject, type Injected } from './hooks.ts';
 import type { Exit, Mail, Sender } from './mail.ts';

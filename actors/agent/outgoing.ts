@@ -1,8 +1,8 @@
+import { after, type Cancel, type Clock } from '../../adapters/clock.ts';
 import { sameConversation, type Conversation } from '../../protocol/conversation.ts';
 import { placeOfRoute, type Chunks, type EffectOf, type Route, type StreamPhase } from '../../protocol/effects.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../protocol/messages.ts';
 import type { ModelInfo } from '../../protocol/model.ts';
-import { after, type Cancel, type Clock } from '../../adapters/clock.ts';
 import type { OwedCompletes } from '../servers/owed-completes.ts';
 import type { Server, ServerSet } from '../servers/server.ts';
 import type { Exit } from './mail.ts';

@@ -1,8 +1,4 @@
 import type { StoredQuestion } from '../../machines/live-questions.ts';
-import type { SendGuard } from './send-guard.ts';
-import { repeatsOf } from './repeats.ts';
-import type { Spending } from './spending.ts';
-import { union } from '../../protocol/person.ts';
 import { fitItems, roomForItems } from '../../prompt/budget.ts';
 import {
   closedNotice,
@@ -16,6 +12,7 @@ import {
 import { sameChannel, type Conversation, type Unroutable } from '../../protocol/conversation.ts';
 import type { EffectOf, TurnView } from '../../protocol/effects.ts';
 import { textPart } from '../../protocol/messages.ts';
+import { union } from '../../protocol/person.ts';
 import type { Item, Notice } from '../../protocol/records.ts';
 import type { WakeCause } from '../../protocol/snapshot.ts';
 import type { Briefing } from './briefing.ts';
@@ -23,6 +20,9 @@ import type { ContextSize } from './context-size.ts';
 import type { History } from './history.ts';
 import { arrivalsOf, type Inbox } from './inbox.ts';
 import type { Mail, Occasion, Sender, Unread } from './mail.ts';
+import { repeatsOf } from './repeats.ts';
+import type { SendGuard } from './send-guard.ts';
+import type { Spending } from './spending.ts';
 
 /** Room for the notices that a request may add. */
 const NOTICE_TOKENS = 150;

@@ -1,18 +1,18 @@
-import type { AgentConfig } from '../../protocol/config.ts';
-import { BRAKED, type SendGuard } from './send-guard.ts';
+import type { Connector } from '../../adapters/mcpl/connector.ts';
+import type { Answer } from '../../adapters/mcpl/contract.ts';
 import { classifyReceipt } from '../../machines/rules/classify-receipt.ts';
 import { openedNotice } from '../../prompt/notices.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
+import type { AgentConfig } from '../../protocol/config.ts';
 import { inline, UNROUTABLE } from '../../protocol/conversation.ts';
 import type { Outcome } from '../../protocol/effects.ts';
 import { isOpen, type AgentEvent, type Job } from '../../protocol/events.ts';
-import type { Connector } from '../../adapters/mcpl/connector.ts';
-import type { Answer } from '../../adapters/mcpl/contract.ts';
 import type { Drafts } from '../../store/tables/drafts.ts';
 import type { ServerSet } from '../servers/server.ts';
 import type { TargetResolver } from '../servers/target-resolver.ts';
 import type { Exit, Sender } from './mail.ts';
 import type { Segments } from './segments.ts';
+import { BRAKED, type SendGuard } from './send-guard.ts';
 
 interface Ports {
   agent: { id: string; kind: AgentKind; conversationId: string };

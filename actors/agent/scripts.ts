@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
-import type { readScript } from '../../machines/rules/scripts/read-script.ts';
-import type { CodeExecutionConfig } from '../../protocol/config.ts';
-import { textPart } from '../../protocol/messages.ts';
 import { after, type Cancel, type Clock } from '../../adapters/clock.ts';
 import { Interpreter, type MakeInterpreter, type Python } from '../../adapters/python/interpreter.ts';
+import type { readScript } from '../../machines/rules/scripts/read-script.ts';
 import { clip, quote } from '../../prompt/present.ts';
+import type { CodeExecutionConfig } from '../../protocol/config.ts';
+import { textPart } from '../../protocol/messages.ts';
 import type { Notice } from '../../protocol/records.ts';
 import type { Store } from '../../store/store.ts';
 import type { Caller, CallResult, ScriptActions } from '../tools/call-site.ts';

@@ -1,4 +1,3 @@
-import { REPEATED, type SendGuard } from './send-guard.ts';
 import { flawOf } from '../../machines/live-drafts.ts';
 import { bounceNotice, describePost, failureNotice } from '../../prompt/notices.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
@@ -11,6 +10,7 @@ import type { History } from './history.ts';
 import type { Exit, Occasion, Sender } from './mail.ts';
 import { newSegments } from './prepare-call.ts';
 import type { Segments } from './segments.ts';
+import { REPEATED, type SendGuard } from './send-guard.ts';
 
 type Report = Outcome & { draftId?: string };
 

@@ -1,8 +1,8 @@
-import type { Model } from '../../protocol/model.ts';
 import type { Clock } from '../../adapters/clock.ts';
 import type { Limits } from '../../protocol/config.ts';
 import type { Limit } from '../../protocol/events.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../protocol/messages.ts';
+import type { Model } from '../../protocol/model.ts';
 import { OPERATOR } from '../../protocol/person.ts';
 import type { Store } from '../../store/store.ts';
 import { spend, turnTimes } from '../../store/tables/spend.ts';

@@ -1,10 +1,10 @@
 /** Talking to an agent from the host's own process. */
-import { Spending } from '../agent/spending.ts';
+import { monotonic, type Cancel, type Clock } from '../../adapters/clock.ts';
 import { surface, type Conversation } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
-import { monotonic, type Cancel, type Clock } from '../../adapters/clock.ts';
 import type { Store } from '../../store/store.ts';
 import type { Agent } from '../agent/agent.ts';
+import { Spending } from '../agent/spending.ts';
 import { Intake } from '../servers/admission/intake.ts';
 import type { Hearer } from '../servers/admission/ports.ts';
 import { readSurfaceInput } from '../servers/admission/read-inbound.ts';

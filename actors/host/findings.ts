@@ -1,9 +1,9 @@
 import { describeWaiting } from '../../journal/story/describe-waiting.ts';
-import { LEAST_HISTORY_SHARE } from '../agent/context-size.ts';
+import { listPlaces, placeOf } from '../../machines/rules/targets.ts';
 import { textTokens } from '../../prompt/budget.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
-import { listPlaces, placeOf } from '../../machines/rules/targets.ts';
 import type { Finding, Waiting } from '../../protocol/operator.ts';
+import { LEAST_HISTORY_SHARE } from '../agent/context-size.ts';
 import type { Definition } from '../agent/definition.ts';
 import type { Server } from '../servers/server.ts';
 

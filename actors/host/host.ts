@@ -1,16 +1,16 @@
-import type { Transition } from '../../machines/transitions.ts';
 import type { Observable } from 'rxjs';
+import { systemClock } from '../../adapters/clock.ts';
+import { serveControl } from '../../adapters/control/serve-control.ts';
+import type { Transition } from '../../machines/transitions.ts';
 import { ConfigError, Refused } from '../../protocol/errors.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { Operator } from '../../protocol/operator.ts';
 import type { Trace } from '../../protocol/traces.ts';
-import { systemClock } from '../../adapters/clock.ts';
-import { serveControl } from '../../adapters/control/serve-control.ts';
-import { assertWithinLimits, runOnce, speakTo } from './converse.ts';
-import { operate } from './operate.ts';
 import { checkListeners, checkServerNames, readAgentOptions, readHostOptions, readServerOptions } from '../options.ts';
 import type { AgentOptions, HostOptions, ServerOptions } from '../options.ts';
 import { Outlets } from '../outlets.ts';
+import { assertWithinLimits, runOnce, speakTo } from './converse.ts';
+import { operate } from './operate.ts';
 import { RunningHost } from './running-host.ts';
 
 export interface Host extends Operator {

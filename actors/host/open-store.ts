@@ -1,10 +1,10 @@
+import { after, systemClock } from '../../adapters/clock.ts';
+import { reachHost } from '../../adapters/control/reach-host.ts';
 import { DEFAULT_STORE } from '../../protocol/config.ts';
 import { StoreError } from '../../protocol/errors.ts';
 import type { Operator } from '../../protocol/operator.ts';
-import { after, systemClock } from '../../adapters/clock.ts';
-import { reachHost } from '../../adapters/control/reach-host.ts';
-import { buildHost } from './host.ts';
 import type { HostOptions } from '../options.ts';
+import { buildHost } from './host.ts';
 
 /** Another command, or a host that is starting or stopping, holds a store only for a moment. */
 const PATIENCE_MS = 3000;

@@ -1,23 +1,23 @@
-import { listWaiting } from './list-waiting.ts';
-import { Spending } from '../agent/spending.ts';
-import { operateAccess } from './operate-access.ts';
-import { resolveAgent } from './resolve-agent.ts';
-import type { Resolved } from '../../machines/rules/targets.ts';
-import { inline } from '../../protocol/conversation.ts';
-import { Refused } from '../../protocol/errors.ts';
-import type { AgentStatus, Draft, Operator, Waiting } from '../../protocol/operator.ts';
 import { within, type Clock } from '../../adapters/clock.ts';
+import type { Resolved } from '../../machines/rules/targets.ts';
 import { draftState } from '../../prompt/notices.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
+import { inline } from '../../protocol/conversation.ts';
+import { Refused } from '../../protocol/errors.ts';
 import { NO_USAGE } from '../../protocol/messages.ts';
+import type { AgentStatus, Draft, Operator, Waiting } from '../../protocol/operator.ts';
 import type { Store } from '../../store/store.ts';
 import { agents as agentRecords } from '../../store/tables/agents.ts';
 import { Drafts } from '../../store/tables/drafts.ts';
 import { Journal } from '../../store/tables/journal.ts';
 import type { Agent } from '../agent/agent.ts';
+import { Spending } from '../agent/spending.ts';
 import type { Server } from '../servers/server.ts';
 import { findingsOf, waitingFindings } from './findings.ts';
+import { listWaiting } from './list-waiting.ts';
+import { operateAccess } from './operate-access.ts';
 import type { Registry } from './registry.ts';
+import { resolveAgent } from './resolve-agent.ts';
 
 interface Ports {
   store: Store;
@@ -235,8 +235,8 @@ export function operate(ready: () => Ports): Operator {
       await dial(clock, [...servers.values()]);
       return [
         ...supervisor.setAside.map((agent) => supervisor.finding(agent)),
-        ...waitingFindings(await listWaiting(ready()), clock.now()),
         ...findingsOf([...servers.values()], [...definitions.values()]),
+        ...waitingFindings(await listWaiting(ready()), clock.now()),
       ];
     },
   };

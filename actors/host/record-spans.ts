@@ -1,10 +1,10 @@
 import type { Attributes, Context, Span, Tracer } from '@opentelemetry/api';
 import type { Observable, Subscription } from 'rxjs';
 import { callsOf } from '../../machines/turn/calls.ts';
+import { familyOf } from '../../protocol/agent-id.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import { isRound, type AgentEvent } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
-import { familyOf } from '../../protocol/agent-id.ts';
 
 type Api = typeof import('@opentelemetry/api');
 

@@ -1,6 +1,6 @@
+import { after, monotonic, type Cancel, type Clock } from '../../adapters/clock.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import { expire } from '../../store/removal.ts';
-import { after, monotonic, type Cancel, type Clock } from '../../adapters/clock.ts';
 import type { Store } from '../../store/store.ts';
 import type { Outlets } from '../outlets.ts';
 import type { Server } from '../servers/server.ts';

@@ -1,8 +1,8 @@
 import { namesOf, type Directory } from '../../machines/rules/targets.ts';
 import type { Conversation, Unroutable } from '../../protocol/conversation.ts';
 import type { ChannelDescriptor } from '../../protocol/mcpl.ts';
-import { channels } from '../../store/tables/channels.ts';
 import type { Store } from '../../store/store.ts';
+import { channels } from '../../store/tables/channels.ts';
 
 const MAX_CHANNELS = 100_000;
 

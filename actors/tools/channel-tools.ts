@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { placeOf, type Resolved } from '../../machines/rules/targets.ts';
-import { describeConversation, inline, sameChannel, UNROUTABLE, type Unroutable } from '../../protocol/conversation.ts';
-import type { Draft, Receipt } from '../../protocol/operator.ts';
 import { earlierOf, presentEarlier } from '../../prompt/earlier.ts';
 import { failureNotice } from '../../prompt/notices.ts';
+import { describeConversation, inline, sameChannel, UNROUTABLE, type Unroutable } from '../../protocol/conversation.ts';
+import type { Draft, Receipt } from '../../protocol/operator.ts';
 import type { CallResult, CallSite } from './call-site.ts';
 import { handler, refuse, reply } from './handler.ts';
 

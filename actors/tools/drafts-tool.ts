@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { draftState } from '../../prompt/notices.ts';
 import { inline } from '../../protocol/conversation.ts';
 import { textOf } from '../../protocol/messages.ts';
 import type { Draft } from '../../protocol/operator.ts';
-import { draftState } from '../../prompt/notices.ts';
 import type { CallResult, CallSite, DraftActions } from './call-site.ts';
 import { defaultPlace, resultOf, selector } from './channel-tools.ts';
 import { handler, refuse, reply } from './handler.ts';

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
+import { within } from '../../adapters/clock.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { ContentPart } from '../../protocol/messages.ts';
-import { within } from '../../adapters/clock.ts';
 import type { CallResult } from './call-site.ts';
 import { handler, refuse, reply, type Handler } from './handler.ts';
 

@@ -1,13 +1,13 @@
 import { fits } from '../../machines/rules/fits.ts';
 import { placeOf } from '../../machines/rules/targets.ts';
 import { canSilence, roleOf } from '../../machines/turn/calls.ts';
+import { textTokens } from '../../prompt/budget.ts';
+import type { AgentKind } from '../../protocol/agent-id.ts';
 import type { Call } from '../../protocol/events.ts';
 import type { ToolSpec } from '../../protocol/messages.ts';
 import type { ChartSettings } from '../../protocol/snapshot.ts';
-import type { AgentKind } from '../../protocol/agent-id.ts';
 import { BUILT_IN_NAMES } from '../../protocol/tool-names.ts';
 import type { AgentSettings } from '../options.ts';
-import { textTokens } from '../../prompt/budget.ts';
 import type { Server } from '../servers/server.ts';
 import {
   channelAcknowledge,

@@ -1,6 +1,6 @@
 import type { Dial } from '../../protocol/link.ts';
-import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
 import type { Capability } from '../../protocol/mcpl.ts';
+import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
 import { textPart, type ToolOutput } from '../../protocol/messages.ts';
 import { after, type Cancel, type Clock } from '../clock.ts';
 import { runHook, runRender, type HookParams, type Injection, type Rendering } from './assembly.ts';

@@ -1,5 +1,5 @@
-import type { Manifest } from '../../protocol/mcpl-manifest.ts';
 import { CAPABILITIES, OBSERVE_ALL, type Capability } from '../../protocol/mcpl.ts';
+import type { Manifest } from '../../protocol/mcpl-manifest.ts';
 import type { Finding, ServerSettings } from './contract.ts';
 import { deriveGrant, listed, matches, needsAllow, offered, permits } from './grant.ts';
 

@@ -1,5 +1,5 @@
-import type { Manifest } from '../../protocol/mcpl-manifest.ts';
 import { CAPABILITIES, type Capability } from '../../protocol/mcpl.ts';
+import type { Manifest } from '../../protocol/mcpl-manifest.ts';
 import type { ServerSettings } from './contract.ts';
 import { CODE, refuse, type Failure } from './reply.ts';
 

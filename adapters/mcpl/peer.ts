@@ -2,8 +2,8 @@ import { setMaxListeners } from 'node:events';
 import { fieldsOf, isRecord } from '../../protocol/mcpl-fields.ts';
 import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
 import { after, type Clock } from '../clock.ts';
-import type { Answer } from './contract.ts';
 import { describeError } from '../describe-error.ts';
+import type { Answer } from './contract.ts';
 import { CODE, failure, refuse, unavailable, type Reply } from './reply.ts';
 import type { Reporter } from './reporter.ts';
 

@@ -1,12 +1,12 @@
 /** The two lanes on which events arrive. Each reaches the host before anything is awaited, which keeps their order. */
 import { z } from 'zod';
+import type { Admission, IncomingMessage, Refusal } from '../../protocol/mcpl.ts';
 import { readMessage, readPush, type Flaw } from '../../protocol/mcpl-events.ts';
 import { batch, fieldsOf, firstIssue } from '../../protocol/mcpl-fields.ts';
 import { MAX_CONTENT_BYTES } from '../../protocol/mcpl-limits.ts';
-import type { Admission, IncomingMessage, Refusal } from '../../protocol/mcpl.ts';
 import { checkPush } from './grant.ts';
-import { advice, CODE, invalidParams, refuse, unavailable } from './reply.ts';
 import { stored, type Handler } from './handler.ts';
+import { advice, CODE, invalidParams, refuse, unavailable } from './reply.ts';
 
 const incoming = z.object({ messages: batch });
 

@@ -1,5 +1,5 @@
-import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
 import { CURSOR, RESUME, type Capability } from '../../protocol/mcpl.ts';
+import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
 import { checkCapability } from './grant.ts';
 import type { CallContext, Handler } from './handler.ts';
 import type { Call } from './peer.ts';

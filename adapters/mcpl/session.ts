@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import type { Dial, Link } from '../../protocol/link.ts';
-import { fieldsOf, stringsOf } from '../../protocol/mcpl-fields.ts';
 import { PROBLEMS } from '../../protocol/mcpl.ts';
+import { fieldsOf, stringsOf } from '../../protocol/mcpl-fields.ts';
 import { MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
 import { after, type Cancel, type Clock } from '../clock.ts';
-import type { ConnectorHost, Finding, ServerSettings } from './contract.ts';
 import { describeError } from '../describe-error.ts';
+import type { ConnectorHost, Finding, ServerSettings } from './contract.ts';
 import { NO_GRANT, type Grant } from './grant.ts';
 import type { CallContext } from './handler.ts';
 import { Negotiation } from './negotiation.ts';

@@ -1,6 +1,6 @@
+import { isRecord } from '../../protocol/mcpl-fields.ts';
 import type { ModelFailure } from '../../protocol/messages.ts';
 import { hiding } from '../hide-secrets.ts';
-import { isRecord } from '../../protocol/mcpl-fields.ts';
 import { parseJson, type JsonObject } from './json-object.ts';
 
 const DETAIL_LENGTH = 500;

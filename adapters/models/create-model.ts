@@ -1,8 +1,8 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../protocol/config.ts';
+import type { Model } from '../../protocol/model.ts';
 import type { Clock } from '../clock.ts';
 import { classifyError } from './classify-error.ts';
-import type { Model } from '../../protocol/model.ts';
 import { PromptBuilder } from './prompt-builder.ts';
 import { providerOf } from './provider.ts';
 import { leavingOutRefusedParts } from './refused-parts.ts';

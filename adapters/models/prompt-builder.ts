@@ -1,9 +1,9 @@
 import type { LanguageModelV3FunctionTool, LanguageModelV3Message } from '@ai-sdk/provider';
 import type { Message, ToolSpec } from '../../protocol/messages.ts';
-import { fitAnthropic } from './fit-anthropic.ts';
-import { convertMessage, narrateCalls, type Converted, type PromptMessage } from './convert-message.ts';
-import { memoize, memoizeEach } from './memoize.ts';
 import type { ModelRequest } from '../../protocol/model.ts';
+import { convertMessage, narrateCalls, type Converted, type PromptMessage } from './convert-message.ts';
+import { fitAnthropic } from './fit-anthropic.ts';
+import { memoize, memoizeEach } from './memoize.ts';
 import { objectSchema } from './object-schema.ts';
 import type { Prompt } from './prompt.ts';
 import type { Dialect } from './provider.ts';

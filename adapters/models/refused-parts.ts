@@ -1,6 +1,6 @@
 import { textPart, type Message } from '../../protocol/messages.ts';
-import { UNSHOWN_IMAGE } from './convert-message.ts';
 import type { Model } from '../../protocol/model.ts';
+import { UNSHOWN_IMAGE } from './convert-message.ts';
 
 interface Remedy {
   complaint: RegExp;

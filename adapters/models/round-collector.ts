@@ -1,8 +1,8 @@
 import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart } from '@ai-sdk/provider';
-import type { AssistantPart, CallPart, ProviderData, ReasoningPart, TextPart } from '../../protocol/messages.ts';
 import { isRecord } from '../../protocol/mcpl-fields.ts';
-import { parseJson } from './json-object.ts';
+import type { AssistantPart, CallPart, ProviderData, ReasoningPart, TextPart } from '../../protocol/messages.ts';
 import type { ModelResult } from '../../protocol/model.ts';
+import { parseJson } from './json-object.ts';
 
 type StreamPart<Type> = Extract<LanguageModelV3StreamPart, { type: Type }>;
 

@@ -1,7 +1,7 @@
 import type { LanguageModelV3StreamPart, LanguageModelV3StreamResult } from '@ai-sdk/provider';
 import type { ModelFailure } from '../../protocol/messages.ts';
-import type { Clock } from '../clock.ts';
 import type { ModelRequest, ModelResult } from '../../protocol/model.ts';
+import type { Clock } from '../clock.ts';
 import { RoundCollector } from './round-collector.ts';
 
 const SILENCE_MS = 5 * 60_000;

@@ -1,6 +1,6 @@
 import { textPart, type AssistantPart, type CallPart, type ToolSpec } from '../../protocol/messages.ts';
-import type { Clock } from '../clock.ts';
 import type { Model } from '../../protocol/model.ts';
+import type { Clock } from '../clock.ts';
 import { POSSIBLE_TAG, TAG } from './xml-markup.ts';
 import { typeParameters } from './xml-parameters.ts';
 import { renderMessage, teachTools } from './xml-prompt.ts';

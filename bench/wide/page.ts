@@ -5,8 +5,8 @@ import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { exportLog } from '../../journal/export-log.ts';
-import { recordIncident } from '../../test/visualiser/incident.ts';
 import { launchBrowser } from '../../test/browser/browser.ts';
+import { recordIncident } from '../../test/visualiser/incident.ts';
 
 const STEPS = 1_000_000;
 const SAMPLES = 200;

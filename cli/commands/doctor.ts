@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { plural } from '../../journal/story/phrases.ts';
 import { describeFinding } from '../describe-finding.ts';
 import { configOption, examples, type ConfigFlag } from '../options.ts';
-import { plural } from '../../journal/story/phrases.ts';
 import { indent, print, printJson } from '../output.ts';
 
 export function register(program: Command): void {

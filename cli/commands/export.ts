@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { plural } from '../../journal/story/phrases.ts';
 import { Refused } from '../../protocol/errors.ts';
 import { configOption, examples, type ConfigFlag } from '../options.ts';
-import { plural } from '../../journal/story/phrases.ts';
 import { print, warn } from '../output.ts';
 import { percent, withProgress } from '../progress.ts';
 import { untilStopped } from '../until-stopped.ts';

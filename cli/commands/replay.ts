@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { stat } from 'node:fs/promises';
-import { examples, positiveInteger } from '../options.ts';
 import { plural } from '../../journal/story/phrases.ts';
+import { examples, positiveInteger } from '../options.ts';
 import { print } from '../output.ts';
 import { percent, withProgress } from '../progress.ts';
 

@@ -1,12 +1,12 @@
 import { systemClock } from '../../adapters/clock.ts';
 import { Interpreter } from '../../adapters/python/interpreter.ts';
 import { createHost, openStore, type HostOptions } from '../../index.ts';
+import { plural } from '../../journal/story/phrases.ts';
 import { fileConfig, type AgentConfig } from '../../protocol/config.ts';
 import { StoreError } from '../../protocol/errors.ts';
 import type { Finding } from '../../protocol/operator.ts';
 import { readConfig } from '../config/read-config.ts';
 import { describeServer } from '../describe-status.ts';
-import { plural } from '../../journal/story/phrases.ts';
 import { modelFindings } from './model-findings.ts';
 
 export interface Report {

@@ -1,8 +1,8 @@
+import { Charts } from '../../machines/charts.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { ChartSettings, Fate } from '../../protocol/snapshot.ts';
-import { Charts } from '../../machines/charts.ts';
 import { describeFate } from './phrases.ts';
 import { agree } from './replayer.ts';
 

@@ -1,6 +1,6 @@
+import { CHART_VERSION } from '../../machines/charts.ts';
 import { inline } from '../../protocol/conversation.ts';
 import type { Effect } from '../../protocol/effects.ts';
-import { CHART_VERSION } from '../../machines/charts.ts';
 import { describeEffect } from './describe-effect.ts';
 import { describeEvent } from './describe-event.ts';
 import type { Divergence } from './replayer.ts';

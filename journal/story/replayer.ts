@@ -1,7 +1,7 @@
+import { CHART_VERSION, Charts } from '../../machines/charts.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { ChartStates, Step } from '../../protocol/journal.ts';
-import { CHART_VERSION, Charts } from '../../machines/charts.ts';
 
 /** Where today's charts first part from a log. */
 export type Divergence = {

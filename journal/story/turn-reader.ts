@@ -1,8 +1,8 @@
+import { roleOf } from '../../machines/turn/calls.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import type { Call, Job } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { Usage } from '../../protocol/messages.ts';
-import { roleOf } from '../../machines/turn/calls.ts';
 import { describeEffect } from './describe-effect.ts';
 import { describeEvent } from './describe-event.ts';
 import { describeEnding, describeRoute, toolName } from './phrases.ts';

@@ -1,8 +1,8 @@
 /** The wakes that carry on an earlier turn, and the bounds that keep them from going round for ever. */
-import { jittered } from '../rules/jitter.ts';
-import { union } from '../../protocol/person.ts';
 import { sameConversation } from '../../protocol/conversation.ts';
+import { union } from '../../protocol/person.ts';
 import type { AgentData, Candidate, Continuation, Question } from '../../protocol/snapshot.ts';
+import { jittered } from '../rules/jitter.ts';
 
 import type { Agent, AgentChange, On } from './context.ts';
 

@@ -1,8 +1,8 @@
 /** The wakes that items cause: how they wait, and how a turn takes them. */
-import { union } from '../../protocol/person.ts';
 import { sameConversation } from '../../protocol/conversation.ts';
 import type { Effect, EffectOf, GateDecision } from '../../protocol/effects.ts';
 import type { ItemFacts } from '../../protocol/events.ts';
+import { union } from '../../protocol/person.ts';
 import type { AgentData, Continuation, Waiting, WakeCause } from '../../protocol/snapshot.ts';
 import { inferRoute } from '../rules/infer-route.ts';
 import { newTurn } from '../turn/turn.ts';

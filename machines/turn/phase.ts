@@ -1,7 +1,7 @@
-import type { Signal } from '../signals.ts';
 import { MAX_ROUNDS } from '../../protocol/config.ts';
 import { union } from '../../protocol/person.ts';
 import type { Ending } from '../../protocol/snapshot.ts';
+import type { Signal } from '../signals.ts';
 import { abandonCalls, count, recordResult } from './calls.ts';
 import { beginRound, withheld } from './round.ts';
 import { act, streamIdOf, turnSetup, type On, type Turn, type TurnChange, type When } from './setup.ts';

@@ -1,8 +1,8 @@
 /** What a turn does when the provider fails or refuses. Each remedy is bounded, and the order is the order tried. */
 import { BLANK_TURN } from '../../protocol/blanks.ts';
-import { jittered } from '../rules/jitter.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import type { TurnData } from '../../protocol/snapshot.ts';
+import { jittered } from '../rules/jitter.ts';
 import { act, type On, type Turn, type When } from './setup.ts';
 import { closeStream } from './streams.ts';
 

@@ -1,17 +1,16 @@
-import type { Conversation } from '../../protocol/conversation.ts';
-import { botRuns } from '../tables/bot-runs.ts';
-import { addUsage, NO_USAGE, type Usage } from '../../protocol/messages.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
-import { spend } from '../tables/spend.ts';
+import type { Conversation } from '../../protocol/conversation.ts';
 import type { Carried, DraftFacts, Job } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { ContentBlock } from '../../protocol/mcpl.ts';
+import { addUsage, NO_USAGE, type Usage } from '../../protocol/messages.ts';
 import type { AgentRecord, HistoryEntry, NewItem } from '../../protocol/records.ts';
 import type { LiveDraft } from '../../protocol/snapshot.ts';
 import { digest } from '../digest.ts';
 import type { Database } from '../open-level.ts';
 import type { Key } from '../table.ts';
 import { agents } from '../tables/agents.ts';
+import { botRuns } from '../tables/bot-runs.ts';
 import { channels } from '../tables/channels.ts';
 import { choices } from '../tables/choices.ts';
 import { cursors } from '../tables/cursors.ts';
@@ -29,6 +28,7 @@ import { pauses } from '../tables/pauses.ts';
 import { seen } from '../tables/seen.ts';
 import { segments } from '../tables/segments.ts';
 import { servers } from '../tables/servers.ts';
+import { spend } from '../tables/spend.ts';
 import { subjects } from '../tables/subjects.ts';
 import { summaries } from '../tables/summaries.ts';
 

@@ -116,6 +116,13 @@ describe.each([true, false])('with forks: %s', (forks) => {
     expect([t.room.lines, outcomes(t)]).toEqual([[], ['m declined']]);
   });
 
+  test("a server's reminder is owed nothing", async () => {
+    const t = await begin();
+    await t.room.push('The kiln is hot.', { origin: { mcplChannelId: 'general' }, tags: ['chat:addressed'] });
+    await t.idle();
+    expect([t.model.requests.length, t.room.lines, outcomes(t)]).toEqual([1, [], []]);
+  });
+
   test('a bot is owed nothing', async () => {
     const t = await begin();
     await t.room.mention('general', 'Ping', { tags: ['chat:mention', 'chat:from-bot'] });

@@ -1,10 +1,10 @@
 /** A sender may revise or withdraw an event until a model has seen it. After that it is history. */
-import { Threads } from '../threads.ts';
 import { senderOf } from '../../../machines/rules/tags.ts';
 import type { Conversation } from '../../../protocol/conversation.ts';
 import type { Coalesce, CoalesceResult, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
 import type { Arrived, Deferred } from '../../../protocol/records.ts';
 import { subjectKey } from '../../../store/tables/subjects.ts';
+import { Threads } from '../threads.ts';
 import type { Intake } from './intake.ts';
 import type { AdmissionPorts, Listener } from './ports.ts';
 

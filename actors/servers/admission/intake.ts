@@ -1,11 +1,11 @@
-import { LoopBrake } from '../loop-brake.ts';
-import { Threads } from '../threads.ts';
 import { gate } from '../../../machines/rules/gate.ts';
 import type { GateVerdict } from '../../../protocol/events.ts';
 import type { Arrived, Item, NewItem } from '../../../protocol/records.ts';
 import { homeKey } from '../../../store/tables/homes.ts';
 import type { Holder } from '../../../store/tables/subjects.ts';
 import { undelivered } from '../../../store/tables/undelivered.ts';
+import { LoopBrake } from '../loop-brake.ts';
+import { Threads } from '../threads.ts';
 import type { AdmissionPorts, Hearer, Listener, Recipient } from './ports.ts';
 
 /** The changes that one request makes to the agents' inboxes. Each agent hears of them all in one event. */

@@ -1,9 +1,9 @@
-import { OPERATOR, personOf } from '../../../protocol/person.ts';
 import canonicalize from 'canonicalize';
 import { closeTags, isSpeech, senderOf } from '../../../machines/rules/tags.ts';
 import { placeOf } from '../../../machines/rules/targets.ts';
 import { surface, type Conversation } from '../../../protocol/conversation.ts';
 import type { ContentBlock, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
+import { OPERATOR, personOf } from '../../../protocol/person.ts';
 import type { Arrived } from '../../../protocol/records.ts';
 import { digest } from '../../../store/digest.ts';
 import type { Channels } from '../channels.ts';
@@ -67,6 +67,8 @@ export function readInbound(server: Inlet, inbound: IncomingMessage | PushEvent,
   const messageId = message?.messageId ?? idOf(flags.messageId);
   const conversational = conversation !== null && isSpeech(tags) && !inbound.coalesce?.retract;
   const authorId = message ? message.author?.id : idOf(flags.authorId);
+  // A push with no author at all, such as a reminder, is the server's own.
+  const hasAuthor = Boolean(authorId) || (conversational && (!push || idOf(flags.authorName) !== null));
   const isClosed =
     push &&
     addressed &&
@@ -98,7 +100,7 @@ export function readInbound(server: Inlet, inbound: IncomingMessage | PushEvent,
       conversational,
       addressed,
       sender: senderOf(tags),
-      ...((authorId ?? conversational) && { person: personOf(server.id, authorId ?? '') }),
+      ...(hasAuthor && { person: personOf(server.id, authorId ?? '') }),
       ...(tick && { tick }),
       ...(inbound.coalesce && { coalesced: true }),
     },
