@@ -71,6 +71,7 @@ export class LiveQuestions {
         return;
       case 'nudge':
         return this.tell(event, 'givenUp', 'awaitingServer');
+      default:
     }
   }
 
