@@ -125,7 +125,7 @@ describe('the receipt', () => {
     const held = t.room.holdNextPublish();
     await t.begin(['One.']);
     await t.clock.advance(2000);
-    await t.begin([]);
+    await t.begin([[skip]]);
     held.release();
     await t.settle();
     await t.play([]);
