@@ -71,6 +71,8 @@ export class LiveQuestions {
         return;
       case 'nudge':
         return this.tell(event, 'givenUp', 'awaitingServer');
+      default:
+        return;
     }
   }
 
