@@ -72,6 +72,7 @@ export class LiveQuestions {
       case 'nudge':
         return this.tell(event, 'givenUp', 'awaitingServer');
       default:
+        return;
     }
   }
 
