@@ -49,6 +49,8 @@ export interface HostPorts {
   render: (agent: string, item: Item) => Promise<void>;
   owedTo: (serverId: string) => OwedCompletes | undefined;
   lateReceipt: (agent: string, job: Job, outcome: Outcome) => void;
+  /** Tells the agent if a server that it waits for is back already. */
+  checkServer: (agent: string, serverId: string) => void;
 }
 
 interface Owner {
@@ -238,7 +240,11 @@ export function createHandlers(
     calls,
     prompting,
     inference,
-    noteQuestion: (effect: EffectOf<'question'>) => noteQuestion({ agent: id, store, exit }, effect),
+    noteQuestion: (effect: EffectOf<'question'>) => {
+      noteQuestion({ agent: id, store, exit }, effect);
+      // The wait begins only as the turn ends, and the server may have returned before that.
+      if (effect.state === 'awaitingServer') exit.afterCommit(() => host.checkServer(id, effect.conversation.serverId));
+    },
     compact: (index: number | undefined, signal: AbortSignal) =>
       compact({ model: modelAt(index), compactor, history, size, sender, clock, jitter: jitter() }, signal),
   };

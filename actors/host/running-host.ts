@@ -48,6 +48,10 @@ export class RunningHost {
         render: (agent, item) => renderer.render(agent, item),
         owedTo: (serverId) => servers.get(serverId)?.owed,
         lateReceipt: (agent, job, outcome) => agents.find(agent)?.drafts.lateReceipt(job, outcome),
+        checkServer: (id, serverId) => {
+          const [agent, server] = [agents.find(id), servers.get(serverId)];
+          if (agent && server) agents.serverIsBack(server.channels, [agent]);
+        },
       },
       servers,
       settings.unloadAfterMs,

@@ -62,3 +62,14 @@ test('The apology for a turn that keeps crashing is not written off before it is
   const steps = [{ do: 'crash', write: 2, landed: true, times: 3, powerCut: false, forMs: 0 }, mention('chat/general')];
   expect(await violationsOf({}, steps)).toEqual([]);
 });
+
+test('Someone whose answer met an outage is not left waiting for a server that came back during the turn', async () => {
+  const steps = [
+    { ...reply({ call: 'channel_publish' }), afterMs: 500 },
+    { ...reply(), afterMs: 60_000 },
+    mention('chat/general'),
+    { do: 'disconnect', server: 'chat', forMs: 40_000 },
+    wait(130_000),
+  ];
+  expect(await violationsOf({}, steps)).toEqual([]);
+});
