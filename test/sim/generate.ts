@@ -216,7 +216,16 @@ export function generate(seed: number): Script {
     );
     return [again, ...several(4, () => again), { do: 'message', kind: 'mention', place: place(), author: author() }];
   };
+  // A server leaves, and may be back, before the turn that tried to post there is over.
+  const longTurn = () => [
+    { ...reply('ada'), parts: oneOf(['text', { call: 'think' }], [{ call: 'channel_publish' }]), afterMs: 500 },
+    { ...reply('ada'), ...(chance(0.5) && { parts: [] }), afterMs: oneOf(20_000, 60_000) },
+    { do: 'message', kind: 'mention', place: place(), author: author() },
+    { ...disconnect(), forMs: 40_000 },
+    { do: 'wait', ms: oneOf(35_000, 130_000) },
+  ];
   const kinds = [
+    [stress(0.2), longTurn],
     [stress(0.3), modelOutage],
     [stress(0.4), streak],
     [stress(0.8), dm],

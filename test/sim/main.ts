@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { APOLOGIES } from './script.ts';
 import { tell, tellObservation } from './story.ts';
 import { trySeed } from './try-seed.ts';
 
@@ -10,7 +11,9 @@ function positive(text: string): number {
 }
 
 /** The name under which an observation is counted, if it is. */
-function nameOf({ type, by, step, trace, params }) {
+function nameOf({ type, by, step, trace, params, text }) {
+  if (type === 'publish' && Object.values(APOLOGIES).includes(text)) return 'apology';
+  if (trace?.type === 'question:ended') return `question ${trace.outcome}`;
   if (params?.arguments?.ref) return 'guarded call that ran';
   if (trace?.type === 'access:requested') return 'stranger';
   if (type === 'trace') return trace.type === 'context:compacted' ? 'compaction' : undefined;

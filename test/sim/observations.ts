@@ -34,12 +34,6 @@ export interface Publish {
   messageId: string;
 }
 
-interface Waiter {
-  agent: string;
-  place: Place;
-  cause: string;
-}
-
 export type Observation =
   /** A step of the journal, at the moment when no crash can take it back. */
   | { type: 'step'; step: Step }
@@ -75,8 +69,8 @@ export type Observation =
   | { type: 'redeclared'; channel: Place }
   /** Something that may keep frames or traces from being sent. Only a `disconnect` has a server. */
   | { type: 'upset'; by: 'crash' | 'failed write' | 'disconnect' | 'stop'; server?: string }
-  /** The faults are over, and the host has had two hours to finish its work. The lists are those of `status`. */
-  | { type: 'rest'; waiting: Waiter[]; givenUp: Waiter[] }
+  /** The faults are over, and the host has had two hours to finish its work. `waiting` is from `status`. */
+  | { type: 'rest'; waiting: { agent: string; place: Place; cause: string }[] }
   /** The journal as the store holds it after expiry. */
   | { type: 'unexpired'; steps: Step[] }
   | { type: 'leftover'; what: string };

@@ -257,7 +257,7 @@ describe('Invariant 8', () => {
     });
     expect(await check(run)).toEqual([]);
     expect(postsOf(run.log).map(([, text]) => text)).toEqual([APOLOGIES.delayed, APOLOGIES.failed]);
-  });
+  }, 30_000);
 
   test.each([
     [

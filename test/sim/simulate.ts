@@ -132,9 +132,9 @@ async function windDown(world: World, setup: Setup): Promise<void> {
   world.observe({ type: 'known', people: (await host.access()).known });
   // Before `status`, which loads each configured agent.
   const { held } = life;
-  const { waiting, givenUp } = await host.status();
+  const { waiting } = await host.status();
   const waiter = ({ agent, conversation, cause }) => ({ agent, place: join(conversation), cause });
-  world.observe({ type: 'rest', waiting: waiting.map(waiter), givenUp: givenUp.map(waiter) });
+  world.observe({ type: 'rest', waiting: waiting.map(waiter) });
   // Only the timer of the next expiry may be set. An agent in memory would have one for its unloading.
   const expected = ['a listener', 'a timer', ...Object.keys(world.servers).map(() => 'a connection')];
   if (held.length > expected.length) world.leftover(`at rest the host holds ${held.join(', ')}`);

@@ -109,8 +109,10 @@ export class Agent {
       if (!turn.silent) this.answers.turnEnded(event.type === 'abort' ? 'aborted' : turn.verdict(effect.ending.kind));
       this.#turn = undefined;
     } else if (effect.type === 'question') {
-      // Only for the next turn's route. Whether anyone is left waiting is judged without it.
       const place = join(effect.conversation);
+      // With no channel to apologise in, giving up leaves no other sign.
+      if (effect.state === 'givenUp' && effect.conversation.kind === 'unscoped') this.answers.givenUp(place);
+      // These are only for the next turn's route.
       if (effect.state === 'followingUp') this.wakes.owedIn(place, this.answers.peopleIn(place), turn !== undefined);
       if (effect.state === 'awaitingServer') this.wakes.strandedIn(place, this.answers.peopleIn(place));
     }
@@ -151,7 +153,7 @@ export class Agent {
     const routable = place !== undefined && !isTaken && reach.isRoutable(place, !why);
     this.#turn = new Turn(turnId, answering, routable, silent, reach, {
       expect: (id, fate) => ledger.expect(id, fate),
-      sent: (channel) => this.answers.sent(channel),
+      sent: (channel) => this.answers.sent(channel, ledger.redeclared.has(channel)),
     });
   }
 
@@ -169,7 +171,7 @@ export class Agent {
       if (call) this.#checkRefusal(part, call);
       if (segment) this.#writtenFor.set(segment, [...this.#people]);
       if (segment) ledger.written(segment, { agent: name, text: part.text });
-      if (part.name === 'sleep' && !part.cut && reach.allows('sleep'))
+      if (part.name === 'sleep' && !part.cut && reach.allows('sleep') && !this.#turn.isOutOfRounds)
         ledger.written(call.announcement, { agent: name, text: part.input.message, isAnnouncement: true });
       return { ...part, segment, claimed: target?.place && join(target.place) };
     });

@@ -81,11 +81,14 @@ export class Answers {
     return () => this.#end(asks, 'answered');
   }
 
-  /** A server's own tool may have sent. Its arguments need not say where, so any thread of the channel counts. */
-  sent(channel: Place): void {
+  /**
+   * A server's own tool may have sent. The host cannot read a thread from its arguments, so any in the channel counts, and
+   * so does the whole server if the channel `mayBeUnknown`.
+   */
+  sent(channel: Place, mayBeUnknown: boolean): void {
     const [server] = channel.split('/');
     const reaches = ({ message: { kind, via, place } }: Ask) =>
-      kind === 'stranger' ? via === server : channelOf(place) === channel;
+      kind === 'stranger' || mayBeUnknown ? via === server : channelOf(place) === channel;
     this.#end(this.#shown.filter(reaches), 'answered');
   }
 
@@ -119,25 +122,22 @@ export class Answers {
     const ended = tally.ended + asks.filter(({ isWithdrawn }) => isWithdrawn).length;
     const questions = Math.min(asks.length, ended + 1) + (line === 'failed' ? this.#nudges : 0);
     if (++tally[line] > questions) this.fail(8, `${this.agent} repeated the apology "${line}" in ${place}`);
-    if (line === 'failed') this.#giveUp(place);
+    if (line === 'failed') this.givenUp(place);
   }
 
-  /** `givenUp` are the host's word, which is needed only where there is no channel to apologise in. */
-  atRest(givenUp: Place[]): void {
-    for (const { message } of this.#asks)
-      if (message.kind === 'stranger' && givenUp.includes(message.place)) this.#giveUp(message.place);
+  /** This excuses only what has had its second turn, or would gain nothing by one. */
+  givenUp(place: Place): void {
+    const isTried = ({ message, turns, hopeless }: Ask) => message.place === place && (turns > 1 || hopeless);
+    this.#end(this.#asks.filter(isTried), 'given up');
+  }
+
+  atRest(): void {
     for (const { message, end, isWithdrawn } of this.#asks)
       if (!end && !isWithdrawn) this.fail(8, `${message.tag} in ${message.place} still waits for ${this.agent}`);
   }
 
   get #shown(): Ask[] {
     return this.#asks.filter(({ shown }) => shown);
-  }
-
-  /** An apology excuses only what has had its second turn, or would gain nothing by one. */
-  #giveUp(place: Place): void {
-    const isTried = ({ message, turns, hopeless }: Ask) => message.place === place && (turns > 1 || hopeless);
-    this.#end(this.#asks.filter(isTried), 'given up');
   }
 
   #end(asks: Ask[], end: Ask['end']): void {

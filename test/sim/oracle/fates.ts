@@ -18,7 +18,8 @@ export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: 
   // A bare `{{unsent}}` has no tag, and makes no draft of its own.
   const needsDraft = (id: string, text: string, reason: string) => {
     const draft = ledger.drafts.get(id);
-    const isKept = draft?.reason === reason && draft.text.startsWith(text.replace('{{unsent}}', ''));
+    const [before, after = ''] = text.split('{{unsent}}');
+    const isKept = draft?.reason === reason && draft.text.startsWith(before) && draft.text.includes(after.trim());
     if (!isKept && wordTags(text).length > 0) fail(3, `${text} should be kept as a draft for the reason ${reason}`);
   };
 

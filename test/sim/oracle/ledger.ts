@@ -164,10 +164,10 @@ export class Ledger {
     }
   }
 
-  #rested({ waiting = [], givenUp = [] }): void {
+  #rested({ waiting = [] }): void {
     for (const { name, wakes, answers } of this.#agents.values()) {
       if (wakes.unread.some((message) => message.wakes)) this.fail(3, `a message woke ${name}, and got no turn`);
-      answers.atRest(givenUp.flatMap(({ agent, place }) => (agent === name ? place : [])));
+      answers.atRest();
     }
     for (const { agent, place, cause } of waiting)
       this.fail(8, `at rest, status says that ${place} waits for ${agent}: ${cause}`);

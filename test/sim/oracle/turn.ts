@@ -14,6 +14,7 @@ export interface Answering {
 export class Turn {
   round;
   #rounds = 0;
+  #isLastRound = false;
   #choseSilence = false;
   #endsPrivately = false;
   #route: 'guessed' | 'chosen' | 'held' | 'none';
@@ -55,6 +56,7 @@ export class Turn {
   /** `parts` are what the model wrote, each with the host's id for its text and the host's reading of its target. */
   roundEnded(id: number, parts, wrapper: boolean): void {
     const round = (this.round = { id, calls: new Map(), placed: [], scripts: new Set(), lastEnvelope: 0, lastOpen: 0 });
+    this.#isLastRound = this.isOutOfRounds;
     if (this.#rounds++ === 0 && wrapper && this.reach.has('wrapper-guard'))
       return this.tell.expect(parts[0].segment, 'withheld');
     let waits = false;
@@ -134,8 +136,9 @@ export class Turn {
     return ending === 'refused' || this.#isLastRound ? 'hopeless' : 'otherwise';
   }
 
-  get #isLastRound() {
-    return this.reach.has('few-rounds') && this.#rounds > FEW_ROUNDS;
+  /** Whether its next round is the one in which no call runs. */
+  get isOutOfRounds(): boolean {
+    return this.reach.has('few-rounds') && this.#rounds >= FEW_ROUNDS;
   }
 
   get #mode() {
