@@ -77,7 +77,15 @@ export function count(
   );
   round.calls = [
     ...earlier,
-    { callId, position: call.parent ?? callId, send, serverId, ...(works && { works }), ...names },
+    // A refused call reaches no server, so it answers nobody even if its result is lost.
+    {
+      callId,
+      position: call.parent ?? callId,
+      send,
+      serverId: refusal ? undefined : serverId,
+      ...(works && { works }),
+      ...names,
+    },
   ];
   return {
     tally: { round, sends, ending, worked: tally.worked && !send },

@@ -73,3 +73,10 @@ test('Someone whose answer met an outage is not left waiting for a server that c
   ];
   expect(await violationsOf({}, steps)).toEqual([]);
 });
+
+test('A send that was cut off answers nobody, even if a crash loses its result', async () => {
+  const crash = (write: number) => ({ do: 'crash', write, landed: true, times: 1, powerCut: false, forMs: 0 });
+  const cutOff = { ...reply({ call: 'send_message', place: 'chat/general' }), ending: 'truncated' };
+  for (const write of [1, 2, 3])
+    expect(await violationsOf({ traits: ['resident'] }, [cutOff, crash(write), mention('chat/old')])).toEqual([]);
+});
