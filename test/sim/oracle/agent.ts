@@ -52,7 +52,7 @@ export class Agent {
       case 'boundary': {
         if (turn.silent) return;
         answers.taken();
-        const shown = wakes.unread.splice(0);
+        const shown = wakes.show(event.left);
         this.#people.push(...peopleOf(shown));
         return turn.shown(shown.filter(({ conversational }) => conversational));
       }
@@ -134,7 +134,7 @@ export class Agent {
     if (message.kind === 'retraction') this.answers.retracted(message.key);
   }
 
-  #startTurn({ turnId, unroutable }, effects): void {
+  #startTurn({ turnId, unroutable, left }, effects): void {
     const { wakes, reach, ledger } = this;
     const { causes } = effects.find(({ type }) => type === 'turn-started') ?? {};
     if (!causes) return;
@@ -144,6 +144,7 @@ export class Agent {
       causes,
       silent,
       named.map(({ conversation }) => join(conversation)),
+      left,
     );
     if (!silent) this.answers.taken();
     this.#people = people;

@@ -42,8 +42,15 @@ export class Wakes {
     const byRule = reach.has('eager') || reach.has('debounce');
     const wakes = !overheard && kind !== 'echo' && (byRule || addressed || place === null);
     if (conversational && !(kind === 'edit' && facts.revision)) this.#fallback = place;
-    if (!withdrawn) this.unread.push({ place, person, addressed, conversational, wakes });
+    if (!withdrawn) this.unread.push({ item: facts.item, place, person, addressed, conversational, wakes });
     return wakes && addressed && conversational && person !== undefined && person !== 'operator';
+  }
+
+  /** `left` are the items for which, by the host's word, this request has no room. */
+  show(left: number[] = []) {
+    const shown = this.unread.filter(({ item }) => !left.includes(item));
+    this.unread = this.unread.filter(({ item }) => left.includes(item));
+    return shown;
   }
 
   scriptStarted(id: string): void {
@@ -78,7 +85,7 @@ export class Wakes {
   }
 
   /** `named` is the host's route. It settles only whether an owed conversation is in this follow-up, or the next. */
-  take(causes: string[], silent: boolean, named: Place[]): { answering: Answering; people: string[] } {
+  take(causes: string[], silent: boolean, named: Place[], left: number[]): { answering: Answering; people: string[] } {
     const failed = this.#failed.filter((turn) => !turn.silent);
     this.#failed = silent ? failed : [];
     if (silent) return { answering: { places: [] }, people: [] };
@@ -95,8 +102,8 @@ export class Wakes {
     this.#owed = [];
     this.#followed = undefined;
     this.#stranded = this.#stranded.filter(({ back }) => !back);
-    const shown = this.unread.splice(0);
-    const woke = shown.filter(({ wakes }) => wakes);
+    const woke = this.unread.filter(({ wakes }) => wakes);
+    const shown = this.show(left);
     return {
       answering: this.reach.home ? { places: [this.reach.home] } : this.#infer(woke, earlier),
       people: [...earlier.flatMap(({ people }) => people), ...peopleOf(shown)],
