@@ -62,3 +62,21 @@ test('The apology for a turn that keeps crashing is not written off before it is
   const steps = [{ do: 'crash', write: 2, landed: true, times: 3, powerCut: false, forMs: 0 }, mention('chat/general')];
   expect(await violationsOf({}, steps)).toEqual([]);
 });
+
+test('Someone whose answer met an outage is not left waiting for a server that came back during the turn', async () => {
+  const steps = [
+    { ...reply({ call: 'channel_publish' }), afterMs: 500 },
+    { ...reply(), afterMs: 60_000 },
+    mention('chat/general'),
+    { do: 'disconnect', server: 'chat', forMs: 40_000 },
+    wait(130_000),
+  ];
+  expect(await violationsOf({}, steps)).toEqual([]);
+});
+
+test('A send that was cut off answers nobody, even if a crash loses its result', async () => {
+  const crash = (write: number) => ({ do: 'crash', write, landed: true, times: 1, powerCut: false, forMs: 0 });
+  const cutOff = { ...reply({ call: 'send_message', place: 'chat/general' }), ending: 'truncated' };
+  for (const write of [1, 2, 3])
+    expect(await violationsOf({ traits: ['resident'] }, [cutOff, crash(write), mention('chat/old')])).toEqual([]);
+});
