@@ -26,10 +26,6 @@ export const asks = (
   person !== undefined &&
   conversation?.kind !== 'surface';
 
-/** A post failed while this server was away, and the question has not yet begun to wait for its return. */
-export const missedWhileAway = ({ state, away, conversation }: StoredQuestion, serverId: string): boolean =>
-  away && conversation.serverId === serverId && (state === 'read' || state === 'posting');
-
 /** The charts of one agent's open questions, one for each conversation. */
 export class LiveQuestions {
   /** The state of each that the present step has moved. */
@@ -65,10 +61,6 @@ export class LiveQuestions {
         return this.tell({ type: 'held-up', at, limit: event.limit }, 'unread', 'read', 'followingUp');
       case 'bounces-settled':
         return continuations.some(isDue) ? undefined : this.tell({ type: 'nothing-due' }, 'followingUp', 'posting');
-      case 'server-back':
-        for (const question of this.all.filter((each) => missedWhileAway(each, event.serverId)))
-          this.#send(conversationKey(question.conversation), { type: 'server-back' });
-        return;
       case 'nudge':
         return this.tell(event, 'givenUp', 'awaitingServer');
       default:

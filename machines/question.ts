@@ -21,7 +21,7 @@ export type QuestionEvent =
   /** A post or a send there exists, or may. */
   | { type: 'post-landed' }
   | { type: 'held-up'; at: number; limit?: Limit; detail?: string }
-  | { type: 'server-back' | 'round-ended' | 'late' | 'a-day-passed' | 'nudge' };
+  | { type: 'round-ended' | 'late' | 'a-day-passed' | 'nudge' };
 
 type On<Type extends QuestionEvent['type']> = QuestionEvent & { type: Type };
 type When<Type extends QuestionEvent['type'] = QuestionEvent['type']> = { context: Context; event: On<Type> };
@@ -165,7 +165,6 @@ export const questionChart = setup({
         set: { posts: posts.filter((other) => other !== segment), away, detail },
       })),
     },
-    'server-back': { actions: act(() => ({ set: { away: false } })) },
     'post-landed': endAs('answered'),
     late: { actions: sayDelayed },
   },

@@ -213,7 +213,11 @@ export function rewindNotice(sent: string[] | undefined): Notice {
     : sent.length > 0
       ? `During it you had already sent: ${sent.join('; ')}. Do not send that again.`
       : 'You had sent nothing during it.';
-  return { tag: 'rewind', text: `Your newest exchange has been hidden, because it could not be answered. ${already}` };
+  const ask = 'If that has hidden what someone asked, tell them so, and ask them to say it again.';
+  return {
+    tag: 'rewind',
+    text: `Your newest exchange has been hidden, because it could not be answered. ${already} ${ask}`,
+  };
 }
 
 export const lostScriptNotice = (scriptId: string): Notice => ({

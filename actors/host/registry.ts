@@ -1,5 +1,4 @@
 import { after, monotonic, type Cancel } from '../../adapters/clock.ts';
-import { missedWhileAway } from '../../machines/live-questions.ts';
 import { familyOf, forkName } from '../../protocol/agent-id.ts';
 import { inline, type Conversation } from '../../protocol/conversation.ts';
 import { messageOf, Refused, stackOf } from '../../protocol/errors.ts';
@@ -147,10 +146,7 @@ export class Registry implements Recipients {
       const awaited = agent.charts.agent.continuations.filter(
         ({ serverId, dueAt }) => serverId === channels.id && dueAt === null,
       );
-      const missed = agent.charts.questions.filter((question) => missedWhileAway(question, channels.id));
-      const channelIds = [...awaited.map(({ inherited }) => inherited![0]!), ...missed].map(
-        ({ conversation }) => conversation.channelId,
-      );
+      const channelIds = awaited.map(({ inherited }) => inherited![0]!.conversation.channelId);
       const isBack = (id: string) => channels.isLive(id) || !channels.get(id);
       if (channelIds.some(isBack)) agent.send({ type: 'server-back', serverId: channels.id });
     }

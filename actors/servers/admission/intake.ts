@@ -18,6 +18,8 @@ export class Intake {
   offer(arrived: Arrived, listeners: readonly Listener[]): Holder[] {
     const { store, recipients } = this.ports;
     const { conversation } = arrived.facts;
+    // First, since to load an agent may settle a post that makes this message addressed.
+    const hearers = listeners.map((listener) => recipients.hearing(listener, conversation));
     const copies = listeners.map(({ name }) => new Threads(store, name).addressed(arrived));
     const verdicts = listeners.map(({ name, settings }, index) => {
       const { source, tags, facts } = copies[index]!;
@@ -32,7 +34,7 @@ export class Intake {
     if (home && founder) store.put(home, founder.name);
 
     return listeners.flatMap((listener, index) => {
-      const hearer = recipients.hearing(listener, conversation);
+      const hearer = hearers[index]!;
       if (listener.settings.forks || !home || !store.get(home))
         return this.add(hearer, copies[index]!, verdicts[index]!) ?? [];
       const overheard = { ...arrived, facts: { ...arrived.facts, conversational: false } };
