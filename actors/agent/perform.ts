@@ -74,8 +74,11 @@ export function perform(
       exit.interrupt();
       return exit.afterCommit(() => outgoing.type(event.type === 'restored' ? turn?.route : undefined));
 
-    case 'run-tool':
+    case 'run-tool': {
+      const { announcement } = mail.calls!.find(({ facts }) => facts.callId === effect.callId)!.facts;
+      if (effect.refusal && announcement) handlers.segments.delete(announcement);
       return calls.run(effect, occasion);
+    }
     case 'call-ended':
       return calls.ended(effect, occasion);
 

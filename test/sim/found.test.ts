@@ -80,3 +80,18 @@ test('A send that was cut off answers nobody, even if a crash loses its result',
   for (const write of [1, 2, 3])
     expect(await violationsOf({ traits: ['resident'] }, [cutOff, crash(write), mention('chat/old')])).toEqual([]);
 });
+
+test('A sleep that the last round refuses leaves no announcement in the store', async () => {
+  const steps = [
+    reply({ call: 'think' }),
+    reply({ call: 'think' }),
+    { ...reply({ call: 'sleep', seconds: 5 }), afterMs: 3000 },
+    { ...reply(), ending: 'stalled' },
+    mention('chat/general'),
+    wait(1000),
+    mention('chat/ops'),
+    wait(6000),
+    { do: 'stop', forMs: 0 },
+  ];
+  expect(await violationsOf({ traits: ['resident', 'few-rounds'] }, steps)).toEqual([]);
+});

@@ -195,7 +195,8 @@ export class Agent {
   #ask({ name, input }, background: boolean): void {
     const turn = background ? undefined : this.#turn;
     if (this.reach.isServerSend(name)) this.ledger.release(input.content);
-    if (name === 'channel_publish') this.#asks.push({ text: input.content, to: input.channelId && join(input), turn });
+    if (name === 'channel_publish')
+      this.#asks.push({ text: input.content, to: input.channelId && join(input), turn, routeThen: turn?.defaultPlace });
     if (name === 'drafts' && input.action === 'resend')
       for (const draftId of input.draftIds)
         this.#asks.push({
@@ -218,7 +219,7 @@ export class Agent {
     const wasMeant = ({ to, turn, routeThen, byOperator }) => {
       if (to !== undefined) return reach.resolve(to, place) === place;
       if (reach.home) return place === reach.home;
-      // A batch of resends keeps the route that it began with.
+      // A call keeps the route that it was made under.
       return byOperator ? ledger.wasBoundFor(text, place) : place === turn?.defaultPlace || place === routeThen;
     };
     const asks = this.#asks.filter(

@@ -33,6 +33,7 @@ export class Answers {
   /** By place: how often a wait has ended there, and how many apologies of each kind it has had. */
   readonly #tallies = new Map<Place, { ended: number; delayed: number; failed: number }>();
   #nudges = 0;
+  wasRestored = false;
 
   constructor(
     private readonly agent: string,
@@ -53,6 +54,7 @@ export class Answers {
 
   /** A stop or a crash has cut off a request, perhaps. */
   restored(): void {
+    this.wasRestored = true;
     this.#allowance++;
   }
 
@@ -142,7 +144,11 @@ export class Answers {
 
   #end(asks: Ask[], end: Ask['end']): void {
     const open = asks.filter((ask) => !ask.end || (ask.end === 'given up' && end !== 'given up'));
-    for (const place of new Set(open.map(({ message }) => message.place))) this.#tallyOf(place).ended++;
+    // Apologies can queue behind a slow one, so messages that different turns took are different questions.
+    const waits = new Map(
+      open.map(({ message: { place }, turns }) => [`${place} ${end === 'given up' && turns}`, place]),
+    );
+    for (const place of waits.values()) this.#tallyOf(place).ended++;
     for (const ask of open) ask.end = end;
   }
 

@@ -166,16 +166,20 @@ export class Ledger {
 
   #rested({ waiting = [] }): void {
     for (const { name, wakes, answers } of this.#agents.values()) {
-      if (wakes.unread.some((message) => message.wakes)) this.fail(3, `a message woke ${name}, and got no turn`);
+      // A one-off run whose caller was lost to a stop or a crash gets no turn.
+      const isDropped = /\/run-/.test(name) && answers.wasRestored;
+      if (!isDropped && wakes.unread.some((message) => message.wakes))
+        this.fail(3, `a message woke ${name}, and got no turn`);
       answers.atRest();
     }
     for (const { agent, place, cause } of waiting)
       this.fail(8, `at rest, status says that ${place} waits for ${agent}: ${cause}`);
   }
 
-  /** A request is told to be an agent's by its newest message. */
+  /** A request is told to be an agent's by its newest message. One that is masked has only the id in its header. */
   #requested(request): void {
-    const history = this.historyOf(messageTags(request.text).at(-1), request.agent);
+    const text = request.text.replace(/ id (m\d+) .*\n\(not shown:/g, ' ($1) ');
+    const history = this.historyOf(messageTags(text).at(-1), request.agent);
     for (const { name, answers } of this.#agents.values())
       if (withoutKind(name) === history) answers.requested(request);
   }
