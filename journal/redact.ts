@@ -8,7 +8,7 @@ const list = (names: string) => names.trim().split(/\s+/);
 /** Keys whose strings are the charts' own vocabulary. */
 const VOCABULARY = list(`
   type kind behavior rule sender refusal script source why cause causes outcome chunks state phase reason via what
-  decisions limit line after warning lastProse unsent route envelope stage unroutable privateBy proseRouting sameRoundThinkTextPolicy fallback`);
+  decisions removed remedies keeps limit line after warning lastProse unsent route envelope stage unroutable privateBy proseRouting sameRoundThinkTextPolicy fallback`);
 
 /** Keys whose strings are ids that the host counted out. */
 const HOST_IDS = list(

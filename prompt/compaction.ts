@@ -1,3 +1,4 @@
+import { withoutReasoning } from '../machines/rules/speech/sift.ts';
 import { textOf, textPart, type Message, type ModelFailure } from '../protocol/messages.ts';
 import type { Model } from '../protocol/model.ts';
 import { CHARS_PER_TOKEN } from './budget.ts';
@@ -31,7 +32,11 @@ const OUT_OF_TOKENS: ModelFailure = {
   detail: 'The model reached its token limit before it wrote a summary.',
 };
 export const EMPTY_SUMMARY: ModelFailure = { kind: 'transient', detail: 'The summary was empty.' };
-const MAX_HALVINGS = 3;
+const MAX_HALVINGS = 5;
+/** A request this short is not refused for its size. */
+const LEAST_HALVED = 2000;
+/** After this many refused parts in a row, the provider is taken to refuse them all. */
+const MAX_REFUSED = 3;
 const WORDS_PER_TOKEN = 0.5;
 
 function transcriptOf(message: Message): string {
@@ -50,7 +55,7 @@ function transcriptOf(message: Message): string {
 export const summarise: Compactor = async ({ messages, summary = '', maxTokens, requestTokens, model, signal }) => {
   const entries = messages.map(transcriptOf);
   let room = Math.max(requestTokens - maxTokens, maxTokens) * CHARS_PER_TOKEN;
-  for (let next = 0, halvings = 0; next < entries.length;) {
+  for (let next = 0, halvings = 0, refused = 0; next < entries.length && refused < MAX_REFUSED;) {
     let end = next;
     let transcript = '';
     do transcript += `${clip(entries[end++]!, room)}\n\n`;
@@ -69,13 +74,15 @@ export const summarise: Compactor = async ({ messages, summary = '', maxTokens, 
     if (result.ok && result.finish === 'length') result = await model.infer(request);
     if (result.ok && result.finish === 'length' && !textOf(result.content).trim()) return OUT_OF_TOKENS;
     if (!result.ok && (result.failure.kind === 'transient' || result.failure.kind === 'fatal')) return result.failure;
-    if (!result.ok && result.failure.kind === 'too-long' && halvings++ < MAX_HALVINGS) {
+    const mayBeItsSize = !result.ok && (result.failure.kind === 'too-long' || transcript.length > LEAST_HALVED);
+    if (mayBeItsSize && halvings++ < MAX_HALVINGS) {
       room = Math.ceil(Math.min(room, transcript.length) / 2);
       continue;
     }
-    const text = result.ok && result.finish !== 'refusal' ? textOf(result.content).trim() : '';
+    const text = result.ok && result.finish !== 'refusal' ? withoutReasoning(textOf(result.content)).trim() : '';
     if (!text && result.ok && result.finish === 'stop') return EMPTY_SUMMARY;
     summary = text || (summary.endsWith(LOST) ? summary : `${summary}\n${LOST}`.trim());
+    refused = text ? 0 : refused + 1;
     next = end;
   }
   return summary;

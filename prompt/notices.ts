@@ -30,10 +30,11 @@ const KEPT_BACK: Record<Extract<Fate, { cause: string }>['cause'], string> = {
   skip_reply: 'kept private by skip_reply',
   think: 'kept private beside think',
   envelope: 'kept private by its target',
+  'silence-word': 'kept private by a word such as NO_REPLY',
   'silent-tick': 'kept private in a silent turn',
   disabled: 'not posted, as plain text never is',
   interrupted: 'withheld, as its round was interrupted',
-  'tool-wrapper': 'withheld, as it was a tool call in text',
+  'tool-wrapper': 'withheld, as it had a tool call in text',
 };
 
 export function draftState({ id, state, reason, place }: Draft): string {
@@ -109,21 +110,26 @@ export const TRUNCATED: Notice = {
   text: 'Your last text stopped at the token limit, and a mark at its end says so. Write less at a time.',
 };
 
+export const CALL_IN_TEXT: Notice = {
+  tag: 'tools',
+  text: 'You wrote a tool call as plain text. No tool ran for it, and none of that text was posted. Make a real call. To show such markup to someone, put it in backticks.',
+};
+export const INVENTED: Notice = {
+  tag: 'turn',
+  text: 'You wrote an incoming message yourself. Nobody sent it, and neither it nor what followed was posted.',
+};
+
 const FAILED = 'Your last turn failed, and what it had not finished was not posted';
-const ENDINGS: Partial<Record<Ending['kind'], [tag: string, text: string]>> = {
+const ENDINGS: Partial<Record<Ending['kind'], [tag: Notice['tag'], text: string]>> = {
   refused: ['inference-failed', "The model's provider refused your last response, and none of it was posted."],
   aborted: ['turn', 'The operator ended your last turn.'],
   'round-limit': ['turn', 'Your last turn was ended, as it was repeating itself or had used all its rounds.'],
-  'tool-wrapper': [
-    'tools',
-    'You wrote a tool call as plain text. No tool ran, and nothing was posted. Make a real call.',
-  ],
 };
 
 export function endingNotice(ending: Ending): Notice | undefined {
   const [tag, text] =
     ending.kind === 'failed'
-      ? ['inference-failed', `${FAILED}: ${ending.failure.detail}`]
+      ? (['inference-failed', `${FAILED}: ${ending.failure.detail}`] as const)
       : (ENDINGS[ending.kind] ?? []);
   return tag && text ? { tag, text } : undefined;
 }
@@ -232,6 +238,7 @@ export const CALL_REFUSALS = {
   'unknown-tool': 'There is no such tool.',
   invalid: 'The arguments are not a JSON object.',
   'cut-off': 'The call was cut off by the token limit.',
+  'invented-message': 'Your text held an incoming message that nobody sent, so no call of that round runs.',
   'last-round': 'No call runs in the last round of a turn.',
   'prose-gone': "This round's text has already been posted, so a send would say it twice. Send in your next round.",
 };

@@ -1,5 +1,6 @@
 /** How the model sees what others wrote. Every line of theirs is quoted, so none can pass for a line of the host's. */
 import { describeConversation, inline } from '../protocol/conversation.ts';
+import { imageTypeOf } from '../protocol/image-type.ts';
 import { IMAGE_TYPES, MAX_IMAGE_CHARS, textPart, type ContentPart, type ImagePart } from '../protocol/messages.ts';
 import type { Block, Item, ItemPart, MediaRef } from '../protocol/records.ts';
 import { describeAge } from './time.ts';
@@ -23,7 +24,9 @@ export function clip(text: string, limit: number): string {
 export const charsOf = (media: Media | ImagePart): number => ('data' in media ? media.data.length : media.chars);
 
 export const isShowable = (media: Media | ImagePart): boolean =>
-  media.type === 'image' && IMAGE_TYPES.includes(media.mimeType) && charsOf(media) <= MAX_IMAGE_CHARS;
+  media.type === 'image' &&
+  IMAGE_TYPES.includes('data' in media ? imageTypeOf(media) : media.mimeType) &&
+  charsOf(media) <= MAX_IMAGE_CHARS;
 
 export function placeholder(block: Exclude<Block, { type: 'text' }>): string {
   const details = block.type === 'reference' ? [block.name, block.mimeType, block.uri] : [block.mimeType];

@@ -185,7 +185,10 @@ export const agentConfig = z.strictObject({
     .prefault({})
     .describe('What to do about provider trouble.'),
   toolResultGuard: z.boolean().default(false).describe('After a refusal, withdraw the newest tool results and retry.'),
-  toolWrapperProseGuard: z.boolean().default(false).describe('Withhold a reply that is only a tool call in text.'),
+  toolWrapperProseGuard: z
+    .boolean()
+    .default(true)
+    .describe('Withhold the text of a round that writes a tool call as text.'),
   autoRewind: z.boolean().default(true).describe('After a refusal, hide the newest exchange and go on.'),
 });
 

@@ -49,10 +49,14 @@ export type Effect =
    */
   | { type: 'show'; items: boolean; opens?: true; warning?: 'repeating' | 'last-round' }
   | { type: 'infer'; streamId: string; holdTokens: boolean; model?: number }
-  /** Store the round or the summary that the event tells of. */
-  | { type: 'keep-round' | 'keep-summary' }
-  | { type: 'compact'; model?: number }
-  /** Replace with placeholders what the model has not yet answered: all of it, or only the tool results. */
+  /** Store the round that the event tells of. Any remedy on trial has helped, and stays. */
+  | { type: 'keep-round' }
+  | { type: 'keep-summary'; onTrial?: true }
+  /** It keeps the newest share of the history, unless it `keeps` less. */
+  | { type: 'compact'; model?: number; keeps?: 'newest-exchange' | 'nothing' }
+  /** Take back the summaries and placeholders that are on trial. */
+  | { type: 'undo-remedies' }
+  /** Replace with placeholders what the model has not yet answered: all of it, on trial, or only the tool results. */
   | { type: 'mask'; what: 'newest' | 'results' }
   | { type: 'rewind' }
   /** Abandon the model request and the running tools. */

@@ -48,7 +48,7 @@ export const call = z.object({
   configuredSend: flag,
   /** A `drafts` call that resends. */
   resend: flag,
-  refusal: z.enum(['not-allowed', 'not-for-them', 'unknown-tool', 'invalid', 'cut-off']).optional(),
+  refusal: z.enum(['not-allowed', 'not-for-them', 'unknown-tool', 'invalid', 'cut-off', 'invented-message']).optional(),
   /** Of `sleep`, or the self-wake of `skip_reply`. */
   seconds: count.optional(),
   /** The segment that `sleep` announces. */
@@ -69,10 +69,18 @@ const target = z.discriminatedUnion('kind', [
 /** All or part of a segment is `{{unsent}}`. */
 export const unsent = z.enum(['all', 'part']).optional();
 
+/** What is taken out of a model's text, as it is not speech. */
+const unspoken = z.enum(['reasoning', 'control-token', 'host-line', 'invented-message']);
+
+/** What a request went without, or was given, so that its provider would take it. */
+const remedy = z.enum(['tool-schema', 'tool', 'images', 'reasoning', 'alternation']);
+
 const roundPart = z.discriminatedUnion('type', [
   z.object({ type: z.literal('segment'), segment: id, unsent }),
   /** `segment` is the body, or null when that is empty. `again` is a lone `!`. */
   z.object({ type: z.literal('envelope'), segment: id.nullable(), unsent, target, again: flag }),
+  /** A segment that begins or ends with a word such as NO_REPLY. */
+  z.object({ type: z.literal('silence'), segment: id }),
   z.object({ type: z.literal('call'), call }),
 ]);
 
@@ -145,8 +153,17 @@ const showing = {
 
 const arrival = z.object({ conversation, addressed: z.boolean(), messageId: id.nullable(), item: count });
 const delivery = { serverId: id, segment: id };
-/** `wrapper`: the whole text is one call-shaped wrapper that names an offered tool. `truncated`: it hit the token limit. */
-const round = { roundId: count, parts: z.array(roundPart), usage, wrapper: flag, truncated: flag };
+const round = {
+  roundId: count,
+  parts: z.array(roundPart),
+  usage,
+  /** Its text holds a tool call. */
+  wrapper: flag,
+  /** It hit the token limit. */
+  truncated: flag,
+  removed: z.array(unspoken).optional(),
+  remedies: z.array(remedy).optional(),
+};
 /** The drafts that an event names and those that they include, as the store has them. */
 const known = z.array(draftFacts);
 
@@ -175,8 +192,14 @@ export const agentEvent = z.discriminatedUnion('type', [
   event('round-ended', round),
   event('tool-calls', round),
   event('round-refused', { usage }),
-  /** `jitter`, from 0 to 1, shortens the delays that follow, so that agents that failed together do not retry together. */
-  event('round-failed', { failure, compactable: z.boolean(), jitter: count.optional() }),
+  event('round-failed', {
+    failure,
+    compactable: z.boolean(),
+    /** The history holds something that the model wrote. */
+    hasPast: flag,
+    /** From 0 to 1. It shortens the delays that follow, so that agents that failed together do not retry together. */
+    jitter: count.optional(),
+  }),
   event('compacted', {}),
 
   /** A script has called a tool. A background script has no round. */
@@ -237,6 +260,8 @@ export type GateVerdict = z.infer<typeof gateVerdict>;
 export type ItemFacts = z.infer<typeof itemFacts>;
 export type Call = z.infer<typeof call>;
 export type RoundPart = z.infer<typeof roundPart>;
+export type Unspoken = z.infer<typeof unspoken>;
+export type Remedy = z.infer<typeof remedy>;
 export type Arrival = z.infer<typeof arrival>;
 export type Limit = z.infer<typeof limit>;
 export type Job = z.infer<typeof job>;

@@ -1,3 +1,4 @@
+import type { Remedy } from './events.ts';
 import type { AssistantPart, Message, ModelFailure, ToolSpec, Usage } from './messages.ts';
 
 export interface ModelRequest {
@@ -22,6 +23,7 @@ export type ModelResult =
       content: AssistantPart[];
       finish: 'stop' | 'length' | 'refusal';
       usage: Usage;
+      remedies?: Remedy[];
     }
   | { ok: false; failure: ModelFailure };
 
@@ -30,6 +32,8 @@ export interface Model {
   readonly vendor: string;
   /** One round. The same request is never sent twice. Never rejects, and settles promptly once `signal` aborts. */
   infer(request: ModelRequest): Promise<ModelResult>;
+  /** The tools whose schemas its provider has refused, and whether each is left out altogether. */
+  readonly refusedTools?: () => { name: string; isLeftOut: boolean }[];
 }
 
 /** A model as MCPL describes it to a server. */

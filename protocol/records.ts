@@ -5,6 +5,7 @@ import { conversation } from './conversation.ts';
 import { itemFacts, usage } from './events.ts';
 import type { ContentBlock } from './mcpl.ts';
 import type { ProviderData } from './messages.ts';
+import { NOTICE_TAGS } from './notice-tags.ts';
 import { fate } from './snapshot.ts';
 
 const text = z.string();
@@ -90,10 +91,12 @@ const assistantPart = z.union([
   }),
 ]);
 
-/** `masked`: the model sees placeholders for its items or its result. */
+/** The model sees placeholders for its items or its result. One that is on trial may yet be shown again. */
+const masked = z.union([z.literal(true), z.literal('on-trial')]).optional();
+
 export const historyContent = z.discriminatedUnion('role', [
   /** `opens`: it begins a turn that has a purpose of its own. */
-  z.object({ role: z.literal('user'), parts: z.array(z.union([textPart, itemPart])), opens: flag, masked: flag }),
+  z.object({ role: z.literal('user'), parts: z.array(z.union([textPart, itemPart])), opens: flag, masked }),
   z.object({ role: z.literal('assistant'), content: z.array(assistantPart) }),
   z.object({
     role: z.literal('tool'),
@@ -101,7 +104,7 @@ export const historyContent = z.discriminatedUnion('role', [
     name: text,
     content: z.array(z.union([textPart, mediaRef])),
     isError: z.boolean(),
-    masked: flag,
+    masked,
   }),
   /** No request holds these. A send may have posted, unless a later entry for it has no `what`. */
   z.object({ role: z.literal('send'), send: text, what: text.optional() }),
@@ -111,7 +114,7 @@ export const historyContent = z.discriminatedUnion('role', [
 export const historyEntry = historyContent.and(z.object({ parent: count, step: count }));
 
 const notice = z.object({
-  tag: text,
+  tag: z.enum(NOTICE_TAGS),
   text,
   /** It is dropped if this draft has been closed by the time it would be read. */
   draftId: text.optional(),
@@ -163,6 +166,8 @@ export const agentRecord = z.object({
     next: count,
     /** Messages that a turn was answering when their entries were summarised. They follow the summary word for word. */
     verbatim: z.array(itemPart).optional(),
+    /** What `from` and `verbatim` go back to if the summaries made since do not help. */
+    beforeTrial: z.object({ from: count, verbatim: z.array(itemPart).optional() }).optional(),
     /** Entries before this one are of format 1, which kept no sends in the history. */
     sendsFrom: count.optional(),
   }),

@@ -105,7 +105,7 @@ export const fate = z.discriminatedUnion('kind', [
   }),
   z.object({
     kind: z.literal('private'),
-    cause: z.enum(['skip_reply', 'think', 'envelope', 'silent-tick', 'disabled']),
+    cause: z.enum(['skip_reply', 'think', 'envelope', 'silence-word', 'silent-tick', 'disabled']),
   }),
   z.object({ kind: z.literal('withheld'), cause: z.enum(['interrupted', 'tool-wrapper']) }),
 ]);
@@ -208,6 +208,10 @@ const turn = z.object({
     refusals: count,
     compactions: count,
     masked: z.boolean(),
+    /** A remedy stands that is undone unless a round finishes. */
+    onTrial: flag,
+    /** All of the history has been summarised. */
+    afresh: flag,
   }),
 });
 

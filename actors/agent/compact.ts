@@ -2,6 +2,7 @@ import { within, type Clock } from '../../adapters/clock.ts';
 import { CHARS_PER_TOKEN } from '../../prompt/budget.ts';
 import { EMPTY_SUMMARY, type CompactionJob, type Compactor } from '../../prompt/compaction.ts';
 import { clip } from '../../prompt/present.ts';
+import type { EffectOf } from '../../protocol/effects.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import { addUsage, NO_USAGE, type ModelFailure } from '../../protocol/messages.ts';
 import type { Model } from '../../protocol/model.ts';
@@ -12,6 +13,8 @@ import type { Sender } from './mail.ts';
 
 const SUMMARY_SHARE = 0.15;
 const MAX_SUMMARY_TOKENS = 4096;
+/** The window may be far below the budget, and a summary must free some of it. */
+const MOST_OF_REQUEST = 0.25;
 const SUMMARY_REQUEST_SHARE = 0.8;
 /** Tokens are only estimated, so a summary that kept to its limit must not be shortened. */
 const SUMMARY_LEEWAY = 1.5;
@@ -28,10 +31,14 @@ export interface CompactPorts {
 }
 
 /** Has the oldest rounds summarised. It ends in one event, unless the turn has been interrupted meanwhile. */
-export async function compact(ports: CompactPorts, signal: AbortSignal): Promise<void> {
+export async function compact(
+  ports: CompactPorts,
+  keeps: EffectOf<'compact'>['keeps'],
+  signal: AbortSignal,
+): Promise<void> {
   const { history, size, sender } = ports;
   if (signal.aborted) return;
-  const { messages, from } = size.oldRounds() ?? {};
+  const { messages, from } = size.oldRounds(keeps) ?? {};
   if (!messages || !from) return sender.send({ event: { type: 'compacted' } });
 
   const spent = { streamId: null, usage: NO_USAGE };
@@ -41,7 +48,7 @@ export async function compact(ports: CompactPorts, signal: AbortSignal): Promise
     return result;
   };
   const model = { id: ports.model.id, vendor: ports.model.vendor, infer };
-  const maxTokens = Math.ceil(Math.min(size.budget * SUMMARY_SHARE, MAX_SUMMARY_TOKENS));
+  const maxTokens = Math.ceil(Math.min(size.budget * SUMMARY_SHARE, size.tokens * MOST_OF_REQUEST, MAX_SUMMARY_TOKENS));
   const requestTokens = Math.ceil(Math.min(size.budget, size.tokens) * SUMMARY_REQUEST_SHARE);
   const summary = await summarise(
     ports,
@@ -49,7 +56,7 @@ export async function compact(ports: CompactPorts, signal: AbortSignal): Promise
     signal,
   );
   if (signal.aborted) return;
-  if (typeof summary !== 'string') return sender.send({ spent, ...failedMail(summary, size, ports.jitter) });
+  if (typeof summary !== 'string') return sender.send({ spent, ...failedMail(summary, ports.jitter) });
   const text = clip(summary, maxTokens * CHARS_PER_TOKEN * SUMMARY_LEEWAY);
   sender.send({ event: { type: 'compacted' }, summary: { from, text, messages: messages.length }, spent });
 }

@@ -1,4 +1,8 @@
+import type { EffectOf } from '../../protocol/effects.ts';
+import type { ModelFailure } from '../../protocol/messages.ts';
 import type { History, OldRounds } from './history.ts';
+import { SilentCut } from './silent-cut.ts';
+import type { Window } from './window.ts';
 
 /** How much of the budget a compaction leaves as it was. */
 const KEPT_SHARE = 0.35;
@@ -10,13 +14,22 @@ const MAX_UNDERESTIMATE = 4;
 export class ContextSize {
   /** The provider's count of the last request over the estimate of it. */
   #scale = 1;
+  /** That of the model which was asked last. */
+  #window: Window;
+  #requested = 0;
+  /** The size of a request that was rejected in words that do not say why, while remedies are tried. */
+  #rejected: number | undefined;
+  #silentCut: SilentCut | undefined;
 
   constructor(
-    private readonly history: Pick<History, 'tokens' | 'oldRounds'>,
-    private readonly budgetTokens: number,
+    private readonly history: Pick<History, 'tokens' | 'messages' | 'record' | 'oldRounds' | 'allRounds'>,
+    /** Of the agent's model, and of its fallbacks. */
+    private readonly windows: readonly Window[],
     /** The size of the system prompt and the tools. */
     private readonly fixedTokens: () => number,
-  ) {}
+  ) {
+    this.#window = windows[0]!;
+  }
 
   get tokens(): number {
     return this.history.tokens + this.fixedTokens();
@@ -24,11 +37,35 @@ export class ContextSize {
 
   /** The budget, in the estimate's own units. */
   get budget(): number {
-    return this.budgetTokens / this.#scale;
+    return this.#window.tokens / this.#scale;
   }
 
-  calibrate(estimated: number, counted: number): void {
-    this.#scale = Math.min(Math.max(counted / estimated, 1), MAX_UNDERESTIMATE);
+  requesting(model: number): void {
+    const window = this.windows[model] ?? this.windows[0]!;
+    if (window !== this.#window) this.#silentCut = this.#rejected = undefined;
+    this.#window = window;
+    this.#requested = this.tokens;
+  }
+
+  refused({ kind }: ModelFailure): void {
+    if (kind === 'too-long') this.#window.overflowedAt(this.#requested * this.#scale);
+    if (kind === 'rejected') this.#rejected ??= this.#requested * this.#scale;
+  }
+
+  /** Returns false if the count shows that the provider read only part of the request. */
+  accepted(counted: number, isComparable: boolean): boolean {
+    const window = this.#window;
+    if (this.#rejected !== undefined && this.history.record.beforeTrial) window.seemedToOverflowAt(this.#rejected);
+    this.#rejected = undefined;
+    this.#silentCut = isComparable && window.mayCutSilently ? (this.#silentCut ?? new SilentCut()) : undefined;
+    if (this.#silentCut?.isShownBy(counted, this.history.messages)) {
+      window.cutsSilently = true;
+      window.overflowedAt(counted);
+      return false;
+    }
+    this.#scale = Math.min(Math.max(counted / this.#requested, 1), MAX_UNDERESTIMATE);
+    window.took(this.#requested * this.#scale);
+    return true;
   }
 
   wouldOverflow(newTokens: number): boolean {
@@ -36,8 +73,9 @@ export class ContextSize {
   }
 
   /** What a compaction would summarise. A provider's own limit may be below the budget, so it always frees a share. */
-  oldRounds(): OldRounds | undefined {
-    return this.history.oldRounds(Math.min(this.#room, this.history.tokens) * KEPT_SHARE);
+  oldRounds(keeps?: EffectOf<'compact'>['keeps']): OldRounds | undefined {
+    if (keeps === 'nothing') return this.history.allRounds();
+    return this.history.oldRounds(keeps ? 0 : Math.min(this.#room, this.history.tokens) * KEPT_SHARE);
   }
 
   get #room(): number {

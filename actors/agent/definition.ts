@@ -10,6 +10,7 @@ import type { AgentSettings } from '../options.ts';
 import type { Server, ServerSet } from '../servers/server.ts';
 import { Toolbox } from '../tools/toolbox.ts';
 import type { TurnQueue, TurnQueues } from './turn-queue.ts';
+import { Window } from './window.ts';
 
 /** A configured agent: all that it shares with its forks and its ephemeral runs. */
 export class Definition implements ServerSet {
@@ -17,6 +18,8 @@ export class Definition implements ServerSet {
   readonly models: Model[];
   /** The queue of each of those. */
   readonly queues: TurnQueue[];
+  /** The window of each of those. */
+  readonly windows: Window[];
   readonly timeNotice: (at: number) => string;
   #servers: Server[] | undefined;
   readonly #toolboxes = new Map<AgentKind, Toolbox>();
@@ -34,6 +37,9 @@ export class Definition implements ServerSet {
     this.queues = sources.map((source) => queues.of(source));
     this.models = sources.map((source, at) =>
       this.queues[at]!.lane.carry(createModel(source, { clock, toolMode, providerOptions })),
+    );
+    this.windows = this.models.map(
+      ({ vendor }) => new Window(settings.contextBudgetTokens, !/anthropic|^openai$|google/.test(vendor)),
     );
     this.timeNotice = timeNotices(timeZone);
   }

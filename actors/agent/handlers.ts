@@ -97,7 +97,7 @@ export function createHandlers(
 
   const inbox = new Inbox(id, store, record.inbox);
   const history = new History(id, store, record.history, (item) => inbox.get(item), config.contextBudgetTokens);
-  const size = new ContextSize(history, config.contextBudgetTokens, () => toolbox().tokens + textTokens(system));
+  const size = new ContextSize(history, definition.windows, () => toolbox().tokens + textTokens(system));
   const segments = new Segments(id, store);
   const briefing = new Briefing(record.briefing, draftOf, {
     proseRouting,
@@ -245,7 +245,7 @@ export function createHandlers(
       // The wait begins only as the turn ends, and the server may have returned before that.
       if (effect.state === 'awaitingServer') exit.afterCommit(() => host.checkServer(id, effect.conversation.serverId));
     },
-    compact: (index: number | undefined, signal: AbortSignal) =>
-      compact({ model: modelAt(index), compactor, history, size, sender, clock, jitter: jitter() }, signal),
+    compact: ({ model: index, keeps }: EffectOf<'compact'>, signal: AbortSignal) =>
+      compact({ model: modelAt(index), compactor, history, size, sender, clock, jitter: jitter() }, keeps, signal),
   };
 }

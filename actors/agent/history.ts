@@ -1,6 +1,7 @@
 import { ITEMS_SHARE, messageTokens } from '../../prompt/budget.ts';
 import { MASKED_RESULT, summaryNotice, VERBATIM } from '../../prompt/notices.ts';
 import { maskItem, presentItem } from '../../prompt/present.ts';
+import { imageTypeOf } from '../../protocol/image-type.ts';
 import {
   textPart,
   type AssistantPart,
@@ -15,6 +16,7 @@ import { media, takeMedia } from '../../store/tables/media.ts';
 import { summaries } from '../../store/tables/summaries.ts';
 
 type Visible = Exclude<HistoryEntry, { role: 'send' }>;
+type Input = Extract<HistoryEntry, { role: 'user' | 'tool' }>;
 
 const opensExchange = (entry: Visible) =>
   entry.role === 'user' && (entry.opens ?? entry.parts.some(({ type }) => type === 'item'));
@@ -77,6 +79,10 @@ export class History {
     return this.#unanswered().some(({ entry }) => entry.role === 'tool' && !entry.masked);
   }
 
+  get hasPast(): boolean {
+    return this.#unanswered().length < this.#messages.length;
+  }
+
   get summary(): string | undefined {
     return this.record.from > 1 ? this.store.need(summaries.key(this.agent, this.record.from)) : undefined;
   }
@@ -96,6 +102,7 @@ export class History {
   }
 
   appendRound(content: AssistantPart[], step: number): void {
+    if (this.record.beforeTrial) this.record = { ...this.record, beforeTrial: undefined };
     this.append({ role: 'assistant', content }, step, content.filter(({ type }) => type === 'call').length);
   }
 
@@ -111,11 +118,17 @@ export class History {
 
   /** Puts placeholders in place of what the model has not answered yet. */
   mask(what: 'newest' | 'results'): void {
-    const [first] = this.#unanswered().filter(({ entry }) => what === 'newest' || entry.role === 'tool');
-    for (const { parent, step, ...content } of first ? this.#moveHeadBefore(first.id) : []) {
-      if (content.role === 'tool') this.append({ ...content, content: [], masked: true }, step);
-      else this.append(content.role === 'user' && what === 'newest' ? { ...content, masked: true } : content, step);
-    }
+    this.#rewriteUnanswered((entry) => {
+      if (what === 'newest') return entry.masked ? entry : { ...entry, masked: 'on-trial' };
+      return entry.role === 'tool' ? { ...entry, content: [], masked: true } : entry;
+    });
+  }
+
+  undoRemedies(): void {
+    const { beforeTrial, ...record } = this.record;
+    if (beforeTrial) this.record = { ...record, verbatim: undefined, ...beforeTrial };
+    this.#loadedHead = undefined;
+    this.#rewriteUnanswered((entry) => (entry.masked === 'on-trial' ? { ...entry, masked: undefined } : entry));
   }
 
   /** Takes back the newest exchange and all after it. Returns what had been sent since it began, if that is known. */
@@ -144,9 +157,16 @@ export class History {
     return end > 0 && next ? { messages: this.#messages.slice(first, first + end), from: next.id } : undefined;
   }
 
-  compact(from: number, summary: string): void {
+  allRounds(): OldRounds {
+    this.#load();
+    return { messages: this.#messages.slice(this.#messages.length - this.#shown.length), from: this.record.next };
+  }
+
+  compact(from: number, summary: string, onTrial = false): void {
+    const { record } = this;
+    const beforeTrial = record.beforeTrial ?? (onTrial ? { from: record.from, verbatim: record.verbatim } : undefined);
     this.store.put(summaries.key(this.agent, from), summary);
-    this.record = { ...this.record, from, verbatim: this.#answering(from) };
+    this.record = { ...record, from, verbatim: this.#answering(from), beforeTrial };
     this.#loadedHead = undefined;
   }
 
@@ -173,6 +193,16 @@ export class History {
 
   #present(part: ItemPart) {
     return presentItem(this.itemOf(part.item), part, this.#image);
+  }
+
+  /** Moves to a branch that has the changed entries, if any is. */
+  #rewriteUnanswered(change: (entry: Input) => Input): void {
+    const changed = (entry: HistoryEntry) => (entry.role === 'user' || entry.role === 'tool' ? change(entry) : entry);
+    const first = this.#unanswered().find(({ entry }) => changed(entry) !== entry);
+    for (const entry of first ? this.#moveHeadBefore(first.id) : []) {
+      const { parent, step, ...content } = changed(entry);
+      this.append(content, step);
+    }
   }
 
   #unanswered(): Shown[] {
@@ -248,9 +278,8 @@ export class History {
     return { role: 'user', content };
   }
 
-  readonly #image = ({ mimeType, media: id }: MediaRef): ImagePart => ({
-    type: 'image',
-    mimeType,
-    data: this.store.need(media.key(this.agent, id)),
-  });
+  readonly #image = ({ mimeType, media: id }: MediaRef): ImagePart => {
+    const data = this.store.need(media.key(this.agent, id));
+    return { type: 'image', mimeType: imageTypeOf({ mimeType, data }), data };
+  };
 }

@@ -32,14 +32,25 @@ interface Ports {
   announce(streamId: string): void;
 }
 
-export const failedMail = (failure: ModelFailure, size: ContextSize, jitter: number): Mail => ({
+/** `past` is given where a change to the history might help. */
+export const failedMail = (
+  failure: ModelFailure,
+  jitter: number,
+  past?: { compactable: boolean; hasPast?: true },
+): Mail => ({
   event: {
     type: 'round-failed',
     failure: { ...failure, detail: inline(failure.detail, 500) },
     jitter,
-    compactable: failure.kind === 'too-long' && size.oldRounds() !== undefined,
+    compactable: false,
+    ...past,
   },
 });
+
+const CUT_SILENTLY: ModelFailure = {
+  kind: 'too-long',
+  detail: 'The server counted fewer tokens than were sent, so it had dropped the oldest messages.',
+};
 
 /** The agent's requests to its model. Each ends in one event, unless the turn has been interrupted meanwhile. */
 export class Inference {
@@ -65,20 +76,29 @@ export class Inference {
     const delayed: string[] = [];
     const trace = (text: string) => exit.traceNow({ type: 'inference:tokens', inferenceId: streamId, text });
     const toolbox = ports.toolbox();
-    const estimated = size.tokens;
+    const { injections } = this.#injected;
+    size.requesting(model ?? 0);
     const { result, usage, isMarked } = await inferWhole(ports.modelAt(model), {
       tools: toolbox.specs,
       signal,
       onText: holdTokens ? (text) => delayed.push(text) : trace,
       ...ports.sampling,
-      ...inject(ports.system, history.messages, this.#injected.injections),
+      ...inject(ports.system, history.messages, injections),
     });
     if (signal.aborted) return;
     const spent = usage === NO_USAGE ? undefined : { streamId, usage };
-    if (!result.ok) return sender.send({ spent, ...failedMail(result.failure, size, ports.jitter()) });
+    if (!result.ok) {
+      size.refused(result.failure);
+      return sender.send({ spent, ...this.#failed(result.failure) });
+    }
 
     const { finish } = result;
-    size.calibrate(estimated, result.usage.inputTokens);
+    // What hooks add and remedies take away makes the provider's counts of two requests incomparable.
+    const wasWhole = size.accepted(result.usage.inputTokens, !injections && !result.remedies);
+    if (!wasWhole && size.oldRounds()) {
+      exit.trace({ type: 'inference:discarded', inferenceId: streamId });
+      return sender.send({ spent, ...this.#failed(CUT_SILENTLY) });
+    }
     if (finish === 'refusal') {
       exit.trace({ type: 'inference:discarded', inferenceId: streamId });
       return sender.send({ event: { type: 'round-refused', usage }, spent });
@@ -90,5 +110,14 @@ export class Inference {
     const mail = readRound({ ...result, usage }, toolbox, turn.people, ports.rounds);
     if (isMarked) mail.notices!.push(TRUNCATED);
     sender.send({ spent, ...mail });
+  }
+
+  #failed(failure: ModelFailure): Mail {
+    const { size, history } = this.ports;
+    const blamesThePrompt = failure.kind === 'too-long' || failure.kind === 'rejected';
+    const past = blamesThePrompt
+      ? { compactable: size.oldRounds() !== undefined, hasPast: history.hasPast || undefined }
+      : undefined;
+    return failedMail(failure, this.ports.jitter(), past);
   }
 }

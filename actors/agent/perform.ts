@@ -60,14 +60,16 @@ export function perform(
       return calls.keepRound(mail.round!, seq);
 
     case 'compact':
-      return exit.afterCommitInTurn((signal) => handlers.compact(effect.model, signal));
+      return exit.afterCommitInTurn((signal) => handlers.compact(effect, signal));
     case 'keep-summary':
       if (!mail.summary) return;
-      history.compact(mail.summary.from, mail.summary.text);
+      history.compact(mail.summary.from, mail.summary.text, effect.onTrial);
       briefing.forgetRoute();
       return exit.trace({ type: 'context:compacted', messages: mail.summary.messages });
     case 'mask':
       return history.mask(effect.what);
+    case 'undo-remedies':
+      return history.undoRemedies();
     case 'rewind':
       return prompting.rewind();
     case 'interrupt':

@@ -40,6 +40,22 @@ function ofServer(server: Server, listeners: Definition[]): Finding[] {
   return findings;
 }
 
+/** What the providers have shown since the host started. */
+function ofModels({ name, models, windows }: Definition): Finding[] {
+  return models.flatMap(({ id, refusedTools }, at) => {
+    const { isBelowBudget, cutsSilently, tokens } = windows[at]!;
+    const tools = (refusedTools?.() ?? []).map(({ name: tool, isLeftOut }) => ({
+      problem: `The provider of ${id} refuses the tool ${tool}, so ${isLeftOut ? `${name} is not offered it` : `${name} is told its arguments in words`}.`,
+      fix: `Mend its schema, or leave it out of agents.${name}.allowedTools`,
+    }));
+    const window = {
+      problem: `${id} ${cutsSilently ? 'silently drops old messages' : 'refuses requests'} well within the context budget of ${name}${isBelowBudget ? `, so its history is now summarised at about ${tokens} tokens` : ''}.`,
+      fix: `Give the model a larger context window (for Ollama, "provider": "ollama"), or in agents.${name}: "contextBudgetTokens": ${isBelowBudget ? tokens : 'its window'}`,
+    };
+    return isBelowBudget || cutsSilently ? [...tools, window] : tools;
+  });
+}
+
 function ofAgent(definition: Definition): Finding[] {
   const { name, settings, servers } = definition;
   const toolbox = definition.toolbox(settings.forks ? 'fork' : 'main');
@@ -87,6 +103,7 @@ export const findingsOf = (servers: Server[], definitions: Definition[]): Findin
     ),
   ),
   ...definitions.flatMap(ofAgent),
+  ...definitions.flatMap(ofModels),
 ];
 
 const LONG_WAIT_MS = 120_000;

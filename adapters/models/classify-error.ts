@@ -15,6 +15,7 @@ const UNPAID = anyOf(
   'specified (workspace )?API usage limits',
 );
 
+/** These only save requests: an overflow in other words counts as `rejected`, and a compaction is tried for that too. */
 const TOO_LONG = anyOf(
   '(prompt|input) is too long',
   'context[_ ]length[_ ]exceeded',
@@ -26,11 +27,12 @@ const TOO_LONG = anyOf(
   'request too large for .{0,200}tokens per min',
 );
 
-const ABOUT_MESSAGES = /\bmessages[.[]\d/;
+/** An error that names a setting may still be about the prompt, as when the two together pass the window. */
+const ABOUT_PROMPT = /\b(messages|tools|input|contents)[.[]\d|\b(prompt|inputs?|context)\W{1,2}(tokens|length|window)/i;
 
 const ABOUT_SETTINGS = anyOf(
   '\\b(max_(completion_)?tokens|temperature|top_[pk]|budget_tokens|reasoning_effort|stream_options|tool_choice)\\b',
-  '\\b(tools[.[]\\d|thinking\\.|anthropic-(beta|version)|invalid schema for function)',
+  '\\b(thinking\\.|anthropic-(beta|version))',
   "invalid 'tools'|\\btools: |extra inputs are not permitted|thinking is not supported|the effort parameter",
   '(unsupported|unknown|unrecognized)[_ ](parameter|value|request argument)',
   '(unknown|invalid)[_ ]model|not a valid model|model_not_found|model.{0,80}(not found|(does )?not exist)',
@@ -63,7 +65,9 @@ export function classifyError(error: unknown, now: number, secrets: readonly str
   const inner = isRecord(body) ? (isRecord(body.error) ? body.error : body) : outer;
   const httpStatus = typeof outer.statusCode === 'number' && outer.statusCode >= 300 ? outer.statusCode : undefined;
   const sources = [isRecord(body) && inner.message, outer.responseBody, outer.message];
-  const message = sources.map(textIn).find(Boolean) ?? 'No reason given.';
+  // A router passes on the words of the provider behind it.
+  const upstream = isRecord(inner.metadata) ? textIn(inner.metadata.raw) : '';
+  const message = `${sources.map(textIn).find(Boolean) ?? 'No reason given.'}${upstream && `: ${upstream}`}`;
   const status = httpStatus ?? statusOf(inner);
   const kind = kindOf(status, [outer.name, inner.type, inner.code, inner.param, message].map(textIn).join(' '));
 
@@ -93,7 +97,7 @@ function kindOf(status: number | undefined, text: string): ModelFailure['kind'] 
   if (status === undefined) return MISCONFIGURED.test(text) ? 'fatal' : 'transient';
   if (status >= 500 || [408, 409, 429].includes(status)) return 'transient';
   if (![400, 413, 422].includes(status)) return 'fatal';
-  return ABOUT_SETTINGS.test(text) && !ABOUT_MESSAGES.test(text) ? 'fatal' : 'rejected';
+  return ABOUT_SETTINGS.test(text) && !ABOUT_PROMPT.test(text) ? 'fatal' : 'rejected';
 }
 
 function retryAfter(headers: unknown, now: number): number | undefined {

@@ -72,7 +72,7 @@ export class Lane {
       this.#advance();
       return result;
     };
-    return { id: model.id, vendor: model.vendor, infer };
+    return { ...model, infer };
   }
 
   #hasSlot(): boolean {

@@ -37,6 +37,8 @@ const CALL_ENDINGS: Record<EffectOf<'call-ended'>['outcome'], string> = {
   dropped: 'had been closed, so its result is dropped',
 };
 
+const SUMMARISED = { 'newest-exchange': 'all but the newest exchange', nothing: 'the whole history' };
+
 /** What the charts decided, in one line. */
 export function describeEffect(effect: Effect): string {
   switch (effect.type) {
@@ -61,7 +63,9 @@ export function describeEffect(effect: Effect): string {
     case 'keep-summary':
       return 'Put the summary in the place of the oldest history';
     case 'compact':
-      return 'Summarise the oldest history';
+      return `Summarise ${effect.keeps ? SUMMARISED[effect.keeps] : 'the oldest history'}`;
+    case 'undo-remedies':
+      return 'Put the history back as it was, since the provider did not take it that way either';
     case 'mask':
       return `Replace the newest ${effect.what === 'newest' ? 'items and ' : ''}tool results with placeholders`;
     case 'rewind':

@@ -1,5 +1,5 @@
 import { describeConversation, inline } from '../../protocol/conversation.ts';
-import type { EventOf, ItemFacts, RoundEvent } from '../../protocol/events.ts';
+import type { EventOf, ItemFacts, Remedy, RoundEvent, Unspoken } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
 import { plural, toolName } from './phrases.ts';
 
@@ -22,6 +22,29 @@ function admitted({ items, removed = [] }: EventOf<'admitted'>): string {
   const came = items.length === 1 ? arrival(items[0]!) : `${plural(items.length, 'item')} arrived`;
   return removed.length > 0 ? `${came}, in place of ${gone}` : came;
 }
+
+const UNSPOKEN: Record<Unspoken, string> = {
+  reasoning: 'reasoning',
+  'control-token': 'control tokens',
+  'host-line': "the host's own lines",
+  'invented-message': 'a message that the model invented, and all after it',
+};
+
+const REMEDIES: Record<Remedy, string> = {
+  'tool-schema': "a tool's schema given in words",
+  tool: 'a tool left out',
+  images: 'images left out',
+  reasoning: 'earlier reasoning left out',
+  alternation: 'a filler between a tool result and the next message',
+};
+
+/** What was changed on a round's way in and out, a sentence for each. */
+export const describeChanges = ({ removed, remedies }: RoundEvent): string[] => [
+  ...(remedies
+    ? [`The provider took the request only with ${remedies.map((each) => REMEDIES[each]).join(', and ')}`]
+    : []),
+  ...(removed ? [`Taken out of the model's text: ${removed.map((each) => UNSPOKEN[each]).join('; ')}`] : []),
+];
 
 function roundEnded({ parts, truncated }: RoundEvent): string {
   const calls = parts.flatMap((part) => (part.type === 'call' ? [toolName(part.call)] : []));
@@ -47,7 +70,7 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
       return `The next request was put together, with ${plural(event.arrivals.length, 'new message')}`;
     case 'round-ended':
     case 'tool-calls':
-      return roundEnded(event);
+      return [roundEnded(event), ...describeChanges(event)].join('. ');
     case 'round-refused':
       return 'The provider refused the request';
     case 'round-failed':

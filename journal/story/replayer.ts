@@ -33,8 +33,8 @@ export function agree(a: unknown, b: unknown): boolean {
 /** The effects, and the fields of effects, that each version of the charts added. An older log cannot have them. */
 const ADDED_IN: Record<number, { effects: Effect['type'][]; fields: string[] }> = {
   2: {
-    effects: ['keep-round', 'keep-summary', 'call-ended', 'expand', 'draft', 'objection', 'question'],
-    fields: ['conversations', 'bounces', 'draftId', 'opens', 'warning'],
+    effects: ['keep-round', 'keep-summary', 'call-ended', 'expand', 'draft', 'objection', 'question', 'undo-remedies'],
+    fields: ['conversations', 'bounces', 'draftId', 'opens', 'warning', 'keeps'],
   },
 };
 

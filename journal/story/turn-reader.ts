@@ -4,7 +4,7 @@ import type { Call, Job } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { Usage } from '../../protocol/messages.ts';
 import { describeEffect } from './describe-effect.ts';
-import { describeEvent } from './describe-event.ts';
+import { describeChanges, describeEvent } from './describe-event.ts';
 import { describeEnding, describeRoute, toolName } from './phrases.ts';
 import type { Moment, RoundStory, SegmentStory, TurnStory } from './story.ts';
 import { verdictOnFate, verdictOnReceipt, verdictOnRequest } from './verdict.ts';
@@ -71,6 +71,7 @@ export class TurnReader {
       case 'round-ended':
       case 'tool-calls':
         this.#endRound({ outcome: 'ended', roundId: event.roundId }, event.usage);
+        for (const change of describeChanges(event)) this.#note(change);
         for (const part of event.parts) {
           if (part.type === 'call') this.#addCall(event.roundId, part.call);
           else if (part.segment !== null) this.#addSegment(part.segment, 'prose');
@@ -121,6 +122,7 @@ export class TurnReader {
         return;
       }
       case 'mask':
+      case 'undo-remedies':
       case 'rewind':
         return this.#note(describeEffect(effect));
       case 'turn-ended':

@@ -16,10 +16,11 @@ const UNSAID: Record<Extract<Fate, { kind: 'private' | 'withheld' }>['cause'], s
   skip_reply: 'its round called skip_reply',
   think: 'its round called think, and sameRoundThinkTextPolicy is "private"',
   envelope: 'an envelope addressed it to skip_reply',
+  'silence-word': 'it began or ended with skip_reply, NO_REPLY or HEARTBEAT_OK',
   'silent-tick': 'the turn was a silent tick',
   disabled: 'proseRouting is "disabled"',
   interrupted: 'the turn was interrupted before its round could release it',
-  'tool-wrapper': 'it was a tool call written as text, and toolWrapperProseGuard is on',
+  'tool-wrapper': 'its round had a tool call written as text, and toolWrapperProseGuard is on',
 };
 
 /** A send silences its own round whatever comes of it, and later rounds unless it is known to have failed. */

@@ -68,16 +68,3 @@ export function splitEnvelopes(segment: string, mode: keyof typeof HEADS): Piece
   }
   return pieces;
 }
-
-/** Whether the whole text is one thing shaped like a tool call, naming one of `tools`. */
-export function isCallWrapper(text: string, tools: readonly string[]): boolean {
-  const trimmed = text.trim();
-  const [, tag, empty] = /^<([\w.:-]+)(?:\s[^<>]*?)?(\/)?>/.exec(trimmed) ?? [];
-  if (!tag) return false;
-  const closed = trimmed.indexOf(`</${tag}>`);
-  const isWhole = empty ? trimmed.indexOf('>') === trimmed.length - 1 : closed === trimmed.length - tag.length - 3;
-  if (tools.includes(tag)) return isWhole;
-  if (tag !== 'function_calls' && tag !== 'tool_call') return false;
-  const words = new Set(trimmed.match(/[\w-]+/g));
-  return (isWhole || closed < 0) && tools.some((tool) => words.has(tool));
-}

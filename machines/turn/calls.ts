@@ -53,7 +53,7 @@ export function count(
   const tooLate = role === 'send' && round.spoke && sendsSilence(settings);
   const refusal =
     call.refusal ?? (lastRound && role !== 'skip_reply' ? 'last-round' : tooLate ? 'prose-gone' : undefined);
-  const send = role === 'send' && refusal !== 'not-allowed' && !lastRound;
+  const send = role === 'send' && refusal !== 'not-allowed' && refusal !== 'invented-message' && !lastRound;
   const works = role === null && !refusal && (serverId !== undefined || call.tool !== 'drafts');
   if (send && sendsSilence(settings)) {
     sends++;

@@ -3,10 +3,11 @@ import { union } from '../../protocol/person.ts';
 import type { Ending } from '../../protocol/snapshot.ts';
 import type { Signal } from '../signals.ts';
 import { abandonCalls, count, recordResult } from './calls.ts';
+import { compact, keepSummary, MAX_COMPACTIONS, undoRemedies } from './remedies.ts';
 import { beginRound, withheld } from './round.ts';
 import { act, streamIdOf, turnSetup, type On, type Turn, type TurnChange, type When } from './setup.ts';
 import { closeStream, infer, noteSettled } from './streams.ts';
-import { MAX_COMPACTIONS, retryOrFail, onRoundFailed, onRoundRefused } from './trouble.ts';
+import { retryOrFail, onRoundFailed, onRoundRefused } from './trouble.ts';
 
 const REPEATS_WARNED = 3;
 const MAX_REPEATS = 8;
@@ -16,8 +17,6 @@ const SETTLE_MS = 2000;
 
 const overBudget = ({ context, event }: When<'boundary'>) =>
   event.overBudget && context.tried.compactions < MAX_COMPACTIONS;
-const isOnlyAWrapper = ({ context, event }: When<'round-ended'>) =>
-  context.settings.toolWrapperProseGuard && context.rounds === 0 && event.wrapper === true;
 const isThisRound = ({ context, event }: When<'tool-called' | 'tool-result'>) => event.roundId === context.round?.id;
 // A script's calls may outlive it, so only the model's own keep a round open.
 const hasCalls = ({ context }: When) => context.round?.calls.some((call) => call.callId === call.position) === true;
@@ -64,14 +63,6 @@ const awaitLimit = act((turn, { limit, until }: On<'limit-reached'>) => {
   const { set, out = [] } = closeStream(turn, 'completed');
   return { set: { dueAt: until, ...set }, out: [...out, { type: 'limited', limit, until }] };
 });
-
-const withholdWrapper = act((_, { parts, at }: On<'round-ended'>) => ({
-  set: { ending: { kind: 'tool-wrapper' }, at },
-  out: [
-    { type: 'keep-round' },
-    ...parts.flatMap((part) => (part.type !== 'call' && part.segment ? [withheld(part.segment, 'tool-wrapper')] : [])),
-  ],
-}));
 
 const countInnerCall = act((turn, { call, at }: On<'tool-called'>) => {
   const { round, sends, ending, worked } = turn;
@@ -121,11 +112,16 @@ function finish(turn: Turn): TurnChange {
   const { silent, candidates, people, bounces, delivered, coolUntil, jitter, lastProse } = turn;
   const ending = turn.ending!;
   const followUp =
-    lastProse === 'lost' && ending.kind === 'finished' && !turn.followsUp && !turn.again && bounces.length === 0;
+    lastProse === 'lost' &&
+    (ending.kind === 'finished' || ending.kind === 'tool-wrapper') &&
+    !turn.followsUp &&
+    !turn.again &&
+    bounces.length === 0;
   const endedPrivately = lastProse === 'private';
   const again = turn.again && !silent;
   return {
     out: [
+      ...undoRemedies(turn),
       ...reportSends(turn),
       { type: 'turn-ended', turnId: turn.id, streamId: streamIdOf(turn), ending },
       {
@@ -179,10 +175,7 @@ export const phase = turnSetup.createStateConfig({
     inferring: {
       entry: act(infer),
       on: {
-        'round-ended': [
-          { guard: isOnlyAWrapper, target: 'settling', actions: withholdWrapper },
-          { target: 'routing', actions: act(beginRound) },
-        ],
+        'round-ended': { target: 'routing', actions: act(beginRound) },
         'tool-calls': { target: 'routing', actions: act(beginRound) },
         'round-refused': onRoundRefused,
         'round-failed': onRoundFailed,
@@ -206,18 +199,9 @@ export const phase = turnSetup.createStateConfig({
       },
     },
     compacting: {
-      entry: [
-        act((turn) => closeStream(turn, 'completed')),
-        act(({ model }) => ({ out: [{ type: 'compact', model: model || undefined }] })),
-      ],
+      entry: [act((turn) => closeStream(turn, 'completed')), act(compact)],
       on: {
-        compacted: {
-          target: 'preparing',
-          actions: act(({ tried }) => ({
-            set: { tried: { ...tried, compactions: tried.compactions + 1 } },
-            out: [{ type: 'keep-summary' }],
-          })),
-        },
+        compacted: { target: 'preparing', actions: act(keepSummary) },
         'round-failed': retryOrFail,
       },
     },

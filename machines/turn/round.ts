@@ -20,8 +20,12 @@ const newRound = (id: number): Round => ({
   announcement: null,
 });
 
-export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended' | 'tool-calls'>): TurnChange {
+export function beginRound(turn: Turn, { roundId, parts, wrapper, at }: On<'round-ended' | 'tool-calls'>): TurnChange {
   const { settings } = turn;
+  // All its text goes with the call, which may have been meant to keep that text private.
+  const withholds = settings.toolWrapperProseGuard && wrapper === true;
+  const unsaid: Effect[] = [];
+  const placed: Placed[] = [];
 
   let tally: Tally = { round: newRound(roundId), sends: turn.sends, ending: null, worked: turn.worked };
   const calls: Signal[] = [];
@@ -40,6 +44,14 @@ export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended' 
       mightBeSilenced ||= part.call.script === 'might-silence';
       continue;
     }
+    if (withholds) {
+      if (part.segment !== null) unsaid.push(withheld(part.segment, 'tool-wrapper'));
+      continue;
+    }
+    if (part.type === 'silence') {
+      placed.push({ segment: part.segment, via: 'route', fate: { kind: 'private', cause: 'silence-word' } });
+      continue;
+    }
     hasProse ||= part.segment !== null;
     if (part.type === 'envelope' && readsEnvelopes(settings.proseRouting)) {
       callsBeforeEnvelope = calls.length;
@@ -49,18 +61,22 @@ export function beginRound(turn: Turn, { roundId, parts, at }: On<'round-ended' 
 
   const muted = turn.silent || tally.round.privateBy || (settings.proseRouting === 'disabled' && !answersSurface(turn));
   raise.push(mightBeSilenced && hasProse && !muted ? { type: 'gate', scripts } : { type: 'release' });
-  const round = { ...tally.round, callsBeforeEnvelope };
+  const round = { ...tally.round, placed, callsBeforeEnvelope };
+  const wasOnlyText = withholds && calls.length === 0;
   return {
     set: {
       round,
       sends: tally.sends,
       worked: tally.worked,
-      ending: tally.ending ?? (turn.lastRound ? { kind: 'round-limit' } : null),
+      ending:
+        tally.ending ?? (turn.lastRound ? { kind: 'round-limit' } : wasOnlyText ? { kind: 'tool-wrapper' } : null),
+      // In a first round, a question that waits earns the follow-up. Later, "one moment" may have answered it.
+      ...(wasOnlyText && turn.rounds > 0 && { lastProse: 'lost' }),
       at,
       rounds: turn.rounds + 1,
       tried: BLANK_TURN.tried,
     },
-    out: [{ type: 'keep-round' }, ...calls],
+    out: [{ type: 'keep-round' }, ...unsaid, ...calls],
     raise,
   };
 }

@@ -3,10 +3,18 @@ import { BLANK_TURN } from '../../protocol/blanks.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import type { TurnData } from '../../protocol/snapshot.ts';
 import { jittered } from '../rules/jitter.ts';
+import {
+  canCompact,
+  canMask,
+  canStartAfresh,
+  tryAfresh,
+  tryCompaction,
+  tryPlaceholders,
+  undoRemedies,
+} from './remedies.ts';
 import { act, type On, type Turn, type When } from './setup.ts';
 import { closeStream } from './streams.ts';
 
-export const MAX_COMPACTIONS = 2;
 const MAX_DELAY_MS = 3_600_000;
 const MAX_REWINDS = 3;
 const LONGEST_WAIT_MS = 60_000;
@@ -22,10 +30,6 @@ const failStream = act((turn, { failure, at, jitter = 0 }: On<'round-failed'>) =
 });
 const refuseStream = act((turn) => closeStream(turn, 'failed', 'the provider refused the request'));
 
-const canCompact = ({ context, event }: When<'round-failed'>) =>
-  event.failure.kind === 'too-long' && event.compactable && context.tried.compactions < MAX_COMPACTIONS;
-const canMask = ({ context, event }: When<'round-failed'>) =>
-  (event.failure.kind === 'too-long' || event.failure.kind === 'rejected') && !context.tried.masked;
 const canRetry = ({ context, event }: When<'round-failed'>) =>
   event.failure.kind === 'transient' && context.tried.retries < context.settings.retry.attempts;
 
@@ -43,7 +47,10 @@ const backOff = (counter: 'retries' | 'waits', longestMs: number) =>
     return { set: { dueAt: Math.max(turn.at + delay, turn.coolUntil), ...tryOnce(turn, { [counter]: times + 1 }) } };
   });
 
-const nextModel = act(({ model }) => ({ set: { model: model + 1, coolUntil: 0, tried: BLANK_TURN.tried } }));
+const nextModel = act((turn) => ({
+  set: { model: turn.model + 1, coolUntil: 0, tried: BLANK_TURN.tried },
+  out: undoRemedies(turn),
+}));
 
 export const retryOrFail = [
   { guard: providerIsBusy, target: 'retrying', actions: [failStream, backOff('waits', LONGEST_WAIT_MS)] },
@@ -59,16 +66,9 @@ export const retryOrFail = [
 ];
 
 export const onRoundFailed = [
-  { guard: canCompact, target: 'compacting' },
-  {
-    guard: canMask,
-    target: 'preparing',
-    actions: [
-      failStream,
-      tell({ type: 'mask', what: 'newest' }),
-      act((turn) => ({ set: tryOnce(turn, { masked: true }) })),
-    ],
-  },
+  { guard: canCompact, target: 'compacting', actions: act(tryCompaction) },
+  { guard: canMask, target: 'preparing', actions: [failStream, act(tryPlaceholders)] },
+  { guard: canStartAfresh, target: 'compacting', actions: act(tryAfresh) },
   ...retryOrFail,
 ];
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { imageTypeOf } from '../../protocol/image-type.ts';
 import type { Block, MediaRef } from '../../protocol/records.ts';
 import { Table } from '../table.ts';
 
@@ -13,7 +14,8 @@ export function takeMedia<Other extends Block>(
 ): (Exclude<Other, { data: string }> | MediaRef)[] {
   return blocks.map((block, index) => {
     if (!('data' in block)) return block as Exclude<Other, { data: string }>;
-    const { type, mimeType, data } = block;
+    const { type, data } = block;
+    const mimeType = type === 'image' ? imageTypeOf(block) : block.mimeType;
     keep(`${owner}.${index}`, data);
     return { type, mimeType, media: `${owner}.${index}`, chars: data.length };
   });

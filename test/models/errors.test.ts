@@ -6,7 +6,7 @@ const world = useProvider();
 describe.each(PROVIDERS)('an error from %s', (provider) => {
   async function failure(status, message, { code, headers, config } = {}) {
     world.server.answer({ status, headers, body: { type: 'error', error: { type: 'some_error', message, code } } });
-    return (await world.infer(provider, {}, config)).failure;
+    return (await world.infer(provider, { tools: [] }, config)).failure;
   }
 
   test.each(
@@ -29,8 +29,9 @@ describe.each(PROVIDERS)('an error from %s', (provider) => {
       ['fatal', 400, 'Your credit balance is too low to access the Anthropic API.'],
       ['fatal', 400, 'max_tokens: 999999 > 64000, which is the maximum allowed'],
       ['fatal', 400, "Unsupported value: 'temperature' does not support 0 with this model."],
-      ['fatal', 400, 'tools.0.custom.input_schema: JSON schema is invalid'],
-      ['fatal', 400, "Invalid 'tools[13].function.description': string too long.", 'string_above_max_length'],
+      ['rejected', 400, 'tools.0.custom.input_schema: JSON schema is invalid'],
+      ['rejected', 400, '`inputs` tokens + `max_tokens` must be <= 8192'],
+      ['rejected', 400, "Invalid 'tools[13].function.description': string too long.", 'string_above_max_length'],
       ['fatal', 400, 'tools: Tool names must be unique.'],
       ['fatal', 400, 'context_management: Extra inputs are not permitted'],
       ['rejected', 400, 'messages.1.thinking_blocks: Extra inputs are not permitted'],

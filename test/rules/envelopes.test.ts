@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { isCallWrapper, splitEnvelopes } from '../../machines/rules/envelopes.ts';
+import { splitEnvelopes } from '../../machines/rules/envelopes.ts';
 import { call, cutOff, during, MODES, open, read, send, skip, stage } from '../speech/stage.ts';
 
 /** Each piece as `[target, body]`, with `!` after a target that asks for another turn. */
@@ -108,30 +108,6 @@ test('only >>> may stand apart from its target, and each mode has only its own m
   expect(split('>> a One', 'explicit')).toEqual([NO_PROSE, ['', 'a One']]);
   expect(split('>>a One', 'hybrid')).toEqual([[null, '>>a One']]);
   expect(split('>a One', 'explicit')).toEqual([[null, '>a One']]);
-});
-
-test.each([
-  ['<think>Hm.</think>', true],
-  [' \n<think mood="calm"\n>Hm.</think>\n', true],
-  ['<think/>', true],
-  ['<think content="Hm." />', true],
-  ['<chat--read></chat--read>', true],
-  ['<function_calls><invoke name="chat--read"></invoke></function_calls>', true],
-  ['<tool_call>{"name": "think"}</tool_call>', true],
-  ['<tool_call>{"name": "think"', true],
-  ['', false],
-  ['think', false],
-  ['Use <think>Hm.</think>', false],
-  ['<think>Hm.</think> Yes.', false],
-  ['<think/> Yes.', false],
-  ['<think>Hm.', false],
-  ['<think>A</think> Yes. <think>B</think>', false],
-  ['<b>think</b>', false],
-  ['<tool_call>{"name": "rethink"}</tool_call>', false],
-  ['<tool_call></tool_call>', false],
-  ['<tool_call>think</tool_call> Yes.', false],
-])('%j is a call written as text: %s', (text, verdict) => {
-  expect(isCallWrapper(text, ['think', 'chat--read'])).toBe(verdict);
 });
 
 test.each(MODES)(

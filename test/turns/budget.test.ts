@@ -139,10 +139,7 @@ describe('a custom compactor', () => {
     const t = await withPast({ compact: async (job) => `Summary ${jobs.push(job)}.` });
     await t.play('general', TOO_LONG, `Second. ${LONG}`);
     await t.play('general', TOO_LONG, 'Third.');
-    expect(jobs).toMatchObject([
-      { summary: undefined, maxTokens: 4096 },
-      { summary: 'Summary 1.', maxTokens: 4096 },
-    ]);
+    expect(jobs).toMatchObject([{ summary: undefined }, { summary: 'Summary 1.' }]);
     expect(JSON.stringify(jobs[0].messages)).toContain('marzipan');
     expect(t.model.requests.filter(isSummaryRequest)).toEqual([]);
     expect(t.model.requests.at(-1).text).toContain('Summary 2.');
@@ -193,8 +190,7 @@ describe('a request that is rejected for its content', () => {
     await t.idle();
     await t.restart();
     await t.play('general');
-    expect(t.model.requests).toHaveLength(4);
-    expect(t.model.requests[3].text).toMatch(/marzipan[^]*id m2.*\n\(not shown: the model's provider rejected/);
+    expect(t.model.requests.at(-1).text).toMatch(/marzipan[^]*id m2.*\n\(not shown: the model's provider rejected/);
     expect(t.room.lines).toEqual(['general: Noted.', 'general: Fine.', 'general: Fine.']);
   });
 
@@ -202,7 +198,7 @@ describe('a request that is rejected for its content', () => {
     const t = await start({ room: { tools: { read: () => 'POISON' } } });
     t.model.otherwise = rejectPoison;
     await t.play('general', call('chat--read'));
-    expect(t.model.requests[2].results[0].text).toContain('The tool did run.');
+    expect(t.model.requests.at(-1).results[0].text).toContain('The tool did run.');
     expect(t.room.calls).toHaveLength(1);
     expect(t.room.lines).toEqual(['general: Fine.']);
   });

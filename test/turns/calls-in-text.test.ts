@@ -7,7 +7,7 @@ function invoke(name, parameters = {}) {
 }
 
 describe('the wrapper guard', () => {
-  const agent = { toolWrapperProseGuard: true };
+  const agent = {};
   const WRAPPER = '<skip_reply>nothing to add</skip_reply>';
 
   test.each([WRAPPER, invoke('chat--read'), '<tool_call>{"name": "think"}</tool_call>'])(
@@ -20,17 +20,29 @@ describe('the wrapper guard', () => {
         ['tool-wrapper', 'finished'],
         ['message', 'follow-up'],
       ]);
-      expect(t.model.requests[1].tail).toContain('withheld, as it was a tool call in text');
+      expect(t.model.requests[1].tail).toContain('withheld, as it had a tool call in text');
       expect(t.model.requests[1].tail).toContain('[tools] You wrote a tool call as plain text. No tool ran');
     },
   );
+
+  test('a call in text after "one moment" earns a follow-up, although the question counts as answered', async () => {
+    const t = await start();
+    await t.play('general', ['One moment.', read], `SECRET\n${invoke('chat--read')}`, 'Six.');
+    expect([t.room.lines, await t.drafts()]).toEqual([['general: One moment.', 'general: Six.'], []]);
+  });
+
+  test('beside a real call, the text is withheld, the call runs and the turn goes on', async () => {
+    const t = await start();
+    await t.play('general', [`SECRET\n${WRAPPER}`, read], 'Six.');
+    expect([t.room.lines, t.room.calls.length, t.causes()]).toEqual([['general: Six.'], 1, ['message']]);
+    expect(t.model.requests[1].tail).toContain('[tools] You wrote a tool call as plain text.');
+  });
 
   test.each([
     ['has other words', agent, [`Write ${WRAPPER} to stay quiet.`]],
     ['names no tool', agent, ['<b>bold</b>']],
     ['names a tool that is not offered', { ...agent, allowedTools: ['think'] }, [WRAPPER]],
-    ['follows a real call', agent, [read, WRAPPER]],
-    ['comes with the guard off', {}, [WRAPPER]],
+    ['comes with the guard off', { toolWrapperProseGuard: false }, [WRAPPER]],
   ])('leaves text that %s', async (_, agent, rounds) => {
     const t = await start({ agent });
     await t.play('general', ...rounds);
