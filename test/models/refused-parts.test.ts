@@ -53,7 +53,28 @@ test.each([
 });
 
 test('the failure stands once there is nothing more to leave out', async () => {
-  world.server.answer(refusal(STALE), refusal(STALE));
+  world.server.answer(refusal(STALE), refusal(STALE), refusal(STALE));
   const { failure } = await agent('anthropic')(user('a'), assistant(thought('SIG1'), 'b'), user('c'));
-  expect([failure.kind, sent(/SIG\d/g)]).toEqual(['rejected', [['SIG1'], []]]);
+  expect([failure.kind, sent(/SIG\d/g)]).toEqual(['rejected', [['SIG1'], [], []]]);
+});
+
+test('the tool that an error names is put in words, and if that is refused too, is left out', async () => {
+  const tools = ['good', 'bad'].map((name) => ({
+    name,
+    description: 'A tool.',
+    inputSchema: { properties: { $x: {} } },
+  }));
+  const source = { provider: 'anthropic', id: 'some-model', baseURL: world.server.baseURL, apiKey: KEY };
+  const model = createModel(source, { clock: world.clock, toolMode: 'native' });
+  world.server.answer(refusal('tools.1.custom.input_schema: no'), refusal('tools.1.custom.description: too long'));
+  expect(await model.infer(request({ tools }))).toMatchObject({ ok: true, remedies: ['tool-schema', 'tool'] });
+  await model.infer(request({ tools }));
+  expect(sent(/good|bad|JSON Schema/g)).toEqual([['good', 'bad'], ['good', 'bad', 'JSON Schema'], ['good'], ['good']]);
+  expect(model.refusedTools()).toEqual([{ name: 'bad', isLeftOut: true }]);
+});
+
+test("a router's error is read by the words of the provider behind it", async () => {
+  const error = { message: 'Provider returned error', code: 400, metadata: { raw: 'prompt is too long' } };
+  world.server.answer({ status: 400, body: { error } });
+  expect((await agent('openai-compatible')(user('a'))).failure.kind).toBe('too-long');
 });

@@ -16,7 +16,7 @@ const TRAITS = {
   'small-budget': 0.25,
   'repeat-refused': 0.2,
   'result-guard': 0.3,
-  'wrapper-guard': 0.4,
+  'no-wrapper-guard': 0.4,
   'no-rewind': 0.4,
   'few-rounds': 0.1,
 };

@@ -57,7 +57,7 @@ export interface AgentSetup {
     | 'small-budget'
     | 'repeat-refused'
     | 'result-guard'
-    | 'wrapper-guard'
+    | 'no-wrapper-guard'
     | 'no-rewind'
     | 'few-rounds'
   )[];

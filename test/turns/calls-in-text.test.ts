@@ -8,7 +8,7 @@ function invoke(name, parameters = {}) {
 
 describe('the wrapper guard', () => {
   const agent = {};
-  const WRAPPER = '<skip_reply>nothing to add</skip_reply>';
+  const WRAPPER = '<chat--read>two</chat--read>';
 
   test.each([WRAPPER, invoke('chat--read'), '<tool_call>{"name": "think"}</tool_call>'])(
     'withholds %s, and says in a follow-up that no tool ran',

@@ -188,7 +188,6 @@ describe('re-arming', () => {
 describe.each([
   ['a retry', {}, [httpError(500)]],
   ['a compaction', { compact: async () => 'Earlier.' }, [httpError(400, { message: 'prompt is too long' })]],
-  ['a rejected request', { compact: async () => 'Earlier.' }, [httpError(400)]],
 ])('the stream after %s', (_, settings, trouble) => {
   async function play(before, after, agent = {}) {
     const t = await start({ agent: { ...settings, ...agent } });

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describeMessage } from '../../journal/story/describe-message.ts';
+import { why } from '../../journal/why.ts';
 import { read, send, start } from './kit.ts';
 
 test('reasoning is not posted, the history keeps it, and the story says that it was taken out', async () => {
@@ -8,7 +9,7 @@ test('reasoning is not posted, the history keeps it, and the story says that it 
   await t.play('general', 'Yes.');
   expect(t.room.lines).toEqual(['general: Six.', 'general: Yes.']);
   expect(t.model.requests[1].text).toContain('<think>SECRET</think>');
-  const [story] = await t.host.why(t.traced('gate:decision')[0].messageId);
+  const [story] = await why(t.host, t.traced('gate:decision')[0].messageId);
   expect(describeMessage(story)).toContain("Taken out of the model's text: reasoning; control tokens");
 });
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { tool } from '../../index.ts';
+import { why } from '../../journal/why.ts';
 import { call, httpError, ScriptedModel } from '../../testing/index.ts';
 import { MINUTE, read, start } from './kit.ts';
 
@@ -16,8 +17,10 @@ async function picky(objects, options = {}) {
   const taken = [];
   model.doStream = (request) => {
     if (t.objects(request)) model.script(httpError(400, { message: 'No.' }));
-    else if (request.tools) taken.push(request);
-    if (!t.objects(request)) model.script(request.tools ? (t.next.shift() ?? 'Yes.') : 'Earlier.');
+    else {
+      if (request.tools) taken.push(request);
+      model.script(request.tools ? (t.next.shift() ?? 'Yes.') : 'Earlier.');
+    }
     return doStream.call(model, request);
   };
   async function ask(text = 'Well?', more) {
@@ -40,7 +43,7 @@ test('a rejected image costs only itself, and `why` is told', async () => {
   await t.ask();
   expect(t.taken.map((request) => whole(request).includes('Which bird?'))).toEqual([false, true, true]);
   expect([t.requests.length, t.traced('context:compacted')]).toEqual([4, []]);
-  const [story] = await t.host.why(t.traced('gate:decision')[1].messageId);
+  const [story] = await why(t.host, t.traced('gate:decision')[1].messageId);
   expect(story.turns[0].incidents).toMatchObject([{ text: 'The provider took the request only with images left out' }]);
 });
 
@@ -91,7 +94,7 @@ test.each([false, true])('when nothing helps, all is put back (with a restart: %
   const t = await picky(() => false);
   await t.ask('One');
   t.next.push(read);
-  t.objects = ({ prompt }) => t.taken.length > 1 && prompt.length > 0;
+  t.objects = () => t.taken.length > 1;
   await t.ask('Two');
   expect(t.endings()).toEqual(['finished', 'failed']);
   t.objects = () => false;

@@ -4,7 +4,7 @@ import type { Fail } from './check.ts';
 import { familyOf, type Ledger } from './ledger.ts';
 import { LEAD_UP } from './threads.ts';
 
-const REWRITES = ['compact', 'mask', 'rewind'];
+const REWRITES = ['compact', 'mask', 'undo-remedies', 'rewind'];
 /** A message from before a fork's own history, with its quoted lines. */
 const EARLIER = /^\[earlier\] .*(?:\n>.*)*/gm;
 

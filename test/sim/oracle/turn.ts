@@ -57,8 +57,11 @@ export class Turn {
   roundEnded(id: number, parts, wrapper: boolean): void {
     const round = (this.round = { id, calls: new Map(), placed: [], scripts: new Set(), lastEnvelope: 0, lastOpen: 0 });
     this.#isLastRound = this.isOutOfRounds;
-    if (this.#rounds++ === 0 && wrapper && this.reach.has('wrapper-guard'))
+    this.#rounds++;
+    if (wrapper && !this.reach.has('no-wrapper-guard')) {
+      this.#endsPrivately &&= this.#rounds === 1;
       return this.tell.expect(parts[0].segment, 'withheld');
+    }
     let waits = false;
     for (const part of parts) {
       if (part.type === 'call') {

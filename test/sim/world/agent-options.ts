@@ -13,7 +13,7 @@ const SETTINGS = {
   'small-budget': { contextBudgetTokens: 3200 },
   'repeat-refused': { retry: { attempts: 1, refusals: 1 } },
   'result-guard': { toolResultGuard: true },
-  'wrapper-guard': { toolWrapperProseGuard: true },
+  'no-wrapper-guard': { toolWrapperProseGuard: false },
   'no-rewind': { autoRewind: false },
   'few-rounds': { maxRounds: FEW_ROUNDS },
 };
