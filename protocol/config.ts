@@ -27,10 +27,12 @@ export const serverConfig = z.strictObject({
   env: z.record(z.string(), z.string()).optional().describe('What `command` gets besides a minimal environment.'),
   cwd: name.optional().describe('Where `command` runs. The default is the folder of the config file.'),
   type: z
-    .enum(['stdio', 'http', 'streamable-http', 'ws'])
+    .enum(['stdio', 'http', 'streamable-http', 'sse', 'ws'])
     .optional()
     .describe('Accepted as other MCP hosts write it. The transport follows from `url` or `command`.'),
-  requestTimeoutMs: ms.default(60_000).describe('How long any request to this server may take.'),
+  requestTimeoutMs: ms
+    .default(60_000)
+    .describe('How long a request to this server may take, or a tool go without reporting progress.'),
   legacyPublish: z
     .boolean()
     .default(false)

@@ -8,11 +8,21 @@ export interface Link {
   read?(on: boolean): void;
 }
 
+export interface Unanswered {
+  /** `unsent` proves that the server did nothing. */
+  kind: 'unsent' | 'lost';
+  detail: string;
+  /** The server has forgotten this session. The link is about to close, and a new one may serve the request. */
+  expired?: boolean;
+}
+
 export interface LinkListener {
   /** Anything that parsed as JSON, in the order received. Never called from within `send`. */
   message(message: unknown): void;
   /** Something that was not a message: a log line, garbage, a frame over the limit. */
   noise(text: string): void;
+  /** One request will get no response, although the connection may go on. Never called from within `send`. */
+  unanswered?(id: unknown, why: Unanswered): void;
   /** Called once, when the connection has ended for any reason. */
   closed(reason: string): void;
 }

@@ -1,8 +1,9 @@
+import { once } from 'node:events';
 import type { Dial } from '../../protocol/link.ts';
 import type { Capability } from '../../protocol/mcpl.ts';
 import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
 import { textPart, type ToolOutput } from '../../protocol/messages.ts';
-import { after, type Cancel, type Clock } from '../clock.ts';
+import { after, within, type Cancel, type Clock } from '../clock.ts';
 import { runHook, runRender, type HookParams, type Injection, type Rendering } from './assembly.ts';
 import type { Answer, ConnectorHost, Finding, ServerSettings } from './contract.ts';
 import { dialFor } from './dial.ts';
@@ -11,7 +12,7 @@ import { checkPush, type Grant } from './grant.ts';
 import type { RequestOptions } from './peer.ts';
 import { Reporter } from './reporter.ts';
 import { Session } from './session.ts';
-import { toolOutput } from './tools.ts';
+import { runTool, toolOutput } from './tools.ts';
 
 export { readBackscroll } from '../../protocol/mcpl-events.ts';
 export type { HookParams, Injection, Rendering, RequestOptions };
@@ -22,6 +23,8 @@ const FIRST_RETRY_MS = 200;
 const LONGEST_RETRY_MS = 15_000;
 /** A server that dies sooner than this after its handshake is still failing, and the back-off goes on growing. */
 const STEADY_MS = 5000;
+
+const NOT_CONNECTED: Answer = { kind: 'unsent', detail: 'the server is not connected' };
 
 /** One configured server, through all its connections. */
 export class Connector {
@@ -35,7 +38,10 @@ export class Connector {
   private retryMs = FIRST_RETRY_MS;
   private cancelRetry?: Cancel;
   private starting?: Promise<void>;
+  /** Tells whoever waits for an attempt that it has listed its tools or failed. */
   private started = () => {};
+  /** Set while a session that has expired is being replaced for the sake of a tool call. */
+  private renewal?: Promise<void>;
   private readonly reporter: Reporter;
   private readonly dial: Dial;
 
@@ -78,8 +84,7 @@ export class Connector {
 
   /** Writes before it returns, and never rejects. The caller checks the grant. */
   request(method: string, params: object, options?: RequestOptions): Promise<Answer> {
-    const unsent: Answer = { kind: 'unsent', detail: 'the server is not connected' };
-    return this.live?.peer.request(method, params, options) ?? Promise.resolve(unsent);
+    return this.live?.peer.request(method, params, options) ?? Promise.resolve(NOT_CONNECTED);
   }
 
   /** Returns whether it was sent. The caller checks the grant. */
@@ -90,9 +95,14 @@ export class Connector {
   }
 
   async callTool(name: string, input: object, signal?: AbortSignal): Promise<ToolOutput & { doubt: boolean }> {
-    if (this.live && !this.can('tools')) return toolOutput({ kind: 'unsent', detail: 'tools are not granted' });
     if (nestsDeeper(input, MAX_DEPTH - 2)) return toolOutput({ kind: 'unsent', detail: DEPTH_LIMIT });
-    const output = toolOutput(await this.request('tools/call', { name, arguments: input }, { signal }));
+    const params = { name, arguments: input };
+    let answer = await this.tryTool(params, signal);
+    if (answer.kind === 'unsent' && answer.expired) {
+      this.renewal ??= this.renew().finally(() => (this.renewal = undefined));
+      answer = await this.tryTool(params, signal);
+    }
+    const output = toolOutput(answer);
     // A server's errors quote what it was refused with. A good result is left whole, since any `env` value counts as secret.
     if (output.isError)
       output.content = output.content.map((part) => (part.type === 'text' ? textPart(this.hide(part.text)) : part));
@@ -131,6 +141,27 @@ export class Connector {
     this.cancelRetry?.();
     this.started();
     await this.session?.end('the host closed the connection');
+  }
+
+  private async tryTool(params: object, signal?: AbortSignal): Promise<Answer> {
+    if (this.renewal) await within(this.clock, this.settings.requestTimeoutMs, this.renewal, signal);
+    const { live } = this;
+    if (!live) return NOT_CONNECTED;
+    if (!this.can('tools')) return { kind: 'unsent', detail: 'tools are not granted' };
+    // MCPL connectors are written against a host that sends no `_meta`.
+    return runTool(live.peer, params, { signal, progress: live.plain });
+  }
+
+  /** Dials as soon as the expired session has ended, without the back-off. */
+  private async renew(): Promise<void> {
+    const signal = this.session?.signal;
+    if (signal && !signal.aborted) await once(signal, 'abort');
+    if (this.phase === 'closed') return;
+    this.cancelRetry?.();
+    await new Promise<void>((resolve) => {
+      this.started = resolve;
+      this.connect();
+    });
   }
 
   private connect(): void {

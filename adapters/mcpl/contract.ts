@@ -1,5 +1,5 @@
 import type { ServerConfig } from '../../protocol/config.ts';
-import type { Dial } from '../../protocol/link.ts';
+import type { Dial, Unanswered } from '../../protocol/link.ts';
 import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
 import type { Json, ToolSpec } from '../../protocol/messages.ts';
 import type { Model } from '../../protocol/model.ts';
@@ -10,8 +10,9 @@ export type ServerSettings = ServerConfig & { connect?: Dial };
 /** How a request to a server ended. Only `unsent` proves that the server did nothing. */
 export type Answer =
   | { kind: 'result'; result: unknown }
-  | { kind: 'error'; code: number; detail: string }
-  | { kind: 'unsent' | 'lost' | 'timeout' | 'aborted'; detail: string };
+  | { kind: 'error'; code: number; detail: string; data?: unknown }
+  | { kind: 'timeout' | 'aborted'; detail: string }
+  | Unanswered;
 
 export type { Finding } from '../../protocol/operator.ts';
 

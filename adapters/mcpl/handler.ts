@@ -18,6 +18,8 @@ export interface CallContext {
   readonly signal: AbortSignal;
   /** How many hooks and renders the server has yet to answer. */
   readonly assembling: number;
+  /** How many of the server's `inference/request`s the model is at work on. */
+  inferring: number;
   /** The server's version of MCPL tells it to send again what was refused for now. */
   readonly resends: boolean;
 }

@@ -1,33 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fieldsOf, isRecord, stringsOf } from '../../protocol/mcpl-fields.ts';
-import { MAX_CONTENT_BYTES } from '../../protocol/mcpl-limits.ts';
 import { isCapability, readManifest, type Manifest } from '../../protocol/mcpl-manifest.ts';
 import type { Answer, Finding, ServerSettings } from './contract.ts';
 import { fixToGrant, LEGACY_POLICY, manifestFindings } from './findings.ts';
 import { deriveGrant, intersect, NO_GRANT, policyOf, toolsOnly, type Grant } from './grant.ts';
+import { greet, type Greeting } from './greeting.ts';
 import type { Peer } from './peer.ts';
 import type { Reporter } from './reporter.ts';
-
-const INITIALIZE = {
-  protocolVersion: '2025-06-18',
-  clientInfo: { name: 'sayso', version: '0.2.0' },
-  capabilities: {
-    experimental: {
-      mcpl: {
-        version: '0.5',
-        pushEvents: true,
-        featureSets: true,
-        modelInfo: true,
-        inferenceLifecycle: true,
-        contextHooks: { beforeInference: true },
-        inferenceRequest: { streaming: true },
-        channels: true,
-        eventCoalescing: true,
-        eventAdmission: { structuredRefusals: true, maxContentBytes: MAX_CONTENT_BYTES },
-      },
-    },
-  },
-};
 
 export interface NegotiationSetup {
   peer: Peer;
@@ -44,6 +23,8 @@ const explain = (answer: Answer, otherwise: string) => (answer.kind === 'result'
 export class Negotiation {
   /** Absent until the handshake is over. */
   grant?: Grant;
+  /** Absent until the server has said what it speaks. */
+  greeting?: Greeting;
   /** Absent for a plain MCP server, and once a server has turned MCPL off. */
   private manifest?: Manifest;
   /** What is wrong with the latest receipt. */
@@ -58,17 +39,11 @@ export class Negotiation {
 
   start(): void {
     const { peer, settings } = this.setup;
-    peer.call('initialize', INITIALIZE, (answer) => {
-      if (answer.kind !== 'result' || !isRecord(answer.result)) {
-        return this.setup.failed(
-          `the handshake failed: ${explain(answer, 'the result of initialize is not an object')}`,
-        );
-      }
-      peer.notify('notifications/initialized', {});
-      const { tools, experimental } = fieldsOf(answer.result.capabilities);
-      const { mcpl } = fieldsOf(experimental);
-      const manifest = readManifest(fieldsOf(mcpl), Boolean(tools));
-      if (isRecord(mcpl)) void this.propose(manifest);
+    greet(peer, (outcome) => {
+      if ('failure' in outcome) return this.setup.failed(`the handshake failed: ${outcome.failure}`);
+      this.greeting = outcome;
+      const manifest = readManifest(outcome.mcpl ?? {}, Boolean(outcome.tools));
+      if (outcome.mcpl) void this.propose(manifest);
       else this.apply(deriveGrant(manifest, settings));
     });
   }
@@ -112,7 +87,7 @@ export class Negotiation {
 
   private takeReceipt(answer: Answer, grant: Grant): void {
     const { settings } = this.setup;
-    if (answer.kind === 'lost' || answer.kind === 'unsent') return;
+    if (answer.kind === 'lost' || answer.kind === 'unsent') return this.setup.failed(answer.detail);
     const receipt = fieldsOf(answer.kind === 'result' ? answer.result : undefined);
     if (receipt.accepted === false) return this.takeRefusal(receipt, grant);
     if (receipt.accepted === true || settings.legacyPolicy) {

@@ -1,14 +1,18 @@
 import { setMaxListeners } from 'node:events';
+import type { Unanswered } from '../../protocol/link.ts';
 import { fieldsOf, isRecord } from '../../protocol/mcpl-fields.ts';
 import { DEPTH_LIMIT, MAX_DEPTH, nestsDeeper } from '../../protocol/mcpl-limits.ts';
-import { after, type Clock } from '../clock.ts';
+import { after, type Cancel, type Clock } from '../clock.ts';
 import { describeError } from '../describe-error.ts';
 import type { Answer } from './contract.ts';
 import { CODE, failure, refuse, unavailable, type Reply } from './reply.ts';
 import type { Reporter } from './reporter.ts';
 
 export interface RequestOptions {
+  /** `Infinity` is for a request that is meant to stay open. */
   timeoutMs?: number;
+  /** Asks for reports of progress, each of which starts the timeout again. */
+  progress?: boolean;
   signal?: AbortSignal;
   /** Gets a response that arrives after the request was given up. */
   late?: (answer: Answer) => void;
@@ -32,15 +36,20 @@ export interface PeerSetup {
 type Settle = (answer: Answer) => void;
 
 const MAX_OVERDUE = 1000;
+/** How many timeouts long a request can become by reporting progress. */
+const MAX_STRETCH = 10;
 
 const isId = (id: unknown): id is Call['id'] => id == null || typeof id === 'string' || typeof id === 'number';
 
 /** JSON-RPC over one connection. Each request, in either direction, gets exactly one answer. */
 export class Peer {
+  /** What every message must carry in `_meta`, in a revision of MCP that has no handshake. */
+  meta?: object;
   private serial = 0;
   private ended?: string;
   private readonly pending = new Map<unknown, Settle>();
   private readonly overdue = new Map<unknown, Settle>();
+  private readonly extenders = new Map<unknown, () => void>();
   private readonly owed = new Set<Call>();
 
   constructor(private readonly setup: PeerSetup) {}
@@ -51,14 +60,16 @@ export class Peer {
 
   /** As `request`, but `settle` runs before the next frame is read. */
   call(method: string, params: object, settle: Settle, options: RequestOptions = {}): void {
-    const { timeoutMs = this.setup.timeoutMs, signal, late } = options;
+    const { timeoutMs = this.setup.timeoutMs, signal, late, progress } = options;
     if (this.ended !== undefined) return settle({ kind: 'unsent', detail: this.ended });
     if (signal?.aborted) return settle({ kind: 'unsent', detail: `${method} was cancelled before it was sent` });
 
     const id = ++this.serial;
     const finish: Settle = (answer) => {
       this.pending.delete(id);
+      this.extenders.delete(id);
       cancelDeadline();
+      cancelLimit?.();
       signal?.removeEventListener('abort', abort);
       settle(answer);
     };
@@ -69,20 +80,38 @@ export class Peer {
       finish({ kind, detail });
     };
     const abort = () => giveUp('aborted', `${method} was cancelled`);
-    const cancelDeadline = after(this.setup.clock, timeoutMs, () =>
-      giveUp('timeout', `no answer to ${method} within ${timeoutMs} ms`),
-    );
+    const expireIn = (ms: number, despite = ''): Cancel =>
+      ms === Infinity
+        ? () => {}
+        : after(this.setup.clock, ms, () => giveUp('timeout', `no answer to ${method} within ${ms} ms${despite}`));
+    let cancelDeadline = expireIn(timeoutMs);
+    const cancelLimit = progress ? expireIn(timeoutMs * MAX_STRETCH, ', although it reported progress') : undefined;
+    if (progress) {
+      this.extenders.set(id, () => {
+        cancelDeadline();
+        cancelDeadline = expireIn(timeoutMs, ' of its last report of progress');
+      });
+    }
     if (signal) {
       // One signal serves all the calls of a round, and Node warns of a leak at the eleventh listener.
       setMaxListeners(0, signal);
       signal.addEventListener('abort', abort);
     }
     this.pending.set(id, finish);
-    this.setup.send({ jsonrpc: '2.0', id, method, params });
+    this.setup.send({ jsonrpc: '2.0', id, method, params: this.stamp(params, progress ? id : undefined) });
   }
 
   notify(method: string, params: object): void {
-    if (this.ended === undefined) this.setup.send({ jsonrpc: '2.0', method, params });
+    if (this.ended === undefined) this.setup.send({ jsonrpc: '2.0', method, params: this.stamp(params) });
+  }
+
+  /** The server is still at work on the request that has this token. */
+  progressed(token: unknown): void {
+    this.extenders.get(token)?.();
+  }
+
+  unanswered(id: unknown, why: Unanswered): void {
+    this.pending.get(id)?.({ ...why, detail: this.setup.reporter.clean(why.detail) });
   }
 
   receive(frame: unknown): void {
@@ -102,19 +131,25 @@ export class Peer {
     this.overdue.clear();
   }
 
+  private stamp(params: object, progressToken?: number): object {
+    if (progressToken !== undefined) return { ...params, _meta: { ...this.meta, progressToken } };
+    return this.meta ? { ...params, _meta: this.meta } : params;
+  }
+
   private takeResponse(frame: Record<string, unknown>): void {
     const settle = this.pending.get(frame.id) ?? this.overdue.get(frame.id);
     this.overdue.delete(frame.id);
     if (nestsDeeper(frame, MAX_DEPTH))
       return settle?.({ kind: 'error', code: CODE.invalidRequest, detail: DEPTH_LIMIT });
     if (frame.error == null) return settle?.({ kind: 'result', result: frame.result });
-    const { code, message } = fieldsOf(frame.error);
+    const { code, message, data } = fieldsOf(frame.error);
     const detail = typeof message === 'string' ? message : JSON.stringify(frame.error);
     if (!settle) return this.setup.reporter.noise(`an error that answers no open request: ${detail}`);
     settle({
       kind: 'error',
       code: typeof code === 'number' ? code : CODE.internal,
       detail: this.setup.reporter.clean(detail),
+      data,
     });
   }
 

@@ -12,6 +12,8 @@ export const CODE = {
   notGranted: -32002,
   undeclaredSet: -32003,
   channelNotPermitted: -32017,
+  headerMismatch: -32020,
+  unsupportedRevision: -32022,
   unknownChannel: -32023,
   unavailable: -32030,
   tooLarge: -32031,

@@ -20,6 +20,8 @@ const inferenceRequest = z.object({
   preferences: lenient(z.object({ maxTokens: lenient(z.int().positive()), temperature: lenient(z.number().min(0)) })),
 });
 
+const MAX_INFERENCES = 4;
+
 const noModel = () => refuse(CODE.unavailable, 'unavailable', 'no agent uses this server, so it has no model');
 
 export const serveModelInfo: Handler = (_, { host }) => {
@@ -47,6 +49,13 @@ export const serveInference: Handler = async ({ params, id }, context) => {
   }
   const model = host.model()?.model;
   if (!model) return noModel();
+  if (context.inferring >= MAX_INFERENCES) {
+    return refuse(
+      CODE.unavailable,
+      'unavailable',
+      `a server may have ${MAX_INFERENCES} inference requests open at once`,
+    );
+  }
 
   let index = 0;
   const onText = (delta: string) => {
@@ -61,15 +70,18 @@ export const serveInference: Handler = async ({ params, id }, context) => {
   };
   const cancelDeadline = after(clock, settings.requestTimeoutMs, stop);
   signal.addEventListener('abort', stop);
-  const answer = await model.infer({
-    system: textOf(data.messages.flatMap(({ role, content }) => (role === 'system' ? content : []))),
-    messages,
-    tools: [],
-    maxOutputTokens: data.preferences?.maxTokens,
-    temperature: data.preferences?.temperature,
-    signal: run.signal,
-    onText,
-  });
+  context.inferring++;
+  const answer = await model
+    .infer({
+      system: textOf(data.messages.flatMap(({ role, content }) => (role === 'system' ? content : []))),
+      messages,
+      tools: [],
+      maxOutputTokens: data.preferences?.maxTokens,
+      temperature: data.preferences?.temperature,
+      signal: run.signal,
+      onText,
+    })
+    .finally(() => context.inferring--);
   const timedOut = run.signal.aborted;
   stop();
 

@@ -11,13 +11,14 @@ import type { CallContext } from './handler.ts';
 import { Negotiation } from './negotiation.ts';
 import { Peer, type Call } from './peer.ts';
 import { Refresher } from './refresher.ts';
-import type { Reply } from './reply.ts';
+import { CODE, type Reply } from './reply.ts';
 import type { Reporter } from './reporter.ts';
 import { needsGrant, serve } from './serve.ts';
 import { listTools } from './tools.ts';
 import { WaitingRoom } from './waiting-room.ts';
 
 const RELIST_MS = 30_000;
+const RESUBSCRIBE_MS = 1000;
 const MAX_UNSTORED = 256;
 const MAX_PROBLEMS = 1000;
 
@@ -33,10 +34,12 @@ export interface SessionListener {
 export class Session implements CallContext {
   readonly peer: Peer;
   assembling = 0;
+  inferring = 0;
   private unstored = 0;
   private link?: Link;
   private closed?: Promise<void>;
   private cancelDial?: Cancel;
+  private cancelResubscribe?: Cancel;
   private toolsFailure?: string;
   /** What the server itself last said was wrong. */
   private problems: string[] = [];
@@ -82,6 +85,11 @@ export class Session implements CallContext {
     return !this.negotiation.isEarly;
   }
 
+  /** The server is a plain MCP one. */
+  get plain(): boolean {
+    return !this.negotiation.greeting?.mcpl;
+  }
+
   async open(dial: Dial): Promise<void> {
     const { requestTimeoutMs } = this.settings;
     this.cancelDial = after(
@@ -96,6 +104,7 @@ export class Session implements CallContext {
         {
           message: (message) => (this.link ? this.peer.receive(message) : early.push(message)),
           noise: (text) => this.signal.aborted || this.reporter.noise(text),
+          unanswered: (id, why) => this.peer.unanswered(id, why),
           closed: (reason) => void this.end(reason),
         },
         this.signal,
@@ -115,6 +124,7 @@ export class Session implements CallContext {
     const reason = this.reporter.clean(cause);
     this.life.abort();
     this.cancelDial?.();
+    this.cancelResubscribe?.();
     for (const part of [this.waitingRoom, this.tools, this.manifest]) part.stop();
     this.peer.end(reason);
     this.closed = this.link?.close();
@@ -133,6 +143,19 @@ export class Session implements CallContext {
     if (!first) return;
     this.waitingRoom.granted(grant.capabilities.includes('channels.register'));
     void this.tools.refresh();
+    const { stateless, tools } = this.negotiation.greeting ?? {};
+    if (stateless && fieldsOf(tools).listChanged && grant.capabilities.includes('tools')) void this.subscribe();
+  }
+
+  /** Without a handshake, a server tells of changed tools only for as long as this request is open. */
+  private async subscribe(): Promise<void> {
+    const params = { notifications: { toolsListChanged: true } };
+    const answer = await this.peer.request('subscriptions/listen', params, { timeoutMs: Infinity });
+    if (this.signal.aborted) return;
+    const refused = answer.kind === 'error' || answer.kind === 'unsent';
+    if (refused) this.reporter.note(`subscriptions/listen failed: ${answer.detail}`);
+    if (answer.kind === 'error' && answer.code === CODE.unknownMethod) return;
+    this.cancelResubscribe = after(this.clock, refused ? RELIST_MS : RESUBSCRIBE_MS, () => void this.subscribe());
   }
 
   /** Refusing would lose what came as a notification, so with too much waiting for the store, reading stops. */
@@ -150,6 +173,11 @@ export class Session implements CallContext {
     switch (call.method) {
       case 'ping':
         break;
+      case 'notifications/progress':
+        this.peer.progressed(fieldsOf(call.params).progressToken);
+        break;
+      // The tools may have changed while nothing was subscribed.
+      case 'notifications/subscriptions/acknowledged':
       case 'notifications/tools/list_changed':
         if (this.negotiation.grant) void this.tools.refresh();
         break;

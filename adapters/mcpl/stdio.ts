@@ -1,4 +1,3 @@
-import { getDefaultEnvironment } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
@@ -25,6 +24,18 @@ const LOG_LINES_KEPT = 20;
  */
 const OWN_GROUP = process.platform !== 'win32';
 
+/** What other MCP hosts pass on. The SDK has this list too, but loading it would delay every connector's start. */
+const INHERITED =
+  process.platform === 'win32'
+    ? /^((LOCAL)?APPDATA|COMSPEC|HOME(DRIVE|PATH)|PATH(EXT)?|PROCESSOR_ARCHITECTURE|PROGRAM(DATA|FILES(\(X86\))?|W6432)|SYSTEM(DRIVE|ROOT)|TEMP|USER(NAME|PROFILE)|WINDIR)$/i
+    : /^(HOME|LOGNAME|PATH|SHELL|TERM|USER)$/;
+
+/** In capitals, so that `PATH` in `env` replaces Windows's `Path`. */
+const inherited = () =>
+  Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value]) => (INHERITED.test(name) ? [[name.toUpperCase(), value]] : [])),
+  );
+
 function kill(child: ChildProcess, signal: NodeJS.Signals): void {
   try {
     if (OWN_GROUP && child.pid) process.kill(-child.pid, signal);
@@ -50,7 +61,7 @@ export const stdio =
     const { command, args = [], env, cwd } = program;
     const child = spawn(command, args, {
       cwd,
-      env: { ...getDefaultEnvironment(), ...env },
+      env: { ...inherited(), ...env },
       detached: OWN_GROUP,
       windowsHide: true,
     });

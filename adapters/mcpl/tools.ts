@@ -6,9 +6,11 @@ import { textPart, type ToolOutput, type ToolSpec } from '../../protocol/message
 import { contentParts } from './content-parts.ts';
 import type { Answer } from './contract.ts';
 import type { CallContext } from './handler.ts';
+import type { Peer, RequestOptions } from './peer.ts';
 
 const MAX_PAGES = 100;
 const MAX_TOOLS = 10_000;
+const MAX_CONTINUATIONS = 10;
 
 const page = z.object({ tools: z.array(z.unknown()), nextCursor: lenient(z.string()) });
 
@@ -40,6 +42,25 @@ export async function listTools({ peer, reporter }: CallContext): Promise<ToolSp
     params = { cursor };
   }
   return [...tools.values()];
+}
+
+/** A stateless server may answer with its work so far, to be given back. It may ask for input too, but Sayso offers none. */
+export async function runTool(peer: Peer, params: object, options: RequestOptions): Promise<Answer> {
+  let answer = await peer.request('tools/call', params, options);
+  for (let round = 0; answer.kind === 'result'; round++) {
+    const { resultType = 'complete', inputRequests, requestState } = fieldsOf(answer.result);
+    if (!peer.meta || resultType === 'complete') break;
+    if (resultType !== 'input_required')
+      return { kind: 'lost', detail: 'its result is of a type that Sayso does not know' };
+    if (Object.keys(fieldsOf(inputRequests)).length > 0)
+      return { kind: 'lost', detail: 'the tool asked for input, which Sayso cannot give' };
+    if (round === MAX_CONTINUATIONS)
+      return { kind: 'lost', detail: `the tool was unfinished after ${round} continuations` };
+    answer = await peer.request('tools/call', { ...params, requestState }, options);
+    // The earlier rounds did run.
+    if (answer.kind === 'unsent') return { kind: 'lost', detail: answer.detail };
+  }
+  return answer;
 }
 
 /** `doubt` means that the tool may have acted, although no result says so. */

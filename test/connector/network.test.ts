@@ -1,20 +1,9 @@
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { WebSocketServer } from 'ws';
 import { checkUrl, dialUrl } from '../../protocol/server-url.ts';
-import { deferred, FakeServer, started, text } from './rig.ts';
-
-const servers = [];
-afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllConnections()));
-
-async function listen(handler) {
-  const http = createServer(handler).listen(0, '127.0.0.1');
-  servers.push(http);
-  await once(http, 'listening');
-  return { http, address: `127.0.0.1:${http.address().port}` };
-}
+import { deferred, FakeServer, listen, started, text } from './rig.ts';
 
 describe('a server URL', () => {
   it.each([
@@ -128,7 +117,7 @@ describe.each(['ws', 'http'])('a %s address', (scheme) => {
     const { address } = await listen((_, response) =>
       response.writeHead(307, { location: `${scheme}://${other.address}` }).end(),
     );
-    expect([await problemOf(address), visited.mock.calls]).toEqual([expect.stringContaining('307'), []]);
+    expect([await problemOf(address), visited.mock.calls]).toEqual([expect.stringContaining('not followed'), []]);
   });
 
   it('where nothing listens is named', async () => {
@@ -161,16 +150,17 @@ describe('a server on streamable HTTP', () => {
     const { method, headers } = site.requests.at(-1);
     expect([method, headers]).toMatchObject([
       'DELETE',
-      { authorization: 'Bearer hunter2', 'mcp-session-id': 'one', 'mcp-protocol-version': '2025-06-18' },
+      { authorization: 'Bearer hunter2', 'mcp-session-id': 'one', 'mcp-protocol-version': '2025-11-25' },
     ]);
   });
 
   it('fails one request on a 500, and the connection when its session is gone', async () => {
-    const { site, connector } = await connect();
+    const { site, host, connector } = await connect();
     site.override = (response) => response.writeHead(500).end();
     expect([await connector.request('ping', {}), connector.state]).toMatchObject([{ kind: 'error' }, 'ready']);
     site.override = (response) => response.writeHead(404).end();
-    expect([await connector.request('ping', {}), connector.state]).toMatchObject([{ kind: 'lost' }, 'down']);
+    expect(await connector.request('ping', {})).toMatchObject({ kind: 'unsent' });
+    expect(await host.until('disconnected')).toBe('the session has expired: HTTP 404');
   });
 
   it('is known to be gone when its event stream cannot be opened again', async () => {

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { setImmediate as nextLoopTurn } from 'node:timers/promises';
 import { Connector } from '../../adapters/mcpl/connector.ts';
 import { serverConfig } from '../../protocol/config.ts';
@@ -121,4 +123,15 @@ export async function started(options) {
   const parts = rig(options);
   await parts.connector.start();
   return parts;
+}
+
+const sites = [];
+afterEach(() => sites.splice(0).forEach((site) => site.close().closeAllConnections()));
+
+/** An HTTP server on loopback that is closed after the test. */
+export async function listen(handler) {
+  const http = createServer(handler).listen(0, '127.0.0.1');
+  sites.push(http);
+  await once(http, 'listening');
+  return { http, address: `127.0.0.1:${http.address().port}` };
 }

@@ -187,6 +187,19 @@ describe('the model, as a service', () => {
     return { ...parts, infer, ask };
   }
 
+  it('works on four requests of a server at once, and asks for the rest to be sent again', async () => {
+    const { ask, infer } = await serving();
+    const release = deferred();
+    const answer = infer.getMockImplementation();
+    infer.mockImplementation((request) => release.then(() => answer(request)));
+    const open = [ask(), ask(), ask(), ask()];
+    expect((await ask()).error).toMatchObject({ code: -32030, data: { retryable: true } });
+    expect(infer).toHaveBeenCalledTimes(4);
+    release.resolve();
+    await Promise.all(open);
+    expect(await ask()).toHaveProperty('result');
+  });
+
   it('describes itself', async () => {
     const { server } = await serving();
     expect((await server.request('model/info', {})).result).toMatchObject({
