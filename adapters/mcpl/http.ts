@@ -213,7 +213,8 @@ class HttpLink implements Link {
     if (this.life.signal.aborted) return;
     this.life.abort();
     this.cancelDrain?.();
-    void this.transport.close();
+    // Later, since an EventSource that is closed from its own error handler still sets a timer to dial again.
+    queueMicrotask(() => void this.transport.close());
     this.listener.closed(reason);
   }
 }
