@@ -51,6 +51,7 @@ export type Observation =
       continues: boolean;
       /** What decides its response, unless that is the plain one. */
       cause?: 'script' | 'outage';
+      ending: string;
       fault?: string;
     }
   /** The round's `id` reaches the journal as its count of output tokens. One that is continued is observed again. */

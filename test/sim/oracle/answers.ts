@@ -8,6 +8,8 @@ export const MAX_REQUESTS = 8;
 const REQUESTS_A_MINUTE = 2;
 /** And at the start of one, while the delays are still short. */
 const EARLY_RETRIES = 8;
+/** A rejected turn tries every remedy, so it makes this many times as many. */
+const REMEDIES = 4;
 
 /** A person's addressed message that has woken an agent. */
 interface Ask {
@@ -62,14 +64,14 @@ export class Answers {
     for (const ask of this.#asks) ask.taken = !ask.isWithdrawn;
   }
 
-  requested({ text, at, cause }: Observation & { type: 'request' }): void {
+  requested({ text, at, cause, ending }: Observation & { type: 'request' }): void {
     const tags = messageTags(text);
     for (const ask of this.#asks) ask.shown ||= tags.includes(ask.message.tag);
     // What the script dictates is finite, and each such reply may earn one more request.
     if (cause === 'script') return void this.#allowance++;
     if (cause === 'outage') {
-      this.#allowance +=
-        this.#failedAt === undefined ? EARLY_RETRIES : ((at - this.#failedAt) / 60_000) * REQUESTS_A_MINUTE;
+      const tries = this.#failedAt === undefined ? EARLY_RETRIES : ((at - this.#failedAt) / 60_000) * REQUESTS_A_MINUTE;
+      this.#allowance += ending === 'rejected' ? tries * REMEDIES : tries;
       this.#failedAt = at;
     }
     if (--this.#allowance >= 0) return;

@@ -32,7 +32,8 @@ export function checkRequests({ log }: Observations, ledger: Ledger, fail: Fail)
 
     const before = last.get(histories[0]);
     // Text that is added to the last message joins it after a blank line.
-    const flat = text.replaceAll('\n\n', '\n');
+    // The filler that one history has shown a model to need goes into all of them.
+    const flat = text.replaceAll('\n\n', '\n').replaceAll('\n…\n', '\n');
     if (before && (system !== before.system || !flat.startsWith(before.flat)))
       fail(5, `a request of ${agent} does not extend the one before`);
     // The history keeps the joined reply, and not the request for its rest.
