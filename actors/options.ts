@@ -1,6 +1,6 @@
-import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { z } from 'zod';
 import type { Clock } from '../adapters/clock.ts';
+import { specificationMistake, type LanguageModel } from '../adapters/models/language-model.ts';
 import type { MakeInterpreter } from '../adapters/python/interpreter.ts';
 import { platformMistakes } from '../connectors/built-in.ts';
 import type { Inspect } from '../machines/run-chart.ts';
@@ -27,10 +27,17 @@ const orObject = <Value, Schema extends z.ZodType>(method: string, schema: Schem
     return result.data as z.output<Schema>;
   });
 
-const model = modelConfig.refine(({ provider, baseURL }) => provider !== 'openai-compatible' || baseURL, {
+const configuredModel = modelConfig.refine(({ provider, baseURL }) => provider !== 'openai-compatible' || baseURL, {
   path: ['baseURL'],
   error: 'an openai-compatible model needs its endpoint',
 });
+
+const model = orObject<LanguageModel, typeof configuredModel>('doStream', configuredModel).superRefine(
+  (value, context) => {
+    const message = has(value, 'doStream') && specificationMistake(value as LanguageModel);
+    if (message) context.addIssue({ code: 'custom', message });
+  },
+);
 
 function describesAnObject(schema: unknown): boolean {
   try {
@@ -58,8 +65,8 @@ const tool = z.custom<Tool>().superRefine((value, context) => {
 });
 
 const agentOptions = agentConfig.extend({
-  model: orObject<LanguageModelV3, typeof model>('doStream', model),
-  fallbackModels: z.array(orObject<LanguageModelV3, typeof model>('doStream', model)).default([]),
+  model,
+  fallbackModels: z.array(model).default([]),
   tools: z
     .array(tool)
     .default([])

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { createHost } from 'sayso';
 import { ScriptedModel } from 'sayso/testing';
 
-// For a local endpoint: { provider: 'openai-compatible', id: 'qwen3', baseURL: 'http://127.0.0.1:11434/v1' }
+// For a local model: { provider: 'ollama', id: 'qwen3' }
 const model = new ScriptedModel().script('Yes, in the evening.');
 
 const host = createHost({

@@ -45,13 +45,15 @@ export const serverConfig = z.strictObject({
   disabledFeatureSets: names.default([]).describe('Feature sets to switch off.'),
 });
 
+export const PROVIDERS = ['anthropic', 'openai', 'google', 'openrouter', 'ollama', 'openai-compatible'] as const;
+
 export const modelConfig = z.strictObject({
-  provider: z.enum(['anthropic', 'openai', 'openai-compatible']).describe('The wire format to speak.'),
+  provider: z.enum(PROVIDERS).describe('The API to speak.'),
   id: name.describe("The provider's name for the model."),
   baseURL: z
     .url({ protocol: /^https?$/ })
     .optional()
-    .describe("The API's root, such as http://127.0.0.1:11434/v1. Required for openai-compatible."),
+    .describe("The API's root, such as http://127.0.0.1:8000/v1. Required for openai-compatible."),
   apiKey: z.string().optional().describe('The key. Write it as "${VAR}" to keep it out of the file.'),
   headers: z.record(z.string(), z.string()).optional().describe('More HTTP headers for each request.'),
   maxConcurrent: ms

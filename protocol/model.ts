@@ -18,7 +18,7 @@ export interface ModelRequest {
 export type ModelResult =
   | {
       ok: true;
-      /** In the order written. A run of text that no call interrupts is one part; no text part is blank. */
+      /** In the order written. Each of the provider's blocks of text is a part, and none is blank. */
       content: AssistantPart[];
       finish: 'stop' | 'length' | 'refusal';
       usage: Usage;

@@ -1,6 +1,6 @@
-import type { LanguageModelV3 } from '@ai-sdk/provider';
 import type { Clock } from '../../adapters/clock.ts';
 import { Lane } from '../../adapters/models/lane.ts';
+import type { LanguageModel } from '../../adapters/models/language-model.ts';
 import { MAX_CONCURRENT, type ModelConfig } from '../../protocol/config.ts';
 
 /**
@@ -65,7 +65,7 @@ export class TurnQueues {
     private readonly call: (agent: string) => boolean,
   ) {}
 
-  of(model: ModelConfig | LanguageModelV3): TurnQueue {
+  of(model: ModelConfig | LanguageModel): TurnQueue {
     const config = 'doStream' in model ? undefined : model;
     const key = config ? JSON.stringify([config.provider, config.baseURL, config.id]) : model;
     const most = config?.maxConcurrent;

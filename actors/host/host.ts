@@ -1,6 +1,7 @@
 import type { Observable } from 'rxjs';
 import { systemClock } from '../../adapters/clock.ts';
 import { serveControl } from '../../adapters/control/serve-control.ts';
+import { providerOf } from '../../adapters/models/provider.ts';
 import type { Transition } from '../../machines/transitions.ts';
 import { ConfigError, Refused } from '../../protocol/errors.ts';
 import type { Step } from '../../protocol/journal.ts';
@@ -31,6 +32,9 @@ export interface Host extends Operator {
   addServer(id: string, options: ServerOptions): Promise<void>;
   /** What is still queued for it becomes drafts. */
   removeServer(id: string): Promise<void>;
+
+  /** An agent's model, and then its fallbacks. None for an unknown agent. */
+  modelsOf(agent: string): { vendor: string; id: string }[];
 
   /** Says something on a local surface. Resolves once that is on disk; the answer comes as `surface:reply` traces. */
   send(agent: string, text: string, options?: { surface?: string }): Promise<void>;
@@ -114,6 +118,12 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
     },
 
     stop: () => (stopping ??= stop()),
+
+    modelsOf(name) {
+      const agent = Object.hasOwn(settings.agents, name) ? settings.agents[name] : undefined;
+      const sources = agent ? [agent.model, ...agent.fallbackModels] : [];
+      return sources.map((source) => providerOf(source)).map(({ vendor, id }) => ({ vendor, id }));
+    },
 
     async addAgent(name, options) {
       if (opening) await opening;

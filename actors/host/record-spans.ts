@@ -1,12 +1,24 @@
 import type { Attributes, Context, Span, Tracer } from '@opentelemetry/api';
-import type { Observable, Subscription } from 'rxjs';
+import type { Subscription } from 'rxjs';
 import { callsOf } from '../../machines/turn/calls.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
 import type { Effect } from '../../protocol/effects.ts';
 import { isRound, type AgentEvent } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
+import type { Host } from './host.ts';
 
 type Api = typeof import('@opentelemetry/api');
+
+/** The providers whose well-known name in the GenAI conventions is not the one that the AI SDK uses. */
+const PROVIDER_NAMES: Partial<Record<string, string>> = {
+  google: 'gcp.gen_ai',
+  vertex: 'gcp.vertex_ai',
+  azure: 'azure.ai.openai',
+  'amazon-bedrock': 'aws.bedrock',
+  bedrock: 'aws.bedrock',
+  mistral: 'mistral_ai',
+  xai: 'x_ai',
+};
 
 /** One agent's open spans, by `turn`, `model`, `tool <round> <call>` and `publish <segment>`. */
 class Spans {
@@ -19,6 +31,7 @@ class Spans {
     private readonly api: Api,
     private readonly tracer: Tracer,
     private readonly agent: string,
+    private readonly models: ReturnType<Host['modelsOf']>,
   ) {}
 
   step({ at, event, effects }: Step): void {
@@ -50,6 +63,7 @@ class Spans {
       case 'turn-started': {
         const attributes = {
           'gen_ai.operation.name': 'invoke_agent',
+          ...this.#model(),
           'sayso.turn.id': effect.turnId,
           'sayso.turn.causes': effect.causes,
         };
@@ -57,13 +71,13 @@ class Spans {
         this.#turn = { id: effect.turnId, context: this.api.trace.setSpan(this.api.ROOT_CONTEXT, span) };
         return;
       }
-      case 'infer':
-        return void this.#start('model', 'chat', {
-          'gen_ai.operation.name': 'chat',
-          'sayso.inference.id': effect.streamId,
-        });
+      case 'infer': {
+        const model = this.#model(effect.model);
+        const attributes = { 'gen_ai.operation.name': 'chat', ...model, 'sayso.inference.id': effect.streamId };
+        return void this.#start('model', `chat ${model['gen_ai.request.model'] ?? ''}`.trimEnd(), attributes);
+      }
       case 'compact':
-        return void this.#start('model', 'compact', {});
+        return void this.#start('model', 'compact', this.#model(effect.model));
       case 'run-tool': {
         const call = callsOf(event).find(({ callId }) => callId === effect.callId);
         if (!call || effect.roundId === null) return;
@@ -102,13 +116,24 @@ class Spans {
     }
   }
 
+  #model(index = 0) {
+    const model = this.models[index];
+    if (!model) return {};
+    return { 'gen_ai.provider.name': PROVIDER_NAMES[model.vendor] ?? model.vendor, 'gen_ai.request.model': model.id };
+  }
+
   #endWork(): void {
     for (const key of this.open.keys()) if (key === 'model' || key.startsWith('tool ')) this.#end(key, 'interrupted');
   }
 
   #start(key: string, name: string, attributes: Attributes, under: 'turn' | 'root' = 'turn'): Span {
     this.#end(key, 'interrupted');
-    const options = { startTime: new Date(this.#at), attributes: { 'gen_ai.agent.name': this.agent, ...attributes } };
+    const { CLIENT, INTERNAL } = this.api.SpanKind;
+    const options = {
+      kind: attributes['gen_ai.operation.name'] === 'chat' ? CLIENT : INTERNAL,
+      startTime: new Date(this.#at),
+      attributes: { 'gen_ai.agent.name': this.agent, ...attributes },
+    };
     const parent = under === 'turn' ? this.#turn?.context : undefined;
     const span = this.tracer.startSpan(name, options, parent ?? this.api.ROOT_CONTEXT);
     this.open.set(key, span);
@@ -127,13 +152,17 @@ class Spans {
  * Reports each turn as an OpenTelemetry span, with a child for each model call, tool call and publish. They are made from
  * the journal's steps, and hold no message text, argument, channel or error message. The default is the global tracer.
  */
-export async function recordSpans(host: { steps$: Observable<Step> }, tracer?: Tracer): Promise<Subscription> {
+export async function recordSpans(
+  host: Pick<Host, 'steps$'> & Partial<Pick<Host, 'modelsOf'>>,
+  tracer?: Tracer,
+): Promise<Subscription> {
   const api = await import('@opentelemetry/api');
   const using = tracer ?? api.trace.getTracer('sayso');
   const agents = new Map<string, Spans>();
   const subscription = host.steps$.subscribe((step) => {
     // A fork's own name holds its channel.
-    const spans = agents.get(step.agent) ?? new Spans(api, using, familyOf(step.agent));
+    const name = familyOf(step.agent);
+    const spans = agents.get(step.agent) ?? new Spans(api, using, name, host.modelsOf?.(name) ?? []);
     spans.step(step);
     if (spans.open.size > 0) agents.set(step.agent, spans);
     else agents.delete(step.agent);

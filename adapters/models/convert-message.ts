@@ -4,6 +4,7 @@ import type {
   LanguageModelV3TextPart,
   LanguageModelV3ToolResultOutput,
 } from '@ai-sdk/provider';
+import { createHash } from 'node:crypto';
 import {
   IMAGE_TYPES,
   MAX_IMAGE_CHARS,
@@ -30,15 +31,21 @@ export interface Converted {
 
 export const UNSHOWN_IMAGE = '[an image that this model cannot be shown]';
 
+/** Their messages have one field for text and one for reasoning, in no order. */
+const WITHOUT_BLOCKS: Dialect[] = ['openai-compatible', 'openrouter', 'ollama'];
+
 export function convertMessage(message: Message, dialect: Dialect): Converted {
   switch (message.role) {
     case 'user':
       return { message: userMessage(presentable(message.content, dialect)) };
     case 'assistant': {
       const content = message.content.flatMap((part) => assistantPart(part, dialect));
-      // Reasoning alone is an empty message to most providers, and Anthropic refuses one that ends with it.
-      while (content.at(-1)?.type === 'reasoning') content.pop();
-      return content.length > 0 ? { message: { role: 'assistant', content } } : {};
+      // Reasoning alone is an empty message to most providers. Those that keep blocks refuse one that ends with it.
+      const spoken = content.findLastIndex(({ type }) => type !== 'reasoning') + 1;
+      if (spoken === 0) return {};
+      return {
+        message: { role: 'assistant', content: WITHOUT_BLOCKS.includes(dialect) ? content : content.slice(0, spoken) },
+      };
     }
     case 'tool':
       return toolResult(message, dialect);
@@ -56,6 +63,17 @@ export function narrateCalls(message: Message): Message {
     .filter((part) => part.type !== 'reasoning')
     .map((part) => (part.type === 'call' ? textPart(`\n[called ${part.name} ${JSON.stringify(part.input)}]\n`) : part));
   return { role: 'assistant', content };
+}
+
+/** Replaces each call id that the provider would refuse, the same way in every request. */
+export function withCallIds(legal: RegExp, message: Message): Message {
+  const fit = (id: string) => (legal.test(id) ? id : createHash('sha256').update(id).digest('hex').slice(0, 9));
+  if (message.role === 'user') return message;
+  if (message.role === 'tool') return { ...message, callId: fit(message.callId) };
+  return {
+    ...message,
+    content: message.content.map((part) => (part.type === 'call' ? { ...part, id: fit(part.id) } : part)),
+  };
 }
 
 /** Drops blank text, and names any image that would get the whole request refused. */
@@ -80,7 +98,9 @@ function assistantPart(part: AssistantPart, dialect: Dialect): PromptAssistantPa
     case 'text':
       return part.text.trim() ? [{ type: 'text', text: part.text.toWellFormed(), providerOptions: part.provider }] : [];
     case 'reasoning': {
-      const text = part.text.toWellFormed();
+      // The SDK would send any text as `reasoning_content`, whichever field it came in.
+      const inOtherField = dialect === 'openai-compatible' && !part.provider?.sayso?.reasoningContent;
+      const text = inOtherField ? '' : part.text.toWellFormed();
       return accepts(dialect, part) ? [{ type: 'reasoning', text, providerOptions: part.provider }] : [];
     }
     case 'call': {
@@ -92,16 +112,23 @@ function assistantPart(part: AssistantPart, dialect: Dialect): PromptAssistantPa
 }
 
 /** A history outlives a change of model, so it may hold any provider's reasoning. */
-function accepts(dialect: Dialect, { provider }: ReasoningPart): boolean {
+function accepts(dialect: Dialect, { text, provider }: ReasoningPart): boolean {
   switch (dialect) {
     case 'anthropic':
       return Boolean(provider?.anthropic?.signature || provider?.anthropic?.redactedData);
     case 'openai':
+      return Boolean(provider?.openai ?? provider?.azure);
+    case 'openai-chat':
       return false;
+    case 'google':
+      return Boolean(provider?.google ?? provider?.vertex);
+    case 'openrouter':
+    case 'ollama':
+      return Boolean(provider?.[dialect]);
     case 'openai-compatible':
-      return provider?.sayso?.reasoningContent === true;
+      return Boolean(provider?.sayso);
     case 'other':
-      return !provider?.anthropic;
+      return !provider?.anthropic && (text !== '' || !provider?.sayso);
   }
 }
 
@@ -129,8 +156,8 @@ function toolResult(message: Extract<Message, { role: 'tool' }>, dialect: Dialec
     return { message: result({ type: 'content', value }) };
   }
   const text = textOf(parts.map((part) => (part.type === 'text' ? part : textPart('[image below]')))) || '[no output]';
-  // The chat completions format has no error flag.
-  const value = isError && dialect.startsWith('openai') ? `Error: ${text}` : text;
+  // Only Anthropic's format has an error flag.
+  const value = isError && dialect !== 'anthropic' && dialect !== 'other' ? `Error: ${text}` : text;
   return {
     message: result({ type: isError ? 'error-text' : 'text', value }),
     images: images.length > 0 ? userMessage([textPart(`[from the result of ${toolName}]`), ...images]) : undefined,

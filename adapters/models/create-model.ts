@@ -1,8 +1,9 @@
-import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import type { SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../protocol/config.ts';
 import type { Model } from '../../protocol/model.ts';
 import type { Clock } from '../clock.ts';
 import { classifyError } from './classify-error.ts';
+import type { LanguageModel, StreamingModel } from './language-model.ts';
 import { PromptBuilder } from './prompt-builder.ts';
 import { providerOf } from './provider.ts';
 import { leavingOutRefusedParts } from './refused-parts.ts';
@@ -16,13 +17,13 @@ export interface ModelOptions {
 }
 
 /** Adapts a configured provider, or any AI SDK language model. Nothing is loaded before the first request. */
-export function createModel(source: ModelConfig | LanguageModelV3, options: ModelOptions): Model {
+export function createModel(source: ModelConfig | LanguageModel, options: ModelOptions): Model {
   const { clock, toolMode } = options;
   const provider = providerOf(source, options.providerOptions);
-  const builder = new PromptBuilder(provider.dialect);
+  const builder = new PromptBuilder(provider);
   // While Claude thinks unseen it sends only pings, which the SDK passes on in no other way.
   const includeRawChunks = provider.dialect === 'anthropic';
-  let loaded: LanguageModelV3 | undefined;
+  let loaded: StreamingModel | undefined;
 
   const model = leavingOutRefusedParts({
     id: provider.id,

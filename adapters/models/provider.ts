@@ -1,91 +1,78 @@
-import type { MetadataExtractor } from '@ai-sdk/openai-compatible';
-import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import type { SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../protocol/config.ts';
 import { secretsIn } from '../hide-secrets.ts';
+import { asV3, type LanguageModel, type StreamingModel } from './language-model.ts';
+import { keyOf, loadModel } from './vendors.ts';
 
-/** Whose rules a request has to keep. An `other` provider is trusted to drop what it cannot send. */
-export type Dialect = ModelConfig['provider'] | 'other';
+/**
+ * Whose rules a request has to keep. `openai` is the Responses API, and `openai-chat` is OpenAI's Chat Completions.
+ * An `other` provider is trusted to drop what it cannot send.
+ */
+export type Dialect = ModelConfig['provider'] | 'openai-chat' | 'other';
 
 export interface Provider {
   id: string;
   vendor: string;
   dialect: Dialect;
+  /** The call ids that it takes, if not all. Its own always pass, but a history may hold another provider's. */
+  callIds?: RegExp;
   options?: SharedV3ProviderOptions;
   /** What no error may repeat. */
   secrets: string[];
-  load(): LanguageModelV3 | Promise<LanguageModelV3>;
+  load(): StreamingModel | Promise<StreamingModel>;
 }
 
-const VENDORS = {
-  anthropic: { variable: 'ANTHROPIC_API_KEY', address: /^https:\/\/api\.anthropic\.com(\/|$)/ },
-  openai: { variable: 'OPENAI_API_KEY', address: /^https:\/\/([\w-]+\.)*api\.openai\.com(\/|$)/ },
-};
+/** By a model object's `provider`. The first match counts. */
+const DIALECTS: [RegExp, Dialect][] = [
+  [/anthropic/, 'anthropic'],
+  [/^(openai|azure)\.responses$/, 'openai'],
+  [/^(openai|azure)\.chat$/, 'openai-chat'],
+  [/^google\./, 'google'],
+  [/^openrouter$/, 'openrouter'],
+];
 
-/** A vendor's variable is read only for that vendor. Any other `baseURL` gets a key only from its own settings. */
-export function keyOf({ provider, baseURL, apiKey }: ModelConfig): string | undefined {
-  if (apiKey || provider === 'openai-compatible') return apiKey || undefined;
-  const { variable, address } = VENDORS[provider];
-  return !baseURL || address.test(baseURL) ? process.env[variable] || undefined : undefined;
-}
-
-export function providerOf(source: ModelConfig | LanguageModelV3, options?: SharedV3ProviderOptions): Provider {
+export function providerOf(source: ModelConfig | LanguageModel, options?: SharedV3ProviderOptions): Provider {
   if ('doStream' in source) {
     const { modelId: id, provider } = source;
-    const dialect = provider.includes('anthropic') ? 'anthropic' : provider === 'openai.chat' ? 'openai' : 'other';
-    return { id, vendor: provider.split('.')[0]!, dialect, options, secrets: [], load: () => source };
+    const dialect = DIALECTS.find(([name]) => name.test(provider))?.[1] ?? 'other';
+    // OpenAI's package takes any name for its provider, and a gateway has the vendor in the id.
+    const mayStore = provider.endsWith('.responses') || (provider === 'gateway' && id.startsWith('openai/'));
+    return {
+      id,
+      vendor: provider.split('.')[0]!,
+      dialect,
+      callIds: callIdsOf(dialect, id, provider),
+      options: mayStore ? unstored(options) : options,
+      secrets: [],
+      load: () => asV3(source),
+    };
   }
-  const apiKey = keyOf(source);
-  const password = source.baseURL?.match(/\/\/[^/:]*:([^/]*)@/)?.[1];
+  const { id, provider, baseURL, headers } = source;
+  const password = baseURL?.match(/\/\/[^/:]*:([^/]*)@/)?.[1];
   return {
-    id: source.id,
-    vendor: source.provider,
-    dialect: source.provider,
-    options: reachesOpenAI(source) ? { ...options, openai: { store: false, ...options?.openai } } : options,
-    secrets: [apiKey, password, ...secretsIn(source.headers)].flatMap((secret) => secret?.trim() || []),
-    load: () => load({ ...source, apiKey }),
+    id,
+    vendor: provider,
+    dialect: provider,
+    callIds: callIdsOf(provider, id, baseURL ?? ''),
+    options: provider === 'openai' ? unstored(options) : options,
+    secrets: [keyOf(source), password, ...secretsIn(headers)].flatMap((secret) => secret?.trim() || []),
+    load: () => loadModel(source),
   };
 }
 
-/** Only OpenAI itself is told not to store: some of its imitators refuse the parameter. */
-const reachesOpenAI = ({ provider, baseURL = process.env.OPENAI_BASE_URL }: ModelConfig) =>
-  provider === 'openai' && (!baseURL || VENDORS.openai.address.test(baseURL));
+/** The Responses API keeps each response unless told not to. The SDK then asks for reasoning in encrypted form. */
+const unstored = (options: SharedV3ProviderOptions = {}): SharedV3ProviderOptions => ({
+  ...options,
+  openai: { store: false, ...options.openai },
+  // Azure's model reads OpenAI's options only when it has none of its own.
+  ...(options.azure && { azure: { store: false, ...options.azure } }),
+});
 
-async function load({ provider, id, baseURL, apiKey, headers }: ModelConfig): Promise<LanguageModelV3> {
-  // Given no key, the SDK would read the vendor's variable itself.
-  if (!apiKey && baseURL && provider !== 'openai-compatible') {
-    const { LoadAPIKeyError } = await import('@ai-sdk/provider');
-    const fix = `To send it the vendor's key, write "apiKey": "\${${VENDORS[provider].variable}}".`;
-    throw new LoadAPIKeyError({ message: `A model with a "baseURL" needs an "apiKey". ${fix}` });
-  }
-  switch (provider) {
-    case 'anthropic':
-      return (await import('@ai-sdk/anthropic')).createAnthropic({ baseURL, apiKey, headers })(id);
-    case 'openai':
-      return (await import('@ai-sdk/openai')).createOpenAI({ baseURL, apiKey, headers }).chat(id);
-    case 'openai-compatible': {
-      const { LoadSettingError } = await import('@ai-sdk/provider');
-      if (!baseURL) throw new LoadSettingError({ message: 'An openai-compatible model needs a baseURL.' });
-      const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-      const settings = { name: 'openaiCompatible', baseURL, apiKey, headers, includeUsage: true, metadataExtractor };
-      return createOpenAICompatible(settings)(id);
-    }
-  }
+/** `where` is a provider's name or address. Anthropic's own rule is in `fitAnthropic`. */
+function callIdsOf(dialect: Dialect, id: string, where: string): RegExp | undefined {
+  if (dialect === 'anthropic') return undefined;
+  if (/^mistral\.|\/\/\w+\.mistral\.ai\b/.test(where)) return /^[a-zA-Z0-9]{9}$/;
+  if (dialect === 'openai-chat') return /^.{1,40}$/;
+  if (dialect === 'openai') return /^.{1,64}$/;
+  return id.includes('claude') ? /^[\w-]{1,64}$/ : undefined;
 }
-
-/**
- * The SDK reads reasoning from either of two fields, but always returns it as `reasoning_content`. Endpoints that use
- * that name may need it back, and the others may refuse it, so the response notes which kind it came from.
- */
-const metadataExtractor: MetadataExtractor = {
-  extractMetadata: () => Promise.resolve(undefined),
-  createStreamExtractor() {
-    let seen = false;
-    return {
-      processChunk(chunk) {
-        const { choices } = chunk as { choices?: { delta?: { reasoning_content?: unknown } }[] };
-        seen ||= Boolean(choices?.[0]?.delta?.reasoning_content);
-      },
-      buildMetadata: () => (seen ? { sayso: { reasoningContent: true } } : undefined),
-    };
-  },
-};

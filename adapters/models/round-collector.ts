@@ -20,8 +20,10 @@ export class RoundCollector {
   readonly #parts: AssistantPart[] = [];
   readonly #calls: OpenCall[] = [];
   readonly #onText: ((delta: string) => void) | undefined;
-  /** The run of prose being written. It joins the parts when it ends, so after any reasoning that interrupted it. */
-  #prose: TextPart = { type: 'text', text: '' };
+  /** The block of prose being written, and the id that the provider gave it. It joins the parts once it is not blank. */
+  #prose: { id: string; part: TextPart; listed: boolean } | undefined;
+  /** Whether prose has been passed on since the last call. */
+  #spoke = false;
   #inSummary = false;
   #reasoning: Map<string, ReasoningPart> | undefined;
   #finish: StreamPart<'finish'> | undefined;
@@ -33,15 +35,12 @@ export class RoundCollector {
   add(part: LanguageModelV3StreamPart): void {
     switch (part.type) {
       case 'text-delta':
-        if (this.#inSummary) return;
-        this.#prose.text += part.delta;
-        if (part.delta) this.#onText?.(part.delta);
-        return attach(this.#prose, part.providerMetadata);
+        return this.#inSummary ? undefined : this.#addText(part);
       case 'text-start':
       case 'text-end':
         // Anthropic's own compaction streams its summary as text, but that is no reply.
         this.#inSummary = part.providerMetadata?.anthropic?.type === 'compaction';
-        return this.#inSummary ? undefined : attach(this.#prose, part.providerMetadata);
+        return this.#inSummary ? undefined : this.#addTextData(part);
       case 'reasoning-start':
       case 'reasoning-delta':
       case 'reasoning-end':
@@ -76,12 +75,10 @@ export class RoundCollector {
     if (this.#finish.finishReason.raw === 'model_context_window_exceeded') {
       return { ok: false, failure: { kind: 'too-long', detail: 'The context window filled up during the response.' } };
     }
-    this.#endProse();
     for (const call of this.#calls) readArguments(call, finish === 'length' && call.part === this.#parts.at(-1));
 
     const { usage, providerMetadata } = this.#finish;
-    const sayso = providerMetadata?.sayso;
-    if (sayso) for (const part of this.#parts) if (part.type === 'reasoning') attach(part, { sayso });
+    this.#keepReasoningFields(providerMetadata);
     return {
       ok: true,
       content: this.#parts.filter((part) => part.type !== 'reasoning' || part.text || part.provider),
@@ -93,6 +90,43 @@ export class RoundCollector {
         cacheWriteTokens: usage.inputTokens.cacheWrite ?? 0,
       },
     };
+  }
+
+  #proseOf(id: string) {
+    if (this.#prose?.id !== id) this.#prose = { id, part: { type: 'text', text: '' }, listed: false };
+    return this.#prose;
+  }
+
+  #addTextData({ type, id, providerMetadata }: StreamPart<'text-start' | 'text-end'>): void {
+    if (type === 'text-start' || this.#prose?.id === id) attach(this.#proseOf(id).part, providerMetadata);
+  }
+
+  /** Each block is a part. An endpoint that has no blocks keeps one id, even if it reasons in mid-sentence. */
+  #addText({ id, delta, providerMetadata }: StreamPart<'text-delta'>): void {
+    const prose = this.#proseOf(id);
+    attach(prose.part, providerMetadata);
+    if (!delta) return;
+    prose.part.text += delta;
+    const begins = !prose.listed && delta.trim() !== '';
+    this.#onText?.(begins && this.#spoke ? `\n\n${delta}` : delta);
+    if (!begins) return;
+    this.#parts.push(prose.part);
+    prose.listed = this.#spoke = true;
+  }
+
+  /** What the provider says of the whole response's reasoning is kept on a part, which is made if there is none. */
+  #keepReasoningFields({ sayso, openrouter }: ProviderData = {}): void {
+    const details = openrouter?.reasoning_details;
+    const unkept =
+      Array.isArray(details) && details.length > 0 && !this.#parts.some((part) => part.provider?.openrouter);
+    const data: ProviderData | false = sayso ? { sayso } : unkept && { openrouter: { reasoning_details: details } };
+    if (!data || this.#parts.length === 0) return;
+    const reasoning = this.#parts.filter((part) => part.type === 'reasoning');
+    if (reasoning.length === 0) this.#parts.unshift({ type: 'reasoning', text: '', provider: data });
+    for (const [index, part] of reasoning.entries()) {
+      if (index === 0) attach(part, data);
+      else if (sayso?.reasoningContent) attach(part, { sayso: { reasoningContent: true } });
+    }
   }
 
   #addReasoning(event: StreamPart<`reasoning-${string}`>): void {
@@ -107,17 +141,13 @@ export class RoundCollector {
     attach(part, event.providerMetadata);
   }
 
-  #endProse(): void {
-    if (this.#prose.text.trim()) this.#parts.push(this.#prose);
-    this.#prose = { type: 'text', text: '' };
-  }
-
   #openCall(wireId: string): OpenCall | undefined {
     return this.#calls.find((call) => call.wireId === wireId && call.json === undefined);
   }
 
   #startCall(wireId: string, name: string): OpenCall {
-    this.#endProse();
+    this.#prose = undefined;
+    this.#spoke = false;
     let id = wireId || 'call';
     while (this.#calls.some(({ part }) => part.id === id)) id += `_${this.#calls.length}`;
     const call: OpenCall = { part: { type: 'call', id, name, input: {} }, wireId, hasDeltas: false };
@@ -147,7 +177,7 @@ function finishOf({ unified, raw }: LanguageModelV3FinishReason): 'stop' | 'leng
   if (unified === 'length') return 'length';
   if (unified === 'content-filter') return 'refusal';
   // `other` with no word from the provider is how the SDK reports a stream that just stopped.
-  if (unified === 'error' || !raw || /error|abort|cancel|resource|timeout/i.test(raw)) return undefined;
+  if (unified !== 'other' || !raw || /error|abort|cancel|resource|timeout/i.test(raw)) return undefined;
   if (/refus|filter|safety|sensitive|prohibited/i.test(raw)) return 'refusal';
   return /length|max_tokens/i.test(raw) ? 'length' : 'stop';
 }

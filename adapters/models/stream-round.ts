@@ -7,6 +7,8 @@ import { RoundCollector } from './round-collector.ts';
 const SILENCE_MS = 5 * 60_000;
 /** How long a stream may hold nothing but signs of life, since a stalled one can go on sending them. */
 const UNSEEN_MS = 60 * 60_000;
+/** Specification v4 has `ping`. */
+const SIGNS_OF_LIFE = ['raw', 'ping'];
 const ABORTED: ModelFailure = { kind: 'transient', detail: 'The request was aborted.' };
 const SILENT: ModelFailure = { kind: 'transient', detail: 'The model was silent for 5 minutes.' };
 
@@ -40,7 +42,7 @@ export function streamRound({ clock, signal, onText, open, classify }: Round): P
         if (done) return settle(collector.result());
         if (value.type === 'error') return fail(classify(value.error));
         const now = clock.now();
-        if (value.type !== 'raw') wroteAt = now;
+        if (!SIGNS_OF_LIFE.includes(value.type)) wroteAt = now;
         heardAt = Math.min(now, wroteAt + UNSEEN_MS - SILENCE_MS);
         collector.add(value);
       }

@@ -1,8 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import type { ModelConfig } from '../../protocol/config.ts';
+import { PROVIDERS, type ModelConfig } from '../../protocol/config.ts';
 import { examples } from '../options.ts';
-
-const PROVIDERS: ModelConfig['provider'][] = ['anthropic', 'openai', 'openai-compatible'];
 
 export function register(program: Command): void {
   program
@@ -19,7 +17,7 @@ export function register(program: Command): void {
       examples(
         'sayso demo',
         'ANTHROPIC_API_KEY=… sayso demo --model anthropic/claude-sonnet-4-6',
-        'sayso demo --model openai-compatible/qwen3 --base-url http://127.0.0.1:11434/v1',
+        'sayso demo --model ollama/qwen3',
       ),
     )
     .action(demo);
@@ -40,8 +38,10 @@ async function demo({ model, baseUrl }: { model?: ModelConfig; baseUrl?: string 
   }
   if (model?.provider === 'openai-compatible' && !baseUrl) command.error('error: this provider needs --base-url');
 
-  const { keyVariable, lacksKey } = await import('../doctor/model-findings.ts');
-  const real = model && { ...model, baseURL: baseUrl, apiKey: process.env[keyVariable(model.provider)] };
+  const { keyVariable, lacksKey } = await import('../../adapters/models/vendors.ts');
+  // The key for ollama.com is not for an Ollama of one's own.
+  const apiKey = model && model.provider !== 'ollama' ? process.env[keyVariable(model.provider)] : undefined;
+  const real = model && { ...model, baseURL: baseUrl, apiKey };
   if (real && lacksKey(real)) command.error(`error: this model needs a key in ${keyVariable(real.provider)}`);
   await (await import('../demo/run-demo.ts')).runDemo(real);
 }

@@ -10,17 +10,19 @@ export function register(program: Command): void {
     .summary('find what would keep an agent silent')
     .description(
       'Checks the config, the store, the model settings, Python and each server, and gives the config that fixes ' +
-        'each problem. It connects to the servers, but calls no model. Exits with 1 if there is a problem.',
+        'each problem. It connects to the servers, but calls no model without --live. ' +
+        'Exits with 1 if there is a problem.',
     )
     .addOption(configOption())
+    .option('--live', 'make one small request to each model, to check its key, its id and its tools')
     .option('--json', 'print JSON')
-    .addHelpText('after', examples('sayso doctor', 'sayso doctor --json | jq .problems'))
+    .addHelpText('after', examples('sayso doctor', 'sayso doctor --live', 'sayso doctor --json | jq .problems'))
     .action(doctor);
 }
 
-async function doctor({ config, json }: ConfigFlag & { json?: true }): Promise<void> {
+async function doctor({ config, json, live }: ConfigFlag & { json?: true; live?: true }): Promise<void> {
   const { examine } = await import('../doctor/examine.ts');
-  const { passed, problems } = await examine(config);
+  const { passed, problems } = await examine(config, { live });
   if (problems.length > 0) process.exitCode = 1;
   if (json) return printJson({ passed, problems });
 

@@ -56,7 +56,10 @@ ${servers}
     "ada": {
       "model": { "provider": "anthropic", "id": "claude-sonnet-4-6", "apiKey": "\${ANTHROPIC_API_KEY}" },
       // "model": { "provider": "openai", "id": "gpt-5", "apiKey": "\${OPENAI_API_KEY}" },
-      // "model": { "provider": "openai-compatible", "id": "qwen3", "baseURL": "http://127.0.0.1:11434/v1" },
+      // "model": { "provider": "google", "id": "gemini-flash-latest", "apiKey": "\${GEMINI_API_KEY}" },
+      // "model": { "provider": "openrouter", "id": "anthropic/claude-sonnet-4.6", "apiKey": "\${OPENROUTER_API_KEY}" },
+      // "model": { "provider": "ollama", "id": "qwen3" },
+      // "model": { "provider": "openai-compatible", "id": "my-model", "baseURL": "http://127.0.0.1:8000/v1" },
 
       "system": "You are Ada. Be brief and kind.",
 

@@ -7,6 +7,7 @@ import { StoreError } from '../../protocol/errors.ts';
 import type { Finding } from '../../protocol/operator.ts';
 import { readConfig } from '../config/read-config.ts';
 import { describeServer } from '../describe-status.ts';
+import { callModel } from './call-model.ts';
 import { modelFindings } from './model-findings.ts';
 
 export interface Report {
@@ -15,7 +16,7 @@ export interface Report {
 }
 
 /** A mistake in the config itself is thrown, since nothing else can be checked then. */
-export async function examine(file: string): Promise<Report> {
+export async function examine(file: string, { live = false } = {}): Promise<Report> {
   const options = await readConfig(file);
   // The library's own check, which names each mistake and knows more than the schema does. Nothing is opened.
   createHost(options);
@@ -23,8 +24,9 @@ export async function examine(file: string): Promise<Report> {
 
   const sizes = [plural(Object.keys(agents).length, 'agent'), plural(Object.keys(mcpServers).length, 'server')];
   const report: Report = { passed: [`Config ${file}: ${sizes.join(', ')}`], problems: [] };
+  const call = live ? callingOnce() : undefined;
   for (const [name, agent] of Object.entries(agents)) {
-    checkModel(name, agent, report);
+    await checkModels(name, agent, report, call);
     if (!agent.forks)
       report.passed.push(`History of ${name}: shared by direct messages and channels, as "forks" is false`);
     if (agent.codeExecution) await checkPython(name, agent.codeExecution.python, report);
@@ -38,13 +40,29 @@ export async function examine(file: string): Promise<Report> {
   return report;
 }
 
-function checkModel(name: string, { model, fallbackModels }: AgentConfig, { passed, problems }: Report): void {
-  for (const [index, each] of [model, ...fallbackModels].entries()) {
+/** Agents that use one model with the same settings share a request. */
+function callingOnce(): typeof callModel {
+  const calls = new Map<string, ReturnType<typeof callModel>>();
+  return (model, { toolMode, providerOptions, temperature, maxOutputTokens }) => {
+    const settings = { toolMode, providerOptions, temperature, maxOutputTokens };
+    const key = JSON.stringify([model, settings]);
+    if (!calls.has(key)) calls.set(key, callModel(model, settings));
+    return calls.get(key)!;
+  };
+}
+
+async function checkModels(name: string, agent: AgentConfig, report: Report, call?: typeof callModel): Promise<void> {
+  for (const [index, model] of [agent.model, ...agent.fallbackModels].entries()) {
     const key = index === 0 ? 'model' : `fallbackModels[${index - 1}]`;
-    const findings = modelFindings(each);
-    for (const { problem, fix } of findings) problems.push({ problem: `agents.${name}.${key}: ${problem}`, fix });
-    if (findings.length === 0)
-      passed.push(`${index === 0 ? 'Model' : 'Fallback model'} of ${name}: ${each.provider} ${each.id} (not called)`);
+    const title = `${index === 0 ? 'Model' : 'Fallback model'} of ${name}: ${model.provider} ${model.id}`;
+    const findings = modelFindings(model);
+    if (findings.length === 0) {
+      const outcome = call ? await call(model, agent) : 'not called';
+      if (typeof outcome === 'string') report.passed.push(`${title} (${outcome})`);
+      else findings.push(outcome);
+    }
+    for (const { problem, fix } of findings)
+      report.problems.push({ problem: `agents.${name}.${key}: ${problem}`, fix });
   }
 }
 

@@ -1,14 +1,9 @@
-import { keyOf } from '../../adapters/models/provider.ts';
+import { keyVariable, lacksKey } from '../../adapters/models/vendors.ts';
 import type { ModelConfig } from '../../protocol/config.ts';
 import type { Finding } from '../../protocol/operator.ts';
 
 /** The SDKs add the endpoint's own path to `baseURL`. */
-const ENDPOINT = /\/(chat\/completions|messages|responses)\/?$/;
-
-export const keyVariable = (provider: string): string => `${provider.toUpperCase().replace('-', '_')}_API_KEY`;
-
-/** A local endpoint may need no key. A vendor's always does. */
-export const lacksKey = (model: ModelConfig): boolean => model.provider !== 'openai-compatible' && !keyOf(model);
+const ENDPOINT = /\/(chat\/completions|messages|responses|(?<=\/api\/)chat)\/?$/;
 
 /** What can be known to be wrong without calling the provider. No finding quotes a key or a URL. */
 export function modelFindings(model: ModelConfig): Finding[] {

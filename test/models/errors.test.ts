@@ -1,4 +1,4 @@
-import { keyOf } from '../../adapters/models/provider.ts';
+import { keyOf } from '../../adapters/models/vendors.ts';
 import { KEY, PROVIDERS, useProvider } from './fixtures.ts';
 
 const world = useProvider();
@@ -114,14 +114,19 @@ test('a key from the environment is concealed too', async () => {
   expect(failure.detail).toBe('HTTP 401: Bad [hidden]');
 });
 
-test.each(['anthropic', 'openai'])("the variable with %s's key is not read for another address", async (provider) => {
-  Object.assign(process.env, { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY });
+test.each([
+  ['anthropic', 'ANTHROPIC_API_KEY', 'https://api.anthropic.com'],
+  ['openai', 'OPENAI_API_KEY', 'https://api.openai.com'],
+  ['google', 'GEMINI_API_KEY', 'https://generativelanguage.googleapis.com'],
+  ['google', 'GOOGLE_GENERATIVE_AI_API_KEY', 'https://generativelanguage.googleapis.com'],
+  ['openrouter', 'OPENROUTER_API_KEY', 'https://openrouter.ai'],
+])("%s's key in %s is not read for another address", async (provider, variable, own) => {
+  process.env[variable] = KEY;
   const { failure } = await world.infer(provider, {}, { apiKey: undefined });
   expect(failure).toEqual({ kind: 'fatal', detail: expect.stringContaining('needs an "apiKey"') });
   expect(world.server.requests).toEqual([]);
 
   const keyAt = (baseURL) => keyOf({ provider, id: 'm', baseURL });
-  const own = `https://api.${provider}.com`;
   expect([undefined, `${own}/v1`, `${own}.example/v1`].map(keyAt)).toEqual([KEY, KEY, undefined]);
 });
 

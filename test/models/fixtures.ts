@@ -36,7 +36,9 @@ export function useProvider() {
   };
   const { env } = process;
   beforeEach(async () => {
-    process.env = Object.fromEntries(Object.entries(env).filter(([name]) => !/^(ANTHROPIC|OPENAI)_/.test(name)));
+    process.env = Object.fromEntries(
+      Object.entries(env).filter(([name]) => !/^(ANTHROPIC|OPENAI|GEMINI|GOOGLE|OPENROUTER|OLLAMA)_/.test(name)),
+    );
     Object.assign(world, { server: await providerServer(), clock: new VirtualClock() });
   });
   afterEach(() => {

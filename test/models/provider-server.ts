@@ -12,7 +12,10 @@ export async function providerServer() {
     const { status, headers, body, blocks = ['Hi.'], ...ending } = answers.shift() ?? {};
     if (status) return response.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body));
 
-    const events = request.url.endsWith('/messages') ? anthropic(blocks, ending) : chatCompletions(blocks, ending);
+    const events = ({ '/v1/messages': anthropic, '/v1/responses': responses }[request.url] ?? chatCompletions)(
+      blocks,
+      ending,
+    );
     const text = events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('');
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     if (ending.end === 'stall') response.write(text);
@@ -79,4 +82,26 @@ function chatCompletions(blocks, { end = 'stop', error }) {
   const reason = { stop: 'stop', length: 'length', refusal: 'content_filter' }[end];
   const usage = { prompt_tokens: 100, completion_tokens: 7, prompt_tokens_details: { cached_tokens: 80 } };
   return reason ? [...events, chunk({}, reason), { choices: [], usage }] : events;
+}
+
+function responses(blocks, { end = 'stop', error }) {
+  const events = [{ type: 'response.created', response: { id: 'resp_1', created_at: 1, model: 'm' } }];
+  for (const [output_index, block] of blocks.entries()) {
+    const id = `item${output_index}`;
+    const add = (type, fields) => events.push({ type: `response.${type}`, output_index, item_id: id, ...fields });
+    const call = { type: 'function_call', call_id: `id${output_index}`, name: block.name, arguments: block.json };
+    const reasoning = { type: 'reasoning', encrypted_content: block.signature };
+    const item = { id, ...(typeof block === 'string' ? { type: 'message' } : block.think ? reasoning : call) };
+    add('output_item.added', { item });
+    if (typeof block === 'string') for (const delta of pieces(block)) add('output_text.delta', { delta });
+    for (const delta of pieces(block.json ?? '')) add('function_call_arguments.delta', { delta });
+    if (!block.unfinished) add('output_item.done', { item: { ...item, status: 'completed' } });
+  }
+  if (error) return [...events, { type: 'error', sequence_number: 1, error: { code: error.type, ...error } }];
+  const usage = { input_tokens: 100, output_tokens: 7, input_tokens_details: { cached_tokens: 80 } };
+  if (end === 'stop') return [...events, { type: 'response.completed', response: { usage } }];
+  const reason = { length: 'max_output_tokens', refusal: 'content_filter' }[end];
+  return reason
+    ? [...events, { type: 'response.incomplete', response: { usage, incomplete_details: { reason } } }]
+    : events;
 }

@@ -1,8 +1,7 @@
 import { createModel } from '../../adapters/models/create-model.ts';
 import { objectSchema } from '../../adapters/models/object-schema.ts';
-import { providerOf } from '../../adapters/models/provider.ts';
 import { ScriptedModel } from '../../testing/scripted-model.ts';
-import { assistant, called, KEY, PROVIDERS, READ, request, result, user, useProvider } from './fixtures.ts';
+import { assistant, called, KEY, READ, request, result, user, useProvider } from './fixtures.ts';
 
 const world = useProvider();
 const IMAGE = { type: 'image', mimeType: 'image/png', data: 'aW1hZ2U=' };
@@ -18,7 +17,7 @@ async function echoed(provider, blocks) {
   return body.messages.find(({ role }) => role === 'assistant');
 }
 
-describe.each(PROVIDERS)('a request to %s', (provider) => {
+describe.each(['anthropic', 'openai-compatible', 'openrouter'])('a request to %s', (provider) => {
   test('alternates roles, with nothing blank and no message of reasoning alone', async () => {
     const messages = [
       user('a', ' '),
@@ -132,6 +131,21 @@ describe('an openai-compatible endpoint', () => {
     expect(other).not.toHaveProperty('reasoning_content');
   });
 
+  test('gets reasoning back that followed its text', async () => {
+    world.server.answer({ blocks: ['Hi.', { think: 'Hm.' }] });
+    const { content } = await world.infer('openai-compatible');
+    const { messages } = await world.sent('openai-compatible', {
+      messages: [user('a'), assistant(...content), user('b')],
+    });
+    expect(messages[2]).toEqual({ role: 'assistant', content: 'Hi.', reasoning_content: 'Hm.' });
+  });
+
+  test("gets another provider's blocks of text with a blank line between them", async () => {
+    const history = [user('a'), assistant('First.', signed, 'Second.'), user('b')];
+    const { messages } = await world.sent('openai-compatible', { messages: history });
+    expect(messages[2]).toEqual({ role: 'assistant', content: 'First.\n\nSecond.' });
+  });
+
   test("gets a call's thought signature back", async () => {
     const extra = { google: { thought_signature: 'sig' } };
     const [call] = (await echoed('openai-compatible', [{ think: 'Hm.', extra }])).tool_calls;
@@ -143,10 +157,6 @@ describe('an openai-compatible endpoint', () => {
     await world.sent('openai-compatible', {}, { apiKey: undefined });
     expect(JSON.stringify(world.server.requests[0].headers)).not.toContain(KEY);
   });
-});
-
-test('OpenAI itself is told not to store the request', () => {
-  expect(providerOf({ provider: 'openai', id: 'm' }).options).toEqual({ openai: { store: false } });
 });
 
 test('a message is converted once, however many requests repeat it', async () => {

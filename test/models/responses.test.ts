@@ -6,9 +6,13 @@ const world = useProvider();
 const MINUTE = 60_000;
 
 describe.each(PROVIDERS)('a response from %s', (provider) => {
-  const answered = (answer, more) => {
+  /** Without what the provider attached to each part. */
+  const answered = async (answer, more) => {
     world.server.answer(answer);
-    return world.infer(provider, more);
+    const result = await world.infer(provider, more);
+    return result.ok
+      ? { ...result, content: result.content.map((part) => ({ ...part, provider: undefined })) }
+      : result;
   };
 
   test('keeps prose and calls in order, streams only the prose, and reports usage', async () => {
@@ -35,10 +39,15 @@ describe.each(PROVIDERS)('a response from %s', (provider) => {
     expect(world.clock.pending).toBe(0);
   });
 
-  test('is one run of prose when reasoning interrupts it', async () => {
-    const { content } = await answered({ blocks: ['One, ', { think: 'Hm.', signature: 's' }, 'two.'] });
-    expect(content.filter(({ type }) => type === 'text')).toEqual([text('One, two.')]);
-    expect(content.at(-1).type).toBe('text');
+  test('keeps blocks of prose apart, but not a run that reasoning merely interrupts', async () => {
+    const deltas = [];
+    const blocks = ['One, ', { think: 'Hm.', signature: 's' }, 'two.'];
+    const { content } = await answered({ blocks }, { onText: (delta) => deltas.push(delta) });
+    const hasBlocks = provider !== 'openai-compatible';
+    expect(content.map(({ type, text }) => (type === 'text' ? text : type))).toEqual(
+      hasBlocks ? ['One, ', 'reasoning', 'two.'] : ['One, two.', 'reasoning'],
+    );
+    expect(deltas.join('')).toBe(hasBlocks ? 'One, \n\ntwo.' : 'One, two.');
   });
 
   test.each(['{"a":', '[1]', 'null', '"text"'])('marks the arguments %s as unparsable', async (json) => {

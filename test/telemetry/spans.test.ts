@@ -1,8 +1,8 @@
-import { SpanStatusCode, trace } from '@opentelemetry/api';
+import { SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { z } from 'zod';
 import { recordSpans, tool } from '../../index.ts';
-import { call, createTestHost, httpError, refusal, stalled } from '../../testing/index.ts';
+import { call, createTestHost, httpError, refusal, ScriptedModel, stalled } from '../../testing/index.ts';
 
 let running;
 afterEach(async () => {
@@ -36,7 +36,13 @@ test('a turn is a root span, and its model calls, tool calls and publishes are i
   const t = await start({ room: { tools: { read: () => 'A page.' } } });
   await t.turn(call('chat--read'), 'Done.');
 
-  expect(t.outline()).toEqual(['chat', 'execute_tool chat--read', 'chat', 'publish', 'invoke_agent ada']);
+  expect(t.outline()).toEqual([
+    'chat scripted',
+    'execute_tool chat--read',
+    'chat scripted',
+    'publish',
+    'invoke_agent ada',
+  ]);
   const [chat, , , publish, turn] = t.spans();
   expect(turn.parentSpanContext).toBeUndefined();
   for (const child of t.spans().slice(0, -1)) expect(child.parentSpanContext).toEqual(turn.spanContext());
@@ -48,6 +54,26 @@ test('a turn is a root span, and its model calls, tool calls and publishes are i
   });
   expect(chat.attributes['gen_ai.usage.input_tokens']).toBeGreaterThan(0);
   expect(publish.attributes).toMatchObject({ 'sayso.server.id': 'chat', 'sayso.publish.source': 'prose' });
+});
+
+test('a model call is a client span that names the provider and the model that it went to', async () => {
+  const named = (provider, modelId) => Object.assign(new ScriptedModel(), { provider, modelId });
+  const [model, fallback] = [named('anthropic.messages', 'claude'), named('mistral.chat', 'small')];
+  const t = await start({ model, agent: { fallbackModels: [fallback] } });
+  fallback.script('Hello.');
+  await t.turn(httpError(401));
+  const facts = ({ name, kind, attributes }) => [
+    name,
+    kind,
+    attributes['gen_ai.provider.name'],
+    attributes['gen_ai.request.model'],
+  ];
+  expect(t.spans().map(facts)).toEqual([
+    ['chat claude', SpanKind.CLIENT, 'anthropic', 'claude'],
+    ['chat small', SpanKind.CLIENT, 'mistral_ai', 'small'],
+    ['publish', SpanKind.INTERNAL, undefined, undefined],
+    ['invoke_agent ada', SpanKind.INTERNAL, 'anthropic', 'claude'],
+  ]);
 });
 
 test('by default spans go to the SDK that is registered, each turn in a trace of its own', async () => {
@@ -72,14 +98,14 @@ test("a span's times are the host's", async () => {
 });
 
 test.each([
-  ['a fatal request', [httpError(401)], ['chat: fatal', 'invoke_agent ada: failed']],
-  ['a refusal', [refusal()], ['chat: refused', 'invoke_agent ada: refused']],
+  ['a fatal request', [httpError(401)], ['chat scripted: fatal', 'invoke_agent ada: failed']],
+  ['a refusal', [refusal()], ['chat scripted: refused', 'invoke_agent ada: refused']],
   [
     'an unknown tool',
     [call('nothing'), 'Done.'],
-    ['chat', 'execute_tool (refused): failed', 'chat', 'publish', 'invoke_agent ada'],
+    ['chat scripted', 'execute_tool (refused): failed', 'chat scripted', 'publish', 'invoke_agent ada'],
   ],
-  ['a skipped reply', [call('skip_reply')], ['chat', 'execute_tool skip_reply', 'invoke_agent ada']],
+  ['a skipped reply', [call('skip_reply')], ['chat scripted', 'execute_tool skip_reply', 'invoke_agent ada']],
 ])('%s ends each span, with an error on those that failed', async (_, rounds, outline) => {
   const t = await start({ agent: { autoRewind: false, apologies: false } });
   await t.turn(...rounds);
@@ -96,7 +122,7 @@ test('each attempt at a request has a span', async () => {
   await t.until(() => t.traced('inference:failed').length);
   await t.clock.advance(5000);
   await t.idle();
-  expect(t.outline()).toEqual(['chat: transient', 'chat', 'publish', 'invoke_agent ada']);
+  expect(t.outline()).toEqual(['chat scripted: transient', 'chat scripted', 'publish', 'invoke_agent ada']);
 });
 
 test.each([
@@ -118,7 +144,7 @@ test('a publish that outlasts its turn ends with its receipt', async () => {
   await t.clock.advance(5000);
   held.release();
   await t.idle();
-  expect(t.outline()).toEqual(['chat', 'invoke_agent ada', 'publish']);
+  expect(t.outline()).toEqual(['chat scripted', 'invoke_agent ada', 'publish']);
   expect(millis(t.spans()[2].duration)).toBe(5000);
 });
 
@@ -177,7 +203,7 @@ test.each([
   await t.model.requested();
   await interrupt(t);
   await t.clock.advance(0);
-  expect(t.outline()).toEqual(['chat: interrupted', expect.stringMatching(/^invoke_agent ada/)]);
+  expect(t.outline()).toEqual(['chat scripted: interrupted', expect.stringMatching(/^invoke_agent ada/)]);
 });
 
 test('no span holds anything that a person, a model, a tool, a provider or a channel says', async () => {
