@@ -80,7 +80,12 @@ function chatCompletions(blocks, { end = 'stop', error }) {
   });
   if (error) return [...events, { error }];
   const reason = { stop: 'stop', length: 'length', refusal: 'content_filter' }[end];
-  const usage = { prompt_tokens: 100, completion_tokens: 7, prompt_tokens_details: { cached_tokens: 80 } };
+  const usage = {
+    prompt_tokens: 100,
+    completion_tokens: 7,
+    total_tokens: 107,
+    prompt_tokens_details: { cached_tokens: 80 },
+  };
   return reason ? [...events, chunk({}, reason), { choices: [], usage }] : events;
 }
 

@@ -20,9 +20,19 @@ const parameter = ([name, value]) => `<parameter name="${name}">${value}</parame
 const invoke = (name, input = {}) => `<invoke name="${name}">${Object.entries(input).map(parameter).join('')}</invoke>`;
 const block = (...invokes) => `<function_calls>\n${invokes.join('\n')}\n</function_calls>`;
 
+/** The scripted model makes a block of each text. Here the texts are the deltas of one block. */
+const asOneBlock = (scripted) => ({
+  provider: scripted.provider,
+  async doStream(options) {
+    const transform = (part, output) => output.enqueue(part.type.startsWith('text-') ? { ...part, id: 'one' } : part);
+    return { stream: (await scripted.doStream(options)).stream.pipeThrough(new TransformStream({ transform })) };
+  },
+  modelId: scripted.modelId,
+});
+
 async function infer(round, more) {
   const scripted = new ScriptedModel().script(round);
-  const model = createModel(scripted, { clock: new VirtualClock(), toolMode: 'xml' });
+  const model = createModel(asOneBlock(scripted), { clock: new VirtualClock(), toolMode: 'xml' });
   let shown = '';
   const { content } = await model.infer(request({ tools, onText: (delta) => (shown += delta), ...more }));
   const brief = content.map(({ type, text, name, flaw }) => (type === 'call' ? `${flaw ?? 'call'}:${name}` : text));
