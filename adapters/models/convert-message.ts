@@ -32,7 +32,7 @@ export interface Converted {
 export const UNSHOWN_IMAGE = '[an image that this model cannot be shown]';
 
 /** Their messages have one field for text and one for reasoning, in no order. */
-const WITHOUT_BLOCKS: Dialect[] = ['openai-compatible', 'openrouter', 'ollama'];
+const WITHOUT_BLOCKS: Dialect[] = ['openai-compatible', 'ollama'];
 
 export function convertMessage(message: Message, dialect: Dialect): Converted {
   switch (message.role) {
@@ -122,9 +122,8 @@ function accepts(dialect: Dialect, { text, provider }: ReasoningPart): boolean {
       return false;
     case 'google':
       return Boolean(provider?.google ?? provider?.vertex);
-    case 'openrouter':
     case 'ollama':
-      return Boolean(provider?.[dialect]);
+      return Boolean(provider?.ollama);
     case 'openai-compatible':
       return Boolean(provider?.sayso);
     case 'other':

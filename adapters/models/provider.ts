@@ -8,7 +8,7 @@ import { keyOf, loadModel } from './vendors.ts';
  * Whose rules a request has to keep. `openai` is the Responses API, and `openai-chat` is OpenAI's Chat Completions.
  * An `other` provider is trusted to drop what it cannot send.
  */
-export type Dialect = ModelConfig['provider'] | 'openai-chat' | 'other';
+export type Dialect = Exclude<ModelConfig['provider'], 'openrouter'> | 'openai-chat' | 'other';
 
 export interface Provider {
   id: string;
@@ -28,7 +28,6 @@ const DIALECTS: [RegExp, Dialect][] = [
   [/^(openai|azure)\.responses$/, 'openai'],
   [/^(openai|azure)\.chat$/, 'openai-chat'],
   [/^google\./, 'google'],
-  [/^openrouter$/, 'openrouter'],
 ];
 
 export function providerOf(source: ModelConfig | LanguageModel, options?: SharedV3ProviderOptions): Provider {
@@ -48,12 +47,13 @@ export function providerOf(source: ModelConfig | LanguageModel, options?: Shared
     };
   }
   const { id, provider, baseURL, headers } = source;
+  const dialect = provider === 'openrouter' ? 'openai-compatible' : provider;
   const password = baseURL?.match(/\/\/[^/:]*:([^/]*)@/)?.[1];
   return {
     id,
     vendor: provider,
-    dialect: provider,
-    callIds: callIdsOf(provider, id, baseURL ?? ''),
+    dialect,
+    callIds: callIdsOf(dialect, id, baseURL ?? ''),
     options: provider === 'openai' ? unstored(options) : options,
     secrets: [keyOf(source), password, ...secretsIn(headers)].flatMap((secret) => secret?.trim() || []),
     load: () => loadModel(source),

@@ -115,18 +115,12 @@ export class RoundCollector {
   }
 
   /** What the provider says of the whole response's reasoning is kept on a part, which is made if there is none. */
-  #keepReasoningFields({ sayso, openrouter }: ProviderData = {}): void {
-    const details = openrouter?.reasoning_details;
-    const unkept =
-      Array.isArray(details) && details.length > 0 && !this.#parts.some((part) => part.provider?.openrouter);
-    const data: ProviderData | false = sayso ? { sayso } : unkept && { openrouter: { reasoning_details: details } };
-    if (!data || this.#parts.length === 0) return;
-    const reasoning = this.#parts.filter((part) => part.type === 'reasoning');
-    if (reasoning.length === 0) this.#parts.unshift({ type: 'reasoning', text: '', provider: data });
-    for (const [index, part] of reasoning.entries()) {
-      if (index === 0) attach(part, data);
-      else if (sayso?.reasoningContent) attach(part, { sayso: { reasoningContent: true } });
-    }
+  #keepReasoningFields({ sayso }: ProviderData = {}): void {
+    if (!sayso || this.#parts.length === 0) return;
+    const [first, ...later] = this.#parts.filter((part) => part.type === 'reasoning');
+    if (first) attach(first, { sayso });
+    else this.#parts.unshift({ type: 'reasoning', text: '', provider: { sayso } });
+    if (sayso.reasoningContent) for (const part of later) attach(part, { sayso: { reasoningContent: true } });
   }
 
   #addReasoning(event: StreamPart<`reasoning-${string}`>): void {

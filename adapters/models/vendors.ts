@@ -35,10 +35,9 @@ const VENDORS: Record<ModelConfig['provider'], Vendor> = {
   openrouter: {
     variables: ['OPENROUTER_API_KEY'],
     address: /^https:\/\/([\w-]+\.)*openrouter\.ai(\/|$)/,
-    async load({ id, baseURL, apiKey, headers }) {
-      const { createOpenRouter } = await import('@openrouter/ai-sdk-provider');
-      return createOpenRouter({ baseURL, apiKey, headers, compatibility: 'strict' }).chat(id);
-    },
+    // OpenRouter's own package drops a thought that repeats an earlier one's words, and its signature with it.
+    load: ({ baseURL = 'https://openrouter.ai/api/v1', ...rest }) =>
+      chatCompletions('openrouter', { ...rest, baseURL }),
   },
   ollama: {
     variables: ['OLLAMA_API_KEY'],
@@ -49,15 +48,18 @@ const VENDORS: Record<ModelConfig['provider'], Vendor> = {
   'openai-compatible': {
     variables: [],
     selfHosted: true,
-    async load({ id, baseURL, apiKey, headers }) {
-      const { LoadSettingError } = await import('@ai-sdk/provider');
-      if (!baseURL) throw new LoadSettingError({ message: 'An openai-compatible model needs a baseURL.' });
-      const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-      const settings = { name: 'openaiCompatible', baseURL, apiKey, headers, includeUsage: true };
-      return createOpenAICompatible({ ...settings, metadataExtractor: reasoningFields })(id);
-    },
+    load: (config) => chatCompletions('openaiCompatible', config),
   },
 };
+
+/** `name` is its key in `providerOptions`. */
+async function chatCompletions(name: string, { id, baseURL, apiKey, headers }: ModelConfig): Promise<StreamingModel> {
+  const { LoadSettingError } = await import('@ai-sdk/provider');
+  if (!baseURL) throw new LoadSettingError({ message: 'An openai-compatible model needs a baseURL.' });
+  const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
+  const settings = { name, baseURL, apiKey, headers, includeUsage: true, metadataExtractor: reasoningFields };
+  return createOpenAICompatible(settings)(id);
+}
 
 function reachesVendor({ provider, baseURL }: ModelConfig): boolean {
   const { address, selfHosted } = VENDORS[provider];

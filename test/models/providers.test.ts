@@ -79,6 +79,11 @@ test("OpenAI is sent no other provider's reasoning", async () => {
   expect(input.map(({ role }) => role)).toEqual(['system', 'user', 'assistant', 'user']);
 });
 
+test('OpenRouter gets its own fields from the options', async () => {
+  const openrouter = { reasoning: { effort: 'low' }, provider: { order: ['first'] } };
+  expect(await world.sent('openrouter', {}, { providerOptions: { openrouter } })).toMatchObject(openrouter);
+});
+
 describe('Ollama', () => {
   const lines = (...events) => ({ status: 200, body: events.map((event) => JSON.stringify(event)).join('\n') });
   const said = { message: { content: 'Hi.' } };

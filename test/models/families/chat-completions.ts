@@ -11,14 +11,11 @@ function unpaired({ messages }) {
 }
 
 /** `reason(thought, n)` gives the `deltas` that carry reasoning, and the `fields` that a later request should have. */
-const chatCompletions = ({ callId, reason = () => ({ deltas: [] }), complaint, ignored = [], ...more }) => ({
+const chatCompletions = ({ callId, reason = () => ({ deltas: [] }), complaint, ...more }) => ({
   path: '/v1/chat/completions',
   overflow: "This model's maximum context length is 16000 tokens.",
   complaint: (body) => unpaired(body) || complaint(body),
-  turns: (body) =>
-    assistants(body).map((message) =>
-      Object.fromEntries(Object.entries(message).filter(([key]) => !ignored.includes(key))),
-    ),
+  turns: assistants,
   images: ({ messages }) =>
     messages
       .flatMap(({ content }) => content ?? [])
@@ -82,7 +79,6 @@ export const kimi = chatCompletions({
  */
 export const openrouter = chatCompletions({
   callId: (number) => `tool_${number}`,
-  ignored: ['reasoning'],
   reason(text, n) {
     const words = { type: 'reasoning.text', format: 'anthropic-claude-v1', index: 0 };
     const sealed = { type: 'reasoning.encrypted', data: `sealed${n}`, format: 'google-gemini-v1', index: 0 };

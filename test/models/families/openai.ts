@@ -44,7 +44,9 @@ export const openai = {
       if (isText(block)) {
         const item = { type: 'message', phase: output_index === blocks.length - 1 ? 'final_answer' : 'commentary' };
         stream(item, item, 'output_text', halves(block));
-        return { role: 'assistant', id, phase: item.phase, content: [{ type: 'output_text', text: block }] };
+        // A message that names its id needs the reasoning item that came before it.
+        const named = blocks.slice(0, output_index).some(isThought) && { id };
+        return { role: 'assistant', ...named, phase: item.phase, content: [{ type: 'output_text', text: block }] };
       }
       if (isThought(block)) {
         const words = block.think ? [block.think] : [];
