@@ -26,9 +26,12 @@ export function withXmlTools(model: Model, clock: Clock): Model {
       if (!result.ok) return result;
 
       const names = tools.map(({ name }) => name);
-      const pieces = result.content.flatMap((part): (AssistantPart | WrittenCall | string)[] =>
-        part.type === 'text' ? readXml(part.text, names, result.finish === 'length') : [part],
-      );
+      const firstText = result.content.find(({ type }) => type === 'text');
+      const pieces = result.content.flatMap((part): (AssistantPart | WrittenCall | string)[] => {
+        if (part.type !== 'text') return [part];
+        // As `onText` has parted the blocks.
+        return readXml(part === firstText ? part.text : `\n\n${part.text}`, names, result.finish === 'length');
+      });
       live.end(pieces.filter((piece) => typeof piece === 'string').join(''));
 
       const content: AssistantPart[] = [];
