@@ -4,6 +4,9 @@ import type { AssistantPart, CallPart, Message, ToolSpec } from '../../protocol/
 
 const sifterFor = memoize((tools: readonly ToolSpec[]) => sifter(tools.map(({ name }) => name)));
 
+const joinBlocks = (first: string, second: string) =>
+  /\s/.test(first.slice(-1) + second.slice(0, 1)) ? first + second : `${first}\n\n${second}`;
+
 function shownIn(messages: readonly Message[], start: string): string | undefined {
   for (const { role, content } of messages.toReversed()) {
     for (const part of role === 'assistant' ? [] : content) {
@@ -25,7 +28,7 @@ export function speechOf(
     const last = written.at(-1);
     if (part.type === 'call') written.push(part);
     else if (part.type !== 'text') continue;
-    else if (typeof last === 'string') written[written.length - 1] = `${last.trimEnd()}\n\n${part.text}`;
+    else if (typeof last === 'string') written[written.length - 1] = joinBlocks(last, part.text);
     else written.push(part.text);
   }
   const { texts, removed, hasCall } = sifterFor(tools)(

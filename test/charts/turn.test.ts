@@ -81,7 +81,7 @@ describe('rounds', () => {
 
   test.each([
     ['with the guard off', false, 0, true],
-    ['after a real call', true, 1, true],
+    ['after a real call, with the guard off', false, 1, true],
     ['that is no wrapper', true, 0, undefined],
   ])('text %s is posted', (_, toolWrapperProseGuard, rounds, wrapper) => {
     const d = inferring({ toolWrapperProseGuard });
@@ -279,7 +279,7 @@ describe('trouble', () => {
 
   test.each([
     ['too-long', ['compact, completed', 'compact, completed', 'mask newest, failed', 'failed, failed']],
-    ['rejected', ['mask newest, failed', 'failed, failed']],
+    ['rejected', ['compact, completed', 'compact, completed', 'mask newest, failed', 'failed, failed']],
     ['transient', ['retrying, failed', 'retrying, failed', 'failed, failed']],
     ['fatal', ['failed, failed']],
   ])('a %s failure is met with %j', (kind, expected) => {

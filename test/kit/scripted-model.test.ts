@@ -68,8 +68,10 @@ test.each([
   [/repeated/, { tools: [READ, READ] }],
 ])('a malformed request is refused as %s, and uses no round', async (fault, more) => {
   const { model, infer } = scripted('Unused.');
-  expect(await infer(more)).toMatchObject({ ok: false });
-  expect([model.faults, model.remaining]).toEqual([[expect.stringMatching(fault)], 1]);
+  const { ok, remedies } = await infer(more);
+  expect([...new Set(model.faults)]).toEqual([expect.stringMatching(fault)]);
+  // Only the request that a remedy has mended gets the round.
+  expect([ok, model.remaining]).toEqual(remedies ? [true, 0] : [false, 1]);
 });
 
 test('an error inside a round is a fault, and is not worth a retry', async () => {

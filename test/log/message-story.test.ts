@@ -146,7 +146,7 @@ describe('a verdict', () => {
     [
       'withheld',
       'tool-wrapper',
-      'withheld, because it was a tool call written as text, and toolWrapperProseGuard is on',
+      'withheld, because its round had a tool call written as text, and toolWrapperProseGuard is on',
     ],
   ])('explains prose that is %s for %s', (kind, cause, words) => {
     expect(on({ kind, cause })).toBe(words);
