@@ -4,32 +4,54 @@ import type { Dial } from '../protocol/link.ts';
 import { checkUrl } from '../protocol/server-url.ts';
 import type { KnownPeople } from './kit/platform.ts';
 
-type Load = (config: ServerConfig, clock: Clock, access: KnownPeople) => Promise<Dial>;
+/** An entry that has passed `platformMistakes`. */
+type Entry = { url: string; token: string; appToken: string; headers?: Record<string, string> };
+type Form = [pattern: RegExp, expected: string];
+
+interface BuiltIn {
+  /** The API's root, where there is only one. */
+  url?: string;
+  expectedUrl: string;
+  token: Form;
+  appToken?: Form;
+  allowFrom: Form;
+  load(entry: Entry, clock: Clock, access: KnownPeople): Promise<Dial>;
+}
 
 /** Each is loaded only when a config names it. */
-const BUILT_IN: Record<NonNullable<ServerConfig['platform']>, Load> = {
-  matrix: async ({ url = '', token = '', headers }, clock, access) =>
-    (await import('./matrix/matrix.ts')).matrix({ url, token: token.trim(), headers }, clock, access),
+const BUILT_IN: Record<NonNullable<ServerConfig['platform']>, BuiltIn> = {
+  matrix: {
+    expectedUrl: "the homeserver's address, such as https://matrix.example.org",
+    token: [/^[\x21-\x7e]+$/, "the account's access token"],
+    allowFrom: [/^@[^\s:]+:\S+$/, 'whole Matrix ids, such as "@noor:example.org"'],
+    load: async (...settings) => (await import('./matrix/matrix.ts')).matrix(...settings),
+  },
 };
 
 /** Reaches the built-in connector that a server's entry names, if it names one. */
 export function dialBuiltIn(config: ServerConfig, clock: Clock, access: KnownPeople): Dial | undefined {
-  const { platform } = config;
+  if (!config.platform) return undefined;
+  const platform = BUILT_IN[config.platform];
+  const { url = platform.url ?? '', token = '', appToken = '', headers } = config;
+  const entry = { url, token: token.trim(), appToken: appToken.trim(), headers };
   let dial: Dial | undefined;
-  return platform && (async (...call) => (dial ??= await BUILT_IN[platform](config, clock, access))(...call));
+  return async (...call) => (dial ??= await platform.load(entry, clock, access))(...call);
 }
 
 /** What is wrong with a built-in connector's entry, each with its key. No message quotes a value. */
 export function platformMistakes(config: ServerConfig & { connect?: Dial }): [message: string, key: string][] {
-  const { url, token, allowFrom } = config;
+  const platform = BUILT_IN[config.platform!];
+  const { url = platform.url ?? '', allowFrom } = config;
   const mistakes: [string, string][] = [];
-  const badUrl = /^https?:\/\/[^?]+$/i.test(url ?? '')
-    ? checkUrl(url!)
-    : "expected the homeserver's address, such as https://matrix.example.org";
+  const badUrl = /^https?:\/\/[^?]+$/i.test(url) ? checkUrl(url) : `expected ${platform.expectedUrl}`;
   if (badUrl) mistakes.push([badUrl, 'url']);
-  if (!/^[\x21-\x7e]+$/.test(token?.trim() ?? '')) mistakes.push(["expected the account's access token", 'token']);
-  if (allowFrom.some((id) => !/^@[^\s:]+:\S+$/.test(id)))
-    mistakes.push(['expected whole Matrix ids, such as "@noor:example.org"', 'allowFrom']);
+  for (const key of ['token', 'appToken'] as const) {
+    const [pattern, expected] = platform[key] ?? [];
+    if (pattern && !pattern.test(config[key]?.trim() ?? '')) mistakes.push([`expected ${expected}`, key]);
+    if (!pattern && config[key]) mistakes.push([`does not go with ${config.platform}`, key]);
+  }
+  if (allowFrom.some((id) => !platform.allowFrom[0].test(id)))
+    mistakes.push([`expected ${platform.allowFrom[1]}`, 'allowFrom']);
   for (const key of ['command', 'connect'] as const)
     if (config[key]) mistakes.push(['does not go with "platform"', key]);
   return mistakes;

@@ -11,11 +11,12 @@ const ms = z.number().int().positive();
 const count = z.number().int().nonnegative();
 
 export const serverConfig = z.strictObject({
-  platform: z.enum(PLATFORMS).optional().describe('A built-in connector. It needs `url` and `token`.'),
+  platform: z.enum(PLATFORMS).optional().describe('A built-in connector. It needs `token`, and Matrix needs `url`.'),
   url: name
     .optional()
     .describe("Where the server listens: ws, wss, mcpl, http or https. For a platform, its API's root."),
   token: name.optional().describe('A secret for `url`.'),
+  appToken: name.optional().describe("Slack's app-level token, for Socket Mode."),
   access: z
     .enum(['paired', 'open'])
     .default('paired')

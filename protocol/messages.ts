@@ -82,6 +82,11 @@ export interface ModelFailure {
 export const IMAGE_TYPES: readonly string[] = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 export const MAX_IMAGE_CHARS = 5 * 2 ** 20;
 
+export const PDF = 'application/pdf';
+
+export const isTextType = (mimeType: string): boolean =>
+  /^text\/|^application\/(.+\+)?(json|x-ndjson|xml|(x-)?yaml|toml|javascript|x-sh|sql)$/.test(mimeType);
+
 export const textPart = (text: string): TextPart => ({ type: 'text', text });
 
 export const textOf = (parts: readonly (ContentPart | AssistantPart)[]): string =>

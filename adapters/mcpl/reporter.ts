@@ -7,10 +7,11 @@ import { RateLimit } from './rate-limit.ts';
 const LONGEST_LINE = 1000;
 const SECRET_FLAG = /^--?[\w-]*(?:token|key|secret|password)[\w-]*(?:=(.*))?$/is;
 
-function secretsOf({ token = '', headers, env = {}, args = [], url = '' }: ServerSettings): string[] {
+function secretsOf({ token = '', appToken = '', headers, env = {}, args = [], url = '' }: ServerSettings): string[] {
   const query = /\?([^#]*)/.exec(url)?.[1] ?? '';
   return [
     token,
+    appToken.trim(),
     ...secretsIn(headers),
     ...Object.values(env),
     ...args.flatMap((arg, index) =>

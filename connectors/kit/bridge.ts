@@ -3,10 +3,10 @@ import { describeError } from '../../adapters/describe-error.ts';
 import { ADDRESSING_TAGS, CURSOR, PROBLEMS, RESUME } from '../../protocol/mcpl.ts';
 import type { Json } from '../../protocol/messages.ts';
 import { Forwarder, insist } from './forwarder.ts';
-import type { Listener, Place, Platform } from './platform.ts';
+import type { Listener, Place, Platform, Post } from './platform.ts';
 import { rpcError, type Fields } from './rpc.ts';
 import type { ServerSession, Service } from './server-session.ts';
-import { MAX_HISTORY, textIn, writeChannel, writeManifest, writeMessage } from './write-wire.ts';
+import { fileIn, MAX_HISTORY, textIn, writeChannel, writeManifest, writeMessage } from './write-wire.ts';
 
 /** What outlives one connection. */
 export interface Memory {
@@ -145,9 +145,11 @@ export class Bridge implements Service {
   async #publish(params: Fields): Promise<Fields> {
     if (!this.#registered.has(params.channelId as string)) return { delivered: false, reason: 'no such channel' };
     const place = this.#placeOf(params);
-    const receipt = await this.platform.publish({ ...place, text: textIn(params.content) });
+    const { content, idempotencyKey: key, firstTriedAt, replyTo } = params;
+    const post = { ...place, text: textIn(content), key, firstTriedAt, replyTo, file: fileIn(content) } as Post;
+    const receipt = await this.platform.publish(post);
     return 'refused' in receipt
-      ? { delivered: false, reason: receipt.refused }
+      ? { delivered: false, reason: receipt.refused, retryAfterMs: receipt.retryAfterMs }
       : { delivered: true, messageId: receipt.messageId, threadId: place.threadId };
   }
 

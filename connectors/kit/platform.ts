@@ -18,7 +18,7 @@ export interface ChatMessage {
   id: string;
   author: { id: string; name?: string };
   text: string;
-  /** MCP content blocks to follow the text, such as `{ type: 'image', mimeType, data }`. */
+  /** MCP content blocks to follow the text, as `attachment` makes them. */
   attachments?: Fields[];
   /** `chat:mention`, `chat:reply` and `chat:dm` address the agent. */
   tags: string[];
@@ -41,8 +41,29 @@ export interface Place {
 }
 
 export interface Post extends Place {
-  /** Markdown, as the model wrote it. */
+  /** Markdown, as the model wrote it. It is empty in a post that is a file. */
   text: string;
+  /** With `idempotentForMs`: the same for each try of one post, and for no other. */
+  key?: string;
+  /** Only in a repeat of a try that may have posted: when that one began, in milliseconds since the epoch. */
+  firstTriedAt?: number;
+  /** With `replyTo`: the id of the message that it answers. If that has gone, post without it. */
+  replyTo?: string;
+  /** With `maxFileBytes`. Each file is a post of its own. */
+  file?: { name: string; mimeType: string; bytes: Buffer };
+}
+
+/** With `retryAfterMs`, the host sends the post again after that time. */
+export type Receipt = { messageId: string } | { refused: string; retryAfterMs?: number };
+
+/** What a platform's posts can be. The host asks for nothing that is left out. */
+export interface Posting {
+  /** In UTF-16 units of the Markdown. The host splits a longer text. */
+  maxLength?: number;
+  /** For this long after its first try, a post is made once however often its `key` is sent. */
+  idempotentForMs?: number;
+  replyTo?: boolean;
+  maxFileBytes?: number;
 }
 
 /** The host, as a platform that is listening sees it. */
@@ -70,8 +91,12 @@ export interface Platform<Cursor extends Json = Json> {
    * It is not called while a command such as `doctor` is only checking the connection.
    */
   listen(listener: Listener<Cursor>): Promise<void>;
-  /** Posts exactly there, or nowhere. Say `refused` only when nothing was posted: if it throws, a post may exist. */
-  publish(post: Post): Promise<{ messageId: string } | { refused: string }>;
+  posting?: Posting;
+  /**
+   * Posts exactly there, or nowhere, and tries once. Say `refused` only when this try has posted nothing: if it throws, a
+   * post may exist.
+   */
+  publish(post: Post): Promise<Receipt>;
   typing?(place: Place, isTyping: boolean): Promise<void>;
   /** Marks a message as seen, usually with a reaction. */
   acknowledge?(message: { channelId: string; messageId: string; emoji?: string }): Promise<void>;

@@ -1,11 +1,17 @@
 /** A platform's channels and messages, in MCPL's form. */
-import type { Channel, ChatMessage, Platform } from './platform.ts';
+import type { Channel, ChatMessage, Platform, Post } from './platform.ts';
 import type { Fields } from './rpc.ts';
 
 export const MAX_HISTORY = 100;
 
 export const textIn = (content: unknown): string =>
   (content as { text?: string }[]).map(({ text }) => text ?? '').join('');
+
+export function fileIn(content: unknown): Post['file'] {
+  const { name, mimeType, data } = (content as Fields[]).find(({ type }) => type === 'file') ?? {};
+  if (typeof data !== 'string') return undefined;
+  return { name: String(name), mimeType: String(mimeType), bytes: Buffer.from(data, 'base64') };
+}
 
 export const blocksOf = (text: string, attachments: Fields[] = []): Fields[] =>
   text ? [{ type: 'text', text }, ...attachments] : attachments;
@@ -28,7 +34,7 @@ export const writeChannel = ({ id, label }: Channel, platform: Platform): Fields
   label,
   initiallyOpen: true,
   capabilities: {
-    publish: { target: 'exact' },
+    publish: { target: 'exact', ...platform.posting },
     history: platform.history && { maxMessages: MAX_HISTORY, supportsBeforeMessage: true },
   },
 });
