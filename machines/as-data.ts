@@ -5,6 +5,7 @@ import type { ChartStates } from '../protocol/journal.ts';
 import type { RouteState } from '../protocol/snapshot.ts';
 import type { agentChart } from './agent/agent.ts';
 import { nextDeadline } from './agent/wakes.ts';
+import { nextTryAt } from './delivery-queue.ts';
 import type { deliveryChart } from './delivery.ts';
 import type { LiveCalls } from './live-calls.ts';
 import type { LiveDrafts } from './live-drafts.ts';
@@ -64,10 +65,12 @@ export const snapshotOf = ({
 });
 
 /** The next time at which `deadline` would change anything. */
-export function deadlineOf({ agent, turn, questions }: LiveCharts): number | null {
+export function deadlineOf({ agent, turn, questions, deliveries }: LiveCharts): number | null {
   const phase = turn?.value.phase;
   const ofTurn = phase === 'suspended' ? null : turn?.context.dueAt;
-  const next = Math.min(nextDeadline(agent.context), ofTurn ?? Infinity, questions.nextDeadline(phase === 'retrying'));
+  let next = Math.min(nextDeadline(agent.context), ofTurn ?? Infinity, questions.nextDeadline(phase === 'retrying'));
+  for (const { value, context } of deliveries.values())
+    if (value === 'delayed') next = Math.min(next, nextTryAt(context));
   return next === Infinity ? null : next;
 }
 

@@ -1,22 +1,22 @@
 import type { AnyStateMachine, ContextFrom, StateValue } from 'xstate';
 import { BLANK_AGENT, filledIn, type SparseSnapshot } from '../protocol/blanks.ts';
 import type { Effect, EffectOf, Route, TurnView } from '../protocol/effects.ts';
-import type { AgentEvent, Carried, Job } from '../protocol/events.ts';
+import type { AgentEvent, Carried } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
 import type { AgentData, ChartSettings, ChartsSnapshot, RouteState } from '../protocol/snapshot.ts';
 import { agentChart } from './agent/agent.ts';
 import { askForTurn } from './agent/wakes.ts';
 import { deadlineOf, snapshotOf, statesOf, viewOf, type LiveCharts } from './as-data.ts';
 import type { Outbox } from './chart.ts';
-import { deliveryChart } from './delivery.ts';
 import { LiveCalls } from './live-calls.ts';
+import { LiveDeliveries } from './live-deliveries.ts';
 import { LiveDrafts } from './live-drafts.ts';
 import { LiveQuestions, type StoredQuestion } from './live-questions.ts';
 import { newStream, outgoingStreamChart } from './outgoing-stream.ts';
 import { RunningChart, type Inspect, type Watchers } from './run-chart.ts';
 import { scriptRoundChart } from './script-round.ts';
 import type { Settled, Signal } from './signals.ts';
-import { deliveryStates, streamStates, turnStates } from './stored-states.ts';
+import { streamStates, turnStates } from './stored-states.ts';
 import type { ChartTransition } from './transitions.ts';
 import { routeOf } from './turn/route.ts';
 import type { Turn } from './turn/setup.ts';
@@ -37,7 +37,7 @@ export class Charts {
   #turn: RunningChart<typeof turnChart> | undefined;
   #scriptRound: RunningChart<typeof scriptRoundChart> | undefined;
   readonly #streams = new Map<string, RunningChart<typeof outgoingStreamChart>>();
-  readonly #deliveries = new Map<string, RunningChart<typeof deliveryChart>>();
+  readonly #deliveries: LiveDeliveries;
   readonly #drafts: LiveDrafts;
   readonly #calls: LiveCalls;
   readonly #questions: LiveQuestions;
@@ -73,12 +73,7 @@ export class Charts {
     for (const stream of streams) {
       this.#streams.set(stream.id, this.#start(outgoingStreamChart, stream, streamStates.revive(stream)));
     }
-    for (const { queue, stage } of deliveries) {
-      this.#deliveries.set(
-        queue[0]!.place.serverId,
-        this.#start(deliveryChart, { queue }, deliveryStates.revive(stage)),
-      );
-    }
+    this.#deliveries = new LiveDeliveries(deliveries, this.#watchers, this.#collect);
     this.#effects = [];
     this.#deadline = deadlineOf(this.#live);
     this.#idle = this.#isIdle();
@@ -214,6 +209,7 @@ export class Charts {
         // First, since a turn that this moves on is no longer stalled.
         this.#questions.deadline(this.#at, this.phase === 'retrying');
         if ((this.turn?.dueAt ?? Infinity) <= this.#at) this.#turn?.send(timed);
+        this.#deliveries.tellAll(timed);
         return this.#agent.send(timed);
       case 'stop':
         this.#agent.send(timed);
@@ -223,7 +219,10 @@ export class Charts {
       case 'publish-requested':
         this.#drafts.claim(timed.job.segment, timed.job.carries);
         return this.#agent.send(timed);
+      case 'publish-keyed':
       case 'publish-confirmed':
+      case 'part-confirmed':
+      case 'publish-deferred':
       case 'publish-failed':
       case 'publish-unknown':
       case 'channel-closed':
@@ -231,7 +230,7 @@ export class Charts {
       case 'channel-ready':
         return this.#deliveries.get(timed.serverId)?.send(timed);
       case 'halt':
-        for (const delivery of this.#deliveries.values()) delivery.send(timed);
+        this.#deliveries.tellAll(timed);
         return this.#abandonStreams();
       case 'restored':
         return this.#recover(timed);
@@ -257,7 +256,7 @@ export class Charts {
     this.#abandonStreams();
     for (const delivery of interrupted) delivery.send(event);
     const { streamId } = event;
-    const queued = [...this.#deliveries.values()].flatMap((delivery) => delivery.context.queue);
+    const queued = this.#deliveries.jobs;
     this.#drafts.unclaim((claim) => !queued.some(({ segment }) => segment === claim));
     const owed = queued.flatMap((job) => (job.streamId ? [job.segment] : []));
     if (owed.length === 0) return;
@@ -310,28 +309,15 @@ export class Charts {
       case 'close-stream':
         return this.#streams.get(signal.streamId)?.send({ type: 'complete', phase: signal.phase, owed: signal.owed });
       case 'enqueue':
-        return this.#enqueue(signal.job);
+        this.#questions.postDecided(signal.job);
+        return this.#deliveries.enqueue(signal.job, this.#at);
       case 'check-drafts':
-        return this.#checkDrafts(signal.job);
+        return this.#deliveries.checked(signal.job, this.#drafts.check(signal.job), this.#at);
+      case 'part-landed':
+        return this.#streams.get(signal.landed.job.streamId ?? '')?.send({ type: 'publish-landed', ...signal.landed });
       case 'publish-settled':
         return this.#tellSettled(signal.settled);
     }
-  }
-
-  #enqueue(job: Job): void {
-    const { serverId } = job.place;
-    const delivery = this.#deliveries.get(serverId);
-    this.#questions.postDecided(job);
-    if (delivery) delivery.send({ type: 'enqueue', job });
-    else this.#deliveries.set(serverId, this.#start(deliveryChart, { queue: [job] }));
-  }
-
-  #checkDrafts(job: Job): void {
-    const { serverId } = job.place;
-    const detail = this.#drafts.check(job);
-    this.#deliveries
-      .get(serverId)
-      ?.send(detail ? { type: 'publish-failed', serverId, segment: job.segment, detail } : { type: 'drafts-checked' });
   }
 
   #tellSettled(settled: Settled): void {
@@ -387,6 +373,7 @@ export class Charts {
         this.#effects.push(...effects);
       } else if (output.type === 'settled' && output.job.source !== 'apology')
         this.#effects.push(...this.#drafts.settled(output));
+      else if (output.type === 'part-posted') this.#effects.push(...this.#drafts.partPosted(output));
       else this.#effects.push(output);
     }
   };

@@ -43,4 +43,5 @@ export type Signal =
   | ({ signal: 'start-call' } & Omit<EffectOf<'run-tool'>, 'type'>)
   | { signal: 'enqueue'; job: Job }
   | { signal: 'check-drafts'; job: Job }
+  | { signal: 'part-landed'; landed: Extract<Settled, { outcome: 'delivered' }> }
   | { signal: 'publish-settled'; settled: Settled };

@@ -27,6 +27,7 @@ const STAGES: Record<Stage, string> = {
   attempted: 'attempting',
   opening: 'opening',
   waiting: 'awaitingServer',
+  delayed: 'delayed',
   queued: 'halted',
 };
 

@@ -1,5 +1,14 @@
 /** Sizes in tokens, estimated without a tokeniser, and the shares of the context budget that new content may take. */
-import { textPart, type ContentPart, type ImagePart, type Message, type ToolOutput } from '../protocol/messages.ts';
+import {
+  asText,
+  isTextType,
+  textPart,
+  type ContentPart,
+  type FilePart,
+  type ImagePart,
+  type Message,
+  type ToolOutput,
+} from '../protocol/messages.ts';
 import type { Item, ItemPart, MediaRef } from '../protocol/records.ts';
 import { charsOf, clip, isShowable, placeholder, readBlocks, sentAt } from './present.ts';
 import { STALE_MS } from './time.ts';
@@ -8,6 +17,8 @@ export const CHARS_PER_TOKEN = 4;
 const IMAGE_TOKENS = 1600;
 /** Providers also limit a request's bytes, so a budget's worth of images must stay under this. */
 const REQUEST_BYTES = 24e6;
+/** A page is about 2,000 tokens, and 250 kB of base64 is a guess at its size. The provider's count corrects it. */
+const PDF_TOKENS_A_CHAR = 1 / 125;
 const HEADER_TOKENS = 40;
 export const ITEMS_SHARE = 0.4;
 const RESULTS_SHARE = 0.4;
@@ -16,13 +27,16 @@ const MIN_CHARS = 200;
 
 export const textTokens = (text: string): number => Math.ceil(Buffer.byteLength(text) / CHARS_PER_TOKEN);
 
-const imageTokens = (image: ImagePart | MediaRef, budget: number) =>
-  Math.max(IMAGE_TOKENS, (charsOf(image) * budget) / REQUEST_BYTES);
+const imageTokens = (image: ImagePart | FilePart | MediaRef, budget: number) =>
+  Math.max(
+    IMAGE_TOKENS,
+    charsOf(image) * Math.max(budget / REQUEST_BYTES, image.type === 'file' ? PDF_TOKENS_A_CHAR : 0),
+  );
 
 export function messageTokens({ content }: Message, budget: number): number {
   let tokens = 4;
   for (const part of content) {
-    if (part.type === 'image') tokens += imageTokens(part, budget);
+    if ('data' in part) tokens += imageTokens(part, budget);
     else tokens += part.type === 'call' ? 20 + textTokens(JSON.stringify(part.input)) : textTokens(part.text);
   }
   return tokens;
@@ -94,8 +108,9 @@ export function fitResult({ content, isError }: ToolOutput, budget: number, call
   const images: ContentPart[] = [];
   const lines = content.flatMap((part) => {
     if (part.type === 'text') return [part.text];
+    if (part.type === 'file' && isTextType(part.mimeType)) return [asText(part).text];
     if (!isShowable(part) || (imageRoom -= imageTokens(part, budget)) < 0) return [placeholder(part)];
-    images.push({ type: 'image', mimeType: part.mimeType, data: part.data });
+    images.push(part.type === 'file' ? part : { type: 'image', mimeType: part.mimeType, data: part.data });
     return [];
   });
   const text = clip(

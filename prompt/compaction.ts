@@ -42,7 +42,9 @@ const WORDS_PER_TOKEN = 0.5;
 function transcriptOf(message: Message): string {
   const lines = message.content.flatMap((part) => {
     if (part.type === 'call') return [`(calls ${part.name} with ${JSON.stringify(part.input)})`];
-    return part.type === 'reasoning' ? [] : [part.type === 'image' ? '(an image)' : part.text];
+    return part.type === 'reasoning'
+      ? []
+      : [part.type === 'text' ? part.text : part.type === 'image' ? '(an image)' : '(a file)'];
   });
   const speaker = message.role === 'tool' ? `Result of ${message.name}` : message.role === 'user' ? 'Host' : 'Agent';
   return `## ${speaker}\n${lines.join('\n')}`;

@@ -141,10 +141,15 @@ function resendArguments({ serverId, channelId, threadId }: Conversation): strin
 }
 
 /** Says whether a post may exist. An unconfirmed draft is never called unsent. */
-export function failureNotice(
-  { outcome, detail, place }: Receipt & { detail: string },
-  draft: Draft | undefined,
-): string {
+export function failureNotice(receipt: Receipt & { detail: string }, draft: Draft | undefined): string {
+  const { parts } = receipt;
+  const before = parts
+    ? `Your text went in parts, and the first ${parts === 1 ? 'was' : `${parts} were`} posted. This concerns only the rest: `
+    : '';
+  return before + failureOfRest(receipt, draft);
+}
+
+function failureOfRest({ outcome, detail, place }: Receipt & { detail: string }, draft: Draft | undefined): string {
   const where = `${describeConversation(place)}: ${inline(detail, 300).replace(/\.$/, '')}.`;
   const attempt =
     outcome === 'unknown' ? `The outcome is unknown of your text to ${where}` : `This attempt failed, to ${where}`;
@@ -200,6 +205,8 @@ export const openedNotice = (place: Conversation): Notice => ({
 export const closedNotice = (place: Conversation, canOpen: boolean): string =>
   `[channels] ${channelOf(place)} is closed, so you hear only what addresses you. ${canOpen ? 'channel_open opens it, and so does speaking there' : 'Speaking there opens it'}.`;
 
+export const fileNotice = (id: string, name: string): string =>
+  `(file ${id}, ${JSON.stringify(name)}: channel_publish can post it)`;
 export const unreadNotice = (skipped: number): string => `[unread] ${skipped} earlier messages are not shown.`;
 export const summaryNotice = (summary: string): string => `[summary] Of what came before:\n${summary}`;
 export const VERBATIM = '[summary] What you were answering then, word for word:';

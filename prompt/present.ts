@@ -1,7 +1,7 @@
 /** How the model sees what others wrote. Every line of theirs is quoted, so none can pass for a line of the host's. */
 import { describeConversation, inline } from '../protocol/conversation.ts';
 import { imageTypeOf } from '../protocol/image-type.ts';
-import { IMAGE_TYPES, MAX_IMAGE_CHARS, textPart, type ContentPart, type ImagePart } from '../protocol/messages.ts';
+import { IMAGE_TYPES, MAX_IMAGE_CHARS, PDF, textPart, type ContentPart, type ImagePart } from '../protocol/messages.ts';
 import type { Block, Item, ItemPart, MediaRef } from '../protocol/records.ts';
 import { describeAge } from './time.ts';
 
@@ -23,23 +23,27 @@ export function clip(text: string, limit: number): string {
 /** The length of its base64. */
 export const charsOf = (media: Media | ImagePart): number => ('data' in media ? media.data.length : media.chars);
 
-export const isShowable = (media: Media | ImagePart): boolean =>
-  media.type === 'image' &&
-  IMAGE_TYPES.includes('data' in media ? imageTypeOf(media) : media.mimeType) &&
-  charsOf(media) <= MAX_IMAGE_CHARS;
+export function isShowable(media: Media | ImagePart): boolean {
+  if (charsOf(media) > MAX_IMAGE_CHARS || media.type === 'audio') return false;
+  if (media.type === 'file') return media.mimeType === PDF;
+  return IMAGE_TYPES.includes('data' in media ? imageTypeOf(media) : media.mimeType);
+}
 
 export function placeholder(block: Exclude<Block, { type: 'text' }>): string {
-  const details = block.type === 'reference' ? [block.name, block.mimeType, block.uri] : [block.mimeType];
+  const details =
+    block.type === 'reference'
+      ? [block.name, block.mimeType, block.uri]
+      : ['name' in block && block.name, block.mimeType];
   const kind = block.type === 'reference' ? block.kind : block.type;
   return `(${inline(kind, 20)} not shown: ${details.flatMap((detail) => (detail ? [inline(detail, 200)] : [])).join(', ') || 'no details'})`;
 }
 
-/** The text of some blocks, and up to `maxImages` of their images. Whatever else there is gets a placeholder. */
+/** The text of some blocks, and up to `maxImages` of their images and PDFs. Whatever else there is gets a placeholder. */
 export function readBlocks<Each extends Block>(blocks: Each[], maxImages = Infinity) {
-  const images: (Each & Media & { type: 'image' })[] = [];
+  const images: (Each & Media & { type: 'image' | 'file' })[] = [];
   const lines = blocks.flatMap((block: Block) => {
     if (block.type === 'text') return [block.text];
-    if (block.type !== 'image' || !isShowable(block) || images.length >= maxImages) return [placeholder(block)];
+    if (block.type === 'reference' || !isShowable(block) || images.length >= maxImages) return [placeholder(block)];
     images.push(block as (typeof images)[number]);
     return [];
   });
@@ -76,7 +80,7 @@ function headerOf(item: Item, ageMs?: number): string {
 export function presentItem(
   item: Item,
   { maxChars = Infinity, maxImages, ageMs }: Omit<ItemPart, 'type' | 'item'>,
-  load: (image: MediaRef) => ImagePart,
+  load: (image: MediaRef) => ContentPart,
 ): ContentPart[] {
   const { text, images } = readBlocks(item.content, maxImages);
   return [textPart(`${headerOf(item, ageMs)}\n${quote(clip(text, maxChars))}`), ...images.map(load)];

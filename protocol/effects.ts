@@ -90,6 +90,8 @@ export type Effect =
   /** `draftId` is the draft that now has the segment's text, here and in `settled`. */
   | ({ type: 'fate'; draftId?: string; carries?: Carried } & Placed)
   | { type: 'publish' | 'open-channel' | 'await-server'; job: Job }
+  /** `job` is as it was before this part. `part` is the segment with its text, unless it was a file. */
+  | { type: 'part-posted'; job: Job; part: string | null; messageId: string | null }
   | ({ type: 'settled'; job: Job; draftId?: string } & Outcome)
   | { type: 'stream-started'; streamId: string }
   | { type: 'stream-ended'; streamId: string; phase: StreamPhase; detail?: string }

@@ -104,6 +104,9 @@ const carried = z.object({
   busy: flag,
 });
 
+/** The terms on which a channel posts each key once. `maxLength` is kept, so that a key always goes with the same text. */
+const keyed = z.object({ key: id, forMs: count, maxLength: count.optional() });
+
 export const job = z.object({
   segment: id,
   place: conversation,
@@ -117,6 +120,23 @@ export const job = z.object({
   carries: carried.optional(),
   /** Those whom its turn answered, for the wake that prose earns if its server is away. */
   people: z.array(id).optional(),
+  replyTo: id.optional(),
+  /** Those that have yet to be posted, each as a part of its own, after the text. */
+  files: z.array(id).optional(),
+  /** How many of its parts have been posted. Its segment then has only the rest of the text. */
+  parts: count.optional(),
+  keyed: keyed.optional(),
+  /** What has happened to its present part. */
+  tries: z
+    .object({
+      /** When the first try began that may have posted it. */
+      firstAt: count.optional(),
+      /** How many have ended without settling that one. */
+      doubts: count.optional(),
+      firstDeferredAt: count.optional(),
+      notBefore: count.optional(),
+    })
+    .optional(),
 });
 
 export const failure = z.object({
@@ -153,6 +173,8 @@ const showing = {
 
 const arrival = z.object({ conversation, addressed: z.boolean(), messageId: id.nullable(), item: count });
 const delivery = { serverId: id, segment: id };
+/** `chunks`: whether the server takes chunks there, and whether they name the root as the publish did. */
+const confirmed = { ...delivery, messageId: id.nullable(), chunks: z.enum(['none', 'named', 'unnamed']) };
 const round = {
   roundId: count,
   parts: z.array(roundPart),
@@ -217,8 +239,13 @@ export const agentEvent = z.discriminatedUnion('type', [
   event('script-ended', { scriptId: id, wakes: z.boolean() }),
 
   event('publish-requested', { job }),
-  /** `chunks`: whether the server takes chunks there, and whether they name the root as the publish did. */
-  event('publish-confirmed', { ...delivery, messageId: id.nullable(), chunks: z.enum(['none', 'named', 'unnamed']) }),
+  /** The channel posts each key once, so this job is given one before its first attempt. */
+  event('publish-keyed', { ...delivery, keyed }),
+  event('publish-confirmed', confirmed),
+  /** More is to come. `part` is the segment that has the text of this one, unless it was a file. */
+  event('part-confirmed', { ...confirmed, part: id.nullable() }),
+  /** Nothing was posted, and the server has said when to try again. */
+  event('publish-deferred', { ...delivery, detail: z.string(), retryAfterMs: count }),
   event('publish-failed', { ...delivery, detail: z.string(), away: flag }),
   event('publish-unknown', { ...delivery, detail: z.string() }),
   event('channel-closed', delivery),

@@ -26,6 +26,10 @@ function readAttachment(block: Record<string, unknown>): ContentBlock {
   const medium = embedded ? mimeType?.split('/')[0] : type;
   const inline = typeof data === 'string' && data !== '' && !NOT_BASE64.test(data);
   if ((medium === 'image' || medium === 'audio') && inline && mimeType) return { type: medium, data, mimeType };
+  if (inline && (embedded || type === 'file')) {
+    const name = about.name ?? (uri?.split('/').at(-1) || undefined);
+    return { type: 'file', data, mimeType: mimeType ?? 'application/octet-stream', name };
+  }
   return { type: 'reference', kind: type, ...(uri && { uri }), ...about };
 }
 

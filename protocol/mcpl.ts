@@ -36,8 +36,19 @@ export const PROBLEMS = 'sayso/problems';
 export type ContentBlock =
   | { type: 'text'; text: string }
   | { type: 'image' | 'audio'; data: string; mimeType: string }
+  | { type: 'file'; data: string; mimeType: string; name?: string }
   /** Anything given by URI, or of a type that Sayso does not know. `uri` is absent when it must not be shown. */
   | { type: 'reference'; kind: string; uri?: string; name?: string; mimeType?: string; sizeBytes?: number };
+
+/** What a channel declares of its posts, beside `target`. These are Sayso's extensions: docs/connectors.md has them. */
+export interface Posting {
+  /** In UTF-16 units of the Markdown. The host splits a longer text. */
+  maxLength?: number;
+  /** For this long after its first try, a post is made once however often its key is sent. */
+  idempotentForMs?: number;
+  replyTo?: boolean;
+  maxFileBytes?: number;
+}
 
 export interface ChannelDescriptor {
   id: string;
@@ -49,6 +60,7 @@ export interface ChannelDescriptor {
   initiallyOpen?: boolean;
   /** The declared `capabilities.publish.target`. */
   target?: 'root' | 'exact';
+  posting?: Posting;
   /** `capabilities.history.maxMessages`. */
   maxHistory?: number;
 }

@@ -18,6 +18,15 @@ export interface ImagePart {
   data: string;
 }
 
+/** A model is shown one only if it is a PDF. */
+export interface FilePart {
+  type: 'file';
+  mimeType: string;
+  /** Base64. */
+  data: string;
+  name?: string;
+}
+
 export interface ReasoningPart {
   type: 'reasoning';
   text: string;
@@ -36,7 +45,7 @@ export interface CallPart {
   provider?: ProviderData;
 }
 
-export type ContentPart = TextPart | ImagePart;
+export type ContentPart = TextPart | ImagePart | FilePart;
 export type AssistantPart = TextPart | ReasoningPart | CallPart;
 
 export interface ToolOutput {
@@ -100,3 +109,6 @@ export const addUsage = (a: Usage, b: Usage): Usage => ({
   cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens,
   cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
 });
+
+export const asText = ({ name, data }: FilePart): TextPart =>
+  textPart(`(file ${JSON.stringify(name ?? '')}:)\n${new TextDecoder().decode(Buffer.from(data, 'base64'))}`);

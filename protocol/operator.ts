@@ -20,6 +20,8 @@ export interface Draft {
   /** Why the last attempt did not deliver it. */
   detail?: string;
   messageId?: string;
+  /** The ids of the files that go with it. */
+  files?: string[];
   /** A draft whose text is part of this one, by way of `{{unsent}}`. Delivering this delivers that. */
   includes?: string;
 }
@@ -41,7 +43,8 @@ export interface Resend {
   confirmDuplicate?: boolean;
 }
 
-export type Receipt = Outcome & { place: Conversation };
+/** With `parts`, so many had been delivered before, and the outcome is that of the rest. */
+export type Receipt = Outcome & { place: Conversation; parts?: number; draftId?: string };
 
 export interface AgentStatus {
   name: string;

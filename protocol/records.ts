@@ -15,8 +15,14 @@ const flag = z.literal(true).optional();
 const provider = z.custom<ProviderData>().optional();
 const textPart = z.object({ type: z.literal('text'), text, provider });
 
-/** An image or a sound, whose base64 is stored apart under `media`, and is `chars` long. */
-const mediaRef = z.object({ type: z.enum(['image', 'audio']), mimeType: text, media: text, chars: count });
+/** An image, a sound or a file, whose base64 is stored apart under `media`, and is `chars` long. */
+const mediaRef = z.object({
+  type: z.enum(['image', 'audio', 'file']),
+  mimeType: text,
+  name: text.optional(),
+  media: text,
+  chars: count,
+});
 
 const reference = z.object({
   type: z.literal('reference'),

@@ -281,7 +281,9 @@ export const chartsSnapshot = z.object({
     .nullable(),
   streams: z.array(stream),
   /** One queue for each server. `attempted`: the first job's request may have left. */
-  deliveries: z.array(z.object({ queue: z.array(job), stage: z.enum(['attempted', 'opening', 'waiting', 'queued']) })),
+  deliveries: z.array(
+    z.object({ queue: z.array(job), stage: z.enum(['attempted', 'opening', 'waiting', 'delayed', 'queued']) }),
+  ),
   /** Oldest first. Each list is left out when it is empty. */
   questions: z.array(question.extend({ state: questionState })).optional(),
   drafts: z.array(liveDraft).optional(),

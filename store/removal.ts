@@ -9,6 +9,7 @@ import { botRuns } from './tables/bot-runs.ts';
 import { choices } from './tables/choices.ts';
 import { Drafts, drafts } from './tables/drafts.ts';
 import { due } from './tables/due.ts';
+import { files } from './tables/files.ts';
 import { forgetting } from './tables/forgetting.ts';
 import { history } from './tables/history.ts';
 import { homes } from './tables/homes.ts';
@@ -29,7 +30,7 @@ import { undelivered } from './tables/undelivered.ts';
 /** MCPL promises a server that a repeat is recognised for this long. */
 const RETRY_WINDOW_MS = 3_600_000;
 /** The tables whose keys begin with an agent. Its record goes last, so that a removal that is cut off can be seen. */
-const AGENT_TABLES = [showings, items, media, history, summaries, segments, undelivered, listPages, due, agents];
+const AGENT_TABLES = [showings, items, media, files, history, summaries, segments, undelivered, listPages, due, agents];
 
 /** Visits each row of a table that `picks`. It is read again first, since the host has gone on meanwhile. */
 async function sweep<Parts extends unknown[], Value>(

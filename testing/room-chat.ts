@@ -10,7 +10,8 @@ const CHANNELS: RoomChannel[] = [
   { id: 'dm-noor', label: 'DM: Noor', target: 'root', dm: true },
 ];
 
-export type Channel = Required<Omit<RoomChannel, 'metadata'>> & Pick<RoomChannel, 'metadata'> & { open: boolean };
+export type Channel = Required<Omit<RoomChannel, 'metadata' | 'posting'>> &
+  Pick<RoomChannel, 'metadata' | 'posting'> & { open: boolean };
 
 /** The chat platform behind a room: its channels, and what has been said in them. */
 export class Chat {

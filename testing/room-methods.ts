@@ -1,9 +1,9 @@
 import { rpcError } from '../connectors/kit/rpc.ts';
 import type { Service } from '../connectors/kit/server-session.ts';
 import type { Tools } from '../connectors/kit/tools.ts';
-import { MAX_HISTORY, textIn } from '../connectors/kit/write-wire.ts';
+import { fileIn, MAX_HISTORY, textIn } from '../connectors/kit/write-wire.ts';
 import type { Channel, Chat } from './room-chat.ts';
-import type { Fields, PublishFault, RoomOptions, RoomTool } from './room-types.ts';
+import type { Fields, Post, PublishFault, RoomOptions, RoomTool } from './room-types.ts';
 
 export const MESSAGING = 'chat.messaging';
 export const HEARTBEAT = 'heartbeat';
@@ -19,9 +19,18 @@ const MANIFEST = {
   },
 };
 
-export function descriptorOf({ id, label, direction, initiallyOpen, rawId, metadata, target }: Channel): Fields {
+export function descriptorOf({
+  id,
+  label,
+  direction,
+  initiallyOpen,
+  rawId,
+  metadata,
+  target,
+  posting,
+}: Channel): Fields {
   const history = { maxMessages: MAX_HISTORY, supportsBeforeMessage: true };
-  const capabilities = { history, publish: target === 'none' ? undefined : { target } };
+  const capabilities = { history, publish: target === 'none' ? undefined : { target, ...posting } };
   return { id, type: 'chat', label, direction, initiallyOpen, address: { channelId: rawId }, metadata, capabilities };
 }
 
@@ -32,6 +41,7 @@ export class RoomMethods {
   /** What happens to the next publishes, in order. */
   readonly publishPlans: ((params: Fields) => Promise<PublishFault | undefined> | PublishFault)[] = [];
   readonly #chat: Chat;
+  readonly #byKey = new Map<unknown, Post>();
 
   constructor(chat: Chat, { manifest, tools }: RoomOptions) {
     this.#chat = chat;
@@ -57,11 +67,20 @@ export class RoomMethods {
       this.#publish(params, await this.publishPlans.shift()?.(params), () => session.end()),
   };
 
-  #publish({ channelId, threadId, content }: Fields, fault: PublishFault | undefined, disconnect: () => void): unknown {
+  #publish(
+    { channelId, threadId, content, idempotencyKey: key }: Fields,
+    fault: PublishFault | undefined,
+    disconnect: () => void,
+  ): unknown {
     if (fault === 'error') throw rpcError(-32603, 'The room failed to publish.');
     const channel = this.#chat.find(channelId);
-    const post = fault === 'refuse' ? 'The room refused it.' : this.#chat.post(channel, threadId, textIn(content));
+    const post =
+      fault === 'refuse'
+        ? 'The room refused it.'
+        : (this.#byKey.get(key) ??
+          this.#chat.post(channel, threadId, textIn(content) || `(file ${fileIn(content)?.name})`));
     if (typeof post === 'string') return { delivered: false, reason: post };
+    if (key) this.#byKey.set(key, post);
 
     const receipt = { delivered: true, messageId: post.messageId };
     if (fault === 'disconnect') disconnect();

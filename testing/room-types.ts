@@ -1,7 +1,7 @@
 import type { Clock } from '../adapters/clock.ts';
 import type { Fields, RpcError } from '../connectors/kit/rpc.ts';
 import type { Tools } from '../connectors/kit/tools.ts';
-import type { Coalesce, CoalesceResult } from '../protocol/mcpl.ts';
+import type { Coalesce, CoalesceResult, Posting } from '../protocol/mcpl.ts';
 
 export type { Fields, Frame, RpcError, RpcResponse } from '../connectors/kit/rpc.ts';
 export type { ConnectorTool as RoomTool, ToolHandler } from '../connectors/kit/tools.ts';
@@ -30,6 +30,8 @@ export interface RoomChannel {
   initiallyOpen?: boolean;
   /** The platform's own id, sent as `address.channelId`. The default is `raw-id`. */
   rawId?: string;
+  /** More to declare in `capabilities.publish`, such as `maxLength`. With `idempotentForMs`, each key is posted once. */
+  posting?: Posting;
   /** Whether this is a direct message, where everything is addressed to the agent. */
   dm?: boolean;
   metadata?: Fields;

@@ -271,7 +271,8 @@ export class Agent implements Recipient {
   #setDeadline(at: number | null): void {
     const { clock, attended } = this.host;
     this.#cancelDeadline?.();
-    if (at === null || !attended) return;
+    // A command's own resend may have to wait for its server.
+    if (at === null || !(attended || this.#charts.resending)) return;
     const fire = () => this.send({ type: 'deadline', due: clock.now() < at ? at : undefined });
     this.#cancelDeadline = after(clock, at - clock.now(), fire);
   }

@@ -92,7 +92,9 @@ export class Calls {
       const objection = problem ? undefined : this.#objection(call, roundId === null ? undefined : turn?.id);
       const site = { signal, roundId, callId, traceId, people, turn: roundId === null ? undefined : turn, ...tools };
       const output =
-        (problem ?? objection) ? refuse(`${name} was not run. ${problem ?? objection}`) : await runHandler(call, site);
+        (problem ?? objection)
+          ? refuse(`${name} was not run. ${problem ?? objection}`)
+          : tools.files.keep(await runHandler(call, site));
       if (isServerSend(call) && output.isError && !output.doubt && !problem && !objection)
         this.ports.guard.failed(name, JSON.stringify(call.input));
       if (exit.isGone || (roundId !== null && turnSignal.aborted))

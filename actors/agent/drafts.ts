@@ -64,6 +64,12 @@ export class AgentDrafts implements DraftActions {
     if (event.type === 'receipt-late' && event.about?.draftId === id) this.ports.tell(lateReceiptNotice(draft));
   }
 
+  /** A new draft has its job's files too. */
+  settled({ job: { segment, files }, draftId }: EffectOf<'settled'>): void {
+    const draft = files && draftId === segment ? this.get(draftId) : undefined;
+    if (draft) this.ports.table.save({ ...draft, files });
+  }
+
   dismiss(draftId: string): string | undefined {
     const objection = this.#ask({ type: 'dismiss-requested', draftId, known: this.#factsOf(draftId) });
     return objection && sentence(objection);
@@ -101,14 +107,14 @@ export class AgentDrafts implements DraftActions {
         places.set(draft.id, resolved.place);
       }
       const receipts: Receipt[] = [];
-      for (const { id, text } of drafts) {
+      for (const { id, text, files } of drafts) {
         if (signal?.aborted || this.ports.exit.isGone) break;
         const carries = { draftId: id, whole: true, ...(confirmDuplicate && { confirmDuplicate }) };
         const tried =
           this.#receiptOf(id) ??
-          (await this.ports.publish(text, { place: places.get(id)!, source: 'resend', turnId, carries }));
+          (await this.ports.publish(text, { place: places.get(id)!, source: 'resend', turnId, carries, files }));
         // A late receipt may have delivered it while it was queued.
-        receipts.push((tried.outcome === 'failed' && this.#receiptOf(id)) || tried);
+        receipts.push((tried.outcome === 'failed' && !tried.parts && this.#receiptOf(id)) || tried);
         if (receipts.at(-1)!.outcome !== 'delivered') break;
       }
       return { receipts };

@@ -24,6 +24,7 @@ import { compact } from './compact.ts';
 import { ContextSize } from './context-size.ts';
 import type { Definition } from './definition.ts';
 import { AgentDrafts } from './drafts.ts';
+import { Files } from './files.ts';
 import { History } from './history.ts';
 import { Inbox } from './inbox.ts';
 import { Inference } from './inference.ts';
@@ -99,6 +100,7 @@ export function createHandlers(
   const history = new History(id, store, record.history, (item) => inbox.get(item), config.contextBudgetTokens);
   const size = new ContextSize(history, definition.windows, () => toolbox().tokens + textTokens(system));
   const segments = new Segments(id, store);
+  const files = new Files(id, store, servers);
   const briefing = new Briefing(record.briefing, draftOf, {
     proseRouting,
     targets,
@@ -134,6 +136,8 @@ export function createHandlers(
     targets,
     segments,
     guard,
+    files,
+    newKey: (segment) => digest(`${store.name} ${id} ${segment} ${host.clock.now()}`).slice(0, 20),
     apologies: config.apologies,
     drafts: table,
     lateReceipt: (job, outcome) => host.lateReceipt(id, job, outcome),
@@ -173,7 +177,8 @@ export function createHandlers(
     drafts,
     scripts,
     clock,
-    publish: (text, place, turnId) => speech.publish(text, { place, source: 'tool', turnId }),
+    files,
+    publish: (text, job) => speech.publish(text, { ...job, source: 'tool' }),
     committed: () => store.committed(),
   };
   const calls: Calls = new Calls({ sender, exit, history, size, toolbox, tools, guard, nextId }, record.round);

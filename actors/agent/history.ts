@@ -5,6 +5,7 @@ import { imageTypeOf } from '../../protocol/image-type.ts';
 import {
   textPart,
   type AssistantPart,
+  type FilePart,
   type ImagePart,
   type Message,
   type ToolOutput,
@@ -278,8 +279,9 @@ export class History {
     return { role: 'user', content };
   }
 
-  readonly #image = ({ mimeType, media: id }: MediaRef): ImagePart => {
+  readonly #image = ({ type, mimeType, name, media: id }: MediaRef): ImagePart | FilePart => {
     const data = this.store.need(media.key(this.agent, id));
+    if (type === 'file') return { type, mimeType, name, data };
     return { type: 'image', mimeType: imageTypeOf({ mimeType, data }), data };
   };
 }

@@ -44,6 +44,8 @@ export interface Mail {
   words?: Step['words'];
   /** The texts of the segments that the event brings, by id. */
   texts?: Record<string, string>;
+  /** The text of a part that has been posted, and what is left. */
+  split?: { part: string; rest: string };
   notices?: Notice[];
   /** A compaction belongs to no stream. */
   spent?: { streamId: string | null; usage: Usage };

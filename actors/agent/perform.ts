@@ -95,14 +95,18 @@ export function perform(
       return briefing.add({ tag: 'prose-routing', text: sentence(effect.detail) });
 
     case 'fate':
+      publisher.decided(effect, turn);
       return speech.decided(effect, occasion);
     case 'publish':
-      return exit.afterCommit(() => publisher.attempt(effect.job));
+      return publisher.begin(effect.job);
+    case 'part-posted':
+      return speech.partPosted(effect, occasion);
     case 'open-channel':
       return exit.afterCommit(() => publisher.open(effect.job));
     case 'await-server':
       return exit.afterCommit(() => publisher.awaitServer(effect.job));
     case 'settled':
+      drafts.settled(effect);
       return speech.settled(effect, occasion);
 
     case 'stream-started':

@@ -12,7 +12,7 @@ import { newSegments } from './prepare-call.ts';
 import type { Segments } from './segments.ts';
 import { REPEATED, type SendGuard } from './send-guard.ts';
 
-type Report = Outcome & { draftId?: string };
+type Report = Outcome & Pick<Receipt, 'draftId' | 'parts'>;
 
 interface Ports {
   sender: Sender;
@@ -36,7 +36,7 @@ export class Speech {
   constructor(private readonly ports: Ports) {}
 
   /** Queues a tool's publish or a resend, and resolves once its outcome is on disk. */
-  publish(text: string, job: Omit<Job, 'segment' | 'streamId'>): Promise<Receipt & Report> {
+  publish(text: string, job: Omit<Job, 'segment' | 'streamId'>): Promise<Receipt> {
     const { sender, exit, nextId } = this.ports;
     const { place } = job;
     if (exit.isGone) return Promise.resolve({ outcome: 'failed', detail: 'the host is stopping', place });
@@ -77,18 +77,33 @@ export class Speech {
     }
   }
 
-  settled({ type, job, ...report }: EffectOf<'settled'>, { seq, turn }: Occasion): void {
+  partPosted({ job, part, messageId }: EffectOf<'part-posted'>, { mail }: Occasion): void {
+    const { segments, exit } = this.ports;
+    const place = this.ports.relabel(job.place);
+    const { serverId, channelId, threadId } = place;
+    const { part: text, rest } = mail.split!;
+    segments.set(job.segment, rest);
+    // Its stream needs the text, for its chunk and its complete.
+    if (part && job.streamId) segments.set(part, text);
+    if (!job.line) this.ports.posted(place, messageId, text);
+    if (job.source === 'prose' || job.source === 'announcement')
+      exit.trace({ type: 'mcpl:speech-routed', serverId, channelId, threadId, messageId: messageId ?? undefined });
+  }
+
+  settled({ type, job, ...outcome }: EffectOf<'settled'>, { seq, turn }: Occasion): void {
     const { segments, briefing, exit } = this.ports;
+    const report: Report = job.parts ? { ...outcome, parts: job.parts } : outcome;
     const { segment, source, streamId } = job;
     const place = this.ports.relabel(job.place);
     if (job.line) {
       const { serverId, channelId, threadId } = place;
+      if (job.parts) segments.delete(segment);
       if (report.outcome !== 'failed')
         exit.trace({ type: 'question:apologised', line: job.line, serverId, channelId, threadId });
       return;
     }
     // One in doubt has a draft, whose own check says what to do about it.
-    if (report.outcome !== 'delivered') this.ports.guard.failed(place, segments.get(segment) ?? '');
+    if (report.outcome !== 'delivered' && !job.parts) this.ports.guard.failed(place, segments.get(segment) ?? '');
     if (report.outcome !== 'failed')
       this.ports.posted(place, report.outcome === 'delivered' ? report.messageId : null, segments.get(segment) ?? '');
     // A stream still needs the text, for its chunk and its complete.
@@ -134,7 +149,7 @@ export class Speech {
     }
     const { outcome, detail: reason, draftId } = report;
     exit.trace({ type: 'mcpl:speech-route-failed', serverId, channelId, threadId, outcome, reason });
-    if (outcome === 'failed') history.noteSend(segment, undefined, seq);
+    if (outcome === 'failed' && !report.parts) history.noteSend(segment, undefined, seq);
     if (draftId) briefing.note({ segment, fate, draftId, told: true });
     else briefing.strike(segment);
   }

@@ -37,8 +37,10 @@ export async function stopHost(ports: Ports, others: Promise<unknown>, timeoutMs
     }
   };
   // A command waits for no server, but it must see an attempt through, or text that never left would be called unconfirmed.
+  // A post that has been put off stays queued for the next start.
   const isBusy = ({ charts }: Agent) =>
-    attended ? charts.speaking : charts.states().deliveries?.includes('attempting');
+    charts.speaking &&
+    charts.states().deliveries!.some((state) => (attended ? state !== 'delayed' : state === 'attempting'));
   // It is asked after every step, so it looks at all the agents again only once those that were busy are done.
   let busy: Agent[] = [];
   const isQuiet = () => {

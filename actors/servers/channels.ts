@@ -1,6 +1,7 @@
 import { namesOf, type Directory } from '../../machines/rules/targets.ts';
 import type { Conversation, Unroutable } from '../../protocol/conversation.ts';
 import type { ChannelDescriptor } from '../../protocol/mcpl.ts';
+import { textPart, type FilePart } from '../../protocol/messages.ts';
 import type { Store } from '../../store/store.ts';
 import { channels } from '../../store/tables/channels.ts';
 
@@ -19,6 +20,8 @@ export class Channels implements Directory {
   readonly #byName = new Map<string, Set<ChannelDescriptor>>();
   /** Registered on the present connection. */
   readonly #live = new Set<string>();
+  /** Some channel has declared that it takes files. */
+  takesFiles = false;
 
   constructor(
     readonly id: string,
@@ -66,8 +69,8 @@ export class Channels implements Directory {
   }
 
   /** A channel that is undeclared and yet routable is a legacy one, which must be sent no `threadId`. */
-  publishParams({ channelId, threadId }: Conversation, conversationId: string, text: string) {
-    const params = { conversationId, channelId, content: [{ type: 'text', text }] };
+  publishParams({ channelId, threadId }: Conversation, conversationId: string, content: string | FilePart) {
+    const params = { conversationId, channelId, content: [typeof content === 'string' ? textPart(content) : content] };
     return (this.get(channelId)?.target ? { threadId, ...params } : params) as { threadId?: string | null };
   }
 
@@ -107,6 +110,7 @@ export class Channels implements Directory {
 
   #index(channel: ChannelDescriptor): void {
     this.#byId.set(channel.id, channel);
+    this.takesFiles ||= channel.posting?.maxFileBytes !== undefined;
     for (const name of namesOf(channel)) this.#byName.set(name, (this.#byName.get(name) ?? new Set()).add(channel));
   }
 

@@ -5,6 +5,7 @@ import type { AgentKind } from '../../protocol/agent-id.ts';
 import type { ProseMode } from '../../protocol/config.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { TurnView } from '../../protocol/effects.ts';
+import type { Job } from '../../protocol/events.ts';
 import type { ToolOutput } from '../../protocol/messages.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
 import type { ServerSet } from '../servers/server.ts';
@@ -52,10 +53,11 @@ export interface ToolPorts {
   servers: ServerSet;
   targets: TargetResolver;
   drafts: DraftActions;
+  files: { keep: (output: CallResult) => CallResult };
   scripts: ScriptActions | undefined;
   clock: Clock;
   /** Resolves once its outcome is on disk. */
-  publish: (text: string, place: Conversation, turnId: string | null) => Promise<Receipt & { draftId?: string }>;
+  publish: (text: string, job: Pick<Job, 'place' | 'turnId' | 'replyTo' | 'files'>) => Promise<Receipt>;
   committed: () => Promise<void>;
 }
 

@@ -8,6 +8,7 @@ import type { CallResult, CallSite } from './call-site.ts';
 import { handler, refuse, reply } from './handler.ts';
 
 const MAX_LISTED = 150;
+const MAX_FILES = 10;
 const MAX_BACKSCROLL = 500;
 
 export const selector = z.string().refine((text) => text.trim() !== '', 'Must not be blank; leave it out instead');
@@ -34,7 +35,7 @@ export function resultOf(receipt: Receipt, draft: Draft | undefined): CallResult
       `Delivered to ${describeConversation(receipt.place)}${receipt.messageId === null ? '' : ` as message ${inline(receipt.messageId)}`}.`,
     );
   }
-  return { ...refuse(failureNotice(receipt, draft)), doubt: receipt.outcome === 'unknown' };
+  return { ...refuse(failureNotice(receipt, draft)), doubt: receipt.outcome === 'unknown' || Boolean(receipt.parts) };
 }
 
 export const channelPublish = handler({
@@ -46,15 +47,17 @@ export const channelPublish = handler({
     channelId: channelId.optional(),
     serverId,
     threadId: selector.optional(),
+    replyTo: selector.optional().describe('The id of the message that it answers.'),
+    files: z.array(selector).max(MAX_FILES).optional().describe('Ids of files that tools have returned.'),
   }),
-  async run({ content, ...selectors }, site) {
+  async run({ content, replyTo, files, ...selectors }, site) {
     const { targets, publish, drafts, turn } = site;
     const selected = Object.values(selectors).some((value) => value !== undefined)
       ? targets.select(selectors)
       : defaultPlace(site);
     const resolved = 'place' in selected ? targets.postable(selected.place) : selected;
     if ('problem' in resolved) return refuse(`Nothing was sent. ${resolved.problem}`);
-    const receipt = await publish(content, resolved.place, turn?.id ?? null);
+    const receipt = await publish(content, { place: resolved.place, turnId: turn?.id ?? null, replyTo, files });
     return resultOf(receipt, receipt.draftId === undefined ? undefined : drafts.get(receipt.draftId));
   },
 });

@@ -46,13 +46,18 @@ async function resend(
   const outcome = await own.resend(drafts, { place, confirmDuplicate, turnId: turn?.id ?? null, signal });
   if ('problem' in outcome) return refuse(outcome.problem);
 
-  const results = outcome.receipts.map((receipt, index) => resultOf(receipt, own.get(drafts[index]!.id)));
+  const results = outcome.receipts.map((receipt, index) =>
+    resultOf(receipt, own.get((receipt.parts && receipt.draftId) || drafts[index]!.id)),
+  );
   const lines = drafts.map(
     ({ id }, index) => `${id}: ${results[index] ? textOf(results[index].content) : 'Not tried.'}`,
   );
   if (results.length === drafts.length && !results.some(({ isError }) => isError)) return reply(lines.join('\n'));
   // Only a resend of which nothing was posted is a known failure.
-  return { ...refuse(lines.join('\n')), doubt: outcome.receipts.some((receipt) => receipt.outcome !== 'failed') };
+  return {
+    ...refuse(lines.join('\n')),
+    doubt: outcome.receipts.some((receipt) => receipt.outcome !== 'failed' || receipt.parts),
+  };
 }
 
 export const draftsTool = handler({

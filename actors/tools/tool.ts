@@ -29,7 +29,7 @@ export interface Tool<Schema extends z.ZodType = z.ZodType> {
   timeoutMs?: number;
   /**
    * Called at most once for each call, after the call is on disk. Return a string, any JSON value, or
-   * `{ content: [text and image parts] }`. What it throws reaches the model as an error.
+   * `{ content: [text, image and file parts] }`. What it throws reaches the model as an error.
    */
   run(input: z.output<Schema>, context: ToolContext): unknown;
 }
@@ -41,7 +41,7 @@ function isPart(part: unknown): part is ContentPart {
   const { type, text, data, mimeType } = (part ?? {}) as Record<string, unknown>;
   return type === 'text'
     ? typeof text === 'string'
-    : type === 'image' && typeof data === 'string' && typeof mimeType === 'string';
+    : (type === 'image' || type === 'file') && typeof data === 'string' && typeof mimeType === 'string';
 }
 
 function resultOf(value: unknown): CallResult {

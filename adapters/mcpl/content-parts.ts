@@ -4,6 +4,7 @@ import { textPart, type ContentPart } from '../../protocol/messages.ts';
 function partOf(block: ContentBlock): ContentPart {
   switch (block.type) {
     case 'text':
+    case 'file':
       return block;
     case 'image':
       return { type: 'image', mimeType: block.mimeType, data: block.data };

@@ -8,6 +8,7 @@ import { createHash } from 'node:crypto';
 import {
   IMAGE_TYPES,
   MAX_IMAGE_CHARS,
+  PDF,
   textOf,
   textPart,
   type AssistantPart,
@@ -29,7 +30,7 @@ export interface Converted {
   images?: PromptMessage;
 }
 
-export const UNSHOWN_IMAGE = '[an image that this model cannot be shown]';
+export const UNSHOWN_IMAGE = '[an attachment that this model cannot be shown]';
 
 /** Their messages have one field for text and one for reasoning, in no order. */
 const WITHOUT_BLOCKS: Dialect[] = ['openai-compatible', 'ollama'];
@@ -80,6 +81,7 @@ export function withCallIds(legal: RegExp, message: Message): Message {
 function presentable(parts: readonly ContentPart[], dialect: Dialect): ContentPart[] {
   return parts.flatMap((part): ContentPart[] => {
     if (part.type === 'text') return part.text.trim() ? [textPart(part.text.toWellFormed())] : [];
+    if (part.type === 'file') return [part.mimeType === PDF && dialect !== 'ollama' ? part : textPart(UNSHOWN_IMAGE)];
     const fits = dialect !== 'anthropic' || part.data.length <= MAX_IMAGE_CHARS;
     const readable = IMAGE_TYPES.includes(part.mimeType) && part.data !== '' && !/[^A-Za-z0-9+/=]/.test(part.data);
     return [fits && readable ? part : textPart(UNSHOWN_IMAGE)];
@@ -88,7 +90,14 @@ function presentable(parts: readonly ContentPart[], dialect: Dialect): ContentPa
 
 function userMessage(parts: readonly ContentPart[]): PromptMessage {
   const content = parts.map((part): LanguageModelV3TextPart | LanguageModelV3FilePart =>
-    part.type === 'text' ? part : { type: 'file', mediaType: part.mimeType, data: part.data },
+    part.type === 'text'
+      ? part
+      : {
+          type: 'file',
+          mediaType: part.mimeType,
+          data: part.data,
+          ...(part.type === 'file' && { filename: part.name }),
+        },
   );
   return { role: 'user', content: content.length > 0 ? content : [textPart('[empty]')] };
 }
@@ -142,19 +151,20 @@ function toolResult(message: Extract<Message, { role: 'tool' }>, dialect: Dialec
   const { callId: toolCallId, isError } = message;
   const toolName = legalName(message.name);
   const parts = presentable(message.content, dialect);
-  const images = parts.filter((part) => part.type === 'image');
+  const images = parts.filter((part) => part.type !== 'text');
   const result = (output: LanguageModelV3ToolResultOutput): PromptMessage => ({
     role: 'tool',
     content: [{ type: 'tool-result', toolCallId, toolName, output }],
   });
 
-  if (images.length > 0 && dialect === 'anthropic' && !isError) {
+  if (images.length > 0 && dialect === 'anthropic' && !isError && images.every(({ type }) => type === 'image')) {
     const value = parts.map((part) =>
       part.type === 'text' ? part : { type: 'image-data' as const, mediaType: part.mimeType, data: part.data },
     );
     return { message: result({ type: 'content', value }) };
   }
-  const text = textOf(parts.map((part) => (part.type === 'text' ? part : textPart('[image below]')))) || '[no output]';
+  const text =
+    textOf(parts.map((part) => (part.type === 'text' ? part : textPart(`[${part.type} below]`)))) || '[no output]';
   // Only Anthropic's format has an error flag.
   const value = isError && dialect !== 'anthropic' && dialect !== 'other' ? `Error: ${text}` : text;
   return {

@@ -16,8 +16,8 @@ function withoutReasoning(message: Message): Message {
 }
 
 function withoutImages(message: Message, note = UNSHOWN_IMAGE): Message {
-  if (message.role === 'assistant' || !message.content.some(({ type }) => type === 'image')) return message;
-  return { ...message, content: message.content.map((part) => (part.type === 'image' ? textPart(note) : part)) };
+  if (message.role === 'assistant' || !message.content.some((part) => 'data' in part)) return message;
+  return { ...message, content: message.content.map((part) => ('data' in part ? textPart(note) : part)) };
 }
 
 /** Cheapest first. */
@@ -26,7 +26,8 @@ export const MESSAGE_REMEDIES: MessageRemedy[] = [
   {
     name: 'images',
     complaint: /many-images? requests|too much media|too many images|at most [1-9]\d* image/i,
-    apply: (message, answered) => (answered ? withoutImages(message, '[an image that is no longer shown]') : message),
+    apply: (message, answered) =>
+      answered ? withoutImages(message, '[an attachment that is no longer shown]') : message,
   },
   {
     name: 'images',

@@ -1,5 +1,6 @@
 /** What a connector's author writes. The kit speaks MCPL for it. */
 import type { Clock } from '../../adapters/clock.ts';
+import type { Posting } from '../../protocol/mcpl.ts';
 import type { Json } from '../../protocol/messages.ts';
 import type { Fields } from './rpc.ts';
 import type { Tools } from './tools.ts';
@@ -56,15 +57,7 @@ export interface Post extends Place {
 /** With `retryAfterMs`, the host sends the post again after that time. */
 export type Receipt = { messageId: string } | { refused: string; retryAfterMs?: number };
 
-/** What a platform's posts can be. The host asks for nothing that is left out. */
-export interface Posting {
-  /** In UTF-16 units of the Markdown. The host splits a longer text. */
-  maxLength?: number;
-  /** For this long after its first try, a post is made once however often its `key` is sent. */
-  idempotentForMs?: number;
-  replyTo?: boolean;
-  maxFileBytes?: number;
-}
+export type { Posting };
 
 /** The host, as a platform that is listening sees it. */
 export interface Listener<Cursor extends Json = Json> {
@@ -91,6 +84,7 @@ export interface Platform<Cursor extends Json = Json> {
    * It is not called while a command such as `doctor` is only checking the connection.
    */
   listen(listener: Listener<Cursor>): Promise<void>;
+  /** The host asks for nothing that this leaves out. */
   posting?: Posting;
   /**
    * Posts exactly there, or nowhere, and tries once. Say `refused` only when this try has posted nothing: if it throws, a

@@ -87,11 +87,13 @@ export function describeEffect(effect: Effect): string {
     case 'fate':
       return `${effect.announcement ? 'Announcement' : 'Segment'} ${effect.segment} is ${describeFate(effect.fate)}`;
     case 'publish':
-      return `Publish ${effect.job.line ? 'an apology' : effect.job.segment} to ${describeConversation(effect.job.place)}`;
+      return `Publish ${effect.job.line ? 'an apology' : effect.job.segment} to ${describeConversation(effect.job.place)}${effect.job.tries?.doubts ? ' again, under the same key' : ''}`;
     case 'open-channel':
       return `Open ${describeConversation(effect.job.place)}`;
     case 'await-server':
       return `Wait for ${inline(effect.job.place.serverId)} to come back`;
+    case 'part-posted':
+      return `Part ${(effect.job.parts ?? 0) + 1} of ${effect.job.segment} is posted, and the rest follows`;
     case 'settled':
       return `The publish of ${effect.job.line ? 'an apology' : effect.job.segment} to ${describeConversation(effect.job.place)} ${describeOutcome(effect)}`;
     case 'stream-started':

@@ -93,6 +93,12 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
       return `A ${event.job.source === 'resend' ? 'resend' : 'publish'} to ${describeConversation(event.job.place)} was asked for`;
     case 'publish-confirmed':
       return `${inline(event.serverId)} confirmed the publish of ${event.segment}`;
+    case 'publish-keyed':
+      return `The channel of ${event.segment} posts each key once, so it was given one`;
+    case 'part-confirmed':
+      return `${inline(event.serverId)} confirmed ${event.part === null ? 'a file' : 'a part'} of ${event.segment}`;
+    case 'publish-deferred':
+      return `The publish of ${event.segment} was put off for ${event.retryAfterMs} ms: ${inline(event.detail, 300)}`;
     case 'publish-failed':
       return `The publish of ${event.segment} failed: ${inline(event.detail, 300)}`;
     case 'publish-unknown':

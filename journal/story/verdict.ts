@@ -3,7 +3,7 @@ import { describeConversation } from '../../protocol/conversation.ts';
 import type { EffectOf } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { DraftReason, Fate, Placed } from '../../protocol/snapshot.ts';
-import { describeOutcome, describeRoute } from './phrases.ts';
+import { describeOutcome, describeRoute, plural } from './phrases.ts';
 import type { RoundStory, TurnStory, Verdict } from './story.ts';
 
 const PLACED_BY: Record<Placed['via'], string> = {
@@ -46,9 +46,9 @@ export function fateOnDecision(fate: Fate): Verdict['fate'] {
   return fate.kind === 'draft' ? 'drafted' : fate.kind;
 }
 
-export function fateOnReceipt({ outcome, job: { source } }: EffectOf<'settled'>): Verdict['fate'] {
+export function fateOnReceipt({ outcome, job: { source, parts } }: EffectOf<'settled'>): Verdict['fate'] {
   if (outcome === 'delivered') return 'published';
-  return outcome === 'failed' && (source === 'tool' || source === 'resend') ? 'failed' : 'drafted';
+  return outcome === 'failed' && !parts && (source === 'tool' || source === 'resend') ? 'failed' : 'drafted';
 }
 
 /** `story` is the turn so far. */
@@ -68,10 +68,11 @@ export const verdictOnRequest = ({ place, source }: Job): Verdict => ({
 
 /** `cause` is why it was sent there. */
 export function verdictOnReceipt(settled: EffectOf<'settled'>, cause: string): Verdict {
-  const { place } = settled.job;
+  const { place, parts } = settled.job;
   const fate = fateOnReceipt(settled);
   if (settled.outcome === 'delivered') return { fate, place, cause, messageId: settled.messageId ?? undefined };
-  const missed = { fate, place, cause: `its publish to ${describeConversation(place)} ${describeOutcome(settled)}` };
+  const what = parts ? `${plural(parts, 'part')} had been posted, and the publish of the next` : 'its publish';
+  const missed = { fate, place, cause: `${what} to ${describeConversation(place)} ${describeOutcome(settled)}` };
   if (fate === 'failed') return missed;
   return { ...missed, draft: { reason: 'bounced', unconfirmed: settled.outcome === 'unknown' } };
 }

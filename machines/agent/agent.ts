@@ -1,6 +1,6 @@
 import { setup } from 'xstate';
 import { actionsFor, type Outbox } from '../chart.ts';
-import { report } from '../delivery.ts';
+import { report } from '../delivery-queue.ts';
 import type { Agent, AgentChartEvent, On } from './context.ts';
 import { afterTurn, carryOn, dropBounceWake, followScript, serverIsBack, wakeByHand } from './continuations.ts';
 import { admit, askForTurn, isDue, markDue, putOff, takeWakes } from './wakes.ts';

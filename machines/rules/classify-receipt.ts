@@ -9,8 +9,8 @@ export function classifyReceipt(
   result: unknown,
   sent: string | null | undefined,
   hide = (text: string) => text,
-): Outcome {
-  const { delivered, messageId, threadId, partial, reason } = (result ?? {}) as Record<string, unknown>;
+): Outcome & { retryAfterMs?: number } {
+  const { delivered, messageId, threadId, partial, reason, retryAfterMs } = (result ?? {}) as Record<string, unknown>;
   const because = typeof reason === 'string' && reason ? `: ${inline(hide(reason), 200)}` : '';
   const unknown = (detail: string): Outcome => ({ outcome: 'unknown', detail: detail + because });
 
@@ -18,7 +18,12 @@ export function classifyReceipt(
   if ((partial ?? false) !== false) return unknown('the server posted only a part');
   if (!delivered) {
     if ((messageId ?? null) !== null) return unknown('the server refused, yet named a message');
-    return { outcome: 'failed', detail: `the server refused${because}` };
+    const isForNow = typeof retryAfterMs === 'number' && retryAfterMs >= 0 && retryAfterMs < Infinity;
+    return {
+      outcome: 'failed',
+      detail: `the server refused${because}`,
+      ...(isForNow && { retryAfterMs: Math.ceil(retryAfterMs) }),
+    };
   }
   if (sent === undefined ? typeof threadId === 'string' : threadId !== sent) {
     return unknown(threadId === undefined ? 'the receipt does not name the place' : 'the receipt names another place');

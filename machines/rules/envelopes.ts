@@ -1,4 +1,5 @@
 import type { ProseMode } from '../../protocol/config.ts';
+import { closes, fenceOf, type Fence } from './fences.ts';
 
 export const readsEnvelopes = (mode: ProseMode): mode is 'hybrid' | 'explicit' =>
   mode === 'hybrid' || mode === 'explicit';
@@ -18,19 +19,6 @@ const HEADS = {
   explicit: /[ \t]*>>(\S*)(?:[ \t]+(!)(?=\s|$))?[ \t]*/y,
   hybrid: /[ \t]*>>>[ \t]*(\S*)(?:[ \t]+(!)(?=\s|$))?[ \t]*/y,
 };
-const FENCE = /^[ \t]*(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
-
-interface Fence {
-  mark: string;
-  bare: boolean;
-}
-
-function fenceOf(line: string): Fence | undefined {
-  const [, mark, rest = ''] = FENCE.exec(line) ?? [];
-  return mark ? { mark, bare: rest.trim() === '' } : undefined;
-}
-
-const closes = (fence: Fence | undefined, { mark }: Fence) => fence?.bare === true && fence.mark.startsWith(mark);
 
 /** For each line, the longest bare fence of each kind that comes after it. It tells in one look whether a fence closes. */
 function closersAfter(fences: (Fence | undefined)[]): Record<string, number>[] {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Posting } from '../../protocol/mcpl.ts';
 import { Table } from '../table.ts';
 
 /** By server and channel: its last registration. */
@@ -14,6 +15,7 @@ export const channels = new Table(
     metadata: z.record(z.string(), z.unknown()).optional(),
     initiallyOpen: z.boolean().optional(),
     target: z.enum(['root', 'exact']).optional(),
+    posting: z.custom<Posting>().optional(),
     maxHistory: z.number().optional(),
   }),
 );

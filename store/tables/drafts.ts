@@ -22,6 +22,7 @@ export const drafts = new Table(
     place: conversation.optional(),
     detail: text.optional(),
     messageId: text.optional(),
+    files: z.array(text).optional(),
   }),
 );
 

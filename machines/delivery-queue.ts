@@ -1,0 +1,99 @@
+/** What the delivery chart does to its queue. Each job that waits is the first of its channel. */
+import type { Outcome } from '../protocol/effects.ts';
+import type { EventOf, Job } from '../protocol/events.ts';
+import type { Settled } from './signals.ts';
+
+export interface Context {
+  /** In the order decided, within each channel. Only the first is ever under way. */
+  queue: Job[];
+}
+
+const LONGEST_DEFERRAL_MS = 600_000;
+const SHORTEST_WAIT_MS = 250;
+const LONGEST_WAIT_MS = 60_000;
+/** About a quarter of an hour of them. Later posts to the channel wait behind it, so it cannot go on for a day. */
+const MAX_DOUBTS = 20;
+
+export const withFirst = ({ queue }: Context, change: Partial<Job>) => ({
+  queue: queue.with(0, { ...queue[0]!, ...change }),
+});
+
+export const isInDoubt = ({ tries }: Job): boolean => Boolean(tries?.doubts);
+
+export const mustWait = ({ tries }: Job, at: number): boolean => (tries?.notBefore ?? 0) > at;
+
+/** The first job whose channel has none that waits, or -1. */
+export function firstFree({ queue }: Context, at: number): number {
+  const waiting = new Set(queue.filter((job) => mustWait(job, at)).map(({ place }) => place.channelId));
+  return queue.findIndex(({ place }) => !waiting.has(place.channelId));
+}
+
+export const nextTryAt = ({ queue }: Context): number =>
+  queue.reduce((next, { tries }) => Math.min(next, tries?.notBefore ?? Infinity), Infinity);
+
+/** Whether the same key, sent at this time, is still sure to post at most once. */
+export const keyHolds = ({ keyed, tries }: Job, at: number): boolean =>
+  keyed !== undefined && at < (tries?.firstAt ?? at) + keyed.forMs;
+
+export function repeatAt({ tries }: Job, at: number): number {
+  return at + Math.min(SHORTEST_WAIT_MS * 2 ** (tries?.doubts ?? 0), LONGEST_WAIT_MS);
+}
+
+export const mayRepeat = (job: Job, at: number): boolean =>
+  (job.tries?.doubts ?? 0) < MAX_DOUBTS && keyHolds(job, repeatAt(job, at));
+
+export const deferredUntil = ({ at, retryAfterMs }: { at: number; retryAfterMs: number }): number =>
+  at + Math.max(retryAfterMs, SHORTEST_WAIT_MS);
+
+export function mayDefer(job: Job, event: { at: number; retryAfterMs: number }): boolean {
+  const until = deferredUntil(event);
+  const isSoon = until <= (job.tries?.firstDeferredAt ?? event.at) + LONGEST_DEFERRAL_MS;
+  return isSoon && (!isInDoubt(job) || keyHolds(job, until));
+}
+
+export function report(job: Job, outcome: Outcome, more?: Pick<Settled, 'chunks' | 'away'>) {
+  return [
+    { type: 'settled' as const, job, ...outcome },
+    { signal: 'publish-settled' as const, settled: { job, ...outcome, ...more } },
+  ];
+}
+
+export const settle = ({ queue }: Context, outcome: Outcome, more?: Pick<Settled, 'chunks' | 'away'>) => ({
+  set: { queue: queue.slice(1) },
+  out: queue.slice(0, 1).flatMap((job) => report(job, outcome, more)),
+});
+
+/** The draft that it carried has been posted as far as it can be. What is left is the job's own. */
+export function nextPart(context: Context, { part, messageId, chunks }: EventOf<'part-confirmed'>) {
+  const job = context.queue[0]!;
+  const files = part === null ? job.files!.slice(1) : job.files;
+  const landed = { job: { ...job, segment: part! }, outcome: 'delivered' as const, messageId, chunks };
+  return {
+    set: withFirst(context, {
+      parts: (job.parts ?? 0) + 1,
+      files,
+      carries: undefined,
+      replyTo: undefined,
+      tries: undefined,
+    }),
+    out: [
+      { type: 'part-posted' as const, job, part, messageId },
+      ...(part === null ? [] : [{ signal: 'part-landed' as const, landed }]),
+    ],
+  };
+}
+
+/**
+ * Prose still goes, under a new stream. A tool's publish or a resend does not, unless some of it may have gone: its
+ * caller was told that it was interrupted.
+ */
+export function recover({ queue }: Context, { streamId }: EventOf<'restored'>) {
+  const goesOn = (job: Job) =>
+    (job.source !== 'tool' && job.source !== 'resend') || isInDoubt(job) || Boolean(job.parts);
+  return {
+    set: { queue: queue.filter(goesOn).map((job) => (job.streamId ? { ...job, streamId } : job)) },
+    out: queue
+      .filter((job) => !goesOn(job))
+      .flatMap((job) => report(job, { outcome: 'failed', detail: 'the host stopped before it was sent' })),
+  };
+}
