@@ -1,3 +1,4 @@
+import { leadingReasoning } from '../../machines/rules/speech/sift.ts';
 import { GO_ON_AFTER_LIMIT, TRUNCATION_MARK } from '../../prompt/notices.ts';
 import { addUsage, NO_USAGE, textOf, textPart, type AssistantPart, type Usage } from '../../protocol/messages.ts';
 import type { Model, ModelRequest, ModelResult } from '../../protocol/model.ts';
@@ -10,9 +11,27 @@ function extend(content: AssistantPart[], text: string): AssistantPart[] {
   return [...content.slice(0, -1), textPart(textOf(content.slice(-1)) + text)];
 }
 
+/**
+ * A model that reasons in its text does so again when it is asked to go on. In the joined text that would be within a code
+ * block, or a second closing tag would take the first part with it.
+ */
+function afterReasoning(soFar: string, more: string, isCut: boolean): string {
+  const [earlier, later] = [leadingReasoning(soFar), leadingReasoning(more)];
+  if (earlier?.closed === false) return more;
+  const templateOpens = earlier?.opened === false;
+  if (later && (later.opened || templateOpens)) return more.slice(later.end).replace(/^\n+/, '');
+  return templateOpens && isCut ? '' : more;
+}
+
 /** Later reasoning is dropped: a provider takes back only what it sent as one response. */
-function join(content: AssistantPart[], more: AssistantPart[]): AssistantPart[] {
-  const [first, ...rest] = more.filter(({ type }) => type !== 'reasoning');
+function added(content: AssistantPart[], more: AssistantPart[], isCut: boolean): AssistantPart[] {
+  const parts = more.filter(({ type }) => type !== 'reasoning');
+  if (parts[0]?.type !== 'text') return parts;
+  const text = afterReasoning(textOf(content), parts[0].text, isCut);
+  return text ? parts.with(0, textPart(text)) : parts.slice(1);
+}
+
+function join(content: AssistantPart[], [first, ...rest]: AssistantPart[]): AssistantPart[] {
   if (!first) return content;
   return first.type === 'text' ? [...extend(content, first.text), ...rest] : [...content, first, ...rest];
 }
@@ -44,8 +63,9 @@ export async function inferWhole(
     });
     if (!next.ok) return { result: next, usage };
     usage = addUsage(usage, next.usage);
-    const isEmpty = next.finish !== 'refusal' && next.content.every(({ type }) => type === 'reasoning');
-    result = { ...result, content: join(content, next.content), finish: isEmpty ? 'length' : next.finish };
+    const more = added(content, next.content, next.finish === 'length');
+    const isEmpty = next.finish !== 'refusal' && more.length === 0;
+    result = { ...result, content: join(content, more), finish: isEmpty ? 'length' : next.finish };
   }
   return { result, usage };
 }

@@ -23,9 +23,15 @@ const TOO_LONG = anyOf(
   '(exceed|greater than|longer than).{0,40}context[_ ](window|size|length|limit)',
   'input token.{0,40}exceed',
   'reduce the length of the messages',
-  // One request that is larger than a whole minute's allowance can never pass, however long it waits.
-  'request too large for .{0,200}tokens per min',
+  // A local server may give these with a 500, which would be tried again unchanged for ever.
+  'context[_ ](window|size|length|limit).{0,40}(exceed|overflow|is full)',
+  '(prompt|input|context|sequence)( length)? (is )?too (long|large)',
+  '(prompt|input|sequence) length.{0,40}(exceed|longer than)',
 );
+
+/** One request that is larger than a whole minute's allowance can never pass, however long it waits. */
+const OVER_ALLOWANCE = /request too large for .{0,200}tokens per min/i;
+const ABOUT_RATE = /rate[_ -]?limit|quota|per (sec|min|hour|day)/i;
 
 /** An error that names a setting may still be about the prompt, as when the two together pass the window. */
 const ABOUT_PROMPT = /\b(messages|tools|input|contents)[.[]\d|\b(prompt|inputs?|context)\W{1,2}(tokens|length|window)/i;
@@ -93,7 +99,8 @@ function statusOf({ code, type, name }: JsonObject): number | undefined {
 
 function kindOf(status: number | undefined, text: string): ModelFailure['kind'] {
   if (UNPAID.test(text)) return 'fatal';
-  if (TOO_LONG.test(text)) return 'too-long';
+  const isThrottled = status === 429 && ABOUT_RATE.test(text);
+  if (OVER_ALLOWANCE.test(text) || (TOO_LONG.test(text) && !isThrottled)) return 'too-long';
   if (status === undefined) return MISCONFIGURED.test(text) ? 'fatal' : 'transient';
   if (status >= 500 || [408, 409, 429].includes(status)) return 'transient';
   if (![400, 413, 422].includes(status)) return 'fatal';

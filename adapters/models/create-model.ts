@@ -7,6 +7,7 @@ import type { LanguageModel, StreamingModel } from './language-model.ts';
 import { PromptBuilder } from './prompt-builder.ts';
 import { providerOf } from './provider.ts';
 import { leavingOutRefusedParts } from './refused-parts.ts';
+import { probingServerErrors } from './server-errors.ts';
 import { streamRound } from './stream-round.ts';
 import { withXmlTools } from './xml-tools.ts';
 
@@ -25,7 +26,7 @@ export function createModel(source: ModelConfig | LanguageModel, options: ModelO
   const includeRawChunks = provider.dialect === 'anthropic';
   let loaded: StreamingModel | undefined;
 
-  const model = leavingOutRefusedParts({
+  const plain: Model = {
     id: provider.id,
     vendor: provider.vendor,
     infer: (request) =>
@@ -50,6 +51,7 @@ export function createModel(source: ModelConfig | LanguageModel, options: ModelO
           });
         },
       }),
-  });
+  };
+  const model = leavingOutRefusedParts(probingServerErrors(plain));
   return toolMode === 'xml' ? withXmlTools(model, clock) : model;
 }

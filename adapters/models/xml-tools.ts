@@ -1,3 +1,4 @@
+import { leadingReasoning } from '../../machines/rules/speech/sift.ts';
 import { textPart, type AssistantPart, type CallPart, type ToolSpec } from '../../protocol/messages.ts';
 import type { Model } from '../../protocol/model.ts';
 import type { Clock } from '../clock.ts';
@@ -30,7 +31,11 @@ export function withXmlTools(model: Model, clock: Clock): Model {
       const pieces = result.content.flatMap((part): (AssistantPart | WrittenCall | string)[] => {
         if (part.type !== 'text') return [part];
         // As `onText` has parted the blocks.
-        return readXml(part === firstText ? part.text : `\n\n${part.text}`, names, result.finish === 'length');
+        return readAfterReasoning(
+          part === firstText ? part.text : `\n\n${part.text}`,
+          names,
+          result.finish === 'length',
+        );
       });
       live.end(pieces.filter((piece) => typeof piece === 'string').join(''));
 
@@ -41,11 +46,27 @@ export function withXmlTools(model: Model, clock: Clock): Model {
         if (typeof piece !== 'string') {
           content.push('type' in piece ? piece : callPart(piece, `${idPrefix}_${content.length}`, tools));
         } else if (last?.type === 'text') last.text += piece;
-        else content.push(textPart(piece));
+        else if (piece) content.push(textPart(piece));
       }
       return { ...result, content: content.filter((part) => part.type !== 'text' || part.text.trim()) };
     },
   };
+}
+
+/** Markup in reasoning is a thought about a call. Reading it would run that call, or lose the tag that ends the reasoning. */
+function readAfterReasoning(text: string, names: string[], atTokenLimit: boolean): (string | WrittenCall)[] {
+  const reasoning = leadingReasoning(text);
+  // A model may forget the closing tag before it makes a call.
+  const isThought = reasoning?.opened ? reasoning.closed || atTokenLimit : reasoning && !isInValue(text, reasoning.end);
+  const end = isThought ? reasoning!.end : 0;
+  return [text.slice(0, end), ...readXml(text.slice(end), names, atTokenLimit)];
+}
+
+function isInValue(text: string, at: number): boolean {
+  const [before, after] = [[...text.slice(0, at).matchAll(TAG)].at(-1), [...text.slice(at).matchAll(TAG)][0]];
+  const isParameter = (tag: RegExpMatchArray | undefined, slash: string) =>
+    tag?.[1] === slash && tag[2]!.toLowerCase() === 'parameter';
+  return isParameter(before, '') && isParameter(after, '/');
 }
 
 function callPart({ name, parameters, flaw }: WrittenCall, id: string, tools: readonly ToolSpec[]): CallPart {

@@ -10,6 +10,9 @@ interface Cut {
   block?: Block;
 }
 
+/** A list item may begin with a fence. */
+const BULLET = /^[ \t]*(?:[-*+]|\d{1,9}[.)]) (?= *[`~])/;
+
 const graphemes = new Intl.Segmenter();
 
 /**
@@ -33,7 +36,8 @@ function findCut(text: string, maxLength: number): Cut {
   let block: Block | undefined;
   for (let start = 0; ;) {
     const end = text.indexOf('\n', start);
-    const content = text.slice(start, end < 0 ? undefined : end);
+    const written = text.slice(start, end < 0 ? undefined : end);
+    const content = block ? written : written.replace(BULLET, (bullet) => ' '.repeat(bullet.length));
     const fence = fenceOf(content);
     const opens = !block && fence ? blockOf(fence, content, maxLength) : undefined;
     const after = opens ?? (block && closes(fence, block) ? undefined : block);

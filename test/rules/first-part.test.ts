@@ -28,6 +28,12 @@ test.each([
     30,
     ['A line of some length', '```\ncode that is long\n```'],
   ],
+  [
+    'a line of prose after a block that begins a list item',
+    '- ```\n  a\n  ```\nOne line of prose.\nAnd another line.',
+    40,
+    ['- ```\n  a\n  ```\nOne line of prose.', 'And another line.'],
+  ],
 ])('it cuts at %s', (_, text, maxLength, parts) => expect(split(text, maxLength)).toEqual(parts));
 
 test('every part fits and closes its code, and together they have all the text in order', () => {

@@ -1,3 +1,4 @@
+import { jest } from '@jest/globals';
 import fc from 'fast-check';
 import { meansSilence } from '../../machines/rules/speech/markers.ts';
 import { sifter } from '../../machines/rules/speech/sift.ts';
@@ -24,6 +25,8 @@ test.each([
   '<|channel|>analysis<|message|>SECRET<|end|><|start|>assistant<|channel|>final<|message|>Hello.<|return|>',
   'analysisSECRET.assistantfinalHello.',
   '<think>A stray ` mark.</think>\n\nHello.',
+  'A stray ` mark.\n</think>\nHello.<think>`',
+  `Hello. ${ROUTING} ${ROUTING}`,
   '<|im_start|>assistant\nHello.<|im_end|>',
   'Hello.<｜end▁of▁sentence｜>',
   '<start_of_turn>model\nHello.<end_of_turn>',
@@ -76,7 +79,27 @@ test.each([
   '- ```xml\n  <think>\n\n  </think>\n  ```',
   '>>>#ops ```\n<think>\n\n<tool_call>\n```',
   '``a ` <think>``',
+  'Read [Think](https://example.org), and hear Song [Inst] too.',
+  'Ask for <thinking> tags, and cut at the </thinking> tag. Or use <think>...</think> blocks.',
+  'It writes a <tool_call> element, and an <eos> token.',
 ])('%j is all speech', (text) => expect(sift(text)).toEqual({ texts: [text], removed: [], hasCall: false }));
+
+test('a notice is dropped from the middle of a line', () => {
+  expect(said(`Noted: ${ROUTING} Hello.`)).toBe('Noted:  Hello.');
+});
+
+test.each(['`', '~'])('an endless run of %s is no code', (mark) => {
+  expect(said(`${mark.repeat(100_000)}\n<think>SECRET`)).toHaveLength(100_000);
+});
+
+test.each(['a [time] ', '\n> [time] a', `${ROUTING} `, '[wake] One line, over and over.\n'])(
+  'the history is searched a few times only for an endless %j',
+  (piece) => {
+    const counted = jest.fn(shown);
+    sifter([])([`So ${piece.repeat(5000)}`], counted);
+    expect(counted.mock.calls.length).toBeLessThan(10);
+  },
+);
 
 test('code that never closes hides nothing', () => {
   expect(said('```\n<think>SECRET')).toBe('```');
@@ -87,6 +110,11 @@ test.each([
   ...['NO_REPLY', '**NO_REPLY**', 'Not mine. NO_REPLY.', 'HEARTBEAT_OK\nAll quiet.', 'skip_reply(reason="x")'].map(
     (text) => [text, true],
   ),
+  ...['不需要回复。NO_REPLY', 'Not mine—NO_REPLY', '👍NO_REPLY', '無視します（NO_REPLY）'].map((text) => [text, true]),
+  ...['Set MODE=NO_REPLY', 'Set MODE="NO_REPLY"', 'Call send(NO_REPLY)', 'See flags/NO_REPLY'].map((text) => [
+    text,
+    false,
+  ]),
   ...['`NO_REPLY`', 'Say NO_REPLY to pass.', 'NO_REPLY@example.org sent it.', 'Set MAIL_NO_REPLY', 'No reply'].map(
     (text) => [text, false],
   ),

@@ -17,6 +17,18 @@ export const CLOSES_REASONING = any(
   'assistantfinal',
 );
 
+const NAMED_AS_MARKUP =
+  /(?:(?: and | or | ?(?:\.{3}|…|\/)? ?)<\/[\w:-]+>)?[ -](?:tag|block|element|token|marker)s?\b/iy;
+
+/** Where the words end, if what looks like a mark is only words: "[Think](…)", or "in <think> tags". */
+export function endOfLookalike(text: string, from: number, to: number): number | undefined {
+  const mark = text.slice(from, to);
+  if (/^\[\/?(?:think|inst)\]$/i.test(mark)) return mark === mark.toUpperCase() ? undefined : to;
+  if (!mark.startsWith('<') || !/\p{L} $/u.test(text.slice(Math.max(from - 2, 0), from))) return undefined;
+  NAMED_AS_MARKUP.lastIndex = to;
+  return NAMED_AS_MARKUP.test(text) ? NAMED_AS_MARKUP.lastIndex : undefined;
+}
+
 /** An analysis channel has no closing tag of its own. */
 export const ENDS_CHANNEL = String.raw`(?=<\|channel\|>\s?(?:final|commentary))`;
 
@@ -47,7 +59,10 @@ export const opensCall = (tools: string): string =>
 
 const SILENCE = '(?:skip_reply|NO_REPLY|HEARTBEAT_OK)';
 const BEGINS_SILENT = new RegExp(String.raw`^[\s*_[(<"']*${SILENCE}(?![A-Za-z0-9@-]|_[A-Za-z0-9])`);
-const ENDS_SILENT = new RegExp(String.raw`(?:^|[\s.!?:,;])[*_[(<"']*${SILENCE}(?:\(\))?[\s*_\])>"'.!]*$`);
+/** Many scripts put no space before it, so anything may come first that does not make it part of a name or a value. */
+const ENDS_SILENT = new RegExp(
+  String.raw`(?<![\w\x60=/@#$\\-])[*_[(<"']*(?<![A-Za-z0-9][_(<[]|=["'])${SILENCE}(?:\(\))?[\s*_\])>"'.!。！）]*$`,
+);
 
 /** Whether a segment begins or ends with a word that means "say nothing". In code, a backtick would come first. */
 export const meansSilence = (segment: string): boolean =>

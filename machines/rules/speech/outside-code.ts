@@ -1,6 +1,12 @@
+import { CLOSES_REASONING } from './markers.ts';
+
 /** What may stand before a fence on its line: an envelope's head, quote marks, a list's bullet. */
 const BEFORE_FENCE = /^[ \t]*(?:>>+ ?\S+(?: !)? |[> \t]*(?:(?:[-*+]|\d+[.)]) +)?)$/;
 const LONGEST_PREFIX = 120;
+/** A longer run is a model that has got stuck, and opens no code. */
+const LONGEST_MARK = 80;
+/** A stray backtick in reasoning must not pair with one in the answer, and hide the tag between them. */
+const ENDS_SPAN = String.raw`\n[ \t\r]*\n|\n${CLOSES_REASONING}|${CLOSES_REASONING}\r?\n`;
 
 /**
  * Searches Markdown from left to right, and passes over code spans and fences. Only code that closes counts, so that one
@@ -10,6 +16,7 @@ export class OutsideCode {
   readonly #marks = /`+|~{3,}/g;
   /** For each fence character, the shortest fence that has been found never to close. */
   readonly #unclosed: Record<string, number> = {};
+  readonly #spanEnds: Record<string, RegExp> = {};
   #nextMark: RegExpExecArray | null | undefined;
 
   constructor(private readonly text: string) {}
@@ -35,6 +42,7 @@ export class OutsideCode {
   /** The end of the code that a mark opens, or else of the mark. */
   #endOfCode(mark: string, at: number): number {
     const after = at + mark.length;
+    if (mark.length > LONGEST_MARK) return after;
     if (this.text[at - 1] === '\\') return at + 1;
     return this.#endOfFence(mark, at) ?? (mark.startsWith('`') ? this.#endOfSpan(mark, after) : undefined) ?? after;
   }
@@ -54,7 +62,8 @@ export class OutsideCode {
   }
 
   #endOfSpan(mark: string, from: number): number | undefined {
-    const stop = this.#search(new RegExp(`(?<!\`)${mark}(?!\`)|\\n[ \\t\\r]*\\n`, 'g'), from);
+    const end = (this.#spanEnds[mark] ??= new RegExp(`(?<!\`)${mark}(?!\`)|${ENDS_SPAN}`, 'g'));
+    const stop = this.#search(end, from);
     return stop?.[0] === mark ? stop.index + mark.length : undefined;
   }
 }

@@ -1,7 +1,15 @@
 /** Tells speech from the other things that a model writes into its text. Code spans and fences are always speech. */
 import type { Unspoken } from '../../../protocol/events.ts';
 import { NOTICE_TAGS } from '../../../protocol/notice-tags.ts';
-import { CLOSES_REASONING, CONTROL_TOKEN, ENDS_CHANNEL, OPENS_REASONING, OPENS_TURN, opensCall } from './markers.ts';
+import {
+  CLOSES_REASONING,
+  CONTROL_TOKEN,
+  endOfLookalike,
+  ENDS_CHANNEL,
+  OPENS_REASONING,
+  OPENS_TURN,
+  opensCall,
+} from './markers.ts';
 import { OutsideCode } from './outside-code.ts';
 
 export interface Sifted {
@@ -36,7 +44,16 @@ export function sifter(tools: readonly string[]): (texts: readonly string[], sho
   };
   const source = Object.entries(kinds).map(([name, pattern]) => `(?<${name}>${pattern})`);
   const pattern = new RegExp(source.join('|'), 'gim');
-  return (texts, shown) => sift(texts, pattern, shown);
+  return (texts, shown) => sift(texts, pattern, remembering(shown));
+}
+
+/** A model that has got stuck repeats one line thousands of times, and each look goes through the whole history. */
+function remembering(shown: Shown): Shown {
+  const known = new Map<string, string | undefined>();
+  return (start) => {
+    if (!known.has(start)) known.set(start, shown(start));
+    return known.get(start);
+  };
 }
 
 const REASONING = new RegExp(`(?<opens>${OPENS_REASONING})|(?<closes>${CLOSES_REASONING})`, 'gi');
@@ -44,22 +61,42 @@ const REASONING = new RegExp(`(?<opens>${OPENS_REASONING})|(?<closes>${CLOSES_RE
 /** For text that is not posted, and so may quote the host. */
 export const withoutReasoning = (text: string): string => sift([text], REASONING, () => undefined).texts[0]!;
 
+/** The reasoning that a response begins with. `opened` is false where the chat template wrote the opening tag. */
+export function leadingReasoning(text: string): { end: number; opened: boolean; closed: boolean } | undefined {
+  const tag = nextMark(text, new OutsideCode(text), REASONING, 0);
+  if (!tag) return undefined;
+  const after = tag.index + tag[0].length;
+  if (tag.groups!.closes) return { end: after, opened: false, closed: true };
+  if (text.slice(0, tag.index).trim()) return undefined;
+  const end = endOfReasoning(text, after);
+  return { end: end ?? text.length, opened: true, closed: end !== undefined };
+}
+
+function nextMark(text: string, search: OutsideCode, pattern: RegExp, from: number): RegExpExecArray | null {
+  for (let match; (match = search.find(pattern, from));) {
+    const end = match.groups!.turn ? undefined : endOfLookalike(text, match.index, match.index + match[0].length);
+    if (end === undefined) return match;
+    from = end;
+  }
+  return null;
+}
+
 function sift(texts: readonly string[], pattern: RegExp, shown: Shown): Sifted {
   const text = texts.join(BETWEEN);
   const search = new OutsideCode(text);
   let cuts: Cut[] = [];
   let hasCall = false;
-  for (let at = 0, match; (match = search.find(pattern, at));) {
+  for (let at = 0, match; (match = nextMark(text, search, pattern, at));) {
     const { opens, closes, turn, call, token } = match.groups!;
     const [from, to] = [match.index, match.index + match[0].length];
     let cut: Cut | undefined;
-    if (opens) cut = { kind: 'reasoning', from, to: endOfReasoning(text, to) };
+    if (opens) cut = { kind: 'reasoning', from, to: endOfReasoning(text, to) ?? text.length };
     // The chat template wrote the opening tag, so all that came before was reasoning.
     else if (closes) [cuts, hasCall, cut] = [[], false, { kind: 'reasoning', from: 0, to }];
     else if (turn) cut = { kind: 'invented-message', from, to: text.length };
     else if (call) hasCall = true;
     else if (token) cut = { kind: 'control-token', from, to };
-    else if (IS_TAG.test(match[0])) cut = hostLines(text, from, at, shown);
+    else if (IS_TAG.test(match[0])) cut = hostLines(text, search, from, at, shown);
     if (cut) cuts.push(cut);
     at = cut?.to ?? to;
   }
@@ -72,9 +109,9 @@ interface Cut {
   to: number;
 }
 
-function endOfReasoning(text: string, from: number): number {
+function endOfReasoning(text: string, from: number): number | undefined {
   END_OF_REASONING.lastIndex = from;
-  return END_OF_REASONING.test(text) ? END_OF_REASONING.lastIndex : text.length;
+  return END_OF_REASONING.test(text) ? END_OF_REASONING.lastIndex : undefined;
 }
 
 function endOfLine(text: string, from: number): number {
@@ -83,15 +120,31 @@ function endOfLine(text: string, from: number): number {
 }
 
 /** `from` is at one of the host's tags, and `since` at the end of the last mark before it. */
-function hostLines(text: string, from: number, since: number, shown: Shown): Cut | undefined {
+function hostLines(text: string, search: OutsideCode, from: number, since: number, shown: Shown): Cut | undefined {
+  const startsLine = /(?:^|\n)[ \t]*$/.test(text.slice(Math.max(since, from - 80), from));
+  const head = text
+    .slice(from, from + 2 * LEAST_ECHO)
+    .replaceAll('\r', '')
+    .slice(0, LEAST_ECHO);
+  const similar = shown(head);
+  const isItem = /^\[(?:message|event)\]/.test(head);
+  if (!startsLine) {
+    if (similar === undefined) return undefined;
+    // Within a line, the model's own words may follow the notice.
+    const notice = similar.slice(0, endOfLine(similar, 0));
+    const to = from + notice.length;
+    const isFollowed =
+      notice.length >= LEAST_ECHO && text.startsWith(notice, from) && /^[ \t]*\S/.test(text.slice(to, to + 80));
+    if (isFollowed) return { kind: 'host-line', from, to };
+  }
   const lineEnd = endOfLine(text, from);
   QUOTED_LINES.lastIndex = lineEnd;
   let to = lineEnd + QUOTED_LINES.exec(text)![0].length;
   const lines = text.slice(from, to).replaceAll('\r', '').trimEnd();
-  const original = lines.length >= LEAST_ECHO ? shown(lines) : undefined;
+  const original = similar !== undefined && lines.length >= LEAST_ECHO ? shown(lines) : undefined;
   if (original === undefined) {
-    if (!/(?:^|\n)[ \t]*$/.test(text.slice(Math.max(since, from - 80), from))) return undefined;
-    if (/^\[(?:message|event)\]/.test(lines)) return { kind: 'invented-message', from, to: endOfInvention(text, to) };
+    if (!startsLine) return undefined;
+    if (isItem) return { kind: 'invented-message', from, to: endOfInvention(text, search, to) };
   }
   // A notice may go on for lines that have no tag, as a summary does.
   for (const line of original?.slice(lines.length).split('\n').slice(1) ?? []) {
@@ -103,8 +156,8 @@ function hostLines(text: string, from: number, since: number, shown: Shown): Cut
 }
 
 /** All that follows an invented message goes with it, unless it turns out to have been within reasoning. */
-function endOfInvention(text: string, from: number): number {
-  const tag = new OutsideCode(text).find(REASONING, from);
+function endOfInvention(text: string, search: OutsideCode, from: number): number {
+  const tag = nextMark(text, search, REASONING, from);
   return tag?.groups!.closes ? tag.index : text.length;
 }
 
