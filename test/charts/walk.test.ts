@@ -162,12 +162,14 @@ const DELIVERY = {
     ...bare('drafts-checked'),
     { type: 'enqueue', job },
     ...REPORTS.map((type) => ({ type, segment: 'd1' })),
+    { type: 'publish-deferred', segment: 'd1', retryAfterMs: 1000, at },
+    { type: 'deadline', at: at + 1000 },
     ...bare('halt', 'restored'),
   ],
   aspects: ({ queue }) => queue.length > 0,
   rests: ({ value }) => value === 'settled',
   // Every request has a deadline, which the publisher reports as an outcome. A halted queue goes on at the next start.
-  exits: ['publish-failed', 'restored'],
+  exits: ['publish-failed', 'deadline', 'restored'],
 };
 
 const asked = (item) => ({ item, messageId: `m${item}`, person: 'chat/noor', at });
@@ -241,7 +243,9 @@ describe('the walk can fail', () => {
   });
 
   test('on the real charts, when an event is taken away', () => {
-    expect(walk(deliveryChart, { ...DELIVERY, exits: ['publish-failed'] }).faults.stuck).toEqual(['halted']);
+    expect(walk(deliveryChart, { ...DELIVERY, exits: ['publish-failed', 'deadline'] }).faults.stuck).toEqual([
+      'halted',
+    ]);
     const exits = QUESTION.exits.filter((type) => type !== 'shown');
     expect(walk(questionChart, { ...QUESTION, exits }).faults.stuck).toContain('unread');
     const events = AGENT.events.filter(({ type }) => type !== 'pause');
