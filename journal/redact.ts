@@ -12,7 +12,7 @@ const VOCABULARY = list(`
 
 /** Keys whose strings are ids that the host counted out. */
 const HOST_IDS = list(
-  'id turnId streamId scriptId segment segments part files announcement owed bounces draftId draftIds includes claim claims posts',
+  'id turnId streamId scriptId segment segments part announcement owed bounces draftId draftIds includes claim claims posts',
 );
 
 /** The string under any other key is masked, so a field that is added later is safe before anyone thinks of it. */

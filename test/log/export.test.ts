@@ -108,7 +108,7 @@ describe('redaction', () => {
       for (const inner of [schema.items ?? [], schema.anyOf ?? [], schema.oneOf ?? []].flat()) walk(inner, key);
     })(z.toJSONSchema(step, { unrepresentable: 'any' }), '');
     expect([...open].filter((key) => KEPT_KEYS.has(key)).sort()).toEqual(
-      'announcement bounces claim claims draftId draftIds id includes owed posts scriptId segment segments streamId turnId'.split(
+      'announcement bounces claim claims draftId draftIds id includes owed part posts scriptId segment segments streamId turnId'.split(
         ' ',
       ),
     );
