@@ -16,6 +16,9 @@ export const printJson = (value: unknown): void => print(JSON.stringify(value));
 /** Sets later lines in, so that a line of someone's text cannot pass for one of ours. */
 export const indent = (text: string, by = '    '): string => text.replaceAll('\n', `\n${by}`);
 
+export const numbered = (steps: string[]): string =>
+  steps.map((step, index) => `  ${index + 1}. ${step.replace(/\n(?=.)/g, '\n   ')}`).join('\n');
+
 /** Resolves when all that has been written has left the process. */
 export async function flush(): Promise<void> {
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));

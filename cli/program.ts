@@ -13,6 +13,8 @@ import { register as replay } from './commands/replay.ts';
 import { register as run } from './commands/run.ts';
 import { register as status } from './commands/status.ts';
 import { register as why } from './commands/why.ts';
+import { loadEnvFile } from './config/env-file.ts';
+import { DEFAULT_CONFIG, type ConfigFlag } from './options.ts';
 
 /** In the order of `--help`. Each loads the library inside its action, so that the others start fast. */
 const COMMANDS: ((program: Command) => void)[] = [
@@ -37,6 +39,7 @@ export function createProgram(): Command {
     .description('Hosts LLM agents in chat channels, and decides where their words go.')
     .version(version)
     .showHelpAfterError('Add --help for usage and an example.')
+    .hook('preAction', (_, command) => loadEnvFile(command.opts<Partial<ConfigFlag>>().config ?? DEFAULT_CONFIG))
     .exitOverride();
   for (const register of COMMANDS) register(program);
   return program;

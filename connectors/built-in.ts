@@ -26,6 +26,13 @@ const BUILT_IN: Record<NonNullable<ServerConfig['platform']>, BuiltIn> = {
     allowFrom: [/^@[^\s:]+:\S+$/, 'whole Matrix ids, such as "@noor:example.org"'],
     load: async (...settings) => (await import('./matrix/matrix.ts')).matrix(...settings),
   },
+  telegram: {
+    url: 'https://api.telegram.org',
+    expectedUrl: "the Bot API's root, such as https://api.telegram.org",
+    token: [/^\d+:[\w-]+$/, "the bot's token as @BotFather gave it: digits, a colon, and more"],
+    allowFrom: [/^-?\d+$/, 'the numeric ids of people or groups, as text, such as "123456789"'],
+    load: async (...settings) => (await import('./telegram/telegram.ts')).telegram(...settings),
+  },
 };
 
 /** Reaches the built-in connector that a server's entry names, if it names one. */
@@ -37,6 +44,8 @@ export function dialBuiltIn(config: ServerConfig, clock: Clock, access: KnownPeo
   let dial: Dial | undefined;
   return async (...call) => (dial ??= await platform.load(entry, clock, access))(...call);
 }
+
+export const defaultUrl = (platform: keyof typeof BUILT_IN): string | undefined => BUILT_IN[platform].url;
 
 /** What is wrong with a built-in connector's entry, each with its key. No message quotes a value. */
 export function platformMistakes(config: ServerConfig & { connect?: Dial }): [message: string, key: string][] {

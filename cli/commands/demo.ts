@@ -1,6 +1,6 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import { PROVIDERS, type ModelConfig } from '../../protocol/config.ts';
-import { examples } from '../options.ts';
+import { examples, parseModel } from '../options.ts';
 
 export function register(program: Command): void {
   program
@@ -21,14 +21,6 @@ export function register(program: Command): void {
       ),
     )
     .action(demo);
-}
-
-/** An id may itself hold a slash, as `qwen/qwen3-32b` does. */
-function parseModel(text: string): ModelConfig {
-  const [, name, id] = /^([^/]+)\/(.+)$/.exec(text) ?? [];
-  const provider = PROVIDERS.find((known) => known === name);
-  if (provider && id) return { provider, id };
-  throw new InvalidArgumentError(`Write PROVIDER/ID, where the provider is one of ${PROVIDERS.join(', ')}.`);
 }
 
 async function demo({ model, baseUrl }: { model?: ModelConfig; baseUrl?: string }, command: Command): Promise<void> {

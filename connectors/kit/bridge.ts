@@ -73,8 +73,14 @@ export class Bridge implements Service {
     return channels.map((channel) => writeChannel(channel, this.platform));
   }
 
-  onRegistering(session: ServerSession): void {
-    this.#tellProblems(session);
+  onRegistering(session: ServerSession): void | Promise<void> {
+    if (!this.platform.restore) return this.#tellProblems(session);
+    return this.#resume(session)
+      .then((resumed) => {
+        this.platform.restore!((resumed ?? this.memory).cursor as Json | undefined);
+        this.#tellProblems(session);
+      })
+      .catch((error: unknown) => this.#fail(session, error));
   }
 
   onReady(session: ServerSession): void {
@@ -90,13 +96,18 @@ export class Bridge implements Service {
     session.end(describeError(error));
   }
 
-  async #listen(session: ServerSession): Promise<void> {
-    const { clock, memory } = this;
-    const resumed = await insist(session, clock, RESUME, {}).catch((error: { code?: number }) => {
+  /** Undefined from a host that stores no cursor. */
+  #resume(session: ServerSession): Promise<Fields | undefined> {
+    return insist(session, this.clock, RESUME, {}).catch((error: { code?: number }) => {
       if (error.code === UNKNOWN_METHOD) return undefined;
       if (error.code === NOT_GRANTED) return { listen: false, cursor: undefined };
       throw error as Error;
     });
+  }
+
+  async #listen(session: ServerSession): Promise<void> {
+    const { clock, memory } = this;
+    const resumed = await this.#resume(session);
     if (resumed?.listen === false) return;
 
     const log = (data: string) => session.notify('notifications/message', { level: 'warning', data });

@@ -83,6 +83,8 @@ export interface Listener<Cursor extends Json = Json> {
 
 /** One connection to a chat platform. */
 export interface Platform<Cursor extends Json = Json> {
+  /** For a platform that cannot list its channels. It is given the stored cursor before `channels` is first called. */
+  restore?(cursor: Cursor | undefined): void;
   channels(): Channel[];
   /** What keeps the agent from hearing or answering, each with its remedy. `sayso doctor` lists them. */
   problems?(): string[];

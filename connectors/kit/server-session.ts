@@ -15,7 +15,7 @@ export interface Service {
   /** Serves a call in place of the usual handler, which it may still use. */
   intercept?(method: string, params: Fields, usual: () => Promise<unknown>): unknown;
   /** The grant has begun. A command that checks the server waits for the registration, which comes next. */
-  onRegistering?(session: ServerSession): void;
+  onRegistering?(session: ServerSession): void | Promise<void>;
   /** The channels are registered. */
   onReady(session: ServerSession): void;
 }
@@ -47,7 +47,8 @@ export class ServerSession extends RpcSession {
     const handshakeEnd = service.manifest ? 'featureSets/update' : 'tools/list';
     if (method !== handshakeEnd || this.#stage !== 'greeting') return;
     this.#stage = 'registering';
-    service.onRegistering?.(this);
+    const preparing = service.onRegistering?.(this);
+    if (preparing) await preparing;
     if (service.manifest) await this.request('channels/register', { channels: service.descriptors() });
     this.#stage = 'ready';
     if (this.isReady) service.onReady(this);

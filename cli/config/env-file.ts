@@ -1,0 +1,34 @@
+/** The `.env` beside a config. */
+import { readFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { ConfigError, messageOf } from '../../protocol/errors.ts';
+import { warn } from '../output.ts';
+
+export const envFileOf = (config: string): string => join(dirname(config), '.env');
+
+/** Node's own parser lets a line that it cannot read swallow the next one. */
+export const parseEnv = async (text: string): Promise<Record<string, string>> =>
+  (await import('dotenv')).default.parse(text);
+
+/** Empty if there is no such file. A folder of that name is usually a Python environment. */
+export async function readEnvFile(file: string): Promise<Record<string, string>> {
+  try {
+    return await parseEnv(new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file)));
+  } catch (error) {
+    const { code = '' } = error as NodeJS.ErrnoException;
+    if (['ENOENT', 'ENOTDIR', 'EISDIR'].includes(code)) return {};
+    const isEncoding = code === 'ERR_ENCODING_INVALID_ENCODED_DATA';
+    throw new ConfigError(`${file}: ${isEncoding ? 'this is not UTF-8 text. Save it as UTF-8.' : messageOf(error)}`);
+  }
+}
+
+/**
+ * Sets the variables that are not set already. No child process inherits them: each gets a short, fixed list.
+ * A file that cannot be read is no failure, as most commands need no secret.
+ */
+export async function loadEnvFile(config: string): Promise<void> {
+  const values = await readEnvFile(envFileOf(config)).catch((error: unknown) =>
+    warn(`Warning: no variable was read from ${messageOf(error)}`),
+  );
+  for (const [name, value] of Object.entries(values ?? {})) process.env[name] ??= value;
+}

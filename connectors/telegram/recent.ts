@@ -1,0 +1,31 @@
+const MAX_MESSAGES = 10_000;
+
+export interface Remembered {
+  threadId?: string;
+  isOwn?: boolean;
+  /** The update in which it first mentioned the bot. */
+  mentionedIn?: number;
+}
+
+/** Telegram numbers the messages of each chat by themselves. */
+export const messageId = (chatId: number, number: number): string => `${chatId}:${number}`;
+
+/** Undefined for another chat's message, as one from before a group became a supergroup is. */
+export function numberOf(id: string | undefined, chatId: number): number | undefined {
+  const [, chat, number] = /^(-?\d+):(\d+)(:|$)/.exec(id ?? '') ?? [];
+  return Number(chat) === chatId ? Number(number) : undefined;
+}
+
+/** What a reaction or an edit does not tell of its message. A bot cannot look a message up. */
+export class RecentMessages {
+  readonly #messages = new Map<string, Remembered>();
+
+  get(id: string): Remembered | undefined {
+    return this.#messages.get(id);
+  }
+
+  set(id: string, message: Remembered): void {
+    this.#messages.set(id, message);
+    if (this.#messages.size > MAX_MESSAGES) this.#messages.delete(this.#messages.keys().next().value!);
+  }
+}

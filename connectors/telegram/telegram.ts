@@ -1,0 +1,147 @@
+import type { Update, UserFromGetMe } from '@grammyjs/types';
+import { setMaxListeners } from 'node:events';
+import type { Clock } from '../../adapters/clock.ts';
+import { messageOf } from '../../protocol/errors.ts';
+import type { Dial } from '../../protocol/link.ts';
+import { connector } from '../kit/connector.ts';
+import { Unavailable } from '../kit/platform.ts';
+import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post, Receipt } from '../kit/platform.ts';
+import { BotApi, CONFLICT_RETRY_MS, type Bot } from './bot-api.ts';
+import { Chats, type Chat } from './chats.ts';
+import { WEBHOOK_SET } from './findings.ts';
+import { MAX_TEXT } from './format.ts';
+import { UpdateReader } from './read-update.ts';
+import { RecentMessages } from './recent.ts';
+import { Sender } from './sender.ts';
+
+type Cursor = {
+  /** Another bot's chats and updates mean nothing. */
+  bot: number;
+  /** The next update. To ask for it tells Telegram to forget all before it. */
+  offset: number;
+  /** False until the updates from before the first start have been passed. */
+  hasBegun: boolean;
+  chats: Chat[];
+};
+
+const POLL_SECONDS = 30;
+const POLL_TIMEOUT_MS = 50_000;
+const UPDATES = ['message', 'edited_message', 'message_reaction', 'my_chat_member'] as const;
+const BATCH = 100;
+
+export function telegram(bot: Bot, hostClock: Clock, access: KnownPeople): Dial {
+  const recent = new RecentMessages();
+  return connector<Cursor>({
+    name: 'telegram',
+    clock: hostClock,
+    async connect({ signal, clock }) {
+      setMaxListeners(0, signal);
+      const api = new BotApi(bot, clock, signal);
+      const me = await api.call('getMe');
+      if ((await api.call('getWebhookInfo')).url) throw new Unavailable(WEBHOOK_SET, CONFLICT_RETRY_MS);
+      return new Telegram(api, me, access, new Chats(access, () => hostClock.now()), recent);
+    },
+  });
+}
+
+/** One bot's connection to Telegram. Each group and each DM is a channel, and each topic a thread. */
+class Telegram implements Platform<Cursor> {
+  /** Telegram has no idempotency key, and no history in which to look for a post. */
+  readonly posting = { maxLength: MAX_TEXT, replyTo: true, maxFileBytes: 50_000_000 };
+  readonly #sender: Sender;
+
+  constructor(
+    private readonly api: BotApi,
+    private readonly me: UserFromGetMe,
+    private readonly access: KnownPeople,
+    private readonly chats: Chats,
+    private readonly recent: RecentMessages,
+  ) {
+    this.#sender = new Sender(api, chats, recent);
+    api.signal.addEventListener('abort', () => this.#sender.stopTyping());
+  }
+
+  restore(cursor: Cursor | undefined): void {
+    if (cursor?.bot === this.me.id) this.chats.restore(cursor.chats);
+  }
+
+  channels(): Channel[] {
+    return this.chats.channels();
+  }
+
+  problems(): string[] {
+    return this.chats.problems(!this.me.can_read_all_group_messages);
+  }
+
+  async listen({ cursor: stored, deliver, refresh, log }: Listener<Cursor>): Promise<void> {
+    const { api, me, chats } = this;
+    const reader = new UpdateReader(api, me, this.recent, log);
+    // It rejects only once the connection has ended.
+    const changed = () => void refresh().catch(() => undefined);
+    this.access.watch(changed, api.signal);
+    this.#sender.chatChanged = changed;
+
+    let cursor: Cursor = stored?.bot === me.id ? stored : { bot: me.id, offset: 0, hasBegun: false, chats: [] };
+    for (;;) {
+      chats.reportStrangers();
+      const { offset, hasBegun } = cursor;
+      const poll = { offset, limit: BATCH, timeout: hasBegun ? POLL_SECONDS : 0, allowed_updates: UPDATES };
+      const updates = await api.call('getUpdates', poll, POLL_TIMEOUT_MS);
+      const heard = this.#apply(updates, reader, log);
+      const last = updates.at(-1);
+      const next: Cursor = {
+        bot: me.id,
+        offset: last ? last.update_id + 1 : offset,
+        hasBegun: hasBegun || updates.length < BATCH,
+        chats: chats.toStore(),
+      };
+      await refresh();
+      if (JSON.stringify(next) !== JSON.stringify(cursor)) await deliver(withFiles(hasBegun ? heard : [], reader), next);
+      cursor = next;
+    }
+  }
+
+  publish(post: Post): Promise<Receipt> {
+    return this.#sender.publish(post);
+  }
+
+  typing(place: Place, isTyping: boolean): Promise<void> {
+    return this.#sender.type(place, isTyping);
+  }
+
+  acknowledge({ channelId, messageId, emoji = '👀' }: { channelId: string; messageId: string; emoji?: string }) {
+    return this.#sender.react(channelId, messageId, emoji);
+  }
+
+  /** Brings the chats up to date, and gives what was said in those that were served at the time. */
+  #apply(updates: Update[], reader: UpdateReader, log: Listener['log']): [ChatMessage, Update][] {
+    const { chats } = this;
+    const heard: [ChatMessage, Update][] = [];
+    const migrate = ({ message }: Update) => {
+      if (message?.migrate_to_chat_id) chats.migrated(message.chat.id, message.migrate_to_chat_id);
+      if (message?.migrate_from_chat_id) chats.migrated(message.migrate_from_chat_id, message.chat.id);
+    };
+    // A supergroup's first updates can come before the one that says which group it was.
+    updates.forEach(migrate);
+    for (const update of updates) {
+      try {
+        if (update.my_chat_member) chats.membershipChanged(update.my_chat_member);
+        const event = update.message ?? update.edited_message ?? update.message_reaction;
+        // The notice of the bot's own removal is no sign that it is still there.
+        if (!event || update.message?.left_chat_member?.id === this.me.id) continue;
+        const chat = chats.seen(event.chat);
+        migrate(update);
+        const said = chat && chats.serves(chat) ? reader.read(chat, update) : undefined;
+        if (said) heard.push([said, update]);
+      } catch (error) {
+        log(`the update ${update.update_id} is skipped, as it cannot be read: ${messageOf(error)}`);
+      }
+    }
+    return heard;
+  }
+}
+
+/** Fetches each file only when its turn comes, so that a long absence is not held in memory. */
+async function* withFiles(heard: [ChatMessage, Update][], reader: UpdateReader): AsyncGenerator<ChatMessage> {
+  for (const [said, update] of heard) yield await reader.withFile(said, update);
+}
