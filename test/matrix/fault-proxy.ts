@@ -3,6 +3,9 @@ import { createServer, request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 
+export const SYNC = /^GET \S*\/sync\b/;
+export const SEND = /^PUT \S*\/send\/m\.room\.message\//;
+
 const answer = (status, type, body) => (response) => response.writeHead(status, { 'content-type': type }).end(body);
 
 /** What can become of a request. Only `cutOff` lets it reach the homeserver. */
@@ -21,6 +24,7 @@ export class FaultProxy {
   /** Each has `line`, such as `GET /_matrix/client/v3/sync?since=s1`, its `body`, `spoiled`, and in time the `answer`. */
   requests = [];
   #rules = [];
+  #unanswered = new Map();
   #changes = new EventEmitter().setMaxListeners(0);
   #http = createServer((request, response) => this.#serve(request, response).catch(() => response.destroy()));
 
@@ -45,6 +49,11 @@ export class FaultProxy {
     this.#rules.push({ pattern, fault, times });
   }
 
+  /** Ends the connection of each request that matches and has not been answered. */
+  cut(pattern) {
+    for (const [response, line] of this.#unanswered) if (pattern.test(line)) response.destroy();
+  }
+
   mend() {
     this.#rules = [];
   }
@@ -63,6 +72,8 @@ export class FaultProxy {
     const { method, url } = request;
     const body = await buffer(request);
     const line = `${method} ${url}`;
+    this.#unanswered.set(response, line);
+    response.on('close', () => this.#unanswered.delete(response));
     const rule = this.#rules.find(({ pattern, times }) => times > 0 && pattern.test(line));
     const record = { line, body: body.toString(), spoiled: Boolean(rule), answer: '' };
     const forward = (answered) => {

@@ -1,10 +1,9 @@
 import { createTestHost, ScriptedModel } from '../../testing/index.ts';
-import { FaultProxy } from './fault-proxy.ts';
+import { FaultProxy, SEND, SYNC } from './fault-proxy.ts';
 import { homeserver, people } from './homeserver.ts';
 import { mention } from './person.ts';
 
-export const SYNC = /^GET \S*\/sync\b/;
-export const SEND = /^PUT \S*\/send\/m\.room\.message\//;
+export { SEND, SYNC };
 
 /** The quoted lines of a request's text: what others wrote. */
 export const quoted = (text) => text.match(/(?<=^> ).*/gm) ?? [];
