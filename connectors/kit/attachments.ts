@@ -1,7 +1,7 @@
 import { IMAGE_TYPES, isTextType, MAX_IMAGE_CHARS, PDF } from '../../protocol/messages.ts';
 import type { Fields } from './rpc.ts';
 
-const MAX_MEDIA_BYTES = (MAX_IMAGE_CHARS * 3) / 4;
+export const MAX_MEDIA_BYTES = (MAX_IMAGE_CHARS * 3) / 4;
 const MAX_TEXT_BYTES = 2 ** 20;
 
 /** A file as its platform describes it. */

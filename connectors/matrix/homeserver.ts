@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { after, delay, type Clock } from '../../adapters/clock.ts';
 import { describeError } from '../../adapters/describe-error.ts';
 import { fieldsOf, firstIssue } from '../../protocol/mcpl-fields.ts';
+import { readAtMost } from '../kit/attachments.ts';
 import { Unavailable } from '../kit/platform.ts';
 
 export interface Account {
@@ -13,11 +14,12 @@ export interface Account {
 export interface Call {
   method?: 'GET' | 'POST' | 'PUT';
   query?: Record<string, string | number | undefined>;
+  /** A `Blob` is sent as it is, and anything else as JSON. */
   body?: object;
   /** How long the homeserver may keep the request on purpose. */
   pollMs?: number;
-  /** No rate limit is waited out past this time. */
-  deadline?: number;
+  /** A rate limit is thrown, and not waited out. */
+  once?: boolean;
 }
 
 const TIMEOUT_MS = 20_000;
@@ -40,6 +42,11 @@ export class MatrixError extends Error {
     super(`the homeserver answered ${status} ${errcode}: ${detail}`);
   }
 }
+
+export class RateLimited extends Unavailable {}
+
+/** The homeserver has turned the request down, and would do so again. */
+export const isRefusal = (error: unknown): error is MatrixError => error instanceof MatrixError && error.status < 500;
 
 /** No answer came from the homeserver. Unless `neverSent`, the request may have taken effect. */
 export class NoAnswer extends Error {
@@ -79,14 +86,9 @@ export class Homeserver {
 
   /** Resolves to undefined for a file over `maxBytes`. Media may be redirected. */
   download(path: string, query: Call['query'], maxBytes: number): Promise<{ type: string; bytes: Buffer } | undefined> {
-    return this.#request(path, { query }, 'follow', async ({ body, headers }) => {
-      const chunks: Uint8Array[] = [];
-      let size = 0;
-      for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
-        if ((size += chunk.length) > maxBytes) return undefined;
-        chunks.push(chunk);
-      }
-      return { type: headers.get('content-type')?.split(';')[0] ?? '', bytes: Buffer.concat(chunks) };
+    return this.#request(path, { query }, 'follow', async (response) => {
+      const bytes = await readAtMost(response, maxBytes);
+      return bytes && { type: response.headers.get('content-type')?.split(';')[0] ?? '', bytes };
     });
   }
 
@@ -100,9 +102,8 @@ export class Homeserver {
       try {
         return await this.#once(path, call, redirect, read);
       } catch (error) {
-        const isBrief = error instanceof Unavailable && error.retryAfterMs <= LONGEST_QUIET_WAIT_MS;
-        if (!isBrief || tries === MAX_RATE_LIMITS) throw error;
-        if (this.clock.now() + error.retryAfterMs > (call.deadline ?? Infinity)) throw error;
+        const isBrief = error instanceof RateLimited && error.retryAfterMs <= LONGEST_QUIET_WAIT_MS;
+        if (!isBrief || call.once || tries === MAX_RATE_LIMITS) throw error;
         if (tries === 1) this.log(`${error.message}, so the next try is in ${Math.ceil(error.retryAfterMs / 1000)} s`);
         await delay(this.clock, error.retryAfterMs, this.signal);
       }
@@ -117,6 +118,8 @@ export class Homeserver {
   ): Promise<Result> {
     const { url, token, headers } = this.account;
     const credentials = { ...headers, authorization: `Bearer ${token}` };
+    const payload =
+      !body || body instanceof Blob ? body : new Blob([JSON.stringify(body)], { type: 'application/json' });
     const target = new URL(url.replace(/\/+$/, '') + path);
     for (const [name, value] of Object.entries(query))
       if (value !== undefined) target.searchParams.set(name, `${value}`);
@@ -132,8 +135,8 @@ export class Homeserver {
         method,
         redirect: 'manual',
         signal: request.signal,
-        headers: { ...credentials, ...(body && { 'content-type': 'application/json' }) },
-        body: body && JSON.stringify(body),
+        headers: credentials,
+        body: payload,
       });
       const location =
         redirect === 'follow' && response.status >= 300 && response.status < 400 && response.headers.get('location');
@@ -165,8 +168,10 @@ export class Homeserver {
     const { errcode, error, retry_after_ms } = fieldsOf(await this.#jsonOf(response).catch(() => undefined));
     if (status === 429) {
       const waitMs = Number(retry_after_ms) || Number(headers.get('retry-after')) * 1000 || DEFAULT_RETRY_MS;
-      return new Unavailable(`${this.#host} is limiting the rate of this account's requests`, waitMs);
+      return new RateLimited(`${this.#host} is limiting the rate of this account's requests`, waitMs);
     }
+    // A proxy before the homeserver may have a lower limit, and has then passed nothing on.
+    if (status === 413) return new MatrixError(status, 'M_TOO_LARGE', 'that is larger than it takes');
     if (typeof errcode !== 'string') return this.#notMatrix(response);
     if (status !== 401) return new MatrixError(status, errcode, typeof error === 'string' ? error : 'no reason given');
     const remedy = 'Log in again as the agent\'s account, and put the new access token in "token"';

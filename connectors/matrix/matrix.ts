@@ -2,13 +2,13 @@ import { setMaxListeners } from 'node:events';
 import type { Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
-import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post } from '../kit/platform.ts';
-import { AUTOMATED, formatMessage } from './format.ts';
-import { client, Homeserver, MatrixError, WRONG_URL, type Account } from './homeserver.ts';
+import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post, Receipt } from '../kit/platform.ts';
+import { AUTOMATED, formatText } from './format.ts';
+import { client, Homeserver, isRefusal, MatrixError, WRONG_URL, type Account } from './homeserver.ts';
 import { EventReader } from './read-event.ts';
 import { Room } from './room.ts';
 import { anything, whoami, type RoomEvent, type Sync } from './schemas.ts';
-import { Sender } from './sender.ts';
+import { POSTING, Sender } from './sender.ts';
 import { eventsOf, eventsSince, eventsSinceInvited, snapshot, syncSince } from './timeline.ts';
 
 type Cursor = {
@@ -48,6 +48,7 @@ export const matrix = (account: Account, clock: Clock, access: KnownPeople): Dia
 
 /** One account's connection to its homeserver. Each joined room is a channel. */
 class Matrix implements Platform<Cursor> {
+  readonly posting = POSTING;
   readonly #rooms = new Map<string, Room>();
   /** Who has invited the account to each room that it has not joined. */
   readonly #invitations = new Map<string, string>();
@@ -118,8 +119,8 @@ class Matrix implements Platform<Cursor> {
     }
   }
 
-  publish({ channelId, threadId, text }: Post): ReturnType<Platform['publish']> {
-    return this.#sender.send(channelId, 'm.room.message', formatMessage(text, threadId));
+  publish(post: Post): Promise<Receipt> {
+    return this.#sender.post(post);
   }
 
   typing(place: Place, isTyping: boolean): Promise<void> {
@@ -131,8 +132,7 @@ class Matrix implements Platform<Cursor> {
       'm.relates_to': { rel_type: 'm.annotation', event_id: messageId, key: emoji },
       [AUTOMATED]: true,
     };
-    const receipt = await this.#sender.send(channelId, 'm.reaction', content);
-    if ('refused' in receipt) throw new Error(receipt.refused);
+    await this.#sender.send(channelId, 'm.reaction', content);
   }
 
   async history({ channelId, limit, beforeMessageId }: Parameters<NonNullable<Platform['history']>>[0]) {
@@ -177,7 +177,7 @@ class Matrix implements Platform<Cursor> {
       await this.homeserver.json(anything, client`/v3/rooms/${roomId}/join`, join).catch((error: unknown) => {
         signal.throwIfAborted();
         log(`${roomId} could not be joined: ${(error as Error).message}`);
-        if (error instanceof MatrixError && error.status < 500) return;
+        if (isRefusal(error)) return;
         // The room's own server may be the one that is down, so the other rooms do not wait for this one.
         this.#invitations.set(roomId, inviter);
         this.#rejoinAt.set(roomId, clock.now() + JOIN_RETRY_MS);
@@ -208,7 +208,12 @@ class Matrix implements Platform<Cursor> {
   }
 
   /** The transaction is named after the event, so that reading that again after a crash posts nothing more. */
-  #sayUnreadable({ id }: Room, { event_id }: RoomEvent): Promise<unknown> {
-    return this.#sender.send(id, 'm.room.message', formatMessage(CANNOT_READ, null), `unreadable-${event_id}`);
+  async #sayUnreadable({ id }: Room, { event_id }: RoomEvent): Promise<void> {
+    const content = formatText(CANNOT_READ, { threadId: null });
+    await this.#sender
+      .send(id, 'm.room.message', content, { key: `unreadable-${event_id}` })
+      .catch((error: unknown) => {
+        if (!isRefusal(error)) throw error;
+      });
   }
 }

@@ -2,8 +2,8 @@ import { fieldsOf, isRecord, stringsOf } from '../../protocol/mcpl-fields.ts';
 import type { ChatMessage } from '../kit/platform.ts';
 import type { Fields } from '../kit/rpc.ts';
 import { AUTOMATED } from './format.ts';
-import { client, MatrixError, type Homeserver } from './homeserver.ts';
-import { fetchImage, referenceTo } from './media.ts';
+import { client, isRefusal, type Homeserver } from './homeserver.ts';
+import { fetchFile, referenceTo } from './media.ts';
 import type { Room } from './room.ts';
 import { relation, roomEvent, type RoomEvent } from './schemas.ts';
 
@@ -32,7 +32,7 @@ export class EventReader {
     private readonly homeserver: Homeserver,
     private readonly me: string,
     private readonly log: (text: string) => void,
-    private readonly fetchesImages = true,
+    private readonly fetchesFiles = true,
   ) {}
 
   /** Undefined for an event that says nothing: state, a redacted one, or an edit that is not valid. */
@@ -114,8 +114,10 @@ export class EventReader {
     if (type === 'm.room.message' && !FILES.includes(msgtype as string))
       return { text: msgtype === 'm.emote' ? `/me ${text}` : text };
 
-    const isImage = this.fetchesImages && (type === 'm.sticker' || msgtype === 'm.image');
-    const attachment = isImage ? await fetchImage(this.homeserver, content, this.log) : referenceTo(content);
+    const isImage = type === 'm.sticker' || msgtype === 'm.image';
+    const attachment = this.fetchesFiles
+      ? await fetchFile(this.homeserver, content, isImage, this.log)
+      : referenceTo(content);
     // A file's body is its caption only if it has a name of its own besides.
     return { text: typeof filename === 'string' && filename !== body ? text : '', attachments: [attachment] };
   }
@@ -132,7 +134,7 @@ export class EventReader {
   async #lookUp({ id }: Room, eventId: string | undefined): Promise<RoomEvent | undefined> {
     if (!eventId || !EVENT_ID.test(eventId)) return undefined;
     return this.homeserver.json(roomEvent, client`/v3/rooms/${id}/event/${eventId}`).catch((error: unknown) => {
-      if (error instanceof MatrixError && error.status < 500) return undefined;
+      if (isRefusal(error)) return undefined;
       throw error;
     });
   }

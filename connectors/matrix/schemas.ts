@@ -51,6 +51,7 @@ export const sync = z.object({
 export const page = z.object({ chunk: listOf(roomEvent), state: listOf(stateEvent), end: z.string().optional() });
 export const whoami = z.object({ user_id: z.string() });
 export const sent = z.object({ event_id: z.string() });
+export const uploaded = z.object({ content_uri: z.string() });
 export const anything = z.object({});
 
 /** `m.relates_to`. */

@@ -1,13 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { delay } from '../../adapters/clock.ts';
-import { Unavailable, type Place } from '../kit/platform.ts';
-import { client, MatrixError, NoAnswer, type Homeserver } from './homeserver.ts';
-import { anything, sent } from './schemas.ts';
+import { describeError } from '../../adapters/describe-error.ts';
+import { Unavailable, type Place, type Post, type Posting, type Receipt } from '../kit/platform.ts';
+import { formatFile, formatText, MAX_LENGTH } from './format.ts';
+import { client, isRefusal, NoAnswer, RateLimited, type Homeserver } from './homeserver.ts';
+import { anything, sent, uploaded } from './schemas.ts';
 
-/** Both end before a host gives up on the receipt: a post that appeared after that would also be kept as a draft. */
-const RETRY_FOR_MS = 30_000;
-const RATE_LIMITED_FOR_MS = 55_000;
-const FIRST_RETRY_MS = 250;
+export const POSTING: Posting = {
+  maxLength: MAX_LENGTH,
+  // Synapse keeps a transaction for a day, but only for one login, which a longer absence may not keep.
+  idempotentForMs: 3_600_000,
+  replyTo: true,
+  maxFileBytes: 10 * 2 ** 20,
+};
+
+const UNREACHABLE_RETRY_MS = 2000;
 /** The host repeats a start well within this. */
 const TYPING_MS = 15_000;
 
@@ -21,30 +27,38 @@ export class Sender {
     private readonly me: string,
   ) {}
 
-  /** Each try has the same transaction id, which the homeserver turns into one event at most. Throws if in doubt. */
+  /** Tries once. Throws if the post may exist. */
+  async post(post: Post): Promise<Receipt> {
+    const { channelId, text, file, key } = post;
+    let mayExist = false;
+    try {
+      const content = file ? formatFile(file, await this.#upload(file), post) : formatText(text, post);
+      mayExist = true;
+      return { messageId: await this.send(channelId, 'm.room.message', content, { key, once: true }) };
+    } catch (error) {
+      const refused = describeError(error);
+      if (error instanceof RateLimited) return { refused, retryAfterMs: error.retryAfterMs };
+      if (error instanceof Unavailable || isRefusal(error)) return { refused };
+      if (mayExist && !(error instanceof NoAnswer && error.neverSent)) throw error;
+      return { refused, retryAfterMs: UNREACHABLE_RETRY_MS };
+    }
+  }
+
+  /** Resolves to the event's id. The key is the transaction's id, which the homeserver turns into one event at most. */
   async send(
     roomId: string,
     type: string,
     body: object,
-    transactionId: string = randomUUID(),
-  ): Promise<{ messageId: string } | { refused: string }> {
-    const { homeserver } = this;
-    const { clock, signal } = homeserver;
-    const path = client`/v3/rooms/${roomId}/send/${type}/${transactionId}`;
-    const giveUpAt = clock.now() + RETRY_FOR_MS;
-    const call = { method: 'PUT', body, deadline: clock.now() + RATE_LIMITED_FOR_MS } as const;
-    let mayExist = false;
-    for (let waitMs = FIRST_RETRY_MS; ; waitMs *= 2) {
-      try {
-        return { messageId: (await homeserver.json(sent, path, call)).event_id };
-      } catch (error) {
-        const isRefusal = error instanceof Unavailable || (error instanceof MatrixError && error.status < 500);
-        mayExist ||= !isRefusal && !(error instanceof NoAnswer && error.neverSent);
-        if (!isRefusal && clock.now() < giveUpAt) await delay(clock, Math.min(waitMs, giveUpAt - clock.now()), signal);
-        else if (mayExist) throw error;
-        else return { refused: (error as Error).message };
-      }
-    }
+    { key, once }: { key?: string; once?: boolean } = {},
+  ): Promise<string> {
+    const path = client`/v3/rooms/${roomId}/send/${type}/${key ?? randomUUID()}`;
+    return (await this.homeserver.json(sent, path, { method: 'PUT', body, once })).event_id;
+  }
+
+  async #upload({ name, mimeType, bytes }: NonNullable<Post['file']>): Promise<string> {
+    const body = new Blob([bytes], { type: mimeType });
+    const call = { method: 'POST', query: { filename: name }, body, once: true } as const;
+    return (await this.homeserver.json(uploaded, '/_matrix/media/v3/upload', call)).content_uri;
   }
 
   /** One request at a time for each room, so that a stop cannot overtake its start. */

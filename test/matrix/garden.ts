@@ -117,12 +117,6 @@ class Garden {
     while (!fetches.calls.slice(before).some(isMatch)) expect(await this.t.clock.next()).toBe(true);
   }
 
-  /** Waits until the connector's latest post has been answered, or has failed. */
-  async sendSettled() {
-    const at = fetches.calls.findLastIndex(([url, { method }]) => SEND.test(`${method} ${url}`));
-    await fetches.results[at].value.catch(() => undefined);
-  }
-
   /** Waits for the host to say something of the kind about the connection. */
   complaint(pattern) {
     return this.t.until(() => this.complaints.find((text) => pattern.test(text)));

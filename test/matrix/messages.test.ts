@@ -16,18 +16,6 @@ const image = (url) => ({
 const files = ({ prompt }) => prompt.flatMap(({ content }) => content).filter(({ type }) => type === 'file');
 
 describe('who is addressed', () => {
-  test('a mention is answered where it was made, in the room or in a thread', async () => {
-    const g = await garden();
-    const root = await g.noor.say(g.room, 'Tomatoes');
-    await g.ask('Q1', inThread(root));
-    await g.posts(1);
-    await g.ask('Q2');
-    expect(await g.posts(2)).toMatchObject([
-      { body: 'A1', thread: root },
-      { body: 'A2', thread: null },
-    ]);
-  });
-
   test('chatter and mentions of others are not answered, but are read with the next mention', async () => {
     const g = await garden();
     await g.noor.say(g.room, 'Nice weather');
@@ -220,7 +208,34 @@ describe('edits, redactions and reactions', () => {
   });
 });
 
-describe('images', () => {
+describe('attachments', () => {
+  const file = async (g, filename, mimetype, bytes, size = bytes.length) => ({
+    msgtype: 'm.file',
+    url: await g.noor.upload(bytes, mimetype),
+    filename,
+    info: { mimetype, size },
+  });
+
+  test('a text file and a PDF reach the model', async () => {
+    const g = await garden();
+    const pdf = Buffer.from('%PDF-1.4 beds');
+    await g.noor.say(g.room, 'seeds.txt', await file(g, 'seeds.txt', 'text/plain', Buffer.from('Runner beans')));
+    await g.ask('Q1', await file(g, 'beds.pdf', 'application/pdf', pdf));
+    await g.posts(1);
+    expect(g.model.requests[0].text).toContain('Runner beans');
+    expect(files(g.model.requests[0])).toMatchObject([{ mediaType: 'application/pdf', data: pdf.toString('base64') }]);
+  });
+
+  test('a file of another kind is named and not fetched, and one that is larger than it says is only named', async () => {
+    const g = await garden();
+    await g.noor.say(g.room, 'beds.zip', await file(g, 'beds.zip', 'application/zip', Buffer.from('PK')));
+    await g.ask('Q1', await file(g, 'weeds.txt', 'text/plain', Buffer.from('Bindweed '.repeat(2 ** 17)), 9));
+    await g.posts(1);
+    expect(g.model.requests[0].text).toMatch(/beds\.zip[^]*weeds\.txt/);
+    expect(g.model.requests[0].text).not.toContain('Bindweed');
+    expect(g.proxy.matching(/\/media\//)).toHaveLength(1);
+  });
+
   test('an image reaches the model with its caption', async () => {
     const g = await garden();
     await g.ask('Q1', image(await g.noor.upload(PNG, 'image/png')));
@@ -306,8 +321,19 @@ describe('posts', () => {
     expect(post.formatted_body).toMatch(/&lt;img src=.*&lt;b&gt;this/);
   });
 
-  test('nobody is pinged', async () => {
-    expect((await postOf('Wake up, @room!'))['m.mentions']).toEqual({});
+  test('an answer is a reply to its question, in the room and in a thread, and not in a direct chat', async () => {
+    const g = await garden();
+    const first = await g.ask('Q1');
+    await g.posts(1);
+    const second = await g.ask('Q2', inThread(first));
+    expect((await g.posts(2)).map((post) => post['m.relates_to'])).toEqual([
+      { 'm.in_reply_to': { event_id: first } },
+      { rel_type: 'm.thread', event_id: first, is_falling_back: false, 'm.in_reply_to': { event_id: second } },
+    ]);
+    const room = await g.noor.createRoom([g.ada], { is_direct: true });
+    await g.joined(room);
+    await g.noor.say(room, 'Q3');
+    expect((await g.posts(3, room))[0]).not.toHaveProperty(['m.relates_to']);
   });
 
   test('the agent is shown as typing until it has answered', async () => {

@@ -1,5 +1,4 @@
-import { call } from '../../testing/index.ts';
-import { cutOff, down, hang, html, json, rateLimited } from './fault-proxy.ts';
+import { down, hang, html, json, rateLimited } from './fault-proxy.ts';
 import { garden, plant, SEND, SYNC } from './garden.ts';
 import { replyTo } from './person.ts';
 
@@ -123,38 +122,6 @@ describe('listening', () => {
 });
 
 describe('posting', () => {
-  test.each([
-    ['whose answer is cut off', cutOff],
-    ['that meets a dropped connection', down],
-    ['that meets a 502', html(502)],
-    ['that meets a rate limit', rateLimited(2000)],
-  ])('a post %s is repeated as the same transaction, and appears once', async (_, fault) => {
-    const g = await garden();
-    g.proxy.spoil(SEND, fault, 1);
-    await g.ask('Q1');
-    await g.proxy.until(() => g.proxy.matching(SEND).length);
-    await g.sendSettled();
-    await g.retry(SEND);
-    expect(await g.answers(1)).toEqual(['A1']);
-    const [first, ...others] = g.proxy.matching(SEND).map(({ line }) => line);
-    expect(others).toEqual([first]);
-    expect(g.t.traced('prose:drafts-held')).toEqual([]);
-  });
-
-  test('a post whose rate limit would outlast the wait for its receipt is kept as a draft, and not sent late', async () => {
-    const g = await garden();
-    g.proxy.spoil(SEND, rateLimited(40_000), 2);
-    g.model.script('A1', call('skip_reply'));
-    await g.ask('Q1');
-    await g.complaint(/limiting the rate/);
-    await g.retry(SEND);
-    await g.t.until(() => g.t.traced('prose:drafts-held').length);
-    expect(g.t.traced('mcpl:speech-route-failed')).toMatchObject([
-      { outcome: 'failed', reason: expect.stringContaining('limiting the rate') },
-    ]);
-    expect(await g.noor.postsOf(g.ada, g.room)).toEqual([]);
-  });
-
   test('a post that the room forbids is kept as a draft, with the reason', async () => {
     const g = await garden();
     const levels = await g.noor
