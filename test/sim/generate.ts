@@ -21,7 +21,17 @@ const TRAITS = {
   'few-rounds': 0.1,
 };
 const SLOW_METHODS = ['channels/open', 'channels/open', 'context/beforeInference', 'push/render', 'initialize'];
-const SERVER_TRAITS = { streams: 0.8, doors: 0.5, typing: 0.3, hook: 0.25, legacy: 0.2, open: 0.25 };
+const SERVER_TRAITS = {
+  streams: 0.8,
+  doors: 0.5,
+  typing: 0.3,
+  hook: 0.25,
+  legacy: 0.2,
+  open: 0.25,
+  parts: 0.5,
+  keys: 0.35,
+  'brief-keys': 0.2,
+};
 
 /** Choices that follow from a seed. The generator is a counter passed through an integer hash. */
 function diceOf(seed: number) {
@@ -88,7 +98,7 @@ export function generate(seed: number): Script {
       [2, () => ({ call: 'think' })],
       [2, () => ({ call: 'lookup' })],
       [3, () => ({ call: 'deploy' })],
-      [3, () => ({ call: 'channel_publish', ...(chance(0.7) && { place: place() }) })],
+      [3, () => ({ call: 'channel_publish', ...(chance(0.7) && { place: place() }), long: chance(0.25) })],
       [2, () => ({ call: 'send_message', place: place() })],
       [2, () => ({ call: 'channel_open', place: place() })],
       [0.3, () => ({ call: 'channel_close', place: place() })],
@@ -103,7 +113,7 @@ export function generate(seed: number): Script {
   };
   const envelope = () => ({
     envelope: chance(0.15) ? 'skip_reply' : target(),
-    body: oneOf('text', 'text', 'text', 'text', 'none', 'unsent', 'unsent', 'text+unsent'),
+    body: oneOf('text', 'text', 'text', 'long', 'none', 'unsent', 'unsent', 'text+unsent'),
     again: chance(0.08),
   });
   const reply = (name: string): Step => {
@@ -125,7 +135,7 @@ export function generate(seed: number): Script {
     return {
       do: 'reply',
       agent: name,
-      parts: chance(0.06) ? [] : [...(chance(0.7) ? ['text'] : []), ...several(3, part)],
+      parts: chance(0.06) ? [] : [...(chance(0.7) ? [chance(0.2) ? 'long' : 'text'] : []), ...several(3, part)],
       ending: chance(0.2) ? trouble() : 'stop',
       afterMs: oneOf(0, 0, 0, 500, 3000),
     };
@@ -156,8 +166,9 @@ export function generate(seed: number): Script {
     server: server(),
     how: oneOf(
       ...['confirm', 'confirm', 'confirm', 'refuse', 'refuse', 'refuse', 'lose', 'lose', 'hang-up', 'error'],
-      ...['wrong-echo', 'no-echo', 'partial', 'garbage', 'deny-yet-post'],
+      ...['wrong-echo', 'no-echo', 'partial', 'garbage', 'deny-yet-post', 'defer', 'defer', 'defer'],
     ),
+    waitMs: oneOf(0, 1000, 1000, 20_000, 20_000, 400_000, 700_000),
     afterMs: oneOf(0, 0, 1000, 3000, 8000),
   });
   const declare = (): Step => ({
@@ -224,7 +235,35 @@ export function generate(seed: number): Script {
     { ...disconnect(), forMs: 40_000 },
     { do: 'wait', ms: oneOf(35_000, 130_000) },
   ];
+  // Each part of a long post meets its own answer, while another channel has something to say, and then a fault comes.
+  const longPost = () => {
+    const likely = () => ({ ...answer(), server: 'chat', how: oneOf('confirm', 'confirm', 'defer', 'lose', 'refuse') });
+    const mention = (where: string) => ({ do: 'message', kind: 'mention', place: where, author: author() });
+    const parts = oneOf(['long'], ['long'], [{ call: 'channel_publish', long: true }]);
+    const elsewhere = [
+      { envelope: 'chat/ops', body: 'text' },
+      { call: 'channel_publish', place: 'chat/ops' },
+    ];
+    const wait = () => ({ do: 'wait', ms: oneOf(1000, 5000, 6000, 25_000) });
+    return [
+      ...several(4, () => (chance(0.7) ? likely() : answer())),
+      { ...reply('ada'), parts: [...parts, ...(chance(0.4) ? [oneOf(...elsewhere)] : [])], ending: 'stop' },
+      ...(chance(0.4) ? [fault()] : []),
+      mention(oneOf('chat/general', 'chat/general~t1')),
+      ...several(3, () =>
+        oneOf(
+          fault,
+          wait,
+          wait,
+          disconnect,
+          () => mention('chat/ops'),
+          () => ({ do: 'resend', ...resend() }),
+        )(),
+      ),
+    ];
+  };
   const kinds = [
+    [stress(0.8), longPost],
     [stress(0.2), longTurn],
     [stress(0.3), modelOutage],
     [stress(0.4), streak],

@@ -11,7 +11,10 @@ function positive(text: string): number {
 }
 
 /** The name under which an observation is counted, if it is. */
-function nameOf({ type, by, step, trace, params, text }) {
+function nameOf({ type, by, step, trace, params, text, repeats, waitMs }) {
+  if (repeats) return 'publish whose key had been posted';
+  if (waitMs !== undefined) return 'publish that was put off';
+  if (step?.event.type === 'part-confirmed') return 'part with more to come';
   if (type === 'publish' && Object.values(APOLOGIES).includes(text)) return 'apology';
   if (trace?.type === 'question:ended') return `question ${trace.outcome}`;
   if (params?.arguments?.ref) return 'guarded call that ran';

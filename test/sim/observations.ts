@@ -24,11 +24,19 @@ export type Written =
 
 export interface Publish {
   type: 'publish';
+  /** Of this one try. */
+  id: string;
+  at: number;
   place: Place;
   text: string;
   /** Whether this connection had declared that a post may go there, and the request names it as it should. */
   declared: boolean;
+  key?: string;
   posted: boolean;
+  /** Its key had been posted, so it has posted nothing, and `messageId` is that of the earlier post. */
+  repeats: boolean;
+  /** The wait that its refusal asks for. */
+  waitMs?: number;
   /** What the server's answer proves, if it is heard. */
   proves: 'delivered' | 'failed' | 'unknown';
   messageId: string;
@@ -59,7 +67,7 @@ export type Observation =
   /** Any request or notification to a server other than a publish. */
   | { type: 'frame'; server: string; method: string; params: Record<string, unknown>; posted?: boolean }
   | Publish
-  | { type: 'receipt'; messageId: string }
+  | { type: 'receipt'; id: string }
   /** The operator asks for a resend. */
   | { type: 'resend'; draftId: string; to?: string; confirm: boolean }
   /** The operator asks to allow or disallow someone, and is told that it is done. */

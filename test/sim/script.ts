@@ -38,6 +38,12 @@ export const APOLOGIES = {
 /** What the host adds to text that is still cut by the token limit. */
 export const CUT_MARK = '\n\n[cut off at the length limit]';
 
+/** The `maxLength` of a server with the trait `parts`. The host's own lines fit, and one paragraph of a long text. */
+export const MAX_LENGTH = 200;
+/** For how long a server with these traits posts each key once. 0 if it has no keys. */
+export const keyLifeOf = (traits: string[]): number =>
+  traits.includes('keys') ? 3_600_000 : traits.includes('brief-keys') ? 12_000 : 0;
+
 export const REQUEST_TIMEOUT_MS = 5000;
 export const STOP_TIMEOUT_MS = 4000;
 
@@ -71,7 +77,10 @@ export const FEW_ROUNDS = 2;
 
 export interface Setup {
   agents: Record<string, AgentSetup>;
-  servers: Record<string, ('streams' | 'doors' | 'typing' | 'hook' | 'legacy' | 'open')[]>;
+  servers: Record<
+    string,
+    ('streams' | 'doors' | 'typing' | 'hook' | 'legacy' | 'open' | 'parts' | 'keys' | 'brief-keys')[]
+  >;
   /** How many turns of the event loop a write takes. */
   diskTurns: number;
   unloadAfterMs: number;
@@ -82,7 +91,7 @@ export interface Setup {
 export type Call =
   | { call: 'skip_reply' | 'sleep'; seconds?: number }
   | { call: 'think' | 'lookup' | 'deploy' }
-  | { call: 'channel_publish' | 'channel_open' | 'channel_close' | 'send_message'; place?: Place }
+  | { call: 'channel_publish' | 'channel_open' | 'channel_close' | 'send_message'; place?: Place; long?: boolean }
   /** `pick` counts back from the newest draft that the model has been told of. A `batch` adds the newest two. */
   | { call: 'resend' | 'dismiss'; pick: number; batch?: boolean; to?: string; confirm?: boolean }
   /** A `hidden` script makes its calls without naming them, as no real one can. */
@@ -93,13 +102,16 @@ export type Part =
   | 'text'
   /** Text with an envelope's marker inside a code fence. */
   | 'fenced'
-  | { envelope: string; body: 'text' | 'none' | 'unsent' | 'text+unsent'; again?: boolean };
+  /** Text of three paragraphs, each with its tag. */
+  | 'long'
+  | { envelope: string; body: 'text' | 'long' | 'none' | 'unsent' | 'text+unsent'; again?: boolean };
 
 export type Ending = 'stop' | 'wrapper' | 'truncated' | 'refusal' | 'cut-off' | 'stalled' | ProviderError;
 export type ProviderError = 'overloaded' | 'rate-limited' | 'busy' | 'too-long' | 'rejected' | 'unauthorised';
 
 export type Answer =
   | 'refuse'
+  | 'defer'
   | 'lose'
   | 'hang-up'
   | 'error'
@@ -142,7 +154,8 @@ export type Step = (
   | { do: 'reply'; agent: string; parts: Part[]; ending: Ending; afterMs: number }
   /** Every request of the agent fails for this long. */
   | { do: 'outage'; agent: string; error: ProviderError; forMs: number }
-  | { do: 'answer'; server: string; how: Answer; afterMs: number }
+  /** `waitMs` is the `retryAfterMs` of a `defer`. */
+  | { do: 'answer'; server: string; how: Answer; afterMs: number; waitMs?: number }
   | { do: 'jam-door'; server: string }
   | { do: 'dawdle'; server: string; method: string; ms: number }
   | { do: 'slow-write'; write: number }

@@ -4,6 +4,7 @@ import type { Script, Step } from './script.ts';
 const ANSWERS = {
   confirm: 'confirms the next request',
   refuse: 'refuses the next request',
+  defer: 'puts off the next publish',
   lose: 'takes the next request, and loses the answer',
   'hang-up': 'takes the next request, and hangs up',
   error: 'takes the next request, and answers with an error',
@@ -29,7 +30,7 @@ function tellPart(part): string {
       part.hidden && 'hidden',
       `script(${part.parts.map(tellPart).join('; ')})`,
     );
-  return `${part.call}(${part.pick === undefined ? (part.place ?? part.seconds ?? '') : resend(part)})`;
+  return `${part.long ? 'long ' : ''}${part.call}(${part.pick === undefined ? (part.place ?? part.seconds ?? '') : resend(part)})`;
 }
 
 function tellStep(step: Step): string {
@@ -59,7 +60,12 @@ function tellStep(step: Step): string {
     case 'outage':
       return time(`the model of ${step.agent} is ${step.error} for`, step.forMs) || 'nothing';
     case 'answer':
-      return words(step.server, ANSWERS[step.how], time('after', step.afterMs));
+      return words(
+        step.server,
+        ANSWERS[step.how],
+        step.how === 'defer' && time('for', step.waitMs),
+        time('after', step.afterMs),
+      );
     case 'jam-door':
       return `${step.server} fails to open the next channel`;
     case 'dawdle':

@@ -14,6 +14,7 @@ export const INVARIANTS = {
   6: 'The journal replays',
   7: 'Conversations, strangers and guarded tools are kept apart',
   8: 'Nobody is left waiting',
+  9: 'Parts arrive whole, keys settle doubts, and a wait holds up no other channel',
 };
 
 export interface Violation {

@@ -5,7 +5,7 @@ import { familyOf, type Ledger } from './ledger.ts';
 
 /** Every segment has one fate, and the store tells the truth about it. */
 export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: Fail): void {
-  const heard = new Set(log.flatMap((entry) => (entry.type === 'receipt' ? entry.messageId : [])));
+  const { jobs, heard } = ledger.posts;
   // A receipt, however late, settles its draft, unless the host that sent the publish has lost its memory.
   const lastLoss = log
     .slice(
@@ -14,7 +14,8 @@ export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: 
     )
     .findLastIndex(({ type, server }) => type === 'upset' && !server);
   const posts = log.flatMap((entry) => (entry.posted ? (entry.text ?? entry.params.arguments.content ?? []) : []));
-  const isPosted = (text: string) => posts.some((post) => post.includes(text));
+  // A long text is posted a paragraph at a time, and its draft is closed by the first.
+  const isPosted = (text: string) => posts.some((post) => post.includes(text.split('\n\n')[0]));
   // A bare `{{unsent}}` has no tag, and makes no draft of its own.
   const needsDraft = (id: string, text: string, reason: string) => {
     const draft = ledger.drafts.get(id);
@@ -29,22 +30,31 @@ export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: 
     else if (!fates[0].startsWith('to ') && ledger.drafts.has(id)) fail(3, `${text} is ${fates[0]}, and yet a draft`);
   }
 
-  for (const [id, { text, source, publish, outcomes }] of ledger.jobs) {
+  for (const [id, { text, source, rest, parts, tries, outcomes }] of jobs) {
     const [outcome] = outcomes;
-    const proven = !publish ? 'failed' : heard.has(publish.messageId) ? publish.proves : 'unknown';
+    const publish = tries.at(-1);
+    const last = !publish ? 'failed' : heard.has(publish.id) ? publish.proves : 'unknown';
+    // A refusal says nothing of an earlier try.
+    const proven = last === 'failed' && tries.some(({ posted }) => posted) ? 'unknown' : last;
     if (outcomes.length !== 1) fail(3, `the publish of ${text} has ${outcomes.length} outcomes`);
     else if (outcome !== 'unknown' && outcome !== proven)
       fail(3, `${text} is recorded as ${outcome}, but is ${proven}`);
     const mustKnow =
-      proven !== 'unknown' && log.indexOf(publish) > lastLoss && source !== 'resend' && !text.includes('{{');
+      proven !== 'unknown' &&
+      log.indexOf(publish) > lastLoss &&
+      source !== 'resend' &&
+      !text.includes('{{') &&
+      publish?.text === text;
     const draft = ledger.drafts.get(id);
-    const triedOnce = [...ledger.jobs.values()].every(
-      (job) => job.publish === publish || !job.publish?.text.includes(text),
-    );
+    const triedOnce = [...jobs.values()]
+      .flatMap((job) => job.tries)
+      .every((other) => other === publish || !other.text.includes(text));
     if (mustKnow && triedOnce && draft?.state === 'unconfirmed')
       fail(3, `${text} is unconfirmed, though its receipt came`);
     const isKept = source === 'tool' ? outcome === 'unknown' : source !== 'resend' && outcome !== 'delivered';
-    if (isKept) needsDraft(id, text, 'bounced');
+    if (parts === 0 && isKept) needsDraft(id, text, 'bounced');
+    if (parts > 0 && outcome !== 'delivered' && draft?.text !== rest)
+      fail(9, `what follows part ${parts} of ${text} should be a draft, and nothing before it`);
   }
 
   for (const { text, state, expired } of drafts.filter((draft) => wordTags(draft.text).length > 0)) {

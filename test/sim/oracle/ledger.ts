@@ -1,8 +1,9 @@
 import type { Draft } from '../../../index.ts';
 import type { Message, Observations, Publish } from '../observations.ts';
-import { APOLOGIES, join, messageTags, split, wordTags, type Place, type Setup } from '../script.ts';
+import { APOLOGIES, join, messageTags, wordTags, type Place, type Setup } from '../script.ts';
 import { Agent } from './agent.ts';
 import type { Fail } from './check.ts';
+import { Posts, type Job } from './posts.ts';
 import { isSurface } from './reach.ts';
 import { Strangers } from './strangers.ts';
 import { Threads } from './threads.ts';
@@ -25,8 +26,7 @@ export class Ledger {
   readonly rounds = new Map();
   /** By the host's id: `{ agent, text, expected, fates }`. */
   readonly segments = new Map();
-  /** Publishes that the rules allow, by the host's id: `{ agent, text, place, source, publish, outcomes }`. */
-  readonly jobs = new Map();
+  readonly posts: Posts;
   /** Tags of sends that were reported as certain failures. */
   readonly failedSends: string[] = [];
   /** For each call of the guarded tool: whom its turn answers that may not make it, or null. */
@@ -41,7 +41,7 @@ export class Ledger {
   /** The place and text of each apology that is being attempted, and has not been seen. */
   readonly #apologies = new Map<string, string>();
   /** How often each tag has been posted. */
-  readonly #posts = new Map<string, number>();
+  readonly #timesPosted = new Map<string, number>();
 
   constructor(
     { setup, log, drafts, items }: Observations,
@@ -50,6 +50,7 @@ export class Ledger {
     this.setup = setup;
     this.drafts = new Map(drafts.map((draft) => [draft.id, draft]));
     this.items = new Set(items);
+    this.posts = new Posts(setup, this.redeclared, fail);
     this.#strangers = new Strangers(setup, fail);
     for (const observation of log) this.#read(observation);
   }
@@ -104,7 +105,8 @@ export class Ledger {
   }
 
   queued(id: string, job): void {
-    this.jobs.set(id, { ...job, outcomes: [], landed: this.#agent(job.agent).answers.posting(job.place) });
+    const landed = this.#agent(job.agent).answers.posting(job.place);
+    this.posts.jobs.set(id, { ...job, outcomes: [], parts: 0, tries: [], landed });
     this.release(job.text);
   }
 
@@ -119,7 +121,7 @@ export class Ledger {
   /** Whether an earlier publish may have carried these words towards this place. */
   wasBoundFor(text: string, place: Place): boolean {
     const carries = (job) => job.text.includes(text) || job.text.includes(UNSENT);
-    return [...this.jobs.values()].some((job) => job.place === place && carries(job));
+    return [...this.posts.jobs.values()].some((job) => job.place === place && carries(job));
   }
 
   #agent(name: string): Agent {
@@ -154,6 +156,8 @@ export class Ledger {
         return this.#agent(this.drafts.get(observation.draftId).agent).askedByOperator(observation);
       case 'publish':
         return this.#published(observation);
+      case 'receipt':
+        return void this.posts.heard.add(observation.id);
       case 'frame':
         if (observation.method === 'tools/call') this.#called(observation.params.arguments);
         return this.#seen(JSON.stringify(observation.params), `${observation.server} in ${observation.method}`);
@@ -202,13 +206,8 @@ export class Ledger {
       if (!this.#owners.has(tag)) this.#owners.set(tag, step.agent);
     this.#agent(step.agent).follow(step);
     this.threads.follow(step, familyOf(step.agent));
-    for (const { type, job, outcome } of step.effects) {
-      const own = job && this.jobs.get(job.segment);
-      if (own) own.attempting = type === 'publish';
-      if (own && type === 'settled') own.outcomes.push(outcome);
-      if (own && type === 'settled' && outcome !== 'failed') own.landed();
-      if (job?.source === 'apology') this.#followApology(step.agent, type, job);
-    }
+    this.posts.follow(step);
+    for (const { type, job } of step.effects) if (job?.source === 'apology') this.#followApology(step.agent, type, job);
   }
 
   #followApology(agent: string, type: string, { segment, place, line }): void {
@@ -250,31 +249,23 @@ export class Ledger {
     if (text.includes('sayso allow') && wordTags(text).length === 0) return this.#strangers.told(publish);
     this.threads.published(publish);
     if (Object.values(APOLOGIES).includes(text)) return this.#apologyPublished(publish);
-    const job = [...this.jobs.values()].find((job) => job.attempting && job.place === place && this.#says(job, text));
-    if (job) {
-      const isAhead = (other) =>
-        other.agent === job.agent &&
-        other.outcomes.length === 0 &&
-        split(other.place).serverId === split(place).serverId;
-      if ([...this.jobs.values()].find(isAhead) !== job) this.fail(2, `${text} overtook an earlier publish`);
-      Object.assign(job, { publish, attempting: false });
-      this.release(text);
-    }
+    const job = this.posts.tried(publish, (each) => this.#wholeOf(each));
+    if (job) this.release(text);
     this.#seen(text, place);
     if (!job) this.fail(2, `${text} was sent to ${place} with no attempt on disk that the rules allow`);
     if (posted) this.#count(text, job?.confirmed);
   }
 
-  #says({ agent, text, source }, sent: string): boolean {
-    if (source !== 'prose' || !text.includes(UNSENT)) return sent === text;
+  #wholeOf({ agent, text, source }: Job): string[] {
+    if (source !== 'prose' || !text.includes(UNSENT)) return [text];
     const bounces = [...this.drafts.values()].filter((draft) => draft.agent === agent && draft.reason === 'bounced');
-    return bounces.some((draft) => text.replace(UNSENT, () => draft.text) === sent);
+    return bounces.map((draft) => text.replace(UNSENT, () => draft.text));
   }
 
   #count(text: string, confirmed = false): void {
     for (const tag of wordTags(text)) {
-      const times = (this.#posts.get(tag) ?? 0) + 1;
-      this.#posts.set(tag, times);
+      const times = (this.#timesPosted.get(tag) ?? 0) + 1;
+      this.#timesPosted.set(tag, times);
       if (times > 1 && !confirmed) this.fail(2, `${tag} was posted again, and nobody confirmed the duplicate`);
     }
   }

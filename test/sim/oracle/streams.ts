@@ -35,7 +35,8 @@ export function checkStreams({ setup, log }: Observations, fail: Fail): void {
   function followJournal({ type, streamId, job, outcome }) {
     if (type === 'stream-started') inferences.set(streamId, { since: upsets.length, index: {}, drained: 0 });
     if (type === 'stream-drained') inferences.get(streamId).drained++;
-    if (type !== 'settled' || outcome !== 'delivered' || job.source !== 'prose') return;
+    const hasLanded = type === 'part-posted' || (type === 'settled' && outcome === 'delivered');
+    if (!hasLanded || job.source !== 'prose') return;
     const { serverId, threadId } = job.place;
     const streamed = threadId === null && setup.servers[serverId].includes('streams');
     for (const by of streamed ? ['traces', serverId] : ['traces']) streamOf(by, job.streamId, join(job.place)).owed++;
@@ -70,9 +71,9 @@ export function checkStreams({ setup, log }: Observations, fail: Fail): void {
 
   for (const entry of log) {
     if (entry.type === 'upset') upsets.push(entry);
-    if (entry.type === 'publish') publishes.set(entry.messageId, entry);
+    if (entry.type === 'publish') publishes.set(entry.id, entry);
     if (entry.type === 'step') entry.step.effects.forEach(followJournal);
-    const publish = entry.type === 'receipt' && publishes.get(entry.messageId);
+    const publish = entry.type === 'receipt' && publishes.get(entry.id);
     if (publish?.proves === 'delivered') confirmed.push({ ...publish, heard: new Set() });
     const streamed = readStreamed(entry);
     if (streamed) hear(streamed);

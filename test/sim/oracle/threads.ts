@@ -37,9 +37,9 @@ export class Threads {
     for (const { messageId } of [event, ...(event.items ?? [])])
       if (!this.#recorded.has(messageId))
         this.#recorded.set(messageId, { order: this.#recorded.size, begun: this.#top.length });
-    for (const { type, job, outcome, messageId } of effects) {
+    for (const { type, job, outcome = 'delivered', messageId } of effects) {
       // An apology is the host's line, so the agent has taken no part by it.
-      if (type !== 'settled' || outcome === 'failed' || job.source === 'apology') continue;
+      if ((type !== 'settled' && type !== 'part-posted') || outcome === 'failed' || job.source === 'apology') continue;
       const place = join(job.place);
       const thread = `${place}~${messageId}`;
       if (place.includes('~')) this.#posted.add(`${family} ${place}`);

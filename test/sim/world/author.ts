@@ -8,6 +8,8 @@ export interface Desk {
   drafts: string[];
 }
 
+const FILLER = ' and so on'.repeat(11);
+
 /** Turns the parts of a `reply` step into words and calls, each with a tag of its own. */
 export class Author {
   /** The lines of each script, by its code. */
@@ -19,6 +21,10 @@ export class Author {
     return `(w${++this.#tags})`;
   }
 
+  #text(isLong = false): string {
+    return isLong ? [1, 2, 3].map(() => this.tag() + FILLER).join('\n\n') : this.tag();
+  }
+
   write(parts: Part[], desk: Desk): (Written & { head?: string })[] {
     const written = [];
     for (const part of parts) {
@@ -28,14 +34,14 @@ export class Author {
       // Text that follows text or an envelope would be part of it.
       else if ((written.at(-1)?.type ?? 'call') === 'call') {
         const fence = part === 'fenced' ? `\n\`\`\`\n${desk.marker ?? '>>>'}chat/ops\n\`\`\`` : '';
-        written.push({ type: 'segment', text: this.tag() + fence });
+        written.push({ type: 'segment', text: this.#text(part === 'long') + fence });
       }
     }
     return written;
   }
 
   #envelope({ envelope: target, body, again }, { marker }: Desk) {
-    const text = [body.includes('text') && this.tag(), body.includes('unsent') && '{{unsent}}']
+    const text = [/text|long/.test(body) && this.#text(body === 'long'), body.includes('unsent') && '{{unsent}}']
       .filter(Boolean)
       .join(' ');
     return { type: 'envelope', target, text, head: `${marker}${target}${again ? ' !' : ''} ` };
@@ -64,7 +70,7 @@ export class Author {
       case 'send_message':
         return { name: `${serverId}--${call}`, input: { ...where, content: this.tag() } };
       case 'channel_publish':
-        return { name: call, input: { serverId, ...where, content: this.tag() } };
+        return { name: call, input: { serverId, ...where, content: this.#text(part.long) } };
       case 'resend':
       case 'dismiss':
         return {

@@ -1,6 +1,6 @@
 import type { Clock, Dial } from '../../../index.ts';
 import type { Observe } from '../observations.ts';
-import { CHANNELS, join, split, type Declaration, type Place } from '../script.ts';
+import { CHANNELS, join, keyLifeOf, MAX_LENGTH, split, type Declaration, type Place } from '../script.ts';
 import type { Life } from './life.ts';
 import { Outbox } from './outbox.ts';
 
@@ -11,13 +11,19 @@ const TOOLS = ['send_message', 'lookup', 'deploy'].map((name) => ({
 }));
 const PLAINLY = { how: 'confirm', afterMs: 0 };
 
-const descriptorOf = (id: string, declared: Declaration) => ({
+const postingOf = (traits: string[]) => ({
+  ...(traits.includes('parts') && { maxLength: MAX_LENGTH }),
+  ...(keyLifeOf(traits) > 0 && { idempotentForMs: keyLifeOf(traits) }),
+});
+
+const descriptorOf = (id: string, declared: Declaration, traits: string[]) => ({
   id,
   type: 'chat',
   label: `#${id}`,
   direction: declared === 'inbound' ? 'inbound' : 'bidirectional',
   initiallyOpen: id === 'general',
-  capabilities: declared === 'exact' || declared === 'root' ? { publish: { target: declared } } : {},
+  capabilities:
+    declared === 'exact' || declared === 'root' ? { publish: { target: declared, ...postingOf(traits) } } : {},
 });
 
 /** A connector in memory, which answers as the script says. */
@@ -29,6 +35,8 @@ export class Server {
   readonly delays = new Map<string, number>();
   jammedDoors = 0;
   readonly #channels = new Map<string, Declaration>();
+  /** The post that each key has made, and until when that is remembered. */
+  readonly #keys = new Map<string, { messageId: string; until: number }>();
   #connection;
   #backAt = 0;
   #serial = 0;
@@ -73,7 +81,8 @@ export class Server {
     const { channelId } = split(channel);
     this.observe({ type: 'redeclared', channel });
     this.#channels.set(channelId, declared);
-    const change = declared === 'removed' ? { removed: [channelId] } : { updated: [descriptorOf(channelId, declared)] };
+    const change =
+      declared === 'removed' ? { removed: [channelId] } : { updated: [descriptorOf(channelId, declared, this.traits)] };
     this.#request('channels/changed', change, undefined, (told) => told.set(channelId, declared));
   }
 
@@ -146,24 +155,31 @@ export class Server {
   #register(connection): void {
     connection.granted = true;
     const present = [...this.#channels].filter(([, declared]) => declared !== 'removed');
-    const channels = present.map(([id, declared]) => descriptorOf(id, declared));
+    const channels = present.map(([id, declared]) => descriptorOf(id, declared, this.traits));
     const tell = (told) => present.forEach(([id, declared]) => told.set(id, declared));
     this.#request('channels/register', { channels }, undefined, tell);
     this.outbox.flush();
   }
 
-  #publish(connection, { id, params: { channelId, threadId, content } }): void {
+  #publish(connection, { id, params: { channelId, threadId, content, idempotencyKey: key } }): void {
     const plan = this.answers.shift() ?? PLAINLY;
     const told = connection.told.get(channelId);
     const legacy = told === 'undeclared' && this.traits.includes('legacy');
     const declared = legacy
       ? threadId === undefined
       : (told === 'exact' && threadId !== undefined) || (told === 'root' && threadId === null);
-    const messageId = `${this.id}-${++this.#serial}`;
+    const at = this.clock.now();
+    const attempt = `${this.id}-${++this.#serial}`;
+    const refuses = plan.how === 'refuse' || plan.how === 'defer';
+    const repeats = !refuses && at < this.#keys.get(key)?.until;
+    const posted = !refuses && !repeats;
+    const messageId = repeats ? this.#keys.get(key).messageId : attempt;
+    if (posted && key) this.#keys.set(key, { messageId, until: at + keyLifeOf(this.traits) });
     const receipt = { delivered: true, messageId, threadId };
     const result = {
       confirm: receipt,
       refuse: { delivered: false, reason: 'not now' },
+      defer: { delivered: false, reason: 'too fast', retryAfterMs: plan.waitMs },
       'wrong-echo': { ...receipt, threadId: 'elsewhere' },
       'no-echo': { delivered: true, messageId },
       partial: { ...receipt, partial: true },
@@ -171,17 +187,22 @@ export class Server {
       'deny-yet-post': { delivered: false, messageId },
     }[plan.how];
     const confirms = plan.how === 'confirm' || (plan.how === 'no-echo' && legacy);
-    if (plan.how !== 'refuse' && !threadId) this.outbox.posted(`${this.id}/${channelId}`, messageId);
+    if (posted && !threadId) this.outbox.posted(`${this.id}/${channelId}`, messageId);
     this.observe({
       type: 'publish',
+      id: attempt,
+      at,
       place: join({ serverId: this.id, channelId, threadId }),
       text: content[0].text,
       declared,
-      posted: plan.how !== 'refuse',
-      proves: confirms ? 'delivered' : plan.how === 'refuse' ? 'failed' : 'unknown',
+      key,
+      posted,
+      repeats,
+      waitMs: plan.how === 'defer' ? plan.waitMs : undefined,
+      proves: confirms ? 'delivered' : refuses ? 'failed' : 'unknown',
       messageId,
     });
-    this.#answer(connection, id, plan, result, () => this.observe({ type: 'receipt', messageId }));
+    this.#answer(connection, id, plan, result, () => this.observe({ type: 'receipt', id: attempt }));
   }
 
   #callTool(connection, { id, params }): void {

@@ -1,0 +1,175 @@
+import type { Step } from '../../../index.ts';
+import type { Publish } from '../observations.ts';
+import { channelOf, CHANNELS, keyLifeOf, MAX_LENGTH, split, type Place, type Setup } from '../script.ts';
+import type { Fail } from './check.ts';
+
+const LONGEST_DEFERRAL_MS = 600_000;
+/** The host leaves at most this long between two tries, so it may give up this long before a key runs out. */
+const LONGEST_WAIT_MS = 60_000;
+const MAX_TRIES = 20;
+
+/** Words that the rules allow to be posted in one place. */
+export interface Job {
+  agent: string;
+  text: string;
+  place: Place;
+  source: string;
+  /** Someone has confirmed that it may be a duplicate. */
+  confirmed?: boolean;
+  landed(): void;
+  outcomes: string[];
+  /** How many parts have been confirmed with more to come. */
+  parts: number;
+  /** What is left of its text. It is known from its first publish on, which shows what an `{{unsent}}` stood for. */
+  rest?: string;
+  /** The publishes of its present part. */
+  tries: Publish[];
+  /** Its attempt is on disk, and has not been seen. */
+  attempting?: boolean;
+  /** The host waits for a receipt, a channel or a server on its behalf. */
+  isUnderWay?: boolean;
+  /** It is to be tried again later. */
+  isPutOff?: boolean;
+  /** It has been put off, or has stood behind one that was. */
+  wasHeldUp?: boolean;
+  firstDeferredAt?: number;
+  notBefore?: number;
+}
+
+const serverOf = ({ place }: Job) => split(place).serverId;
+const sameChannel = (one: Job, other: Job) => channelOf(one.place) === channelOf(other.place);
+
+/** Follows each job through its parts, tries and waits. */
+export class Posts {
+  /** By the host's id, in the order decided. */
+  readonly jobs = new Map<string, Job>();
+  /** Ids of the publishes whose receipts have reached a host. */
+  readonly heard = new Set<string>();
+  /** The tries of the one part that has each key. */
+  readonly #keys = new Map<string, Publish[]>();
+  readonly #halted = new Set<string>();
+
+  constructor(
+    private readonly setup: Setup,
+    private readonly redeclared: Set<Place>,
+    private readonly fail: Fail,
+  ) {}
+
+  /** The job that a publish is a try of, if it has an attempt on disk. `wholeOf` gives what a job's text may stand for. */
+  tried(publish: Publish, wholeOf: (job: Job) => string[]): Job | undefined {
+    const { place, text } = publish;
+    const limit = this.#limitOf(place);
+    const begins = (whole: string) => whole === text || (whole.length > limit && whole.startsWith(text));
+    for (const job of this.jobs.values()) {
+      if (!job.attempting || job.place !== place) continue;
+      const rest = (job.rest === undefined ? wholeOf(job) : [job.rest]).find(begins);
+      if (rest === undefined) continue;
+      Object.assign(job, { rest, attempting: false });
+      this.#checkTry(job, publish);
+      job.tries.push(publish);
+      return job;
+    }
+    return undefined;
+  }
+
+  follow(step: Step): void {
+    const { agent, event, effects } = step;
+    if (event.type === 'halt') this.#halted.add(agent);
+    if (event.type === 'restored') this.#halted.delete(agent);
+    const reported = this.jobs.get(event.segment);
+    if (reported && event.type.startsWith('publish-')) this.#reported(reported, step);
+
+    for (const { type, job: { segment } = {}, outcome } of effects) {
+      const job = this.jobs.get(segment);
+      if (!job) continue;
+      job.attempting = type === 'publish';
+      job.isUnderWay = ['publish', 'open-channel', 'await-server'].includes(type);
+      job.isPutOff = false;
+      if (type === 'part-posted') this.#partPosted(job);
+      if (type === 'settled') this.#settled(job, outcome, step);
+    }
+    if (!this.#halted.has(agent)) this.#checkNoneHeldUp(agent);
+  }
+
+  #reported(job: Job, { event, at }: Step): void {
+    Object.assign(job, { attempting: false, isUnderWay: false, isPutOff: true });
+    if (event.type !== 'publish-deferred') return;
+    job.firstDeferredAt ??= at;
+    job.notBefore = at + job.tries.at(-1).waitMs;
+  }
+
+  #checkTry(job: Job, publish: Publish): void {
+    const { place, text, key, at } = publish;
+    const queue = this.#queueOf(job.agent).filter((other) => serverOf(other) === serverOf(job));
+    if (queue.slice(0, queue.indexOf(job)).some((other) => sameChannel(other, job) || !other.wasHeldUp))
+      this.fail(2, `${text} overtook an earlier publish`);
+    if (text.length > this.#limitOf(place) && this.#isAsDeclared(place))
+      this.fail(9, `${text} is too long for ${place}`);
+    if (at < job.notBefore) this.fail(9, `${text} was sent again before its wait was over`);
+
+    const isKeyed = this.#keyLifeOf(job) > 0;
+    if (key ? !isKeyed : isKeyed && this.#isAsDeclared(place))
+      this.fail(9, `${text} has ${key ? 'a' : 'no'} key, against what ${place} declares`);
+    if (job.tries.some((earlier) => earlier.posted && (earlier.key !== key || earlier.text !== text)))
+      this.fail(9, `${text} is not the same post, under the same key, as its earlier try`);
+    if (key && (this.#keys.get(key) ?? job.tries) !== job.tries) this.fail(9, `${text} has the key of another post`);
+    this.#keys.set(key, job.tries);
+  }
+
+  #partPosted(job: Job): void {
+    const last = job.tries.at(-1);
+    if (last?.proves !== 'delivered' || !this.heard.has(last.id))
+      return this.fail(9, `a part of ${job.text} is recorded as posted, with no receipt`);
+    const rest = job.rest.slice(last.text.length).trimStart();
+    Object.assign(job, { rest, parts: job.parts + 1, tries: [], firstDeferredAt: undefined, notBefore: undefined });
+    job.landed();
+  }
+
+  #settled(job: Job, outcome: string, { event, at }: Step): void {
+    const { text, rest, tries } = job;
+    job.outcomes.push(outcome);
+    if (outcome !== 'failed') job.landed();
+    if (tries.length === 0) return;
+    if (outcome === 'delivered' && tries.at(-1).text !== rest) this.fail(9, `the end of ${text} was never posted`);
+
+    const { waitMs, id } = tries.at(-1);
+    const mayWait = at + waitMs < (job.firstDeferredAt ?? at) + LONGEST_DEFERRAL_MS;
+    const isAnswer =
+      event.type === 'publish-deferred' || (event.type === 'publish-failed' && job.notBefore === undefined);
+    if (outcome === 'failed' && isAnswer && this.heard.has(id) && mayWait)
+      this.fail(9, `${text} was given up, though it was only to wait`);
+
+    const mayRepeat = at + LONGEST_WAIT_MS < tries[0].at + this.#keyLifeOf(job) && tries.length < MAX_TRIES;
+    const isDoubt = ['publish-unknown', 'halt', 'restored'].includes(event.type) || event.away;
+    if (outcome === 'unknown' && isDoubt && tries[0].key && mayRepeat)
+      this.fail(9, `${text} was left in doubt, though its key could have settled that`);
+  }
+
+  #checkNoneHeldUp(agent: string): void {
+    const queue = this.#queueOf(agent);
+    for (const waiting of queue.filter(({ isPutOff }) => isPutOff)) {
+      const others = queue.filter((job) => serverOf(job) === serverOf(waiting));
+      for (const job of others) job.wasHeldUp ||= sameChannel(job, waiting);
+      const free = others.find((job) => !others.some((other) => other.isPutOff && sameChannel(other, job)));
+      if (free && !others.some(({ isUnderWay }) => isUnderWay))
+        this.fail(9, `${free.text} in ${free.place} is held up by a wait in ${waiting.place}`);
+    }
+  }
+
+  #queueOf(agent: string): Job[] {
+    return [...this.jobs.values()].filter((job) => job.agent === agent && job.outcomes.length === 0);
+  }
+
+  /** A channel with no `target` declares nothing else either, and the host may learn of a change late. */
+  #isAsDeclared(place: Place): boolean {
+    return CHANNELS[channelOf(place)] !== 'undeclared' && !this.redeclared.has(channelOf(place));
+  }
+
+  #limitOf(place: Place): number {
+    return this.setup.servers[split(place).serverId].includes('parts') ? MAX_LENGTH : Infinity;
+  }
+
+  #keyLifeOf(job: Job): number {
+    return keyLifeOf(this.setup.servers[serverOf(job)]);
+  }
+}
