@@ -1,0 +1,160 @@
+import { createHash } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { RequestMethod } from '@discordjs/rest';
+import {
+  MessageFlags,
+  Routes,
+  type APIApplication,
+  type APIMessage,
+  type APIUser,
+  type RESTPostAPIChannelMessageJSONBody,
+} from 'discord-api-types/v10';
+import type { Clock } from '../../adapters/clock.ts';
+import type { Dial } from '../../protocol/link.ts';
+import { connector } from '../kit/connector.ts';
+import { Unavailable, type Channel, type ChatMessage, type KnownPeople, type Listener, type Place, type Platform, type Post, type Receipt } from '../kit/platform.ts';
+import { Api, NoAnswer, RateLimited, Refusal, type Account } from './api.ts';
+import type { Cursor } from './cursor.ts';
+import { Directory } from './directory.ts';
+import { formatMessage, MAX_LENGTH } from './format.ts';
+import { page } from './history.ts';
+import { Inbox } from './inbox.ts';
+import { MessageReader } from './read-message.ts';
+import { NO_CONTENT, readsContent, WRONG_URL } from './setup.ts';
+import { latest, snowflakeAt } from './snowflake.ts';
+
+const UNREACHABLE_RETRY_MS = 2000;
+const NONCE_LENGTH = 25;
+
+/** The ids that are made up for edits and reactions begin with that of their message. */
+const messageIn = (id: string | undefined) => /^\d{1,20}(?=-|$)/.exec(id ?? '')?.[0];
+
+export const discord = (account: Account, clock: Clock, access: KnownPeople): Dial =>
+  connector<Cursor>({
+    name: 'discord',
+    clock,
+    async connect({ signal, clock }) {
+      setMaxListeners(0, signal);
+      const api = new Api(account, clock, signal);
+      const me = await api.get<APIUser>(Routes.user()).catch((error: unknown) => {
+        throw error instanceof Refusal ? new Error(`${error.message}. ${WRONG_URL}`) : error;
+      });
+      const [application, guilds] = await Promise.all([
+        api.get<APIApplication>(Routes.currentApplication()),
+        // The gateway tells of any beyond these first 200.
+        api.get<{ id: string }[]>(Routes.userGuilds()),
+      ]);
+      const directory = new Directory(api, me.id, application.id, access);
+      for (const { id } of guilds) await directory.load(id);
+      return new Discord(api, directory, access, readsContent(application.flags));
+    },
+  });
+
+/** One bot's connection to Discord. To Discord a thread is a channel, and to the host it is a thread of its parent. */
+class Discord implements Platform<Cursor> {
+  readonly posting = {
+    maxLength: MAX_LENGTH,
+    // Discord remembers a nonce for "a few minutes", and names no number.
+    idempotentForMs: 120_000,
+    replyTo: true,
+    maxFileBytes: 10 * 2 ** 20,
+  };
+  readonly #reader: MessageReader;
+  readonly #connectedAt: string;
+  #listener: Listener<Cursor> | undefined;
+
+  constructor(
+    private readonly api: Api,
+    private readonly directory: Directory,
+    private readonly access: KnownPeople,
+    private readonly readsContent: boolean,
+  ) {
+    this.#reader = new MessageReader(api, directory.me);
+    this.#connectedAt = latest([snowflakeAt(api.date), directory.newest]);
+  }
+
+  channels(): Channel[] {
+    return this.directory.channels();
+  }
+
+  problems(): string[] {
+    return [...(this.readsContent ? [] : [`${NO_CONTENT}, and then restart`]), ...this.directory.problems()];
+  }
+
+  listen(listener: Listener<Cursor>): Promise<void> {
+    const { api, directory, access } = this;
+    this.#listener = listener;
+    this.#reader.log = listener.log;
+    const inbox = new Inbox({ api, directory, reader: this.#reader, access, listener }, this.#connectedAt);
+    return inbox.run(this.readsContent);
+  }
+
+  async publish(post: Post): Promise<Receipt> {
+    const { channelId, threadId, file } = post;
+    let mayExist = false;
+    try {
+      // Discord would take any channel's id for a thread's.
+      if (threadId !== null) {
+        const where = await this.directory.locate(threadId);
+        if (where?.threadId !== threadId || where.channelId !== channelId) return { refused: 'no such thread' };
+      }
+      const files = file && [{ name: file.name, contentType: file.mimeType, data: file.bytes }];
+      const request = { fullRoute: Routes.channelMessages(threadId ?? channelId), body: this.#bodyOf(post), files };
+      mayExist = true;
+      return { messageId: (await this.api.request<APIMessage>({ method: RequestMethod.Post, ...request })).id };
+    } catch (error) {
+      if (error instanceof RateLimited) return { refused: error.message, retryAfterMs: error.retryAfterMs };
+      if (error instanceof Unavailable) return { refused: error.message };
+      if (error instanceof NoAnswer && (error.neverSent || !mayExist))
+        return { refused: error.message, retryAfterMs: UNREACHABLE_RETRY_MS };
+      if (!(error instanceof Refusal)) throw error;
+      const remedy = this.directory.refusedIn(channelId);
+      // It rejects only once the connection has ended.
+      this.#listener?.refresh().catch(() => undefined);
+      return { refused: remedy ? `${error.message}. ${remedy}` : error.message };
+    }
+  }
+
+  /** It lasts ten seconds or until a post, and cannot be stopped. */
+  async typing({ channelId, threadId }: Place, isTyping: boolean): Promise<void> {
+    const where = isTyping ? await this.directory.locate(threadId ?? channelId) : undefined;
+    // Discord bans an address that makes too many forbidden requests.
+    if (!where || where.guild?.may(threadId ? 'Send Messages in Threads' : 'Send Messages', channelId) === false) return;
+    await this.api.request({ method: RequestMethod.Post, fullRoute: Routes.channelTyping(threadId ?? channelId) });
+  }
+
+  async acknowledge({ channelId, messageId, emoji = '👀' }: { channelId: string; messageId: string; emoji?: string }) {
+    const id = messageIn(messageId);
+    if (!id) throw new Error('That is not the id of a Discord message.');
+    // As a part of a path, dots alone would name another one.
+    if (/^\.*$/.test(emoji)) throw new Error('That is not an emoji.');
+    const fullRoute = `/channels/${this.#reader.threadOf(id) ?? channelId}/messages/${id}/reactions/${encodeURIComponent(emoji)}/@me` as const;
+    await this.api.patiently({ method: RequestMethod.Put, fullRoute });
+  }
+
+  async history({ channelId, limit, beforeMessageId }: Parameters<NonNullable<Platform['history']>>[0]) {
+    const where = await this.directory.locate(channelId);
+    const before = messageIn(beforeMessageId);
+    if (!where || (beforeMessageId !== undefined && !before)) return [];
+    const messages: ChatMessage[] = [];
+    for (const message of await page(this.api, channelId, { limit, before })) {
+      const read = await this.#reader.message(where, message, false).catch(() => undefined);
+      if (read) messages.push(read);
+    }
+    return messages;
+  }
+
+  #bodyOf({ channelId, text, key, replyTo, file }: Post): RESTPostAPIChannelMessageJSONBody {
+    // Discord refuses a reply from a bot that may not read the history.
+    const mayReply = this.directory.guildOf(channelId)?.may('Read Message History', channelId) ?? true;
+    const answers = mayReply ? messageIn(replyTo) : undefined;
+    return {
+      ...(file ? { attachments: [{ id: 0, filename: file.name }] } : { content: formatMessage(text) }),
+      allowed_mentions: { parse: [] },
+      // For a preview, Discord would fetch whatever address the model has been led to write.
+      flags: MessageFlags.SuppressEmbeds,
+      ...(key && { nonce: createHash('sha256').update(key).digest('base64url').slice(0, NONCE_LENGTH), enforce_nonce: true }),
+      ...(answers && { message_reference: { message_id: answers, fail_if_not_exists: false } }),
+    };
+  }
+}
