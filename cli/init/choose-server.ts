@@ -30,7 +30,10 @@ function mistakeIn(platform: PlatformName, key: string, value: string | string[]
 
 async function askForPlatform(ask: Questions): Promise<PlatformName | undefined> {
   const titles = Object.fromEntries(PLATFORMS.map((name) => [name, PLATFORM_GUIDES[name].title]));
-  const answer = await ask.choose('Where will the agent chat?', { ...titles, none: 'Only on this console, for now' });
+  const answer = await ask.choose<string>('Where will the agent chat?', {
+    ...titles,
+    none: 'Only on this console, for now',
+  });
   return PLATFORMS.find((name) => name === answer);
 }
 

@@ -22,10 +22,8 @@ export async function check(entry: {
   appToken?: string;
 }): Promise<{ name: string; next: string[] }> {
   const homeserver = new Homeserver(entry, systemClock, new AbortController().signal);
-  const { user_id: name } = await homeserver
-    .json(whoami, client`/v3/account/whoami`, { deadline: 0 })
-    .catch((error: unknown) => {
-      throw error instanceof MatrixError && error.status === 404 ? new Error(`${error.message}. ${WRONG_URL}`) : error;
-    });
+  const { user_id: name } = await homeserver.json(whoami, client`/v3/account/whoami`).catch((error: unknown) => {
+    throw error instanceof MatrixError && error.status === 404 ? new Error(`${error.message}. ${WRONG_URL}`) : error;
+  });
   return { name, next: [`Invite ${name} to a room that is not encrypted, and mention it there.`] };
 }
