@@ -26,6 +26,14 @@ const BUILT_IN: Record<NonNullable<ServerConfig['platform']>, BuiltIn> = {
     allowFrom: [/^@[^\s:]+:\S+$/, 'whole Matrix ids, such as "@noor:example.org"'],
     load: async (...settings) => (await import('./matrix/matrix.ts')).matrix(...settings),
   },
+  slack: {
+    url: 'https://slack.com/api',
+    expectedUrl: "the root of Slack's API, such as https://slack.com/api",
+    token: [/^xoxb-[\x21-\x7e]+$/, "the app's Bot User OAuth Token, which begins with xoxb-"],
+    appToken: [/^xapp-[\x21-\x7e]+$/, 'an app-level token, which begins with xapp-'],
+    allowFrom: [/^[UWBCGD][A-Z0-9]{2,}$/, 'Slack ids, such as the member id "U012AB3CD"'],
+    load: async (...settings) => (await import('./slack/slack.ts')).slack(...settings),
+  },
 };
 
 /** Reaches the built-in connector that a server's entry names, if it names one. */

@@ -123,5 +123,7 @@ export interface KnownPeople {
   knows(...ids: string[]): boolean;
   /** Tells the operator that this stranger has invited the agent. */
   invited(id: string): void;
+  /** Says whether the platform itself counts this person as one of its own, as Slack does a workspace's member. */
+  vouch(id: string, isMember: boolean): void;
   watch(changed: () => void, signal: AbortSignal): void;
 }

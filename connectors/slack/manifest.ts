@@ -24,12 +24,15 @@ export const CHANNEL_EVENTS = [
   ),
 ];
 
+export const TOKEN_EVENTS = ['tokens_revoked', 'app_uninstalled'];
+
 export const EVENTS = [
   ...['channels', 'groups', 'im', 'mpim'].map((kind) => `message.${kind}`),
   'reaction_added',
   'reaction_removed',
   'user_change',
   ...CHANNEL_EVENTS,
+  ...TOKEN_EVENTS,
 ];
 
 /** Each workspace makes its own app from this, since Slack lets a distributed one read history only very slowly. */

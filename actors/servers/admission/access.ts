@@ -26,6 +26,8 @@ const howToBeLetIn = (person: string) =>
 /** Who may send direct messages on one server. What a stranger writes is kept from every agent until they are let in. */
 export class Access {
   readonly #watchers = new Set<() => void>();
+  /** Whom a built-in connector has vouched for. It does so again before each message, so this is not stored. */
+  readonly #members = new Set<string>();
 
   constructor(
     private readonly serverId: string,
@@ -54,7 +56,7 @@ export class Access {
   /** Whether one of these people or groups may talk to the agents. */
   knows(...ids: (string | undefined)[]): boolean {
     const { access, allowFrom } = this.settings;
-    const isKnown = (id = '') => allowFrom.includes(id) || this.ports.store.get(allowed.key(this.serverId, id));
+    const isKnown = (id = '') => allowFrom.includes(id) || this.#members.has(id) || this.#isAllowed(id);
     return access === 'open' || ids.some(isKnown);
   }
 
@@ -124,6 +126,13 @@ export class Access {
     if (!this.ports.store.failure) this.#heardFrom(this.#find(id), 'invitation');
   }
 
+  /** Only a built-in connector is given this object, and no message on the wire leads here. */
+  vouch(id: string, isMember: boolean): void {
+    if (!isMember) return void this.#members.delete(id);
+    this.#members.add(id);
+    if (!this.ports.store.failure && this.#list.some((stranger) => stranger.id === id)) this.release();
+  }
+
   /** Calls `changed` whenever someone has been let in, until `signal` aborts. */
   watch(changed: () => void, signal: AbortSignal): void {
     this.#watchers.add(changed);
@@ -143,6 +152,8 @@ export class Access {
     if (settings.allowFrom.includes(id))
       throw new Refused(`${who} is in mcpServers.${serverId}.allowFrom. Take it out there.`);
     if (settings.access === 'open') throw new Refused(`Anyone may talk on ${serverId}, since its "access" is "open".`);
+    if (this.#members.has(id) && !this.#isAllowed(id))
+      throw new Refused(`${who} is a member of the workspace, and so is known without being allowed.`);
     if (!this.knows(id)) throw new Refused(`${who} has not been allowed.`);
     ports.store.delete(allowed.key(serverId, id));
   }
@@ -167,6 +178,10 @@ export class Access {
     this.#list = this.#list.filter(({ id }) => !known.some((other) => other.id === id));
     intake.tellAgents();
     return released;
+  }
+
+  #isAllowed(id: string): boolean {
+    return Boolean(this.ports.store.get(allowed.key(this.serverId, id)));
   }
 
   get #list(): StrangerRow[] {
