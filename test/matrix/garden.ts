@@ -1,10 +1,9 @@
 import { createTestHost, ScriptedModel } from '../../testing/index.ts';
-import { FaultProxy } from './fault-proxy.ts';
+import { FaultProxy, SEND, SYNC } from './fault-proxy.ts';
 import { homeserver, people } from './homeserver.ts';
 import { mention } from './person.ts';
 
-export const SYNC = /^GET \S*\/sync\b/;
-export const SEND = /^PUT \S*\/send\/m\.room\.message\//;
+export { SEND, SYNC };
 
 /** The quoted lines of a request's text: what others wrote. */
 export const quoted = (text) => text.match(/(?<=^> ).*/gm) ?? [];
@@ -116,12 +115,6 @@ class Garden {
     const isMatch = ([url, { method }]) => `${url}`.startsWith(this.server.url) && pattern.test(`${method} ${url}`);
     const before = fetches.calls.length;
     while (!fetches.calls.slice(before).some(isMatch)) expect(await this.t.clock.next()).toBe(true);
-  }
-
-  /** Waits until the connector's latest post has been answered, or has failed. */
-  async sendSettled() {
-    const at = fetches.calls.findLastIndex(([url, { method }]) => SEND.test(`${method} ${url}`));
-    await fetches.results[at].value.catch(() => undefined);
   }
 
   /** Waits for the host to say something of the kind about the connection. */
