@@ -29,8 +29,8 @@ export async function plant() {
     model,
     t: undefined,
 
-    async boot(changes) {
-      g.t = await createTestHost({ model, mcpServers: { tg: { ...rig.server, ...changes } }, agent: { forks: false } });
+    async boot() {
+      g.t = await createTestHost({ model, mcpServers: { tg: rig.server }, agent: { forks: false, apologies: false } });
       cleanups.unshift(() => g.t.stop());
     },
 
