@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { FilesInfoResponse } from '@slack/web-api';
 import { delay } from '../../adapters/clock.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import { Unavailable, type Post, type Receipt } from '../kit/platform.ts';
@@ -9,12 +8,14 @@ import type { Identity } from './people.ts';
 import { messagesIn, threadOf, type Message } from './schemas.ts';
 import { repliesIn, topLevel } from './timeline.ts';
 
-/** What is known of tries whose outcome is not. It outlives a connection. Its times are the monotonic clock's. */
-export interface Doubts {
+/** The last try under each key. It outlives a connection. Its times are the monotonic clock's. */
+export interface Tries {
   /** Any try of an earlier process had ended by then. */
   startedAt: number;
-  tries: Map<string, { endedAt?: number; fileId?: string }>;
+  byKey: Map<string, Try>;
 }
+
+type Try = { lostAt?: number; fileId?: string; placed?: Placed };
 
 /** Where Slack has put a post. */
 type Placed = { ts: string; thread_ts?: string };
@@ -25,8 +26,9 @@ const SETTLE_MS = 30_000;
 const LOOK_AGAIN_MS = 5000;
 /** A key is exact, so its search can begin well before the try. A file's name is not. */
 const MARGIN_MS = { text: 300_000, file: 2000 };
-const MAX_DOUBTS = 1000;
+const MAX_TRIES = 1000;
 const SHARE_WAITS_MS = [0, 500, 1000, 2000, 4000];
+const STILL_AT_WORK = 'Slack may still be at work on an earlier try';
 export const NO_THREAD = 'the message that began the thread has been deleted';
 
 const isOwn = (me: Identity, { user, bot_id }: Message) => user === me.user || bot_id === me.bot;
@@ -35,43 +37,52 @@ const isOwn = (me: Identity, { user, bot_id }: Message) => user === me.user || b
 export const isPostOf = (me: Identity, message: Message): boolean =>
   isOwn(me, message) && (message.files.length > 0 || message.blocks.some(({ block_id }) => block_id === MARK));
 
-const sharedAt = ({ shares }: NonNullable<FilesInfoResponse['file']> = {}, channel: string) =>
+type Shared = { shares?: Partial<Record<'public' | 'private', Record<string, unknown[]>>> };
+
+const sharedAt = ({ shares }: Shared = {}, channel: string) =>
   (shares?.public?.[channel] ?? shares?.private?.[channel])?.[0] as Placed | undefined;
 
 /** Makes posts, each in its place and once. Slack takes no key, so a post in doubt is looked for before it is repeated. */
 export class Sender {
   readonly #ask = <Result>(call: Call<Result>) => this.api.once(call);
+  readonly #underWay = new Set<string>();
 
   constructor(
     private readonly api: Api,
     private readonly me: Identity,
-    private readonly doubts: Doubts,
+    private readonly tries: Tries,
     /** Says why Slack has refused a post in a channel. */
     private readonly explain: (refusal: Refusal, channelId: string) => string,
   ) {}
 
   async publish(post: Post): Promise<Receipt> {
     const { key = randomUUID(), channelId } = post;
+    // The host may give up on a slow try, and repeat it.
+    if (this.#underWay.has(key)) return { refused: STILL_AT_WORK, retryAfterMs: LOOK_AGAIN_MS };
+    this.#underWay.add(key);
     try {
       const found = post.firstTriedAt === undefined ? undefined : await this.#search(post, key, post.firstTriedAt);
       const placed = found ?? (await this.#post(post, key));
+      this.#note(key, { placed });
       const isInPlace = (threadOf(placed) ?? null) === post.threadId;
       if (!isInPlace) await this.#remove(channelId, placed);
-      this.doubts.tries.delete(key);
       return isInPlace ? { messageId: placed.ts } : { refused: NO_THREAD };
     } catch (error) {
       if (error instanceof NotNow) return { refused: error.message, retryAfterMs: error.retryAfterMs };
       if (error instanceof Refusal) return { refused: this.explain(error, channelId) };
       if (error instanceof Unavailable) return { refused: error.message };
       throw error;
+    } finally {
+      this.#underWay.delete(key);
     }
   }
 
   /** Undefined only once it is certain that no earlier try has posted, or still will. */
   async #search({ channelId, threadId, file }: Post, key: string, firstTriedAt: number): Promise<Placed | undefined> {
-    const { api, me, doubts } = this;
-    const { endedAt = Infinity, fileId } = doubts.tries.get(key) ?? { endedAt: doubts.startedAt };
-    const waitMs = endedAt + SETTLE_MS - api.clock.now();
+    const { api, me, tries } = this;
+    const { lostAt = -Infinity, fileId, placed } = tries.byKey.get(key) ?? { lostAt: tries.startedAt };
+    if (placed) return placed;
+    const waitMs = lostAt + SETTLE_MS - api.clock.now();
     const after = (firstTriedAt + api.skewMs - MARGIN_MS[file ? 'file' : 'text']) / 1000;
     // An upload takes no metadata, and Slack may rewrite an image.
     const isFile = ({ id, title, size }: Message['files'][number]) =>
@@ -88,7 +99,7 @@ export class Sender {
       // Whatever Slack says of the search, it says nothing of the earlier try.
       throw error instanceof NotNow ? error : new Error(`the earlier try could not be looked for: ${messageOf(error)}`);
     }
-    if (waitMs > 0) throw new NotNow('Slack may still be at work on an earlier try', Math.min(waitMs, LOOK_AGAIN_MS));
+    if (waitMs > 0) throw new NotNow(STILL_AT_WORK, Math.min(waitMs, LOOK_AGAIN_MS));
     return undefined;
   }
 
@@ -118,18 +129,20 @@ export class Sender {
   }
 
   /** The one request that can make a post appear. */
-  async #try<Result>(key: string, fileId: string | undefined, call: Call<Result>): Promise<Result> {
-    const { tries } = this.doubts;
-    if (tries.set(key, { fileId }).size > MAX_DOUBTS) tries.delete(tries.keys().next().value!);
-    let endedAt = -Infinity;
-    try {
-      return await this.api.once(call);
-    } catch (error) {
-      if (!(error instanceof NotNow || error instanceof Refusal)) endedAt = this.api.clock.now();
+  #try<Result>(key: string, fileId: string | undefined, call: Call<Result>): Promise<Result> {
+    // The try counts as lost until Slack has said what became of it.
+    const lose = () => this.#note(key, { fileId, lostAt: this.api.clock.now() });
+    lose();
+    return this.api.once(call).catch((error: unknown) => {
+      if (error instanceof NotNow || error instanceof Refusal) this.#note(key, {});
+      else lose();
       throw error;
-    } finally {
-      tries.set(key, { fileId, endedAt });
-    }
+    });
+  }
+
+  #note(key: string, outcome: Try): void {
+    const { byKey } = this.tries;
+    if (byKey.set(key, outcome).size > MAX_TRIES) byKey.delete(byKey.keys().next().value!);
   }
 
   /** A step that posts nothing leaves no doubt when it gets no answer. */

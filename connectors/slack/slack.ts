@@ -11,7 +11,7 @@ import { Follower, type Cursor } from './follow.ts';
 import { MAX_LENGTH } from './format.ts';
 import { People } from './people.ts';
 import { MessageReader, type Workspace } from './read-message.ts';
-import { NO_THREAD, Sender, type Doubts } from './sender.ts';
+import { NO_THREAD, Sender, type Tries } from './sender.ts';
 import { topLevel } from './timeline.ts';
 
 /** Slack takes a reaction only by its name. */
@@ -29,7 +29,7 @@ const EMOJI: Record<string, string> = {
 };
 
 export function slack(account: Account, clock: Clock, access: KnownPeople): Dial {
-  const doubts: Doubts = { startedAt: monotonic(clock).now(), tries: new Map() };
+  const tries: Tries = { startedAt: monotonic(clock).now(), byKey: new Map() };
   return connector<Cursor>({
     name: 'slack',
     clock,
@@ -44,7 +44,7 @@ export function slack(account: Account, clock: Clock, access: KnownPeople): Dial
       const people = new People(api, me);
       const conversations = new Conversations(api, me, people, access);
       await conversations.load();
-      return new Slack({ api, me, people, conversations, access }, doubts);
+      return new Slack({ api, me, people, conversations, access }, tries);
     },
   });
 }
@@ -59,9 +59,9 @@ class Slack implements Platform<Cursor> {
 
   constructor(
     private readonly workspace: Workspace,
-    doubts: Doubts,
+    tries: Tries,
   ) {
-    this.#sender = new Sender(workspace.api, workspace.me, doubts, (refusal, id) => this.#explain(refusal, id));
+    this.#sender = new Sender(workspace.api, workspace.me, tries, (refusal, id) => this.#explain(refusal, id));
   }
 
   channels(): Channel[] {

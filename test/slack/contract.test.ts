@@ -1,0 +1,4 @@
+import { contract } from '../platforms/contract.ts';
+import { slackRig } from './rig.ts';
+
+contract('Slack', slackRig);

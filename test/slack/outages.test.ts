@@ -1,0 +1,111 @@
+import { bench, serve } from './bench.ts';
+import { limited } from './fake-server.ts';
+import { GARDEN, NOOR } from './fake-slack.ts';
+
+const DAY_MS = 86_400_000;
+
+describe('catching up', () => {
+  test('reads a day of pages, old threads and new DMs, but nothing from before the first start or an invitation', async () => {
+    const slack = await serve();
+    slack.aheadMs = -3 * DAY_MS;
+    const old = slack.say(NOOR, 'Q90');
+    slack.say(NOOR, 'Q91', { thread_ts: old });
+    slack.aheadMs = 0;
+    const b = await bench({}, slack);
+    await b.t.stop();
+    slack.aheadMs = DAY_MS;
+    b.ask('Q1');
+    for (let n = 0; n < 60; n++) slack.say(NOOR, 'joined', { subtype: 'channel_join' });
+    b.ask('Q2', { thread_ts: old });
+    slack.say(NOOR, 'Q3', { channel: slack.dm(NOOR) });
+    const shed = slack.create('CSHED', 'private_channel', { name: 'shed' });
+    b.ask('Q92', { channel: shed });
+    slack.invite(shed);
+    b.ask('Q4', { channel: shed });
+    await b.t.clock.advance(DAY_MS);
+    await b.restart();
+    expect(b.heard.map((line) => line.replace('@ada ', '')).sort()).toEqual(['Q1', 'Q2', 'Q3', 'Q4']);
+  });
+
+  test('finds a thread that is too old to be searched for, if the agent has been addressed there', async () => {
+    const b = await bench();
+    const thread_ts = b.slack.say(NOOR, 'Topic');
+    b.ask('Q1', { thread_ts });
+    await b.seen();
+    b.slack.aheadMs = 40 * DAY_MS;
+    b.slack.say(NOOR, 'Much later');
+    await b.seen();
+    await b.t.stop();
+    b.ask('Q2', { thread_ts });
+    await b.restart();
+    expect(b.posts()).toEqual(['A1', 'A2'].map((text) => [text, thread_ts]));
+  });
+
+  test('brings an edit that was made meanwhile, and fetches no file a second time', async () => {
+    const b = await bench();
+    const ts = b.slack.say(NOOR, 'Tuesday');
+    b.slack.say(NOOR, '', { files: [b.slack.file('a.txt', 'text/plain', Buffer.from('Notes'))] });
+    await b.seen();
+    await b.t.stop();
+    b.slack.edit(ts, 'Friday');
+    b.ask('Q1');
+    await b.restart();
+    expect(b.heard.filter((line) => /day/.test(line))).toEqual(['Friday']);
+    expect(b.slack.called('/files/F0')).toHaveLength(1);
+  });
+
+  test('waits out a rate limit', async () => {
+    const b = await bench();
+    await b.t.stop();
+    b.ask('Q1');
+    const refused = b.slack.next('conversations.history', limited(3));
+    await b.t.restart();
+    await refused;
+    const at = b.t.clock.now();
+    await b.until(() => b.posts().length);
+    expect(b.t.clock.now() - at).toBeGreaterThanOrEqual(3000);
+    expect(b.slack.connections).toBe(2);
+  });
+});
+
+describe('the socket', () => {
+  test('is replaced when Slack asks, with no outage and no catching up', async () => {
+    const b = await bench();
+    const [old] = b.slack.sockets;
+    old.send(JSON.stringify({ type: 'disconnect', reason: 'refresh_requested' }));
+    await b.listening(2);
+    old.close();
+    await b.slack.until(() => b.slack.sockets.size === 1);
+    b.ask('Q1');
+    await b.seen();
+    expect([b.posts(), b.t.traced('mcpl:server-disconnected')]).toEqual([['A1'], []]);
+    expect(b.slack.called('conversations.history')).toHaveLength(1);
+  });
+
+  test('is given up when it goes silent, and what it swallowed is read', async () => {
+    const b = await bench();
+    const [silent] = b.slack.sockets;
+    silent.pause();
+    b.slack.sockets.clear();
+    b.ask('Q1');
+    await b.until(() => b.posts().length, 1000);
+    silent.terminate();
+    expect(JSON.stringify(b.t.traces)).toContain('gone silent');
+  });
+
+  test('acknowledges an event only once the host has it, and a repeat of it is not answered again', async () => {
+    const b = await bench();
+    let release;
+    const asked = new Promise((reached) => {
+      void b.slack.next('users.info', (_, usual) => new Promise((go) => reached((release = go))).then(usual));
+    });
+    b.ask('Q1');
+    const [envelope] = b.slack.envelopes.slice(-1);
+    await asked;
+    expect(envelope).toMatchObject({ event: { channel: GARDEN }, isAcked: false });
+    release();
+    b.slack.push(envelope.event);
+    await b.seen();
+    expect([envelope.isAcked, b.posts()]).toEqual([true, ['A1']]);
+  });
+});
