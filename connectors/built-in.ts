@@ -26,6 +26,13 @@ const BUILT_IN: Record<NonNullable<ServerConfig['platform']>, BuiltIn> = {
     allowFrom: [/^@[^\s:]+:\S+$/, 'whole Matrix ids, such as "@noor:example.org"'],
     load: async (...settings) => (await import('./matrix/matrix.ts')).matrix(...settings),
   },
+  discord: {
+    url: 'https://discord.com/api',
+    expectedUrl: "the root of Discord's API, such as https://discord.com/api",
+    token: [/^[\x21-\x7e]+$/, 'the bot\'s token, with no "Bot" before it'],
+    allowFrom: [/^\d{17,20}$/, 'the ids of Discord users or servers, such as "180000000000000001"'],
+    load: async (...settings) => (await import('./discord/discord.ts')).discord(...settings),
+  },
 };
 
 /** Reaches the built-in connector that a server's entry names, if it names one. */

@@ -3,7 +3,7 @@ import { z } from 'zod';
 export const DEFAULT_STORE = './data';
 export const MAX_CONCURRENT = 64;
 export const MAX_ROUNDS = 100;
-export const PLATFORMS = ['matrix'] as const;
+export const PLATFORMS = ['matrix', 'discord'] as const;
 
 const name = z.string().min(1);
 const names = z.array(name);

@@ -51,8 +51,8 @@ export class NoAnswer extends Error {
 
 /** Discord's HTTP API, as one bot. The library keeps track of the rate limits, but neither waits nor repeats. */
 export class Api {
-  /** Discord's time at its latest answer, rounded down to a second. This machine's may be wrong. */
-  date = Date.now();
+  /** How far Discord's time is ahead of `performance.now()`. */
+  #aheadMs = performance.timeOrigin;
   readonly #rest: REST;
   readonly #host: string;
   #revoked: Unavailable | undefined;
@@ -71,7 +71,7 @@ export class Api {
       timeout: TIMEOUT_MS,
       makeRequest: async (url, init) => {
         const response = await fetch(url, { ...(init as RequestInit), redirect: 'manual' });
-        this.date = Date.parse(response.headers.get('date') ?? '') || Date.now();
+        this.#aheadMs = (Date.parse(response.headers.get('date') ?? '') || Date.now()) - performance.now();
         return response as ResponseLike;
       },
     }).setToken(account.token);
@@ -79,6 +79,11 @@ export class Api {
       this.#rest.clearHashSweeper();
       this.#rest.clearHandlerSweeper();
     });
+  }
+
+  /** Discord's time, or up to a second before. This machine's date may be wrong. */
+  get date(): number {
+    return Math.floor(performance.now() + this.#aheadMs);
   }
 
   /** One try. */

@@ -66,6 +66,7 @@ export class Inbox {
     const cursor = this.#cursor;
     if (event.t === Events.Ready) {
       cursor.session = { sessionId: event.d.session_id, resumeURL: event.d.resume_gateway_url, sequence: event.s };
+      for (const id of Object.keys(cursor.guilds)) if (!event.d.guilds.some((guild) => guild.id === id)) delete cursor.guilds[id];
       for (const mark of [...Object.values(cursor.guilds), ...Object.values(cursor.dms)]) mark.isLive = false;
     }
     const isTalk = event.t.startsWith('MESSAGE_');
@@ -121,7 +122,7 @@ export class Inbox {
     const { api, directory, access, listener } = this.ports;
     const { guilds: marks, first } = this.#cursor;
     let hasCeased = false;
-    for (const id of Object.keys(marks)) if (!directory.guilds.has(id)) delete marks[id];
+    for (const [id, mark] of Object.entries(marks)) mark.isLive &&= directory.guilds.has(id);
     for (const guild of directory.guilds.values()) {
       const { id, joined, name } = guild;
       if (marks[id]?.joined !== joined) marks[id] = { ...markAt(latest([first, joined])), joined, addedBy: null };
