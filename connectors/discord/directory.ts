@@ -43,6 +43,15 @@ export class Directory {
     private readonly access: KnownPeople,
   ) {}
 
+  /** Takes from a cursor what Discord does not tell. */
+  restore({ dms, guilds }: Cursor): void {
+    this.dms = dms;
+    for (const [id, { joined, addedBy }] of Object.entries(guilds)) {
+      const guild = this.guilds.get(id);
+      if (guild?.joined === joined) guild.addedBy ??= addedBy ?? undefined;
+    }
+  }
+
   serves({ id, ownerId, addedBy = id }: Guild): boolean {
     return this.access.knows(id, ownerId, addedBy);
   }

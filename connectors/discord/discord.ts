@@ -73,6 +73,10 @@ class Discord implements Platform<Cursor> {
     this.#connectedAt = latest([snowflakeAt(api.date), directory.newest]);
   }
 
+  restore(cursor: Cursor | undefined): void {
+    if (cursor?.account === this.directory.me) this.directory.restore(structuredClone(cursor));
+  }
+
   channels(): Channel[] {
     return this.directory.channels();
   }

@@ -38,7 +38,7 @@ export class Inbox {
       listener.cursor?.account === directory.me
         ? structuredClone(listener.cursor)
         : { account: directory.me, first, session: null, guilds: {}, dms: {}, otherDmsSince: first };
-    directory.dms = this.#cursor.dms;
+    directory.restore(this.#cursor);
   }
 
   /** It never resolves, and rejects when the connection has to be made again. */

@@ -98,7 +98,7 @@ export class FakeDiscord {
   }
 
   user(name: string, bot?: true) {
-    const user = { id: this.newId(), username: name.toLowerCase(), global_name: bot ? null : name, bot };
+    const user = { id: this.newId(), username: bot ? name : name.toLowerCase(), global_name: bot ? null : name, bot };
     this.users.set(user.id, user);
     return user;
   }
