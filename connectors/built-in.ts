@@ -34,6 +34,13 @@ const BUILT_IN: Record<NonNullable<ServerConfig['platform']>, BuiltIn> = {
     allowFrom: [/^[UWBCGD][A-Z0-9]{2,}$/, 'Slack ids, such as the member id "U012AB3CD"'],
     load: async (...settings) => (await import('./slack/slack.ts')).slack(...settings),
   },
+  discord: {
+    url: 'https://discord.com/api',
+    expectedUrl: "the root of Discord's API, such as https://discord.com/api",
+    token: [/^[\x21-\x7e]+$/, 'the bot\'s token, with no "Bot" before it'],
+    allowFrom: [/^\d{17,20}$/, 'the ids of Discord users or servers, such as "180000000000000001"'],
+    load: async (...settings) => (await import('./discord/discord.ts')).discord(...settings),
+  },
   telegram: {
     url: 'https://api.telegram.org',
     expectedUrl: "the Bot API's root, such as https://api.telegram.org",
