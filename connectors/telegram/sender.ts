@@ -91,7 +91,7 @@ export class Sender {
     };
     // A document arrives byte for byte, where a photo is scaled or refused.
     if (file) {
-      const document = new File([file.bytes as Uint8Array<ArrayBuffer>], file.name, { type: file.mimeType });
+      const document = new File([file.bytes], file.name, { type: file.mimeType });
       return this.api.call('sendDocument', { ...common, document }, POST_TIMEOUT_MS);
     }
     // For a preview, Telegram would fetch whatever address the model has written.
