@@ -79,10 +79,12 @@ export class Conversations {
 
   /** No event announces a new DM: its first message does. */
   async find(id: string): Promise<Conversation | undefined> {
-    if (this.#all.has(id) || this.#left.has(id)) return this.#all.get(id);
+    if (this.#all.has(id)) return this.#all.get(id);
     const info = await this.api.read(({ conversations }) => conversations.info({ channel: id })).catch(unlessRefused);
     const listed = info?.channel as Listed | undefined;
-    if (listed && info?.channel?.is_member !== false) this.#all.set(id, await this.#describe(listed));
+    if (!listed || listed.is_archived || listed.user === SLACKBOT || info?.channel?.is_member === false) return undefined;
+    this.#all.set(id, await this.#describe(listed));
+    this.#left.delete(id);
     return this.#all.get(id);
   }
 

@@ -112,6 +112,7 @@ export class Follower {
     const channel = event.channel ?? fieldsOf(event.item).channel;
     // Slack repeats for some minutes an event that nobody has acknowledged.
     if (at < this.#cursor.first || typeof channel !== 'string') return;
+    const isNew = !conversations.get(channel);
     const place = await conversations.find(channel);
     if (!place) return;
     if (!conversations.serves(place)) {
@@ -123,8 +124,8 @@ export class Follower {
       log(`an event in ${channel} is skipped, as it could not be read (${firstIssue(error).reason})`);
     });
     if (!said) return;
-    // A new DM must be registered before its first message.
-    if (place.name[0] !== '#') await refresh();
+    // A new DM is registered before its first message, which has also given it its name.
+    if (isNew) await refresh();
     this.#note(said);
     await deliver([said], this.#save(at));
   }

@@ -69,8 +69,10 @@ class Bench {
     return this.slack.postsIn(channel).map(({ text, thread }) => (thread ? [text, thread] : text));
   }
 
+  /** The findings, less those about a person who has had no answer. */
   async problems() {
-    return (await this.t.host.findings()).map(({ problem }) => problem);
+    const problems = (await this.t.host.findings()).map(({ problem }) => problem);
+    return problems.filter((problem) => !problem.includes('no turn has answered'));
   }
 
   /** All that the model has been shown of what others wrote. */

@@ -7,9 +7,10 @@ import { TOKENS } from './fake-slack.ts';
 
 const PERSON = 'xoxp-made-up';
 const seed = {
-  users: [{ name: 'ada' }, { name: 'noor' }],
+  users: [{ name: 'noor' }],
+  oauth_apps: [{ name: 'ada', client_id: '1', client_secret: 'made-up', redirect_uris: [], bot_name: 'ada' }],
   tokens: [
-    { token: TOKENS.token, user: 'ada', type: 'bot', bot_id: 'B000000001' },
+    { token: TOKENS.token, user: 'ada', type: 'bot' },
     { token: PERSON, user: 'noor', type: 'user' },
   ],
 };
@@ -67,7 +68,7 @@ class Front extends FakeServer {
   }
 }
 
-test('a day of work goes through the emulator', async () => {
+test('posts, a lost receipt, files and catching up work against the emulator', async () => {
   const slack = await serve(new Front());
   await slack.start();
   const { user_id: me } = await slack.call('auth.test', {}, TOKENS.token);
