@@ -20,7 +20,7 @@ test('a command on a stopped store knows the chats, posts to one, and takes in n
   await g.ask('Q2');
   const polls = g.fake.called('getUpdates').length;
   await g.command(async (operator) => {
-    expect(await operator.findings()).toEqual([]);
+    expect(await operator.findings()).toMatchObject([{ problem: expect.stringContaining('given up') }]);
     await operator.resend((await operator.drafts())[0].id);
   });
   expect(g.fake.called('getUpdates')).toHaveLength(polls);
