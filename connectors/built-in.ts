@@ -26,6 +26,28 @@ const BUILT_IN: Record<NonNullable<ServerConfig['platform']>, BuiltIn> = {
     allowFrom: [/^@[^\s:]+:\S+$/, 'whole Matrix ids, such as "@noor:example.org"'],
     load: async (...settings) => (await import('./matrix/matrix.ts')).matrix(...settings),
   },
+  slack: {
+    url: 'https://slack.com/api',
+    expectedUrl: "the root of Slack's API, such as https://slack.com/api",
+    token: [/^xoxb-[\x21-\x7e]+$/, "the app's Bot User OAuth Token, which begins with xoxb-"],
+    appToken: [/^xapp-[\x21-\x7e]+$/, 'an app-level token, which begins with xapp-'],
+    allowFrom: [/^[UWBCGD][A-Z0-9]{2,}$/, 'Slack ids, such as the member id "U012AB3CD"'],
+    load: async (...settings) => (await import('./slack/slack.ts')).slack(...settings),
+  },
+  discord: {
+    url: 'https://discord.com/api',
+    expectedUrl: "the root of Discord's API, such as https://discord.com/api",
+    token: [/^[\x21-\x7e]+$/, 'the bot\'s token, with no "Bot" before it'],
+    allowFrom: [/^\d{17,20}$/, 'the ids of Discord users or servers, such as "180000000000000001"'],
+    load: async (...settings) => (await import('./discord/discord.ts')).discord(...settings),
+  },
+  telegram: {
+    url: 'https://api.telegram.org',
+    expectedUrl: "the Bot API's root, such as https://api.telegram.org",
+    token: [/^\d+:[\w-]+$/, "the bot's token as @BotFather gave it: digits, a colon, and more"],
+    allowFrom: [/^-?\d+$/, 'the numeric ids of people or groups, as text, such as "123456789"'],
+    load: async (...settings) => (await import('./telegram/telegram.ts')).telegram(...settings),
+  },
 };
 
 /** Reaches the built-in connector that a server's entry names, if it names one. */
@@ -37,6 +59,8 @@ export function dialBuiltIn(config: ServerConfig, clock: Clock, access: KnownPeo
   let dial: Dial | undefined;
   return async (...call) => (dial ??= await platform.load(entry, clock, access))(...call);
 }
+
+export const defaultUrl = (platform: keyof typeof BUILT_IN): string | undefined => BUILT_IN[platform].url;
 
 /** What is wrong with a built-in connector's entry, each with its key. No message quotes a value. */
 export function platformMistakes(config: ServerConfig & { connect?: Dial }): [message: string, key: string][] {
