@@ -20,14 +20,14 @@ const TYPES = { public_channel: 'channels:read', private_channel: 'groups:read',
 /** The channels and DMs that the bot is in. */
 export class Conversations {
   #all = new Map<string, Conversation>();
-  /** The names of the channels that it has been in, and is no longer. */
-  readonly #left = new Map<string, string>();
 
   constructor(
     private readonly api: Api,
     private readonly me: Identity,
     private readonly people: People,
     private readonly access: KnownPeople,
+    /** The names of the channels that it has been in, and is no longer. It outlives a connection. */
+    private readonly left: Map<string, string>,
   ) {}
 
   get served(): Conversation[] {
@@ -47,7 +47,7 @@ export class Conversations {
   }
 
   get problems(): string[] {
-    return Array.from(this.#left.values(), (name) => this.notIn(name));
+    return Array.from(this.left.values(), (name) => this.notIn(name));
   }
 
   notIn(name: string): string {
@@ -73,25 +73,25 @@ export class Conversations {
       for (const listed of channels) if (listed.user !== SLACKBOT) all.set(listed.id!, await this.#describe(listed));
     await this.people.learn([...all.values()].flatMap(({ partner }) => partner ?? []));
     this.#all = all;
-    for (const [id, name] of Object.entries(before)) this.#left.set(id, name);
-    for (const id of all.keys()) this.#left.delete(id);
+    for (const [id, name] of Object.entries(before)) this.left.set(id, name);
+    for (const id of all.keys()) this.left.delete(id);
   }
 
   /** No event announces a new DM: its first message does. */
   async find(id: string): Promise<Conversation | undefined> {
     if (this.#all.has(id)) return this.#all.get(id);
     const info = await this.api.read(({ conversations }) => conversations.info({ channel: id })).catch(unlessRefused);
-    const listed = info?.channel as Listed | undefined;
+    const listed: Listed | undefined = info?.channel;
     if (!listed || listed.is_archived || listed.user === SLACKBOT || info?.channel?.is_member === false) return undefined;
     this.#all.set(id, await this.#describe(listed));
-    this.#left.delete(id);
+    this.left.delete(id);
     return this.#all.get(id);
   }
 
   /** Slack has said that the bot is not in it. */
   drop(id: string): void {
     const name = this.names[id];
-    if (name) this.#left.set(id, name);
+    if (name) this.left.set(id, name);
     this.#all.delete(id);
   }
 

@@ -30,6 +30,7 @@ const EMOJI: Record<string, string> = {
 
 export function slack(account: Account, clock: Clock, access: KnownPeople): Dial {
   const tries: Tries = { startedAt: monotonic(clock).now(), byKey: new Map() };
+  const left = new Map<string, string>();
   return connector<Cursor>({
     name: 'slack',
     clock,
@@ -42,7 +43,7 @@ export function slack(account: Account, clock: Clock, access: KnownPeople): Dial
       // This checks the other token. A socket that was opened here would take events from a host that is running.
       await api.socketUrl();
       const people = new People(api, me);
-      const conversations = new Conversations(api, me, people, access);
+      const conversations = new Conversations(api, me, people, access, left);
       await conversations.load();
       return new Slack({ api, me, people, conversations, access }, tries);
     },

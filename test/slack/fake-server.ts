@@ -67,8 +67,8 @@ export class FakeServer {
     return this.calls.filter((call) => call.method === method);
   }
 
-  changed(_) {
-    this.#changes.emit('change');
+  changed(what) {
+    this.#changes.emit('change', what);
   }
 
   async until(condition) {

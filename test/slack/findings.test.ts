@@ -66,6 +66,11 @@ test.each(['by an event', 'by a refused post', 'while away'])(
     else void b.slack.next('chat.postMessage', failing('not_in_channel'), b.ask('Q1'));
     if (how === 'while away') await b.restart();
     await b.seen();
+    if (how === 'by an event') {
+      b.slack.dropSockets();
+      await b.until(() => b.slack.connections > 1);
+      await b.seen();
+    }
     expect(await b.problems()).toEqual([expect.stringMatching(/no longer in #garden.*\/invite @ada/)]);
     expect(b.slack.called('chat.postMessage').length).toBeLessThan(2);
     b.slack.invite(GARDEN);
