@@ -237,7 +237,11 @@ export function generate(seed: number): Script {
   ];
   // Each part of a long post meets its own answer, while another channel has something to say, and then a fault comes.
   const longPost = () => {
-    const likely = () => ({ ...answer(), server: 'chat', how: oneOf('confirm', 'confirm', 'defer', 'lose', 'refuse') });
+    const likely = () => ({
+      ...answer(),
+      server: 'chat',
+      how: oneOf('confirm', 'confirm', 'confirm', 'defer', 'lose', 'refuse'),
+    });
     const mention = (where: string) => ({ do: 'message', kind: 'mention', place: where, author: author() });
     const parts = oneOf(['long'], ['long'], [{ call: 'channel_publish', long: true }]);
     const elsewhere = [
@@ -263,7 +267,7 @@ export function generate(seed: number): Script {
     ];
   };
   const kinds = [
-    [stress(0.8), longPost],
+    [stress(1.5), longPost],
     [stress(0.2), longTurn],
     [stress(0.3), modelOutage],
     [stress(0.4), streak],

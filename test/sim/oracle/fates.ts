@@ -30,17 +30,19 @@ export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: 
     else if (!fates[0].startsWith('to ') && ledger.drafts.has(id)) fail(3, `${text} is ${fates[0]}, and yet a draft`);
   }
 
-  for (const [id, { text, source, rest, parts, tries, outcomes }] of jobs) {
+  for (const [id, { text, source, rest, parts, tries, outcomes, wasInDoubt }] of jobs) {
     const [outcome] = outcomes;
     const publish = tries.at(-1);
     const last = !publish ? 'failed' : heard.has(publish.id) ? publish.proves : 'unknown';
     // A refusal says nothing of an earlier try.
-    const proven = last === 'failed' && tries.some(({ posted }) => posted) ? 'unknown' : last;
+    const mayExist = tries.some(({ posted }) => posted);
+    const proven = last === 'failed' && mayExist ? 'unknown' : last;
+    const isUndecided = proven === 'unknown' || (proven === 'failed' && wasInDoubt && publish?.key);
     if (outcomes.length !== 1) fail(3, `the publish of ${text} has ${outcomes.length} outcomes`);
     else if (outcome !== 'unknown' && outcome !== proven)
       fail(3, `${text} is recorded as ${outcome}, but is ${proven}`);
     const mustKnow =
-      proven !== 'unknown' &&
+      !isUndecided &&
       log.indexOf(publish) > lastLoss &&
       source !== 'resend' &&
       !text.includes('{{') &&

@@ -28,6 +28,8 @@ export interface Job {
   attempting?: boolean;
   /** The host waits for a receipt, a channel or a server on its behalf. */
   isUnderWay?: boolean;
+  /** The host has lost track of an attempt, whether or not that had left. */
+  wasInDoubt?: boolean;
   /** It is to be tried again later. */
   isPutOff?: boolean;
   /** It has been put off, or has stood behind one that was. */
@@ -76,6 +78,8 @@ export class Posts {
     const { agent, event, effects } = step;
     if (event.type === 'halt') this.#halted.add(agent);
     if (event.type === 'restored') this.#halted.delete(agent);
+    if (event.type === 'halt' || event.type === 'restored')
+      for (const job of this.#queueOf(agent)) job.wasInDoubt ||= job.isUnderWay;
     const reported = this.jobs.get(event.segment);
     if (reported && event.type.startsWith('publish-')) this.#reported(reported, step);
 
@@ -93,6 +97,7 @@ export class Posts {
 
   #reported(job: Job, { event, at }: Step): void {
     Object.assign(job, { attempting: false, isUnderWay: false, isPutOff: true });
+    job.wasInDoubt ||= event.type === 'publish-unknown';
     if (event.type !== 'publish-deferred') return;
     job.firstDeferredAt ??= at;
     job.notBefore = at + job.tries.at(-1).waitMs;
