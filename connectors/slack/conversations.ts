@@ -82,7 +82,8 @@ export class Conversations {
     if (this.#all.has(id)) return this.#all.get(id);
     const info = await this.api.read(({ conversations }) => conversations.info({ channel: id })).catch(unlessRefused);
     const listed: Listed | undefined = info?.channel;
-    if (!listed || listed.is_archived || listed.user === SLACKBOT || info?.channel?.is_member === false) return undefined;
+    if (!listed || listed.is_archived || listed.user === SLACKBOT || info?.channel?.is_member === false)
+      return undefined;
     this.#all.set(id, await this.#describe(listed));
     this.left.delete(id);
     return this.#all.get(id);

@@ -86,7 +86,9 @@ export class Follower {
         const isNew = Number(ts) > since && !delivered.has(keyOf(place.id, ts));
         const isEdit = edited && Number(ts) > first && !delivered.has(keyOf(place.id, `${ts}-edited-${edited.ts}`));
         if (!isNew && !isEdit) continue;
-        const said = await (isNew ? this.#reader.message(place, message) : this.#reader.edit(place, message, edited!.ts));
+        const said = await (isNew
+          ? this.#reader.message(place, message)
+          : this.#reader.edit(place, message, edited!.ts));
         if (!said) continue;
         this.#note(said);
         await deliver([said]);

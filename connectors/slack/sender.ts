@@ -111,7 +111,9 @@ export class Sender {
       const files: [{ id: string; title: string }] = [{ id: fileId, title: file.name }];
       const place = thread_ts ? { channel_id: channel, thread_ts } : { channel_id: channel };
       const done = await this.#try(key, fileId, (client) => client.files.completeUploadExternal({ files, ...place }));
-      return sharedAt(done.files?.[0], channel) ?? (await this.#awaitShare(fileId, channel)) ?? { ts: fileId, thread_ts };
+      return (
+        sharedAt(done.files?.[0], channel) ?? (await this.#awaitShare(fileId, channel)) ?? { ts: fileId, thread_ts }
+      );
     }
     const { text: fallback, elements } = formatMessage(text);
     const { ts, message } = await this.#try(key, undefined, ({ chat }) =>

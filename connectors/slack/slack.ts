@@ -37,7 +37,13 @@ export function slack(account: Account, clock: Clock, access: KnownPeople): Dial
     async connect({ signal }) {
       setMaxListeners(0, signal);
       const api = new Api(account, clock, signal);
-      const { team_id = '', user_id = '', bot_id, user = '', response_metadata } = await api.read(({ auth }) => auth.test());
+      const {
+        team_id = '',
+        user_id = '',
+        bot_id,
+        user = '',
+        response_metadata,
+      } = await api.read(({ auth }) => auth.test());
       if (!bot_id) throw new Unavailable(badToken("it is a person's"), REJECTED_RETRY_MS);
       const me = { team: team_id, user: user_id, bot: bot_id, name: user, scopes: response_metadata?.scopes };
       // This checks the other token. A socket that was opened here would take events from a host that is running.

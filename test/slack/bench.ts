@@ -25,7 +25,12 @@ class Bench {
 
   constructor(slack) {
     this.slack = slack;
-    this.model.otherwise = ({ tail }) => quoted(tail).join().match(/\bQ\d+\b/g)?.join(' ').replaceAll('Q', 'A') ?? [];
+    this.model.otherwise = ({ tail }) =>
+      quoted(tail)
+        .join()
+        .match(/\bQ\d+\b/g)
+        ?.join(' ')
+        .replaceAll('Q', 'A') ?? [];
   }
 
   async boot({ agent, ...server } = {}) {

@@ -79,7 +79,13 @@ export class FakeServer {
     const body = await buffer(request).catch(() => Buffer.of());
     const { authorization, 'content-type': type } = request.headers;
     const args = type?.includes('urlencoded') ? Object.fromEntries(new URLSearchParams(`${body}`)) : {};
-    const call = { method: request.url.replace('/api/', ''), token: authorization?.replace('Bearer ', ''), args, body, type };
+    const call = {
+      method: request.url.replace('/api/', ''),
+      token: authorization?.replace('Bearer ', ''),
+      args,
+      body,
+      type,
+    };
     this.calls.push(call);
     const at = this.#faults.findIndex(({ method }) => method === call.method);
     const [spoiled] = at < 0 ? [] : this.#faults.splice(at, 1);

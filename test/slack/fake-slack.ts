@@ -32,7 +32,10 @@ function page(items, { cursor = 0, limit = 100 }, name) {
   return { [name]: items.slice(Number(cursor), end), response_metadata: { next_cursor } };
 }
 
-const between = ({ oldest = 0, latest = Infinity }) => ({ ts }) => Number(ts) > oldest && Number(ts) < latest;
+const between =
+  ({ oldest = 0, latest = Infinity }) =>
+  ({ ts }) =>
+    Number(ts) > oldest && Number(ts) < latest;
 const isTop = ({ ts, thread_ts = ts }) => ts === thread_ts;
 const user = (id, name, more) => [id, { id, name, team_id: 'THOME', profile: { display_name: name }, ...more }];
 
@@ -123,7 +126,15 @@ export class FakeSlack extends FakeServer {
   /** A file for a message's `files`. */
   file(name, mimetype, bytes, more) {
     const id = `F${this.files.size}`;
-    const info = { id, name, title: name, mimetype, size: bytes.length, url_private: `${this.url}/files/${id}`, ...more };
+    const info = {
+      id,
+      name,
+      title: name,
+      mimetype,
+      size: bytes.length,
+      url_private: `${this.url}/files/${id}`,
+      ...more,
+    };
     this.files.set(id, { info, bytes });
     return info;
   }
@@ -174,8 +185,14 @@ export class FakeSlack extends FakeServer {
     'users.list': (args) => page([...this.users.values()], args, 'members'),
     'users.conversations': ({ types = 'public_channel', ...args }) => {
       for (const type of types.split(',')) this.#need(`${KINDS[type]}:read`);
-      const own = [...this.channels.values()].filter(({ isMember, type }) => isMember && types.split(',').includes(type));
-      return page(own.map(({ info }) => info), args, 'channels');
+      const own = [...this.channels.values()].filter(
+        ({ isMember, type }) => isMember && types.split(',').includes(type),
+      );
+      return page(
+        own.map(({ info }) => info),
+        args,
+        'channels',
+      );
     },
     'conversations.info': ({ channel }) => ({ channel: this.#channel(channel, 'read').info }),
     'conversations.history': (args) =>
@@ -194,7 +211,8 @@ export class FakeSlack extends FakeServer {
       const ts = this.say(BOT, text, { channel, thread_ts, ...more });
       return { channel, ts, message: this.#message(channel, ts) };
     },
-    'chat.delete': ({ channel, ts }) => this.delete((this.#message(channel, ts) ?? refuse('message_not_found')).ts, channel),
+    'chat.delete': ({ channel, ts }) =>
+      this.delete((this.#message(channel, ts) ?? refuse('message_not_found')).ts, channel),
     'assistant.threads.setStatus': ({ channel_id, thread_ts }) =>
       void (this.#message(channel_id, thread_ts) ?? refuse('invalid_thread_ts')),
     'reactions.get': ({ channel, timestamp }) => ({ message: this.#message(channel, timestamp) }),

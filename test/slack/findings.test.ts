@@ -38,7 +38,10 @@ test.each([
 
 test.each([
   [/rejected the bot token/, (slack) => slack.emit({ type: 'app_uninstalled' }, (slack.tokens.token = 'none'))],
-  [/Socket Mode is turned off/, ({ sockets }) => [...sockets][0].send('{"type":"disconnect","reason":"link_disabled"}')],
+  [
+    /Socket Mode is turned off/,
+    ({ sockets }) => [...sockets][0].send('{"type":"disconnect","reason":"link_disabled"}'),
+  ],
 ])('a running host finds %s', async (finding, change) => {
   const b = await bench();
   change(b.slack);

@@ -2,7 +2,10 @@ import fc from 'fast-check';
 import { formatMessage, MAX_LENGTH } from '../../connectors/slack/format.ts';
 
 const parts = (source) =>
-  formatMessage(source).elements.map(({ type, elements }) => [type.slice(10), elements.map(({ text }) => text).join('')]);
+  formatMessage(source).elements.map(({ type, elements }) => [
+    type.slice(10),
+    elements.map(({ text }) => text).join(''),
+  ]);
 
 test('styles and links become runs of rich text', () => {
   expect(formatMessage('**a *b*** `c` ~~d~~[e](https://e.test)').elements[0].elements).toEqual([
@@ -26,21 +29,45 @@ test('lists keep their numbers, and quotes, code and tables are parts of their o
   ]);
 });
 
-test.each(['snake_case_name and 2*3', '<!channel> <@U123> <#C123>', '[a](!here)', '[a](notes.md)', '<b>x</b> notes.md'])(
-  '%s stays text',
-  (source) => {
-    const { text, elements } = formatMessage(source);
-    expect(elements).toEqual([{ type: 'rich_text_section', elements: [{ type: 'text', text: source }] }]);
-    expect(text).not.toMatch(/[<>]/);
-  },
-);
+test.each([
+  'snake_case_name and 2*3',
+  '<!channel> <@U123> <#C123>',
+  '[a](!here)',
+  '[a](notes.md)',
+  '<b>x</b> notes.md',
+])('%s stays text', (source) => {
+  const { text, elements } = formatMessage(source);
+  expect(elements).toEqual([{ type: 'rich_text_section', elements: [{ type: 'text', text: source }] }]);
+  expect(text).not.toMatch(/[<>]/);
+});
 
 test("any text of the declared length fits Slack's limits, and has no empty element", () => {
-  const pieces = ['*a* ', '`b`', '&', '<!here>', '\n', '\n\n', '> ', '- ', '1. ', '```', '"', '豆', '# ', '[]()', '|-|'];
+  const pieces = [
+    '*a* ',
+    '`b`',
+    '&',
+    '<!here>',
+    '\n',
+    '\n\n',
+    '> ',
+    '- ',
+    '1. ',
+    '```',
+    '"',
+    '豆',
+    '# ',
+    '[]()',
+    '|-|',
+  ];
   const texts = fc.array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 12 });
   fc.assert(
     fc.property(texts, fc.boolean(), (some, isLong) => {
-      const { text, elements } = formatMessage(some.join('').repeat(isLong ? MAX_LENGTH : 1).slice(0, MAX_LENGTH));
+      const { text, elements } = formatMessage(
+        some
+          .join('')
+          .repeat(isLong ? MAX_LENGTH : 1)
+          .slice(0, MAX_LENGTH),
+      );
       const json = JSON.stringify(elements);
       expect(json.length).toBeLessThanOrEqual(12_000);
       expect(json).not.toMatch(/"text":""|\[\](?=[,}])/);

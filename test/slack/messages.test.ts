@@ -12,7 +12,10 @@ const images = ({ prompt }) => prompt.flatMap(({ content }) => content).filter((
 describe('what the agent hears', () => {
   test("chatter and other bots wake nobody, and are read as people see them, without Slack's notices", async () => {
     const b = await bench();
-    b.slack.say(NOOR, `<@${GUEST}> 1 &lt; 2 &amp;lt; &lt;@${BOT}&gt; <!here> <#${GARDEN}|> <https://a.test/?a&amp;b|this>`);
+    b.slack.say(
+      NOOR,
+      `<@${GUEST}> 1 &lt; 2 &amp;lt; &lt;@${BOT}&gt; <!here> <#${GARDEN}|> <https://a.test/?a&amp;b|this>`,
+    );
     b.slack.say(GUEST, 'has joined', { subtype: 'channel_join' });
     b.slack.say(undefined, '', { subtype: 'bot_message', bot_id: 'BCI', attachments: [{ fallback: 'Build failed' }] });
     await b.seen();
@@ -33,7 +36,10 @@ describe('what the agent hears', () => {
     const { ts } = b.slack.channels.get(GARDEN).messages.at(-1);
     b.slack.say(NOOR, 'Q2', { thread_ts: ts });
     await b.seen();
-    expect([b.posts(), b.heard]).toEqual([['A1', ['A2', ts]], ['@ada Q1', 'Q2']]);
+    expect([b.posts(), b.heard]).toEqual([
+      ['A1', ['A2', ts]],
+      ['@ada Q1', 'Q2'],
+    ]);
   });
 
   test('an edit or a deletion takes the place of what is unread, and an edit that adds a mention wakes it', async () => {
