@@ -112,8 +112,8 @@ export class Follower {
 
     const at = Number(event.event_ts ?? event.ts);
     const channel = event.channel ?? fieldsOf(event.item).channel;
-    // Slack repeats for some minutes an event that nobody has acknowledged.
-    if (at < this.#cursor.first || typeof channel !== 'string') return;
+    // Slack repeats for some minutes an event that nobody has acknowledged. An id's fraction may be a count, not a time.
+    if (at < Math.floor(this.#cursor.first) || typeof channel !== 'string') return;
     const isNew = !conversations.get(channel);
     const place = await conversations.find(channel);
     if (!place) return;

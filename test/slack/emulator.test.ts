@@ -53,17 +53,20 @@ class Front extends FakeServer {
   }
 
   async answer({ method, token, args, body, type }) {
+    // Its ids have whole seconds and a count, so the date is given as a second earlier.
+    const date = new Date(Date.now() - 1000).toUTCString();
     if (method === 'apps.connections.open') return { json: { ok: true, url: this.ticket() } };
     if (method === 'users.conversations') {
       const json = await this.call('conversations.list', args, token);
-      return { json: { ...json, channels: json.channels.filter(({ is_member, is_im }) => is_member || is_im) } };
+      return {
+        headers: { date },
+        json: { ...json, channels: json.channels.filter(({ is_member, is_im }) => is_member || is_im) },
+      };
     }
     const headers = { ...(token && { authorization: `Bearer ${token}` }), ...(type && { 'content-type': type }) };
     const request = method.startsWith('/files-pri') ? { headers } : { method: 'POST', headers, body };
     const response = await fetch(`${this.root}${method[0] === '/' ? '' : '/api/'}${method}`, request);
     const bytes = Buffer.from(await response.arrayBuffer());
-    // Its ids have whole seconds and a count, so the date is given as a second earlier.
-    const date = new Date(Date.now() - 1000).toUTCString();
     return { status: response.status, headers: { date, 'content-type': response.headers.get('content-type') }, bytes };
   }
 }

@@ -69,6 +69,18 @@ describe('catching up', () => {
 });
 
 describe('the socket', () => {
+  test('brings an event from the second of the first start, but no repeat of an earlier one', async () => {
+    const b = await bench();
+    const second = Math.floor(Date.now() / 1000);
+    for (const [text, ts] of [
+      ['Q90', `${second - 60}.000001`],
+      ['Q1', `${second}.000001`],
+    ])
+      b.slack.push({ type: 'message', channel: b.slack.dm(NOOR), user: NOOR, text, ts, event_ts: ts });
+    await b.seen();
+    expect(b.heard).toEqual(['Q1']);
+  });
+
   test('is replaced when Slack asks, with no outage and no catching up', async () => {
     const b = await bench();
     const [old] = b.slack.sockets;
