@@ -1,4 +1,4 @@
-import { DefaultWebSocketManagerOptions, WebSocketShard, WebSocketShardEvents, type SessionInfo } from '@discordjs/ws';
+import { DefaultWebSocketManagerOptions, WebSocketShard, WebSocketShardDestroyRecovery, WebSocketShardEvents, type SessionInfo } from '@discordjs/ws';
 import {
   GatewayCloseCodes,
   GatewayIntentBits,
@@ -7,6 +7,7 @@ import {
   type GatewayDispatchPayload,
 } from 'discord-api-types/v10';
 import type { WebSocket } from 'ws';
+import { after, type Cancel } from '../../adapters/clock.ts';
 import { describeError } from '../../adapters/describe-error.ts';
 import { Unavailable } from '../kit/platform.ts';
 import { MISCONFIGURED_RETRY_MS, type Api } from './api.ts';
@@ -40,6 +41,7 @@ const FOR_THE_OPERATOR: Record<number, string> = {
 /** The library reconnects twice a second for ever. After this many losses the host does, with back-off. */
 const MAX_LOSSES = 3;
 const LOSSES_WITHIN_MS = 120_000;
+const RESUME_TIMEOUT_MS = 20_000;
 
 /** Keeps a gateway session, and resumes it where it can, until the connection's signal aborts or it has `failed`. */
 export async function openGateway(api: Api, options: GatewayOptions): Promise<void> {
@@ -71,8 +73,18 @@ export async function openGateway(api: Api, options: GatewayOptions): Promise<vo
     0,
   );
 
+  // The library would wait for ever for the answer to a RESUME.
+  let stopWaiting: Cancel | undefined;
+  const logInAgain = () => void shard.destroy({ recover: WebSocketShardDestroyRecovery.Reconnect });
+  shard.on(WebSocketShardEvents.Hello, () => {
+    if (session) stopWaiting = after(api.clock, RESUME_TIMEOUT_MS, logInAgain);
+  });
+  shard.on(WebSocketShardEvents.Resumed, () => stopWaiting?.());
+  shard.on(WebSocketShardEvents.Closed, () => stopWaiting?.());
+
   const stop = () => {
     isOver = true;
+    stopWaiting?.();
     void shard.destroy();
     // The library would leave a socket that is still opening, and its orderly close would end the session for good.
     const socket = shard['connection'] as WebSocket | null;

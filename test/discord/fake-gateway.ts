@@ -21,6 +21,7 @@ export class FakeGateway {
   resumed = 0;
   /** Whether a new socket is greeted. */
   greets = true;
+  answersResumes = true;
   readonly sockets = new Set<WebSocket>();
   readonly #sessions = new Map<string, Session>();
 
@@ -40,7 +41,7 @@ export class FakeGateway {
       if (op === Op.Heartbeat) socket.send(JSON.stringify({ op: Op.HeartbeatAck }));
       else if (d.token !== this.discord.token) socket.close(GatewayCloseCodes.AuthenticationFailed);
       else if (op === Op.Identify) this.#identify(socket, d.intents);
-      else if (op === Op.Resume) this.#resume(socket, d);
+      else if (op === Op.Resume && this.answersResumes) this.#resume(socket, d);
       this.discord.changed();
     });
     if (this.greets) socket.send(JSON.stringify({ op: Op.Hello, d: { heartbeat_interval: 41_250 } }));

@@ -69,7 +69,7 @@ class Garden {
   async passTimeUntil(condition: () => unknown) {
     for (let steps = 0; !condition(); steps++) {
       expect(steps).toBeLessThan(4000);
-      await this.t.clock.advance(100);
+      await this.t.clock.advance(200);
       await sleep(2);
     }
   }

@@ -14,6 +14,16 @@ test('a dropped connection is resumed, with no new login and no reading of histo
   expect([g.discord.asked(/^GET/), g.complaints]).toEqual([[], []]);
 });
 
+test('a RESUME that gets no answer is given up for a new login', async () => {
+  const g = await garden();
+  g.discord.gateway.answersResumes = false;
+  await g.t.crash();
+  g.ask('Q1');
+  await g.t.restart();
+  await g.passTimeUntil(() => g.discord.posts.length === 2);
+  expect(g.discord.gateway).toMatchObject({ identified: 2, resumed: 0 });
+});
+
 test('a quick restart resumes, and so hears of a deletion and of a first DM', async () => {
   const g = await garden();
   const chatter = g.discord.say(g.tam, g.channel, 'Oops');
