@@ -156,7 +156,9 @@ export class Directory {
     );
     if (this.guilds.size + this.#left.size === 0) problems.push(`The bot is in no Discord server. Add it at ${link}`);
     for (const { id, name } of served.length === 0 ? this.guilds.values() : [])
-      problems.push(`The Discord server ${name} is not served, as no known person owns it or added the bot. Add its id, ${id}, to "allowFrom"`);
+      problems.push(
+        `The Discord server ${name} is not served, as no known person owns it or added the bot. Add its id, ${id}, to "allowFrom"`,
+      );
     for (const guild of served) {
       const { visible, name } = guild;
       const missing = IN_A_CHANNEL.filter((permission) => !visible.some(({ id }) => guild.may(permission, id)));

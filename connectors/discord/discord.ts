@@ -12,7 +12,17 @@ import {
 import type { Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
-import { Unavailable, type Channel, type ChatMessage, type KnownPeople, type Listener, type Place, type Platform, type Post, type Receipt } from '../kit/platform.ts';
+import {
+  Unavailable,
+  type Channel,
+  type ChatMessage,
+  type KnownPeople,
+  type Listener,
+  type Place,
+  type Platform,
+  type Post,
+  type Receipt,
+} from '../kit/platform.ts';
 import { Api, NoAnswer, RateLimited, Refusal, type Account } from './api.ts';
 import type { Cursor } from './cursor.ts';
 import { Directory } from './directory.ts';
@@ -25,6 +35,7 @@ import { latest, snowflakeAt } from './snowflake.ts';
 
 const UNREACHABLE_RETRY_MS = 2000;
 const NONCE_LENGTH = 25;
+const MAX_HISTORY_PAGES = 5;
 
 /** The ids that are made up for edits and reactions begin with that of their message. */
 const messageIn = (id: string | undefined) => /^\d{1,20}(?=-|$)/.exec(id ?? '')?.[0];
@@ -123,7 +134,8 @@ class Discord implements Platform<Cursor> {
   async typing({ channelId, threadId }: Place, isTyping: boolean): Promise<void> {
     const where = isTyping ? await this.directory.locate(threadId ?? channelId) : undefined;
     // Discord bans an address that makes too many forbidden requests.
-    if (!where || where.guild?.may(threadId ? 'Send Messages in Threads' : 'Send Messages', channelId) === false) return;
+    if (!where || where.guild?.may(threadId ? 'Send Messages in Threads' : 'Send Messages', channelId) === false)
+      return;
     await this.api.request({ method: RequestMethod.Post, fullRoute: Routes.channelTyping(threadId ?? channelId) });
   }
 
@@ -132,20 +144,27 @@ class Discord implements Platform<Cursor> {
     if (!id) throw new Error('That is not the id of a Discord message.');
     // As a part of a path, dots alone would name another one.
     if (/^\.*$/.test(emoji)) throw new Error('That is not an emoji.');
-    const fullRoute = `/channels/${this.#reader.threadOf(id) ?? channelId}/messages/${id}/reactions/${encodeURIComponent(emoji)}/@me` as const;
+    const fullRoute =
+      `/channels/${this.#reader.threadOf(id) ?? channelId}/messages/${id}/reactions/${encodeURIComponent(emoji)}/@me` as const;
     await this.api.patiently({ method: RequestMethod.Put, fullRoute });
   }
 
   async history({ channelId, limit, beforeMessageId }: Parameters<NonNullable<Platform['history']>>[0]) {
     const where = await this.directory.locate(channelId);
-    const before = messageIn(beforeMessageId);
+    let before = messageIn(beforeMessageId);
     if (!where || (beforeMessageId !== undefined && !before)) return [];
     const messages: ChatMessage[] = [];
-    for (const message of await page(this.api, channelId, { limit, before })) {
-      const read = await this.#reader.message(where, message, false).catch(() => undefined);
-      if (read) messages.push(read);
+    // Discord's notices take up room in a page, and a short answer would pass for the channel's beginning.
+    for (let pages = 0; pages < MAX_HISTORY_PAGES && messages.length < limit; pages++) {
+      const found = await page(this.api, channelId, { limit, before });
+      for (const message of found.toReversed()) {
+        const read = await this.#reader.message(where, message, false).catch(() => undefined);
+        if (read) messages.unshift(read);
+      }
+      if (found.length < limit) break;
+      before = found[0]!.id;
     }
-    return messages;
+    return messages.slice(-limit);
   }
 
   #bodyOf({ channelId, text, key, replyTo, file }: Post): RESTPostAPIChannelMessageJSONBody {
@@ -157,7 +176,10 @@ class Discord implements Platform<Cursor> {
       allowed_mentions: { parse: [] },
       // For a preview, Discord would fetch whatever address the model has been led to write.
       flags: MessageFlags.SuppressEmbeds,
-      ...(key && { nonce: createHash('sha256').update(key).digest('base64url').slice(0, NONCE_LENGTH), enforce_nonce: true }),
+      ...(key && {
+        nonce: createHash('sha256').update(key).digest('base64url').slice(0, NONCE_LENGTH),
+        enforce_nonce: true,
+      }),
       ...(answers && { message_reference: { message_id: answers, fail_if_not_exists: false } }),
     };
   }

@@ -69,7 +69,8 @@ function inline(tokens: Token[]): string {
   let written = '';
   for (let token = tokens.shift(); token && token.nesting >= 0; token = tokens.shift()) {
     const { type, tag, content } = token;
-    if (type === 'link_open') written += link(inline(tokens), String(token.attrGet('href')), token.markup === 'autolink');
+    if (type === 'link_open')
+      written += link(inline(tokens), String(token.attrGet('href')), token.markup === 'autolink');
     else if (type === 'image') written += link(escape(content), String(token.attrGet('src')), !content);
     else if (token.nesting > 0) written += `${MARKS[tag]}${inline(tokens)}${MARKS[tag]}`;
     else if (type === 'code_inline') written += codeSpan(content);

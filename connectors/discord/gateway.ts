@@ -1,4 +1,10 @@
-import { DefaultWebSocketManagerOptions, WebSocketShard, WebSocketShardDestroyRecovery, WebSocketShardEvents, type SessionInfo } from '@discordjs/ws';
+import {
+  DefaultWebSocketManagerOptions,
+  WebSocketShard,
+  WebSocketShardDestroyRecovery,
+  WebSocketShardEvents,
+  type SessionInfo,
+} from '@discordjs/ws';
 import {
   GatewayCloseCodes,
   GatewayIntentBits,

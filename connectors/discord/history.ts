@@ -38,7 +38,9 @@ export async function withNews(api: Api, guild: Guild, active: GuildChannel[], a
       toArray(),
     ),
   );
-  const threads = [...archived.flat(), ...active].filter(({ parent_id }) => readable.some(({ id }) => id === parent_id));
+  const threads = [...archived.flat(), ...active].filter(({ parent_id }) =>
+    readable.some(({ id }) => id === parent_id),
+  );
   return [...readable.filter(({ type }) => !FORUMS.includes(type)), ...threads].filter(
     ({ last_message_id }) => compare(last_message_id ?? '0', after) > 0,
   );
@@ -48,15 +50,18 @@ export async function withNews(api: Api, guild: Guild, active: GuildChannel[], a
 async function archivedSince(api: Api, { id, type }: GuildChannel, time: number): Promise<GuildChannel[]> {
   const found: GuildChannel[] = [];
   // The public ones are listed by when they were archived, the latest first.
-  for (let before: string | undefined; ; ) {
+  for (let before: string | undefined; ;) {
     const list: ThreadPage | undefined = await api.find(Routes.channelThreads(id, 'public'), { before, limit: PAGE });
     found.push(...(list?.threads ?? []));
     before = list?.threads.at(-1)?.thread_metadata?.archive_timestamp;
     if (!list?.has_more || !before || Date.parse(before) < time) break;
   }
   // The private ones that the bot is in are listed by id.
-  for (let before: string | undefined; type === ChannelType.GuildText; ) {
-    const list: ThreadPage | undefined = await api.find(Routes.channelJoinedArchivedThreads(id), { before, limit: PAGE });
+  for (let before: string | undefined; type === ChannelType.GuildText;) {
+    const list: ThreadPage | undefined = await api.find(Routes.channelJoinedArchivedThreads(id), {
+      before,
+      limit: PAGE,
+    });
     found.push(...(list?.threads ?? []));
     before = list?.threads.at(-1)?.id;
     if (!list?.has_more || !before) break;

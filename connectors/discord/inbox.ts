@@ -66,7 +66,8 @@ export class Inbox {
     const cursor = this.#cursor;
     if (event.t === Events.Ready) {
       cursor.session = { sessionId: event.d.session_id, resumeURL: event.d.resume_gateway_url, sequence: event.s };
-      for (const id of Object.keys(cursor.guilds)) if (!event.d.guilds.some((guild) => guild.id === id)) delete cursor.guilds[id];
+      for (const id of Object.keys(cursor.guilds))
+        if (!event.d.guilds.some((guild) => guild.id === id)) delete cursor.guilds[id];
       for (const mark of [...Object.values(cursor.guilds), ...Object.values(cursor.dms)]) mark.isLive = false;
     }
     const isTalk = event.t.startsWith('MESSAGE_');
@@ -109,7 +110,9 @@ export class Inbox {
     const dms = Object.entries(cursor.dms);
     if (dms.length >= MAX_DMS) {
       const rank = ([id, dm]: (typeof dms)[number]) => Number(this.ports.access.knows(dm.with.id, id));
-      const [id, { since }] = dms.sort((one, other) => rank(one) - rank(other) || compare(one[1].since, other[1].since))[0]!;
+      const [id, { since }] = dms.sort(
+        (one, other) => rank(one) - rank(other) || compare(one[1].since, other[1].since),
+      )[0]!;
       cursor.otherDmsSince = latest([cursor.otherDmsSince, since]);
       delete cursor.dms[id];
     }
@@ -136,7 +139,9 @@ export class Inbox {
       mark.since = latest([mark.since, snowflakeAt(api.date - BEFORE_ALLOWED_MS)]);
       if (this.#reported.has(id)) continue;
       this.#reported.add(id);
-      listener.log(`the Discord server ${JSON.stringify(name)} (${id}) is not served, as no known person owns it or added the bot`);
+      listener.log(
+        `the Discord server ${JSON.stringify(name)} (${id}) is not served, as no known person owns it or added the bot`,
+      );
       access.invited(id);
     }
     return hasCeased;
@@ -156,7 +161,11 @@ export class Inbox {
       await listener.refresh();
       const channels = await withNews(api, guild, active, unreadAfter(mark));
       for (const channel of channels) if (THREADS.includes(channel.type)) directory.noteThread(channel);
-      await this.#fill(mark, channels.map(({ id }) => id), begun);
+      await this.#fill(
+        mark,
+        channels.map(({ id }) => id),
+        begun,
+      );
     }
   }
 

@@ -228,7 +228,8 @@ export class FakeDiscord {
 
   #tell(event: string, { channel_id }, data) {
     const channel = this.channels.get(channel_id);
-    if (this.may(channel, Bits.ViewChannel)) this.gateway.dispatch(event, { ...data, channel_id, guild_id: channel.guild_id });
+    if (this.may(channel, Bits.ViewChannel))
+      this.gateway.dispatch(event, { ...data, channel_id, guild_id: channel.guild_id });
   }
 
   async #answer(request: IncomingMessage, response: ServerResponse) {
@@ -237,7 +238,8 @@ export class FakeDiscord {
     const line = `${method} ${pathname.replace(/^\/api\/v10/, '')}`;
     const bytes = await buffer(request).catch(() => Buffer.alloc(0));
     const type = headers['content-type'] ?? '';
-    const form = type.startsWith('multipart/') && (await new Response(bytes, { headers: { 'content-type': type } }).formData());
+    const form =
+      type.startsWith('multipart/') && (await new Response(bytes, { headers: { 'content-type': type } }).formData());
     const body = JSON.parse(form ? (form.get('payload_json') as string) : String(bytes) || '{}');
     const files = form ? [...form].filter(([name]) => /^files\[\d+]$/.test(name)).map(([, file]) => file as File) : [];
     const act = (): [number, unknown] => {

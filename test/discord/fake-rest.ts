@@ -96,7 +96,9 @@ export function routes(discord: FakeDiscord): Record<string, (call: Call) => unk
       if (files.some(({ size }) => size > 10 * 2 ** 20)) fail(413, 40005, 'Request entity too large');
       const earlier = enforce_nonce && nonce && discord.messages.find((each) => each.nonce === nonce);
       if (earlier) return earlier;
-      const answered = discord.messages.find(({ id, channel_id }) => id === reference?.message_id && channel_id === ids[0]);
+      const answered = discord.messages.find(
+        ({ id, channel_id }) => id === reference?.message_id && channel_id === ids[0],
+      );
       if (reference && !answered && reference.fail_if_not_exists !== false) invalid();
       const parses = (kind: string) => !allowed_mentions || allowed_mentions.parse?.includes(kind) === true;
       return discord.say(discord.bot, target, content, {

@@ -15,7 +15,10 @@ test.each([
   ['~~~js\nx ```` y\n~~~', '```js\nx ``\u200b`` y\n```'],
   ['| a | b |\n|---|---|\n| 1 | 2 |', '```\n| a | b |\n|---|---|\n| 1 | 2 |\n```'],
   ['See https://example.org/a_b_c~d now', 'See https://example.org/a_b_c~d now'],
-  ['[docs](https://example.org/a_(b)) ![bed](https://example.org/b.png)', '[docs](<https://example.org/a_(b)>) [bed](<https://example.org/b.png>)'],
+  [
+    '[docs](https://example.org/a_(b)) ![bed](https://example.org/b.png)',
+    '[docs](<https://example.org/a_(b)>) [bed](<https://example.org/b.png>)',
+  ],
   ['[https://bank.example](https://other.example)', 'https://bank.example (<https://other.example>)'],
   ['[notes](./a_b.md) <noor@example.org>', 'notes (./a\\_b.md) noor@example.org'],
   ['<b>raw</b>', '<b>raw</b>'],
@@ -25,7 +28,14 @@ test.each([
 });
 
 test('a part of the greatest length always fits, and is never empty', () => {
-  const piece = fc.constantFrom(...'*_~`|\\>#-[]()\n a豆', '```', '1. ', '\n\n', '[r]', '\n\n[r]: https://example.org\n\n');
+  const piece = fc.constantFrom(
+    ...'*_~`|\\>#-[]()\n a豆',
+    '```',
+    '1. ',
+    '\n\n',
+    '[r]',
+    '\n\n[r]: https://example.org\n\n',
+  );
   const pattern = fc.array(piece, { minLength: 1, maxLength: 12 }).map((pieces) => pieces.join(''));
   const fits = (unit: string) => {
     const content = formatMessage(unit.repeat(MAX_LENGTH).slice(0, MAX_LENGTH));

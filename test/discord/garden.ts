@@ -30,7 +30,14 @@ class Garden {
     [this.noor, this.tam] = [discord.user('Noor'), discord.user('Tam')];
     this.channel = discord.join('Allotment', this.noor, { channel: 'garden' });
     this.server = { platform: 'discord', url: discord.url, token: discord.token, allowFrom: [this.noor.id] };
-    this.model.otherwise = ({ tail }) => (quoted(tail).join().match(/\bQ\d+\b/g) ?? []).join(' ').replaceAll('Q', 'A') || [];
+    this.model.otherwise = ({ tail }) =>
+      (
+        quoted(tail)
+          .join()
+          .match(/\bQ\d+\b/g) ?? []
+      )
+        .join(' ')
+        .replaceAll('Q', 'A') || [];
   }
 
   /** Starts the host, and does not wait for the connector. */

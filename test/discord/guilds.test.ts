@@ -111,7 +111,10 @@ describe('findings', () => {
     [/in no Discord server.*oauth2/, () => {}],
     [/Yard is not served.*"allowFrom"/, (g) => g.discord.join('Yard', g.tam)],
     [/can see no channel of Yard/, (g) => g.discord.join('Yard', g.noor, { permissions: 0n })],
-    [/lacks Attach Files in all of Yard/, (g) => g.discord.join('Yard', g.noor, { permissions: INVITED & ~Bits.AttachFiles })],
+    [
+      /lacks Attach Files in all of Yard/,
+      (g) => g.discord.join('Yard', g.noor, { permissions: INVITED & ~Bits.AttachFiles }),
+    ],
   ])('a check finds %s', async (problem, arrange) => {
     const g = await plant();
     g.discord.kick(g.channel.guild_id);
@@ -132,10 +135,31 @@ describe('findings', () => {
 test.each([
   ['its roles', [], true],
   ['an overwrite for everyone', [['guild', 'deny']], false],
-  ["a role's overwrite over everyone's", [['guild', 'deny'], ['one', 'allow']], true],
-  ["one role's allowance over another's denial", [['one', 'allow'], ['two', 'deny']], true],
-  ["its own overwrite over a role's", [['me', 'deny'], ['one', 'allow']], false],
-  ["no role that it lacks", [['three', 'deny']], true],
+  [
+    "a role's overwrite over everyone's",
+    [
+      ['guild', 'deny'],
+      ['one', 'allow'],
+    ],
+    true,
+  ],
+  [
+    "one role's allowance over another's denial",
+    [
+      ['one', 'allow'],
+      ['two', 'deny'],
+    ],
+    true,
+  ],
+  [
+    "its own overwrite over a role's",
+    [
+      ['me', 'deny'],
+      ['one', 'allow'],
+    ],
+    false,
+  ],
+  ['no role that it lacks', [['three', 'deny']], true],
 ])('what the bot may do follows %s', (_, overwrites, may) => {
   const guild = new Guild(undefined, 'guild', 'me');
   const bit = String(Bits.SendMessages);

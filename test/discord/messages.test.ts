@@ -133,7 +133,9 @@ test("a tool's file is uploaded, once though its receipt is lost", async () => {
   const g = await garden({}, { tools: [plan] });
   const send = ({ tail }) => call('channel_publish', { content: 'Here.', files: [/\(file (\w+),/.exec(tail)[1]] });
   g.model.script(call('plan'), send, []);
-  void g.discord.breakNext(POST, (response, act) => response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(act()[1])));
+  void g.discord.breakNext(POST, (response, act) =>
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(act()[1])),
+  );
   void g.discord.breakNext(POST, (response, act) => (act(), response.destroy()));
   g.ask('Q1');
   await g.passTimeUntil(() => g.discord.asked(POST).length >= 4);
@@ -159,6 +161,7 @@ test('nothing from before the first start is read, unless the agent asks for bac
   const g = await plant();
   g.ask('Q7');
   for (const text of ['One', 'Two', 'Three']) g.discord.say(g.tam, g.channel, text);
+  for (let count = 0; count < 4; count++) g.discord.say(g.tam, g.channel, '', { type: MessageType.UserJoin });
   await g.start();
   expect(g.heard).toEqual([]);
   g.model.script(call('channel_open', { channelId: g.channel.id, backscroll: 5 }), 'A1');

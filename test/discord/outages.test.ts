@@ -44,7 +44,11 @@ test('after a day away, channels, archived threads and DMs are read, and quiet c
   const dm = discord.dm(noor);
   await g.answerTo('Q1', dm);
   const chatter = Array.from({ length: 130 }, (_, index) => `Leek ${index}`);
-  const threads = [discord.thread(channel), discord.thread(channel), discord.thread(channel, ChannelType.PrivateThread)];
+  const threads = [
+    discord.thread(channel),
+    discord.thread(channel),
+    discord.thread(channel, ChannelType.PrivateThread),
+  ];
   await g.awayFor(DAY_MS, () => {
     for (const text of chatter) discord.say(tam, channel, text);
     discord.say(noor, dm, 'Q2');
@@ -79,7 +83,9 @@ test('an outage in the middle of catching up loses nothing', async () => {
     g.discord.aheadMs += 3_600_000;
     g.discord.say(g.tam, g.channel, 'Late');
     void g.discord.limitNext(HISTORY, 1);
-    void g.discord.breakNext(new RegExp(`^GET /channels/${shed.id}/messages`), (response) => response.writeHead(502).end());
+    void g.discord.breakNext(new RegExp(`^GET /channels/${shed.id}/messages`), (response) =>
+      response.writeHead(502).end(),
+    );
   });
   await g.passTimeUntil(() => g.discord.gateway.identified + g.discord.gateway.resumed === 3);
   await g.answerTo('Q1');

@@ -10,7 +10,8 @@ export async function discordRig(): Promise<Rig> {
     server: { platform: 'discord', url: discord.url, token: discord.token, allowFrom: [noor.id] },
     settlesLostReceipts: true,
     listening: (times) => discord.until(() => gateway.identified + gateway.resumed >= times),
-    ask: async (text, thread) => void discord.say(noor, channels.get(thread ?? garden.id), `<@${discord.bot.id}> ${text}`),
+    ask: async (text, thread) =>
+      void discord.say(noor, channels.get(thread ?? garden.id), `<@${discord.bot.id}> ${text}`),
     newThread: async () => discord.thread(garden).id,
     deleteThread: async (thread) => discord.remove(channels.get(thread)),
     posts: async () =>

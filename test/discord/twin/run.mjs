@@ -54,7 +54,8 @@ let thread;
 
 test('a question is acknowledged and answered, with typing and formatting', options, async () => {
   await t.until(() => t.traced('mcpl:server-connected').length);
-  const acknowledge = ({ tail }) => call('channel_acknowledge', { channelId: GARDEN, messageId: / id (\d+)/.exec(tail)[1] });
+  const acknowledge = ({ tail }) =>
+    call('channel_acknowledge', { channelId: GARDEN, messageId: / id (\d+)/.exec(tail)[1] });
   model.script(acknowledge, '__Leeks__');
   await say(GARDEN, 'What shall I sow?');
   assert.deepEqual(await postsIn(GARDEN, 1), ['**Leeks**']);
@@ -76,7 +77,8 @@ test('what is said in a thread while the host is down is answered there, once', 
   model.script('A hand deep');
   await t.restart();
   // The emulator ignores a RESUME, and the connector waits some time for the answer.
-  while (t.traced('mcpl:speech-routed').length < 3 && !signal.aborted) await t.clock.advance(1000).then(() => sleep(50));
+  while (t.traced('mcpl:speech-routed').length < 3 && !signal.aborted)
+    await t.clock.advance(1000).then(() => sleep(50));
   assert.deepEqual(await postsIn(thread.id, 3), ['In May', 'A hand deep']);
   assert.equal(model.requests.at(-1).text.match(/^> When\?/gm).length, 1);
 });
