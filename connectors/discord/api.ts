@@ -5,7 +5,6 @@ import {
   RequestMethod,
   REST,
   type InternalRequest,
-  type ResponseLike,
   type RouteLike,
 } from '@discordjs/rest';
 import { delay, type Clock } from '../../adapters/clock.ts';
@@ -70,9 +69,9 @@ export class Api {
       rejectOnRateLimit: () => true,
       timeout: TIMEOUT_MS,
       makeRequest: async (url, init) => {
-        const response = await fetch(url, { ...(init as RequestInit), redirect: 'manual' });
+        const response = await fetch(url, { ...init, redirect: 'manual' });
         this.#aheadMs = (Date.parse(response.headers.get('date') ?? '') || Date.now()) - performance.now();
-        return response as ResponseLike;
+        return response;
       },
     }).setToken(account.token);
     signal.addEventListener('abort', () => {
