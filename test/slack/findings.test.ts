@@ -38,7 +38,10 @@ test.each([
 
 test.each([
   [/rejected the bot token/, (slack) => slack.emit({ type: 'app_uninstalled' }, (slack.tokens.token = 'none'))],
-  [/Socket Mode is turned off/, ({ sockets }) => [...sockets][0].send('{"type":"disconnect","reason":"link_disabled"}')],
+  [
+    /Socket Mode is turned off/,
+    ({ sockets }) => [...sockets][0].send('{"type":"disconnect","reason":"link_disabled"}'),
+  ],
 ])('a running host finds %s', async (finding, change) => {
   const b = await bench();
   change(b.slack);
@@ -66,6 +69,11 @@ test.each(['by an event', 'by a refused post', 'while away'])(
     else void b.slack.next('chat.postMessage', failing('not_in_channel'), b.ask('Q1'));
     if (how === 'while away') await b.restart();
     await b.seen();
+    if (how === 'by an event') {
+      b.slack.dropSockets();
+      await b.until(() => b.slack.connections > 1);
+      await b.seen();
+    }
     expect(await b.problems()).toEqual([expect.stringMatching(/no longer in #garden.*\/invite @ada/)]);
     expect(b.slack.called('chat.postMessage').length).toBeLessThan(2);
     b.slack.invite(GARDEN);
