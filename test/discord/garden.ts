@@ -30,7 +30,14 @@ class Garden {
     [this.noor, this.tam] = [discord.user('Noor'), discord.user('Tam')];
     this.channel = discord.join('Allotment', this.noor, { channel: 'garden' });
     this.server = { platform: 'discord', url: discord.url, token: discord.token, allowFrom: [this.noor.id] };
-    this.model.otherwise = ({ tail }) => (quoted(tail).join().match(/\bQ\d+\b/g) ?? []).join(' ').replaceAll('Q', 'A') || [];
+    this.model.otherwise = ({ tail }) =>
+      (
+        quoted(tail)
+          .join()
+          .match(/\bQ\d+\b/g) ?? []
+      )
+        .join(' ')
+        .replaceAll('Q', 'A') || [];
   }
 
   /** Starts the host, and does not wait for the connector. */
@@ -69,7 +76,7 @@ class Garden {
   async passTimeUntil(condition: () => unknown) {
     for (let steps = 0; !condition(); steps++) {
       expect(steps).toBeLessThan(4000);
-      await this.t.clock.advance(100);
+      await this.t.clock.advance(200);
       await sleep(2);
     }
   }
