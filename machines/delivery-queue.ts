@@ -13,6 +13,8 @@ const SHORTEST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 60_000;
 /** About a quarter of an hour of them. Later posts to the channel wait behind it, so it cannot go on for a day. */
 const MAX_DOUBTS = 20;
+/** A repeat still has to be written down and to reach the platform, so the end of a key's life is not used. */
+const SAFE_SHARE_OF_KEY = 0.9;
 
 export const withFirst = ({ queue }: Context, change: Partial<Job>) => ({
   queue: queue.with(0, { ...queue[0]!, ...change }),
@@ -33,7 +35,7 @@ export const nextTryAt = ({ queue }: Context): number =>
 
 /** Whether the same key, sent at this time, is still sure to post at most once. */
 export const keyHolds = ({ keyed, tries }: Job, at: number): boolean =>
-  keyed !== undefined && at < (tries?.firstAt ?? at) + keyed.forMs;
+  keyed !== undefined && at < (tries?.firstAt ?? at) + keyed.forMs * SAFE_SHARE_OF_KEY;
 
 export function repeatAt({ tries }: Job, at: number): number {
   return at + Math.min(SHORTEST_WAIT_MS * 2 ** (tries?.doubts ?? 0), LONGEST_WAIT_MS);
@@ -72,6 +74,7 @@ export function nextPart(context: Context, { part, messageId, chunks }: EventOf<
     set: withFirst(context, {
       parts: (job.parts ?? 0) + 1,
       files,
+      mayExist: job.mayExist ?? job.carries?.confirmDuplicate,
       carries: undefined,
       replyTo: undefined,
       tries: undefined,

@@ -143,7 +143,8 @@ export class LiveDrafts {
   ): [...Effect[], Last] {
     if (carries?.whole) return [...effects, carries.draftId ? { ...last, draftId: carries.draftId } : last];
     const included = this.#drafts.get(carries?.draftId ?? '');
-    const doubts = included?.doubts ?? Number(miss?.outcome === 'unknown');
+    const mayExist = 'job' in last && last.job.mayExist === true;
+    const doubts = included?.doubts ?? Number(miss?.outcome === 'unknown') + Number(mayExist);
     const bounce = reason === 'bounced' && carries?.draftId !== null;
     this.#drafts.set(id, { id, state: openState({ doubts }), doubts, includes: included?.id, claims: [], bounce });
     return [...effects, ...this.#tell(id, { type: 'keep', reason, miss }), { ...last, draftId: id }];

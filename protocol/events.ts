@@ -125,6 +125,8 @@ export const job = z.object({
   files: z.array(id).optional(),
   /** How many of its parts have been posted. Its segment then has only the rest of the text. */
   parts: count.optional(),
+  /** It began as a resend that was confirmed as a possible duplicate, so its rest may have been posted before. */
+  mayExist: flag,
   keyed: keyed.optional(),
   /** What has happened to its present part. */
   tries: z

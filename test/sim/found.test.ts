@@ -7,9 +7,9 @@ const mention = (place: string, author = 'ann') => ({ do: 'message', kind: 'ment
 const answer = (how: string) => ({ do: 'answer', server: 'chat', how, afterMs: 0 });
 const wait = (ms: number) => ({ do: 'wait', ms });
 
-async function violationsOf(agent, steps) {
+async function violationsOf(agent, steps, chat: string[] = []) {
   const agents = { ada: { servers: ['chat', 'work'], mode: 'locus', traits: [], ...agent } };
-  const setup = { agents, servers: { chat: [], work: [] }, diskTurns: 0, unloadAfterMs: 60_000, expires: false };
+  const setup = { agents, servers: { chat, work: [] }, diskTurns: 0, unloadAfterMs: 60_000, expires: false };
   return check(await simulate({ setup, steps }));
 }
 
@@ -94,4 +94,27 @@ test('A sleep that the last round refuses leaves no announcement in the store', 
     { do: 'stop', forMs: 0 },
   ];
   expect(await violationsOf({ traits: ['resident', 'few-rounds'] }, steps)).toEqual([]);
+});
+
+test('A repeat is not begun so late that a slow write takes it past the life of its key', async () => {
+  const steps = [
+    answer('error'),
+    { ...answer('defer'), waitMs: 11_600 },
+    mention('chat/general'),
+    wait(11_000),
+    { do: 'slow-write', write: 1 },
+  ];
+  expect(await violationsOf({}, steps, ['brief-keys'])).toEqual([]);
+});
+
+test('The rest of an unconfirmed draft is still unconfirmed when a resend fails after its first part', async () => {
+  const steps = [
+    { ...answer('error'), server: 'work' },
+    reply('long'),
+    mention('work/general'),
+    answer('confirm'),
+    answer('refuse'),
+    { do: 'resend', pick: 0, to: 'chat/general', confirm: true },
+  ];
+  expect(await violationsOf({ traits: ['resident'] }, steps, ['parts'])).toEqual([]);
 });

@@ -4,8 +4,6 @@ import { channelOf, CHANNELS, keyLifeOf, MAX_LENGTH, split, type Place, type Set
 import type { Fail } from './check.ts';
 
 const LONGEST_DEFERRAL_MS = 600_000;
-/** The host leaves at most this long between two tries, so it may give up this long before a key runs out. */
-const LONGEST_WAIT_MS = 60_000;
 const MAX_TRIES = 20;
 
 /** Words that the rules allow to be posted in one place. */
@@ -144,7 +142,8 @@ export class Posts {
     if (outcome === 'failed' && isAnswer && this.heard.has(id) && mayWait)
       this.fail(9, `${text} was given up, though it was only to wait`);
 
-    const mayRepeat = at + LONGEST_WAIT_MS < tries[0].at + this.#keyLifeOf(job) && tries.length < MAX_TRIES;
+    // Later in a key's life, the next try might come too late.
+    const mayRepeat = at < tries[0].at + this.#keyLifeOf(job) / 4 && tries.length < MAX_TRIES;
     const isDoubt = ['publish-unknown', 'halt', 'restored'].includes(event.type) || event.away;
     if (outcome === 'unknown' && isDoubt && tries[0].key && mayRepeat)
       this.fail(9, `${text} was left in doubt, though its key could have settled that`);
