@@ -73,7 +73,9 @@ async function explainPairing(host: Host, { mcpServers = {} }: HostOptions, term
   const [{ known, strangers }, { servers }] = await Promise.all([host.access(), host.status()]);
   if (strangers.length > 0) terminal.print(describeStrangers(strangers));
   for (const { id, grant } of servers) {
-    const isShut = mcpServers[id]?.access !== 'open' && !known.some((person) => person.startsWith(`${id}/`));
+    const { access, platform } = mcpServers[id] ?? {};
+    // A Slack workspace's own members need no letting in.
+    const isShut = access !== 'open' && platform !== 'slack' && !known.some((person) => person.startsWith(`${id}/`));
     if (isShut && grant.includes('channels.incoming'))
       terminal.print(
         `Nobody on ${id} has been let in yet. Send the agent a direct message or an invitation there, and then run ` +
