@@ -40,7 +40,8 @@ test('a quick restart resumes, and so hears of a deletion and of a first DM', as
 test('after a day away, channels, archived threads and DMs are read, and quiet channels are not asked', async () => {
   const g = await garden();
   const { discord, noor, tam, channel } = g;
-  for (let index = 0; index < 20; index++) discord.channel(channel, `quiet-${index}`);
+  // With many more the library's limit of 50 requests a second would make the connector wait for the clock.
+  for (let index = 0; index < 4; index++) discord.channel(channel, `quiet-${index}`);
   const dm = discord.dm(noor);
   await g.answerTo('Q1', dm);
   const chatter = Array.from({ length: 130 }, (_, index) => `Leek ${index}`);
