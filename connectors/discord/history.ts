@@ -9,6 +9,8 @@ type ThreadPage = { threads: GuildChannel[]; has_more: boolean };
 
 const PAGE = 100;
 const REQUESTS_AT_ONCE = 5;
+/** In so short a gap, as that of a first start is, archived threads are not worth two requests for each channel. */
+const SHORT_GAP_MS = 10_000;
 
 /** One page, oldest first. It is empty where the bot may not read. */
 export async function page(
@@ -32,8 +34,9 @@ export async function* messagesAfter(api: Api, channelId: string, after: string)
 /** Those of a guild's channels and threads that have a message after that id. The guild has just been loaded. */
 export async function withNews(api: Api, guild: Guild, active: GuildChannel[], after: string): Promise<GuildChannel[]> {
   const readable = guild.visible.filter(({ id }) => guild.may('Read Message History', id));
+  const isShort = api.date - timeOf(after) < SHORT_GAP_MS;
   const archived = await lastValueFrom(
-    from(readable.filter(({ type }) => WITH_THREADS.includes(type))).pipe(
+    from(readable.filter(({ type }) => !isShort && WITH_THREADS.includes(type))).pipe(
       mergeMap((channel) => archivedSince(api, channel, timeOf(after)), REQUESTS_AT_ONCE),
       toArray(),
     ),

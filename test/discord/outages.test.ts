@@ -5,6 +5,13 @@ import { garden, plant } from './garden.ts';
 const DAY_MS = 86_400_000;
 const HISTORY = /^GET \S+\/messages$/;
 
+test('a first start asks nothing of a channel that has no news', async () => {
+  const g = await plant();
+  const quiet = g.discord.channel(g.channel, 'quiet');
+  await g.start();
+  expect(g.discord.asked(new RegExp(quiet.id))).toEqual([]);
+});
+
 test('a dropped connection is resumed, with no new login and no reading of history', async () => {
   const g = await garden();
   g.discord.requests.length = 0;
