@@ -5,6 +5,13 @@ import { garden, plant } from './garden.ts';
 const DAY_MS = 86_400_000;
 const HISTORY = /^GET \S+\/messages$/;
 
+test('a first start asks nothing of a channel that has no news', async () => {
+  const g = await plant();
+  const quiet = g.discord.channel(g.channel, 'quiet');
+  await g.start();
+  expect(g.discord.asked(new RegExp(quiet.id))).toEqual([]);
+});
+
 test('a dropped connection is resumed, with no new login and no reading of history', async () => {
   const g = await garden();
   g.discord.requests.length = 0;
@@ -40,7 +47,8 @@ test('a quick restart resumes, and so hears of a deletion and of a first DM', as
 test('after a day away, channels, archived threads and DMs are read, and quiet channels are not asked', async () => {
   const g = await garden();
   const { discord, noor, tam, channel } = g;
-  for (let index = 0; index < 20; index++) discord.channel(channel, `quiet-${index}`);
+  // With many more the library's limit of 50 requests a second would make the connector wait for the clock.
+  for (let index = 0; index < 4; index++) discord.channel(channel, `quiet-${index}`);
   const dm = discord.dm(noor);
   await g.answerTo('Q1', dm);
   const chatter = Array.from({ length: 130 }, (_, index) => `Leek ${index}`);
