@@ -54,9 +54,10 @@ export class Answers {
     this.#nudges += Number(byNudge);
   }
 
-  /** A stop or a crash has cut off a request, perhaps. */
+  /** A stop or a crash has cut off a request, perhaps, and a turn that met an outage begins its tries anew. */
   restored(): void {
     this.wasRestored = true;
+    this.#failedAt = undefined;
     this.#allowance++;
   }
 

@@ -1,6 +1,6 @@
 import type { Step } from '../../../index.ts';
 import type { Publish } from '../observations.ts';
-import { channelOf, CHANNELS, keyLifeOf, MAX_LENGTH, split, type Place, type Setup } from '../script.ts';
+import { channelOf, CHANNELS, join, keyLifeOf, MAX_LENGTH, split, type Place, type Setup } from '../script.ts';
 import type { Fail } from './check.ts';
 
 const LONGEST_DEFERRAL_MS = 600_000;
@@ -47,6 +47,8 @@ export class Posts {
   readonly heard = new Set<string>();
   /** The tries of the one part that has each key. */
   readonly #keys = new Map<string, Publish[]>();
+  /** By agent and id: the apologies that have been attempted and not settled. They share the queue, and are no jobs. */
+  readonly #apologies = new Map<string, Job>();
   readonly #halted = new Set<string>();
 
   constructor(
@@ -80,6 +82,7 @@ export class Posts {
       for (const job of this.#queueOf(agent)) job.wasInDoubt ||= job.isUnderWay;
     const reported = this.jobs.get(event.segment);
     if (reported && event.type.startsWith('publish-')) this.#reported(reported, step);
+    this.#followApologies(step);
 
     for (const { type, job: { segment } = {}, outcome } of effects) {
       const job = this.jobs.get(segment);
@@ -91,6 +94,16 @@ export class Posts {
       if (type === 'settled') this.#settled(job, outcome, step);
     }
     if (!this.#halted.has(agent)) this.#checkNoneHeldUp(agent);
+  }
+
+  #followApologies({ agent, event, effects }: Step): void {
+    const reported = this.#apologies.get(`${agent} ${event.segment}`);
+    if (reported) Object.assign(reported, { isUnderWay: false, isPutOff: true });
+    for (const { type, job } of effects.filter(({ job }) => job?.source === 'apology')) {
+      const key = `${agent} ${job.segment}`;
+      if (type === 'settled') this.#apologies.delete(key);
+      else this.#apologies.set(key, { agent, place: join(job.place), isUnderWay: true });
+    }
   }
 
   #reported(job: Job, { event, at }: Step): void {
@@ -150,7 +163,7 @@ export class Posts {
   }
 
   #checkNoneHeldUp(agent: string): void {
-    const queue = this.#queueOf(agent);
+    const queue = [...this.#queueOf(agent), ...[...this.#apologies.values()].filter((job) => job.agent === agent)];
     for (const waiting of queue.filter(({ isPutOff }) => isPutOff)) {
       const others = queue.filter((job) => serverOf(job) === serverOf(waiting));
       for (const job of others) job.wasHeldUp ||= sameChannel(job, waiting);
