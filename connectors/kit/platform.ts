@@ -76,6 +76,8 @@ export interface Listener<Cursor extends Json = Json> {
 
 /** One connection to a chat platform. */
 export interface Platform<Cursor extends Json = Json> {
+  /** For a platform that cannot list its channels. It is given the stored cursor before `channels` is first called. */
+  restore?(cursor: Cursor | undefined): void;
   channels(): Channel[];
   /** What keeps the agent from hearing or answering, each with its remedy. `sayso doctor` lists them. */
   problems?(): string[];
@@ -123,5 +125,7 @@ export interface KnownPeople {
   knows(...ids: string[]): boolean;
   /** Tells the operator that this stranger has invited the agent. */
   invited(id: string): void;
+  /** Says whether the platform itself counts this person as one of its own, as Slack does a workspace's member. */
+  vouch(id: string, isMember: boolean): void;
   watch(changed: () => void, signal: AbortSignal): void;
 }
