@@ -104,7 +104,8 @@ export class Agent {
       // An `{{unsent}}` behind it in the queue can fail in the same step, but for a reason of its own.
       if (event.away && event.segment === segment && source === 'prose')
         this.wakes.strandedIn(join(place), this.#writtenFor.get(segment));
-    } else if (effect.type === 'turn-ended') {
+    } else if (effect.type === 'rewind') this.answers.rewound();
+    else if (effect.type === 'turn-ended') {
       this.wakes.turnEnded({ ...turn.answering, people: this.#people }, turn.silent, effect.ending.kind);
       if (!turn.silent) this.answers.turnEnded(event.type === 'abort' ? 'aborted' : turn.verdict(effect.ending.kind));
       this.#turn = undefined;

@@ -65,6 +65,11 @@ export class Answers {
     for (const ask of this.#asks) ask.taken = !ask.isWithdrawn;
   }
 
+  /** What a rewind hides before any request has held it, the model hears of by a notice. */
+  rewound(): void {
+    for (const ask of this.#asks) ask.shown ||= ask.taken;
+  }
+
   requested({ text, at, cause, ending }: Observation & { type: 'request' }): void {
     const tags = messageTags(text);
     for (const ask of this.#asks) ask.shown ||= tags.includes(ask.message.tag);
