@@ -9,6 +9,7 @@ import { register as exportLog } from './commands/export.ts';
 import { register as forget } from './commands/forget.ts';
 import { register as init } from './commands/init.ts';
 import { register as inspect } from './commands/inspect.ts';
+import { register as keepStore } from './commands/keep-store.ts';
 import { register as replay } from './commands/replay.ts';
 import { register as run } from './commands/run.ts';
 import { register as status } from './commands/status.ts';
@@ -26,6 +27,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   drafts,
   controls,
   forget,
+  keepStore,
   why,
   inspect,
   exportLog,

@@ -4,7 +4,11 @@ import { dirname, join } from 'node:path';
 import { messageOf, Refused } from '../protocol/errors.ts';
 
 /** Writes a file that only its owner can read. It appears whole or not at all, and a failure keeps the old one. */
-export async function writeWhole(path: string, content: AsyncIterable<string>, signal?: AbortSignal): Promise<void> {
+export async function writeWhole(
+  path: string,
+  content: AsyncIterable<string | Buffer>,
+  signal?: AbortSignal,
+): Promise<void> {
   const existing = await stat(path).catch(() => undefined);
   if (existing && !existing.isFile()) throw new Refused(`Cannot write ${path}: it is not a regular file.`);
   const target = existing ? await realpath(path) : path;

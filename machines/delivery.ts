@@ -118,7 +118,7 @@ export const deliveryChart = setup({
         { guard: isEmpty, target: 'settled' },
         { guard: allMustWait, target: 'delayed' },
         { guard: firstMustWait, actions: overtake },
-        { guard: keyHasExpired, actions: giveUp('no receipt came, and it is too late to send it again safely') },
+        { guard: keyHasExpired, actions: giveUp('it may have been posted, and can no longer be sent again safely') },
         { guard: carriesADraft, target: 'checkingDrafts' },
         { target: 'attempting' },
       ],

@@ -233,6 +233,11 @@ export function rewindNotice(sent: string[] | undefined): Notice {
   };
 }
 
+export const restoredNotice = (at: number): Notice => ({
+  tag: 'notices',
+  text: `Your memory was restored from an earlier copy at ${new Date(at).toISOString()}. You may have said and done things before then that you do not see here, so do not answer or act on older messages unless you are asked again.`,
+});
+
 export const lostScriptNotice = (scriptId: string): Notice => ({
   tag: 'script',
   text: `${scriptId} was lost when the host restarted. Start it again if you still need it.`,

@@ -187,4 +187,8 @@ export interface Operator extends JournalReader {
   /** Deletes all that is stored of an agent and its forks. */
   forget(agent: string): Promise<void>;
   findings(): Promise<Finding[]>;
+  /** For `backupStore` and `verifyStore`: every row, as lines of text. */
+  rows(): AsyncIterable<string>;
+  /** For `verifyStore`: the rows that some agents lack. Call it again with `last`, until that is absent. */
+  brokenReferences(after?: string): Promise<{ problems: string[]; last?: string }>;
 }

@@ -151,6 +151,8 @@ export const agentRecord = z.object({
   turns: count,
   /** The last pause or resume of its family that it has followed. */
   pauseEpoch: count,
+  /** The last restore of the store that it has allowed for. */
+  restoredAt: count.optional(),
   usage,
   charts: sparseSnapshot,
   inbox: z.object({

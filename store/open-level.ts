@@ -2,6 +2,9 @@ import type { AbstractLevel } from 'abstract-level';
 import { chmod, mkdir, readdir, realpath } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, StoreError } from '../protocol/errors.ts';
+import { survey } from './leveldb/survey.ts';
+import { WITNESS } from './leveldb/witness.ts';
+import { hold, isHeld } from './lock.ts';
 
 /** Any abstract-level database with `getSync`, such as `level` or `memory-level`, with string keys and values. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- implementations differ in their storage format
@@ -11,10 +14,15 @@ export type Database = AbstractLevel<any, string, string>;
  * Each new message's dedupe lookup misses, and LevelDB answers a few hundred misses by merging its newest file into the
  * next level, of up to 100 MB. A larger buffer makes new files rarer, and costs memory and start-up time after a crash.
  */
-const TUNING = { writeBufferSize: 64 * 2 ** 20, maxFileSize: 16 * 2 ** 20, blockSize: 16 * 2 ** 10 };
+export const TUNING = { writeBufferSize: 64 * 2 ** 20, maxFileSize: 16 * 2 ** 20, blockSize: 16 * 2 ** 10 };
 
-/** The files that LevelDB makes first. */
-const LEVEL_FILES = ['CURRENT', 'LOCK', 'LOG'];
+/** What a crash may leave of a database that was being made, and so holds nothing. */
+const BEFORE_DATA = /^(LOCK|LOG(\.old)?|MANIFEST-000001|000001\.dbtmp|\w+\.sock)$/;
+const DATA = new RegExp(`^(CURRENT|${WITNESS}|MANIFEST-\\d+|\\d{6,}\\.(ldb|log))$`);
+/** Where a restore or a repair works, inside the folder that it fills. */
+export const UNFINISHED = '.unfinished';
+const PROBLEMS_SHOWN = 3;
+const RETRY_MS = 100;
 
 /**
  * The folders that this process holds. LevelDB must not be asked: it knows a folder by its spelling, and in refusing a
@@ -22,27 +30,75 @@ const LEVEL_FILES = ['CURRENT', 'LOCK', 'LOG'];
  */
 const held = new Set<string>();
 
-const inUse = (folder: string) =>
+export const inUse = (folder: string) =>
   new StoreError('in-use', `The store ${folder} is in use by another Sayso host. Only one can hold it.`);
 
-const causeOf = (error: unknown) => (error as { cause?: unknown }).cause ?? error;
-const isLocked = (error: unknown) => (causeOf(error) as { code?: string }).code === 'LEVEL_LOCKED';
-
-/** A command holds a stopped store only for a moment, which must not keep a host from starting. */
-async function whenUnlocked(db: Database, tries = 10): Promise<void> {
-  try {
-    await db.open();
-  } catch (error) {
-    if (!isLocked(error) || tries === 0) throw error;
-    await sleep(100);
-    await whenUnlocked(db, tries - 1);
-  }
+export function damaged(folder: string, problems: string[]): StoreError {
+  const more = problems.length > PROBLEMS_SHOWN ? `; and ${problems.length - PROBLEMS_SHOWN} more` : '';
+  const remedy = 'Restore a backup, or run "sayso verify --repair" to save what is sound.';
+  return new StoreError(
+    'damaged',
+    `The store ${folder} is damaged: ${problems.slice(0, PROBLEMS_SHOWN).join('; ')}${more}. ${remedy}`,
+  );
 }
+
+const causeOf = (error: unknown) => (error as { cause?: unknown }).cause ?? error;
+const codeOf = (error: unknown) => (causeOf(error) as { code?: string }).code;
+
+/** The names in a folder, less those that an operating system adds. */
+export const filesIn = async (folder: string): Promise<string[]> =>
+  (await readdir(folder)).filter((file) => file === UNFINISHED || (!file.startsWith('.') && file !== 'lost+found'));
+
+export const holdsData = (files: string[]): boolean => files.some((file) => DATA.test(file) && !BEFORE_DATA.test(file));
 
 export interface Opened {
   db: Database;
-  /** Call it once the database is closed for good. */
+  folder: string;
+  /** LevelDB's number for its last write. */
+  lastSequence: number;
+  /** Call it just before the database is closed for good. */
+  unlock: () => void;
+  /** Call it once it has been. */
   release: () => void;
+}
+
+/** Damage is looked for first, because to open a damaged database destroys what could have been saved. */
+async function openSound(folder: string, path: string): Promise<Pick<Opened, 'db' | 'lastSequence'>> {
+  if (await isHeld(path)) throw inUse(folder);
+  const files = await filesIn(path);
+  if (files.includes(UNFINISHED))
+    throw new StoreError(
+      'unavailable',
+      `A restore or a repair into ${folder} has not finished. If it was cut off, run it again.`,
+    );
+  const isNew = !holdsData(files);
+  if (isNew && !files.every((file) => BEFORE_DATA.test(file)))
+    throw new StoreError('foreign', `${folder} holds other files. Give the store a folder of its own.`);
+  const { damage, lastSequence } = isNew ? { damage: [], lastSequence: 0 } : await survey(path);
+  if (damage.length > 0) {
+    // Another process may have opened it meanwhile, and so have been changing it.
+    await sleep(RETRY_MS);
+    const isChanging = (await isHeld(path)) || String(await filesIn(path)) !== String(files);
+    throw isChanging ? inUse(folder) : damaged(folder, damage);
+  }
+  await chmod(path, 0o700);
+  const { Level } = await import('level');
+  const db = new Level(path, { ...TUNING, createIfMissing: isNew });
+  await db.open();
+  return { db, lastSequence };
+}
+
+/** A command holds a stopped store only for a moment, which must not keep a host from starting. */
+async function whenFree(folder: string, path: string, tries = 10): ReturnType<typeof openSound> {
+  try {
+    return await openSound(folder, path);
+  } catch (error) {
+    // A file that goes while it is being checked has been removed by another process.
+    const isBusy = ['in-use', 'LEVEL_LOCKED', 'ENOENT'].includes(codeOf(error) ?? '');
+    if (!isBusy || tries === 0) throw error;
+    await sleep(RETRY_MS);
+    return whenFree(folder, path, tries - 1);
+  }
 }
 
 /** Opens the LevelDB in `folder`, which is made if need be and is private to its owner. */
@@ -54,20 +110,12 @@ export async function openLevel(folder: string): Promise<Opened> {
     if (held.has(path)) throw inUse(folder);
     held.add(path);
     release = () => void held.delete(path);
-
-    const files = (await readdir(path)).filter((file) => !file.startsWith('.') && file !== 'lost+found');
-    if (files.length > 0 && !files.some((file) => LEVEL_FILES.includes(file))) {
-      throw new StoreError('foreign', `${folder} holds other files. Give the store a folder of its own.`);
-    }
-    await chmod(path, 0o700);
-    const { Level } = await import('level');
-    const db = new Level(path, TUNING);
-    await whenUnlocked(db);
-    return { db, release };
+    return { ...(await whenFree(folder, path)), folder: path, unlock: await hold(path), release };
   } catch (error) {
     release();
     if (error instanceof StoreError) throw error;
-    if (isLocked(error)) throw inUse(folder);
+    if (codeOf(error) === 'LEVEL_LOCKED') throw inUse(folder);
+    if (codeOf(error) === 'LEVEL_CORRUPTION') throw damaged(folder, [messageOf(causeOf(error))]);
     throw new StoreError('unavailable', `The store ${folder} cannot be opened: ${messageOf(causeOf(error))}`);
   }
 }

@@ -1,11 +1,12 @@
 // Not the global one, which a test runner's fake timers replace.
 import { setImmediate } from 'node:timers';
 import { messageOf, StoreError } from '../protocol/errors.ts';
-import { seal, unseal } from './checksum.ts';
-import { prepareFormat } from './format.ts';
-import { compactRange, openLevel, SYNC, type Database } from './open-level.ts';
+import { describeKey, seal, unseal } from './checksum.ts';
+import { OpenDatabase } from './database.ts';
+import { compactRange, type Database } from './open-level.ts';
 import type { Key, Range } from './table.ts';
 import { identity } from './tables/identity.ts';
+import { restoration } from './tables/restoration.ts';
 
 /** `undefined` deletes. */
 type Write = { value: unknown; sealed: string } | undefined;
@@ -35,36 +36,38 @@ const ACTIONS_AT_ONCE = 50;
  * Reads by key see staged writes; scans see only committed ones. Staged values must not be changed afterwards.
  */
 export class Store {
+  /** When it was last restored or repaired. What was under way before then may have happened since. */
+  readonly restoredAt: number | undefined;
+  private readonly db: Database;
   #open = new Batch();
   #writing: Batch | undefined;
   /** Actions whose commit is done. */
   #ready: (() => void)[] = [];
   #scheduled = false;
-  #unsynced = false;
   #failure: StoreError | undefined;
+  #damage: StoreError | undefined;
   /** How to take back each write of the `atomically` that is running. */
   #undo: (() => void)[] | undefined;
   #identity: { name: string; freeId: number };
   #nextId: number;
 
   private constructor(
-    private readonly db: Database,
-    private readonly release: (() => void) | undefined,
+    private readonly database: OpenDatabase,
     private readonly listener: StoreListener,
   ) {
+    this.db = database.db;
+    this.restoredAt = this.get(restoration.key());
     this.#identity = this.need(identity.key());
     this.#nextId = this.#identity.freeId;
   }
 
   /** Migrates a store of an older format first. */
   static async open(location: string | Database, listener: StoreListener): Promise<Store> {
-    const { db, release } = typeof location === 'string' ? await openLevel(location) : { db: location };
+    const database = await OpenDatabase.open(location);
     try {
-      await db.open();
-      await prepareFormat(db, typeof location === 'string' ? location : undefined);
-      return new Store(db, release, listener);
+      return new Store(database, listener);
     } catch (error) {
-      await db.close().finally(release);
+      await database.close();
       throw error;
     }
   }
@@ -102,7 +105,7 @@ export class Store {
   need<Value>(key: Key<Value>): Value {
     const value = this.get(key);
     if (value !== undefined) return value;
-    throw new StoreError('damaged', `The store is damaged: ${key.replaceAll('\x1f', ' ')}is missing.`);
+    throw new StoreError('damaged', `The store is damaged: ${describeKey(key)} is missing.`);
   }
 
   /** `undefined` deletes. A value that JSON cannot hold throws here, and so fails only its writer. */
@@ -168,9 +171,37 @@ export class Store {
     }
   }
 
-  /** Deletes a range directly, not atomically. Nothing may be writing to it. */
-  clear({ gte, lt }: Range<unknown, unknown>): Promise<void> {
-    return this.db.clear({ gte, lt });
+  /** Deletes a range, a page to a commit. Nothing may be writing to it. */
+  async clear({ gte, lt }: Range<unknown, unknown>): Promise<void> {
+    for (let keys; (keys = await this.db.keys({ gte, lt, limit: PAGE, ...READ_AHEAD }).all()).length > 0;) {
+      for (const key of keys) this.delete(key as Key<unknown>);
+      await this.committed();
+      if (keys.length < PAGE) return;
+      gte = keys.at(-1)!;
+    }
+  }
+
+  /** Every row as one commit left it, unchecked, each as a line of its key, a tab and its sealed value. */
+  async *rows(): AsyncGenerator<string> {
+    await this.committed();
+    const iterator = this.db.iterator({ fillCache: false, ...READ_AHEAD } as object);
+    try {
+      for (let entries; (entries = await iterator.nextv(PAGE)).length > 0;)
+        yield entries.map(([key, sealed]) => `${key}\t${sealed}\n`).join('');
+    } finally {
+      await iterator.close();
+    }
+  }
+
+  /** Reads all its files. If one is damaged, the store fails for good, since a compaction would hide that. */
+  async scrub(): Promise<void> {
+    try {
+      await this.database.scrub();
+    } catch (error) {
+      if (!(error instanceof StoreError)) throw error;
+      this.#damage = error;
+      this.fail(error);
+    }
   }
 
   /** Rewrites LevelDB's files, so that what has been deleted is no longer in them. */
@@ -181,7 +212,8 @@ export class Store {
   /** Drops all that is staged and refuses more, until `recover`. */
   fail(error: unknown): void {
     if (this.#failure) return;
-    const failure = (this.#failure = new StoreError('unavailable', `The store cannot be written: ${messageOf(error)}`));
+    const failure = (this.#failure =
+      this.#damage ?? new StoreError('unavailable', `The store cannot be written: ${messageOf(error)}`));
     const dropped = this.#drop();
     this.listener.failed(failure);
     for (const reject of dropped) reject(failure);
@@ -189,10 +221,11 @@ export class Store {
 
   /** LevelDB refuses every write after a failed one until it is opened again, which also settles what had landed. */
   async recover(): Promise<void> {
+    if (this.#damage) throw this.#damage;
     await this.db.close();
     // If the folder has gone, an empty store in its place would pass for a recovery.
     await this.db.open({ createIfMissing: false });
-    await this.db.batch([{ type: 'put', key: identity.key(), value: this.#identityWrite().sealed }], SYNC);
+    await this.database.write(new Map([[identity.key(), this.#identityWrite()]]));
     this.#failure = undefined;
   }
 
@@ -203,7 +236,7 @@ export class Store {
     for (const reject of this.#drop()) reject(this.#failure);
     // Compacting no key still empties LevelDB's log, which the next start would otherwise have to read.
     if (isSound) await this.compact('\0').catch(() => undefined);
-    await this.db.close().finally(this.release);
+    await this.database.close();
   }
 
   #entries({ gte, lt }: { gte: string; lt: string }, limit: number, reverse = false): Promise<[string, string][]> {
@@ -244,14 +277,10 @@ export class Store {
       this.#scheduled = false;
       return this.fail(error);
     }
-    // An action may let something leave the process, so it needs the sync. Housekeeping does not.
-    const sync = batch.actions.length > 0;
-    if (sync && this.#unsynced && batch.writes.size === 0) batch.writes.set(identity.key(), this.#identityWrite());
     this.#open = new Batch();
     this.#writing = batch;
     if (batch.writes.size === 0) return this.#finish(batch);
-    this.#unsynced = !sync;
-    this.#write(batch, sync).then(
+    this.database.write(batch.writes).then(
       () => this.#finish(batch),
       (error: unknown) => {
         this.#scheduled = false;
@@ -259,15 +288,6 @@ export class Store {
       },
     );
   };
-
-  async #write({ writes }: Batch, sync: boolean): Promise<void> {
-    const batch = this.db.batch();
-    for (const [key, write] of writes) {
-      if (write) batch.put(key, write.sealed, PUT);
-      else batch.del(key);
-    }
-    await batch.write(sync ? SYNC : UNSYNCED);
-  }
 
   #finish(batch: Batch): void {
     const dropped = this.#writing !== batch;
@@ -295,6 +315,3 @@ export class Store {
 }
 
 const READ_AHEAD: object = { highWaterMarkBytes: 2 ** 20 };
-const UNSYNCED = {};
-/** abstract-level copies the options and sets these fields. On Node 20, adding them to the copy is slower than the put. */
-const PUT: object = { type: 'put', key: '', value: '', keyEncoding: undefined, valueEncoding: undefined };

@@ -13,6 +13,7 @@ import type { AgentFile } from '../../store/tables/agents.ts';
 import type { Outlets } from '../outlets.ts';
 import type { InboxChange, Recipient } from '../servers/admission/ports.ts';
 import type { TargetResolver } from '../servers/target-resolver.ts';
+import { afterRestore } from './after-restore.ts';
 import type { Definition } from './definition.ts';
 import type { AgentDrafts } from './drafts.ts';
 import { AgentExit } from './exit.ts';
@@ -64,6 +65,7 @@ export class Agent implements Recipient {
   readonly #mailbox: Mailbox;
   readonly #exit: AgentExit;
   readonly #handlers: Handlers;
+  readonly #wasRestored: boolean;
   #pauseEpoch: number;
   #cancelDeadline: Cancel | undefined;
 
@@ -75,6 +77,8 @@ export class Agent implements Recipient {
     private readonly host: AgentPorts,
   ) {
     const { store, outlets } = host;
+    this.#wasRestored = record.seq > 0 && record.restoredAt !== store.restoredAt;
+    if (this.#wasRestored) record = afterRestore(id, record, store, store.restoredAt!);
     const kind = (this.kind = record.ephemeral ? 'ephemeral' : record.home ? 'fork' : 'main');
     const settings = definition.chartSettings(kind, record.home);
     const fault = (error: unknown) => void (this.isGone || host.fault(this, error));
@@ -157,7 +161,7 @@ export class Agent implements Recipient {
   resume(crashed: boolean, wasQueueing: boolean, then: () => void): void {
     const { store } = this.host;
     this.#mailbox.post(() => {
-      if (!this.hasWork || wasQueueing) this.#setDeadline(this.#charts.deadline);
+      if (!this.#wasRestored && (!this.hasWork || wasQueueing)) this.#setDeadline(this.#charts.deadline);
       else this.send({ type: 'restored', streamId: `${store.name}-${store.nextId()}.1`, crashed });
       then();
       for (const { scriptId } of this.#charts.agent.scripts.filter(({ ended }) => !ended))
@@ -258,6 +262,7 @@ export class Agent implements Recipient {
       home: this.home,
       ephemeral: this.kind === 'ephemeral',
       pauseEpoch: this.#pauseEpoch,
+      restoredAt: this.host.store.restoredAt,
       usage: outgoing.usage,
       charts: this.#charts.sparse(),
       inbox: inbox.record,

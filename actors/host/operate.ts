@@ -16,6 +16,7 @@ import type { Server } from '../servers/server.ts';
 import { findingsOf, waitingFindings } from './findings.ts';
 import { listWaiting } from './list-waiting.ts';
 import { operateAccess } from './operate-access.ts';
+import { operateStore } from './operate-store.ts';
 import type { Registry } from './registry.ts';
 import { resolveAgent } from './resolve-agent.ts';
 
@@ -102,6 +103,7 @@ export function operate(ready: () => Ports): Operator {
 
   return {
     ...operateAccess(ready),
+    ...operateStore(ready),
     agentId: (name) => Promise.resolve(name).then(idOf),
     spans: async () => journal().spans(),
     steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),

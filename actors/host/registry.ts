@@ -12,7 +12,7 @@ import { undelivered } from '../../store/tables/undelivered.ts';
 import { Agent, newRecord, type AgentPorts } from '../agent/agent.ts';
 import type { Definition } from '../agent/definition.ts';
 import { TurnQueues } from '../agent/turn-queue.ts';
-import { Intake } from '../servers/admission/intake.ts';
+import { BEFORE_RESTORE, Intake } from '../servers/admission/intake.ts';
 import type { Hearer, Listener, Recipients } from '../servers/admission/ports.ts';
 import type { Channels } from '../servers/channels.ts';
 import type { Server } from '../servers/server.ts';
@@ -257,7 +257,11 @@ export class Registry implements Recipients {
         const agent = this.find(id, newRecord(home));
         if (!agent || !store.get(undelivered.key(id, serial))) continue;
         store.delete(undelivered.key(id, serial));
-        intake.add({ id, home, agent }, arrived, verdict);
+        intake.add(
+          { id, home, agent },
+          arrived,
+          arrived.source.acceptedAt < (store.restoredAt ?? 0) ? BEFORE_RESTORE : verdict,
+        );
       }
       intake.tellAgents();
     }

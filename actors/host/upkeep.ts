@@ -36,7 +36,9 @@ export class Upkeep {
     const { store, clock, retentionMs } = this.ports;
     if (this.#stopped) return;
     this.#cancelExpiry = after(clock, delay, () => {
-      void expire(store, clock.now(), retentionMs)
+      void store
+        .scrub()
+        .then(() => expire(store, clock.now(), retentionMs))
         .catch(
           (error: unknown) =>
             store.failure ?? this.ports.outlets.trace({ type: 'host:error', reason: `expiry: ${messageOf(error)}` }),

@@ -1,30 +1,38 @@
 import { once } from 'node:events';
 import { request, type IncomingMessage } from 'node:http';
-import { connect } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { messageOf, Refused, StoreError } from '../../protocol/errors.ts';
 import type { Operator } from '../../protocol/operator.ts';
-import { METHODS, withAddress, type Reply } from './address.ts';
+import { answers, withAddress } from '../../store/socket-address.ts';
+import { METHODS, SOCKET, type Reply } from './address.ts';
+
+const wentAway = (error: unknown): never => {
+  throw new StoreError('unavailable', `The host went away before it answered: ${messageOf(error)}`);
+};
+
+const post = (folder: string, method: string, args: unknown[]) =>
+  withAddress(folder, SOCKET, async (socketPath) => {
+    const sent = request({ socketPath, method: 'POST', path: `/${method}`, agent: false }).end(JSON.stringify(args));
+    return ((await once(sent, 'response')) as [IncomingMessage])[0];
+  });
+
+async function* rows(folder: string): AsyncGenerator<string> {
+  try {
+    yield* (await post(folder, 'rows', [])).setEncoding('utf8');
+  } catch (error) {
+    wentAway(error);
+  }
+}
 
 async function call(folder: string, method: string, args: unknown[]): Promise<unknown> {
-  const reply = await withAddress(folder, async (socketPath) => {
-    const sent = request({ socketPath, method: 'POST', path: `/${method}`, agent: false }).end(JSON.stringify(args));
-    const [response] = (await once(sent, 'response')) as [IncomingMessage];
-    return (await json(response)) as Reply;
-  }).catch((error: unknown) => {
-    throw new StoreError('unavailable', `The host went away before it answered: ${messageOf(error)}`);
-  });
+  const reply = (await post(folder, method, args).then(json).catch(wentAway)) as Reply;
   if (!('error' in reply)) return reply.result;
   throw reply.refused ? new Refused(reply.error) : new StoreError('unavailable', reply.error);
 }
 
 /** The operator's calls, through the control socket of the host that holds this store. Undefined if none answers. */
 export async function reachHost(folder: string): Promise<Operator | undefined> {
-  const answers = await withAddress(folder, (address) => {
-    const socket = connect(address);
-    return once(socket, 'connect').finally(() => socket.destroy());
-  }).catch(() => false);
-  if (!answers) return undefined;
+  if (!(await answers(folder, SOCKET))) return undefined;
   const calls = METHODS.map((method) => [method, (...args: unknown[]) => call(folder, method, args)]);
-  return Object.fromEntries(calls) as Operator;
+  return { ...Object.fromEntries(calls), rows: () => rows(folder) } as Operator;
 }

@@ -3,9 +3,11 @@ import { rm } from 'node:fs/promises';
 import { createServer, type IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { messageOf, Refused } from '../../protocol/errors.ts';
 import type { Operator } from '../../protocol/operator.ts';
-import { METHODS, SOCKET, withAddress, type Reply } from './address.ts';
+import { withAddress } from '../../store/socket-address.ts';
+import { METHODS, SOCKET, type Reply } from './address.ts';
 
 async function answer(operator: Operator, request: IncomingMessage): Promise<Reply> {
   try {
@@ -22,11 +24,13 @@ async function answer(operator: Operator, request: IncomingMessage): Promise<Rep
 export async function serveControl(folder: string, operator: Operator): Promise<() => Promise<void>> {
   const removeSocket = () => rm(join(folder, SOCKET), { force: true });
   const server = createServer((request, response) => {
+    // A failure cuts the response off, which the other end sees.
+    if (request.url === '/rows') return void pipeline(operator.rows(), response).catch(() => undefined);
     void answer(operator, request).then((reply) => response.end(JSON.stringify(reply)));
   });
   // One that is there already was left by a crash.
   await removeSocket();
-  await withAddress(folder, (address) => once(server.listen(address), 'listening'));
+  await withAddress(folder, SOCKET, (address) => once(server.listen(address), 'listening'));
   return async () => {
     server.close();
     server.closeAllConnections();

@@ -15,6 +15,7 @@ const DEFAULT_RULES: Record<Exclude<GateVerdict['rule'], number>, string> = {
   unscoped: 'the default for an event that names no conversation',
   ambient: 'the default for a message that does not address the agent (no "wake" rule matched)',
   brake: 'the loop brake',
+  restore: 'the rule that a message from before a restore may have been answered already',
   'fork-home': 'the rule that its conversation belongs to a fork',
 };
 

@@ -8,6 +8,8 @@ import { LoopBrake } from '../loop-brake.ts';
 import { Threads } from '../threads.ts';
 import type { AdmissionPorts, Hearer, Listener, Recipient } from './ports.ts';
 
+export const BEFORE_RESTORE: GateVerdict = { behavior: 'store', rule: 'restore' };
+
 /** The changes that one request makes to the agents' inboxes. Each agent hears of them all in one event. */
 export class Intake {
   readonly #changes = new Map<Recipient, { items: NewItem[]; removed: Item[] }>();
@@ -21,7 +23,9 @@ export class Intake {
     // First, since to load an agent may settle a post that makes this message addressed.
     const hearers = listeners.map((listener) => recipients.hearing(listener, conversation));
     const copies = listeners.map(({ name }) => new Threads(store, name).addressed(arrived));
+    const mayBeAnswered = store.restoredAt !== undefined && Date.parse(arrived.source.sentAt ?? '') < store.restoredAt;
     const verdicts = listeners.map(({ name, settings }, index) => {
+      if (mayBeAnswered) return BEFORE_RESTORE;
       const { source, tags, facts } = copies[index]!;
       return new LoopBrake(store, name).heard(
         arrived,

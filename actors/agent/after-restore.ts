@@ -1,0 +1,51 @@
+import { restoredNotice } from '../../prompt/notices.ts';
+import { conversationKey } from '../../protocol/conversation.ts';
+import type { AgentRecord } from '../../protocol/records.ts';
+import type { Store } from '../../store/store.ts';
+import { questions as questionRows } from '../../store/tables/questions.ts';
+
+const IN_DOUBT = 'the store was restored from an earlier state, and it may have been answered since';
+
+/**
+ * An agent as a backup had it, made safe to go on with: all that it was about to do may have been done since. Its turn is
+ * ended, its wakes are dropped, each queued post is in doubt, and whoever waits is given up until a nudge.
+ */
+export function afterRestore(
+  agent: string,
+  record: AgentRecord,
+  store: Pick<Store, 'get' | 'put'>,
+  restoredAt: number,
+): AgentRecord {
+  const { charts, inbox, briefing } = record;
+  const { turn, deliveries, questions } = charts;
+  for (const { conversation } of questions ?? []) {
+    const key = questionRows.key(agent, conversationKey(conversation));
+    const row = store.get(key);
+    if (row) store.put(key, { ...row, state: 'givenUp', limit: undefined, detail: IN_DOUBT });
+  }
+  const stillToCome = charts.agent.continuations?.filter(
+    ({ cause, dueAt }) => cause === 'self-wake' && (dueAt ?? 0) > restoredAt,
+  );
+  return {
+    ...record,
+    inbox: { ...inbox, waking: [], deferred: [], stored: [...inbox.stored, ...inbox.waking].sort((a, b) => a - b) },
+    briefing: { ...briefing, notices: [...briefing.notices, restoredNotice(restoredAt)] },
+    charts: {
+      ...charts,
+      agent: { ...charts.agent, waiting: [], continuations: stillToCome ?? [], scripts: [] },
+      turn: turn && { ...turn, ending: { kind: 'aborted' }, again: false, bounces: [] },
+      deliveries: deliveries.map(({ queue }) => ({
+        stage: 'queued',
+        queue: queue.map((job) => ({ ...job, keyed: undefined, tries: { doubts: 1 } })),
+      })),
+      questions: questions?.map((question) => ({
+        ...question,
+        state: 'givenUp',
+        read: [...question.read, ...question.unread],
+        unread: [],
+        posts: [],
+        detail: IN_DOUBT,
+      })),
+    },
+  };
+}
