@@ -140,6 +140,7 @@ export function createHandlers(
     newKey: (segment) => digest(`${store.name} ${id} ${segment} ${host.clock.now()}`).slice(0, 20),
     apologies: config.apologies,
     drafts: table,
+    putOff: (job, ms) => speech.putOff(job, ms),
     lateReceipt: (job, outcome) => host.lateReceipt(id, job, outcome),
   });
   const drafts = new AgentDrafts({

@@ -12,7 +12,9 @@ import { newSegments } from './prepare-call.ts';
 import type { Segments } from './segments.ts';
 import { REPEATED, type SendGuard } from './send-guard.ts';
 
-type Report = Outcome & Pick<Receipt, 'draftId' | 'parts'>;
+type Report = Outcome & Pick<Receipt, 'draftId' | 'parts'> & { isQueued?: true };
+
+const LONGEST_TOOL_WAIT_MS = 10_000;
 
 interface Ports {
   sender: Sender;
@@ -36,7 +38,7 @@ export class Speech {
   constructor(private readonly ports: Ports) {}
 
   /** Queues a tool's publish or a resend, and resolves once its outcome is on disk. */
-  publish(text: string, job: Omit<Job, 'segment' | 'streamId'>): Promise<Receipt> {
+  publish(text: string, job: Omit<Job, 'segment' | 'streamId'>): Promise<Receipt & Report> {
     const { sender, exit, nextId } = this.ports;
     const { place } = job;
     if (exit.isGone) return Promise.resolve({ outcome: 'failed', detail: 'the host is stopping', place });
@@ -123,6 +125,15 @@ export class Speech {
       tag: 'send-failed',
       text: failureNotice({ ...report, place }, draft),
       draftId: isFlawed ? undefined : draft?.id,
+    });
+  }
+
+  /** A turn must not wait long for one channel, since its other conversations would wait with it. */
+  putOff({ segment, source }: Job, ms: number): void {
+    if (source !== 'tool' || ms <= LONGEST_TOOL_WAIT_MS) return;
+    this.ports.exit.afterCommit(() => {
+      this.#waiting.get(segment)?.({ outcome: 'unknown', detail: 'it is still queued', isQueued: true });
+      this.#waiting.delete(segment);
     });
   }
 

@@ -56,8 +56,11 @@ export interface ToolPorts {
   files: { keep: (output: CallResult) => CallResult };
   scripts: ScriptActions | undefined;
   clock: Clock;
-  /** Resolves once its outcome is on disk. */
-  publish: (text: string, job: Pick<Job, 'place' | 'turnId' | 'replyTo' | 'files'>) => Promise<Receipt>;
+  /** Resolves once its outcome is on disk, or once its server has put it off for long. */
+  publish: (
+    text: string,
+    job: Pick<Job, 'place' | 'turnId' | 'replyTo' | 'files'>,
+  ) => Promise<Receipt & { isQueued?: true }>;
   committed: () => Promise<void>;
 }
 

@@ -58,6 +58,10 @@ export const channelPublish = handler({
     const resolved = 'place' in selected ? targets.postable(selected.place) : selected;
     if ('problem' in resolved) return refuse(`Nothing was sent. ${resolved.problem}`);
     const receipt = await publish(content, { place: resolved.place, turnId: turn?.id ?? null, replyTo, files });
+    if (receipt.isQueued)
+      return reply(
+        'Queued: the channel takes no post just now. It goes after a wait, and you are told if that fails. Do not send it again.',
+      );
     return resultOf(receipt, receipt.draftId === undefined ? undefined : drafts.get(receipt.draftId));
   },
 });

@@ -141,6 +141,15 @@ describe('a post that must wait', () => {
     expect([t.room.lines.slice(1), await t.states()]).toEqual([['general: First.', 'general: Second.'], []]);
   });
 
+  test('does not keep a turn that sent it by tool from its other conversations', async () => {
+    const t = await declaring({}, { plan: [later(5 * MINUTE)] });
+    await t.ask(publish('Patient.'), publish('Now.', { channelId: 'ops' }), skip);
+    await t.clock.advance(1);
+    expect([t.room.lines, t.model.requests[1].tail]).toEqual([['ops: Now.'], expect.stringContaining('Queued')]);
+    await t.wait(5 * MINUTE);
+    expect(t.room.lines).toEqual(['ops: Now.', 'general: Patient.']);
+  });
+
   test('becomes a draft once the waits would pass ten minutes', async () => {
     const t = await declaring({}, { plan: Array(3).fill(later(4 * MINUTE)) });
     await t.ask('Patient.', skip);
