@@ -1,5 +1,5 @@
 import { LogLevel, WebAPIHTTPError, WebAPIPlatformError, WebAPIRequestError, WebClient } from '@slack/web-api';
-import type { Logger, WebAPICallResult } from '@slack/web-api';
+import type { Logger, WebAPICallResult, WebClientOptions } from '@slack/web-api';
 import { after, delay, monotonic, type Clock } from '../../adapters/clock.ts';
 import { describeError } from '../../adapters/describe-error.ts';
 import { fieldsOf } from '../../protocol/mcpl-fields.ts';
@@ -77,6 +77,8 @@ export class Api {
   readonly clock: Clock;
   readonly #root: URL;
   readonly #client: WebClient;
+  /** A token that is given to one call also goes in its body, and there Slack rejects an app-level one. */
+  readonly #appClient: WebClient;
   readonly #limitedUntil = new Map<string, number>();
 
   constructor(
@@ -87,13 +89,14 @@ export class Api {
     this.clock = monotonic(calendar);
     this.date = calendar.now();
     this.#root = new URL(account.url);
-    this.#client = new WebClient(account.token, {
+    const options: WebClientOptions = {
       slackApiUrl: account.url,
-      headers: { ...account.headers },
       retryConfig: { retries: 0 },
       logger,
       fetch: (url, init) => this.#fetchApi(url, init as RequestInit),
-    });
+    };
+    this.#client = new WebClient(account.token, { ...options, headers: { ...account.headers } });
+    this.#appClient = new WebClient(account.appToken, { ...options, headers: { ...account.headers } });
   }
 
   async once<Result>(call: Call<Result>): Promise<Result> {
@@ -131,8 +134,8 @@ export class Api {
 
   /** Where to open a socket. The address holds a ticket for one use, so it is a secret. */
   async socketUrl(): Promise<string> {
-    const { url = '' } = await this.read(({ apps }) =>
-      apps.connections.open({ token: this.account.appToken }).catch((error: unknown) => {
+    const { url = '' } = await this.read(() =>
+      this.#appClient.apps.connections.open().catch((error: unknown) => {
         const code = error instanceof WebAPIPlatformError ? error.data.error : '';
         throw isRejection(code) || code === 'missing_scope'
           ? new Unavailable(badAppToken(code), REJECTED_RETRY_MS)

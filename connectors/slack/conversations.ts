@@ -1,7 +1,7 @@
 import type { UsersConversationsResponse } from '@slack/web-api';
 import type { Channel, KnownPeople } from '../kit/platform.ts';
 import { pages, unlessRefused, type Api } from './api.ts';
-import { SLACKBOT, type Identity, type People } from './people.ts';
+import { isSlackItself, type Identity, type People } from './people.ts';
 
 type Listed = NonNullable<UsersConversationsResponse['channels']>[number];
 
@@ -70,7 +70,7 @@ export class Conversations {
     const list = (cursor?: string) => api.read(({ users }) => users.conversations({ ...query, cursor }));
     const all = new Map<string, Conversation>();
     for await (const { channels = [] } of types.length > 0 ? pages(list) : [])
-      for (const listed of channels) if (listed.user !== SLACKBOT) all.set(listed.id!, await this.#describe(listed));
+      for (const listed of channels) if (!isSlackItself(listed.user)) all.set(listed.id!, await this.#describe(listed));
     await this.people.learn([...all.values()].flatMap(({ partner }) => partner ?? []));
     this.#all = all;
     for (const [id, name] of Object.entries(before)) this.left.set(id, name);
@@ -82,7 +82,7 @@ export class Conversations {
     if (this.#all.has(id)) return this.#all.get(id);
     const info = await this.api.read(({ conversations }) => conversations.info({ channel: id })).catch(unlessRefused);
     const listed: Listed | undefined = info?.channel;
-    if (!listed || listed.is_archived || listed.user === SLACKBOT || info?.channel?.is_member === false)
+    if (!listed || listed.is_archived || isSlackItself(listed.user) || info?.channel?.is_member === false)
       return undefined;
     this.#all.set(id, await this.#describe(listed));
     this.left.delete(id);

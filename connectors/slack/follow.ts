@@ -5,7 +5,7 @@ import type { ChatMessage, Listener } from '../kit/platform.ts';
 import type { Fields } from '../kit/rpc.ts';
 import { Refusal } from './api.ts';
 import { CHANNEL_EVENTS, TOKEN_EVENTS } from './manifest.ts';
-import { MessageReader, type Workspace } from './read-message.ts';
+import { editId, MessageReader, type Workspace } from './read-message.ts';
 import { arrivals } from './socket.ts';
 import { missedIn } from './timeline.ts';
 
@@ -84,7 +84,7 @@ export class Follower {
       for (const message of missed) {
         const { ts, edited } = message;
         const isNew = Number(ts) > since && !delivered.has(keyOf(place.id, ts));
-        const isEdit = edited && Number(ts) > first && !delivered.has(keyOf(place.id, `${ts}-edited-${edited.ts}`));
+        const isEdit = edited && Number(ts) > first && !delivered.has(keyOf(place.id, editId(message, edited.ts)));
         if (!isNew && !isEdit) continue;
         const said = await (isNew
           ? this.#reader.message(place, message)

@@ -19,8 +19,9 @@ export interface Person {
 
 export type User = NonNullable<UsersInfoResponse['user']>;
 
-/** Slack does not mark it as a bot. */
-export const SLACKBOT = 'USLACKBOT';
+/** Slackbot, and the sender of Slack's own notices. Slack need not mark them as bots. */
+export const isSlackItself = (id: string | undefined): boolean => id === 'USLACKBOT' || id === 'USLACK';
+
 /** Well within what `users.info` allows in a minute. */
 const MAX_LOOKUPS = 40;
 const MAX_LIST_PAGES = 5;
@@ -42,7 +43,7 @@ export class People {
   async get(id: string): Promise<Person> {
     if (!this.#known.has(id))
       this.note((await this.api.read(({ users }) => users.info({ user: id })).catch(unlessRefused))?.user);
-    return this.#known.get(id) ?? { isBot: id === SLACKBOT, isMember: false };
+    return this.#known.get(id) ?? { isBot: isSlackItself(id), isMember: false };
   }
 
   /** Learns as many of their names as it can without waiting for a rate limit. */
@@ -66,7 +67,7 @@ export class People {
   note(user: User | undefined): void {
     if (!user?.id) return;
     const { team } = this.me;
-    const isBot = user.is_bot === true || user.id === SLACKBOT;
+    const isBot = user.is_bot === true || isSlackItself(user.id);
     const isOurs = user.team_id === team || user.enterprise_user?.teams?.includes(team) === true;
     const isLimited = [user.is_restricted, user.is_ultra_restricted, user.is_stranger, user.deleted].some(Boolean);
     const name = [user.profile?.display_name, user.profile?.real_name, user.name].find(Boolean);

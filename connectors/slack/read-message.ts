@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { ChatMessage, KnownPeople } from '../kit/platform.ts';
 import type { Fields } from '../kit/rpc.ts';
 import type { Api } from './api.ts';
@@ -22,6 +23,12 @@ const MAX_REACTIONS = 1000;
 
 const unescape = (text: string) => text.replaceAll('&lt;', '<').replaceAll('&gt;', '>').replaceAll('&amp;', '&');
 const contentOf = ({ text, files }: Message) => JSON.stringify([text, files.map(({ id }) => id)]);
+
+/** The same from an edit's event as from the history. An edit's time has whole seconds, so its content is in it too. */
+export function editId(message: Message, at: string): string {
+  const digest = createHash('sha256').update(contentOf(message)).digest('hex').slice(0, 8);
+  return `${message.ts}-edited-${message.edited?.ts ?? at}-${digest}`;
+}
 
 /** Turns Slack's messages and events into what the host is told. Each method gives undefined for what says nothing. */
 export class MessageReader {
@@ -59,7 +66,8 @@ export class MessageReader {
     const said = await this.#said(place, message, message.ts);
     if (!said) return undefined;
     // Slack has no replies but threads. One under the agent's own post answers that post.
-    const replyTo = message.parent_user_id === this.workspace.me.user ? said.threadId : undefined;
+    const replyTo =
+      (message.parent_user_id ?? message.root?.user) === this.workspace.me.user ? said.threadId : undefined;
     const tags = [
       ...said.tags,
       ...(place.partner ? ['chat:dm'] : []),
@@ -72,7 +80,7 @@ export class MessageReader {
   async edit(place: Conversation, message: Message, at: string, before?: Message): Promise<ChatMessage | undefined> {
     const said = await this.#said(place, message, at);
     if (!said) return undefined;
-    const id = `${message.ts}-edited-${at}`;
+    const id = editId(message, at);
     // An edit that adds a mention asks for an answer, as a new message would.
     return before && !place.partner && this.#mentionsMe(message) && !this.#mentionsMe(before)
       ? { ...said, id, restates: message.ts, tags: [...said.tags, 'chat:mention'] }

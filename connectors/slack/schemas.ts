@@ -28,6 +28,8 @@ export const message = z.object({
   text: z.string().catch(''),
   thread_ts: maybe(ts),
   parent_user_id: text,
+  /** The parent of a reply that was also sent to the channel. */
+  root: maybe(z.object({ user: text })),
   latest_reply: maybe(ts),
   edited: maybe(z.object({ ts })),
   files: z.array(file).catch([]),

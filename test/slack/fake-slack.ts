@@ -91,7 +91,8 @@ export class FakeSlack extends FakeServer {
     const parent = this.#message(channel, thread_ts);
     if (parent) {
       Object.assign(parent, { thread_ts, latest_reply: message.ts });
-      Object.assign(message, { thread_ts, parent_user_id: parent.user });
+      const isBroadcast = message.subtype === 'thread_broadcast';
+      Object.assign(message, { thread_ts }, isBroadcast ? { root: { ...parent } } : { parent_user_id: parent.user });
     }
     this.channels.get(channel).messages.push(message);
     this.emit({ ...message, channel, event_ts: message.ts });
@@ -99,14 +100,15 @@ export class FakeSlack extends FakeServer {
   }
 
   edit(ts, text, channel = GARDEN) {
-    this.change(ts, { text, edited: { ts: this.#ts() } }, channel);
+    // The time of an edit has whole seconds, unlike that of its event.
+    this.change(ts, { text, edited: { ts: this.#ts().replace(/\d{6}$/, '000000') } }, channel);
   }
 
   change(ts, changes, channel = GARDEN) {
     const message = this.#message(channel, ts);
     const previous_message = { ...message };
     Object.assign(message, changes);
-    const event_ts = changes.edited?.ts ?? this.#ts();
+    const event_ts = this.#ts();
     this.emit({ type: 'message', subtype: 'message_changed', channel, message, previous_message, event_ts });
   }
 
@@ -170,6 +172,8 @@ export class FakeSlack extends FakeServer {
     const headers = { date: new Date(Date.now() + this.aheadMs).toUTCString(), 'x-oauth-scopes': this.scopes.join() };
     try {
       if (token !== this.tokens[method.startsWith('apps.') ? 'appToken' : 'token']) refuse('invalid_auth');
+      // An app-level token is taken only from the header. One in the body spoils the call.
+      if (method.startsWith('apps.') && args.token) refuse('invalid_auth');
       if (SCOPES[method]) this.#need(SCOPES[method]);
       return { headers, json: { ok: true, ...(this.#methods[method] ?? refuse('unknown_method'))(args) } };
     } catch (error) {

@@ -57,6 +57,28 @@ describe('what the agent hears', () => {
     expect(b.heard.filter((line) => line !== 'Child')).toEqual(['Friday', '@ada Q1']);
   });
 
+  test('a reply to its post wakes it, though it is also sent to the channel', async () => {
+    const b = await bench();
+    b.ask('Q1');
+    await b.seen();
+    const thread_ts = b.slack.channels.get(GARDEN).messages.at(-1).ts;
+    b.slack.say(NOOR, 'Q2', { thread_ts });
+    await b.seen();
+    b.slack.say(GUEST, 'Q3', { thread_ts, subtype: 'thread_broadcast' });
+    await b.seen();
+    expect(b.posts()).toEqual(['A1', ['A2', thread_ts], ['A3', thread_ts]]);
+  });
+
+  test.each(['USLACKBOT', 'USLACK'])("a DM from Slack's own %s is neither heard nor answered", async (id) => {
+    const b = await bench();
+    b.slack.users.set(id, { id, name: 'slack', team_id: 'THOME', is_bot: false });
+    const channel = b.slack.dm(id);
+    b.slack.say(id, 'You have been removed from #Q1', { channel });
+    await b.seen();
+    await b.restart();
+    expect([b.model.requests.length, b.posts(channel)]).toEqual([0, []]);
+  });
+
   test("a link's preview is no edit, and a reaction that is taken back is not shown", async () => {
     const b = await bench();
     const ts = b.ask('Q1');

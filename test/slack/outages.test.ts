@@ -47,11 +47,26 @@ describe('catching up', () => {
     b.slack.say(NOOR, '', { files: [b.slack.file('a.txt', 'text/plain', Buffer.from('Notes'))] });
     await b.seen();
     await b.t.stop();
+    b.slack.aheadMs += 1000;
     b.slack.edit(ts, 'Friday');
     b.ask('Q1');
     await b.restart();
     expect(b.heard.filter((line) => /day/.test(line))).toEqual(['Friday']);
     expect(b.slack.called('/files/F0')).toHaveLength(1);
+  });
+
+  test('does not bring again an edit that it has heard, and two in one second are both heard', async () => {
+    const b = await bench();
+    const ts = b.slack.say(NOOR, 'Tuesday');
+    b.slack.aheadMs += 2000 - (Date.now() % 1000);
+    b.slack.edit(ts, 'Thursday');
+    b.slack.edit(ts, 'Friday');
+    b.ask('Q1');
+    await b.seen();
+    await b.restart();
+    b.ask('Q2');
+    await b.seen();
+    expect(b.heard).toEqual(['Friday', '@ada Q1', '@ada Q2']);
   });
 
   test('waits out a rate limit', async () => {
