@@ -15,7 +15,8 @@ export type Cursor = {
   account: string;
   /** The point of the first start. */
   first: string;
-  session: Session | null;
+  /** A session keeps the intents that it began with. */
+  session: (Session & { readsContent: boolean }) | null;
   /** `addedBy` is kept because the audit log forgets it, and holds only for the joining at `joined`. */
   guilds: Record<string, Mark & { joined: string; addedBy: string | null }>;
   /** Discord does not list a bot's DMs. */

@@ -100,8 +100,8 @@ class Discord implements Platform<Cursor> {
     const { api, directory, access } = this;
     this.#listener = listener;
     this.#reader.log = listener.log;
-    const inbox = new Inbox({ api, directory, reader: this.#reader, access, listener }, this.#connectedAt);
-    return inbox.run(this.readsContent);
+    const ports = { api, directory, reader: this.#reader, access, listener };
+    return new Inbox(ports, this.#connectedAt, this.readsContent).run();
   }
 
   async publish(post: Post): Promise<Receipt> {

@@ -5,7 +5,10 @@ const MAX_CONTENT = 2000;
 /** Leaves room for escapes. */
 export const MAX_LENGTH = 1800;
 
-const markdown = new MarkdownIt({ html: false });
+// A bare address is kept as it is written: its underscores are no emphasis, and its %20 is no space.
+const markdown = new MarkdownIt({ html: false, linkify: true });
+markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+markdown.normalizeLinkText = (address) => address;
 const MARKS: Record<string, string> = { strong: '**', em: '*', s: '~~' };
 /** Discord takes an address as it stands, so a backslash in one would become part of it. */
 const ADDRESS_OR_MARKUP = /(https?:\/\/[^\s<]+)|[\\*_~`]|\|(?=\|)|(?<=\|)\||\](?=\()/g;
@@ -69,7 +72,8 @@ function inline(tokens: Token[]): string {
   let written = '';
   for (let token = tokens.shift(); token && token.nesting >= 0; token = tokens.shift()) {
     const { type, tag, content } = token;
-    if (type === 'link_open')
+    if (token.markup === 'linkify') written += inline(tokens);
+    else if (type === 'link_open')
       written += link(inline(tokens), String(token.attrGet('href')), token.markup === 'autolink');
     else if (type === 'image') written += link(escape(content), String(token.attrGet('src')), !content);
     else if (token.nesting > 0) written += `${MARKS[tag]}${inline(tokens)}${MARKS[tag]}`;

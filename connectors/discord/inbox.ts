@@ -32,17 +32,20 @@ export class Inbox {
   constructor(
     private readonly ports: InboxPorts,
     first: string,
+    private readonly readsContent: boolean,
   ) {
     const { directory, listener } = ports;
     this.#cursor =
       listener.cursor?.account === directory.me
         ? structuredClone(listener.cursor)
         : { account: directory.me, first, session: null, guilds: {}, dms: {}, otherDmsSince: first };
+    if (this.#cursor.session?.readsContent !== readsContent) this.#cursor.session = null;
     directory.restore(this.#cursor);
   }
 
   /** It never resolves, and rejects when the connection has to be made again. */
-  async run(readsContent: boolean): Promise<void> {
+  async run(): Promise<void> {
+    const { readsContent } = this;
     const { api, access, listener } = this.ports;
     this.#review();
     await listener.refresh();
@@ -65,7 +68,8 @@ export class Inbox {
   async #handle(event: GatewayDispatchPayload): Promise<void> {
     const cursor = this.#cursor;
     if (event.t === Events.Ready) {
-      cursor.session = { sessionId: event.d.session_id, resumeURL: event.d.resume_gateway_url, sequence: event.s };
+      const { session_id: sessionId, resume_gateway_url: resumeURL } = event.d;
+      cursor.session = { sessionId, resumeURL, sequence: event.s, readsContent: this.readsContent };
       for (const id of Object.keys(cursor.guilds))
         if (!event.d.guilds.some((guild) => guild.id === id)) delete cursor.guilds[id];
       for (const mark of [...Object.values(cursor.guilds), ...Object.values(cursor.dms)]) mark.isLive = false;

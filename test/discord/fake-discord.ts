@@ -173,7 +173,7 @@ export class FakeDiscord {
     this.messages.push(message);
     channel.last_message_id = message.id;
     if (channel.thread_metadata) channel.thread_metadata.archived = false;
-    this.#tell('MESSAGE_CREATE', message, this.shown(message));
+    this.#tell('MESSAGE_CREATE', message, message);
     return message;
   }
 
@@ -188,7 +188,7 @@ export class FakeDiscord {
   }
 
   update(message, changes) {
-    this.#tell('MESSAGE_UPDATE', message, this.shown(Object.assign(message, changes)));
+    this.#tell('MESSAGE_UPDATE', message, Object.assign(message, changes));
   }
 
   edit(message, content: string) {
@@ -207,9 +207,9 @@ export class FakeDiscord {
   }
 
   /** Without the intent, a bot reads only its own messages, DMs and mentions. */
-  shown(message) {
+  shown(message, hasIntent = this.hasContentIntent) {
     const isOwnBusiness = [message.author, ...(message.mentions ?? [])].includes(this.bot);
-    const isShown = this.hasContentIntent || isOwnBusiness || !this.channels.get(message.channel_id).guild_id;
+    const isShown = hasIntent || isOwnBusiness || !this.channels.get(message.channel_id).guild_id;
     return isShown ? message : { ...message, content: '', attachments: [], embeds: [] };
   }
 

@@ -49,8 +49,12 @@ export class FakeGateway {
   }
 
   dispatch(type: string, data) {
-    for (const session of this.#sessions.values())
-      if (session.intents & intentFor(type, data.guild_id !== undefined)) this.#send(session, type, data);
+    for (const session of this.#sessions.values()) {
+      if (!(session.intents & intentFor(type, data.guild_id !== undefined))) continue;
+      // A session keeps the intents that it began with.
+      const readsContent = (session.intents & GatewayIntentBits.MessageContent) !== 0;
+      this.#send(session, type, /^MESSAGE_(CREATE|UPDATE)$/.test(type) ? this.discord.shown(data, readsContent) : data);
+    }
   }
 
   /** Ends each connection. Its session can be resumed, unless `expire` follows. */

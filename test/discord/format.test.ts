@@ -21,6 +21,8 @@ test.each([
   ],
   ['[https://bank.example](https://other.example)', 'https://bank.example (<https://other.example>)'],
   ['[notes](./a_b.md) <noor@example.org>', 'notes (./a\\_b.md) noor@example.org'],
+  ['https://example.org/__main__/_a_/b%20c.', 'https://example.org/__main__/_a_/b%20c.'],
+  ['**https://example.org/a** and a_b.md', '**https://example.org/a** and a\\_b.md'],
   ['<b>raw</b>', '<b>raw</b>'],
   ['[only]: https://example.org', '```\n[only]: https://example.org\n```'],
 ])('%j is posted as %j', (markdown, content) => {

@@ -79,6 +79,18 @@ describe('findings', () => {
     expect([g.heard, await g.problems()]).toEqual([['@Ada Q1'], [expect.stringContaining('Message Content Intent')]]);
   });
 
+  test('once that intent is turned on, a restart is enough for the bot to hear the rest', async () => {
+    const g = await plant();
+    g.discord.hasContentIntent = false;
+    await g.start();
+    g.discord.hasContentIntent = true;
+    await g.t.restart();
+    await g.answerTo('Q1');
+    g.discord.say(g.tam, g.channel, 'Chatter');
+    await g.answerTo('Q2');
+    expect(g.heard).toEqual(['@Ada Q1', 'Chatter', '@Ada Q2']);
+  });
+
   test('a channel and a guild that the bot is removed from are each named', async () => {
     const g = await garden();
     const [shed, yard] = [g.discord.channel(g.channel, 'shed'), g.discord.join('Yard', g.noor)];
