@@ -13,7 +13,10 @@ const STYLES: Record<string, 'bold' | 'italic' | 'strikethrough'> = {
   s: 'strikethrough',
 };
 
-const markdown = new MarkdownIt({ html: false }).disable('image');
+// A bare address is kept as it is written: its underscores are no emphasis, and its %20 is no space.
+const markdown = new MarkdownIt({ html: false, linkify: true }).disable('image');
+markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+markdown.normalizeLinkText = (address) => address;
 
 type Style = { type: MessageEntity['type']; url?: string; language?: string };
 /** A style that is in force, and the entity that it last made. */
@@ -69,8 +72,10 @@ class Writer {
         return this.#open({ type: 'blockquote' });
       case 'link_open': {
         const url = String(token.attrGet('href'));
-        if (token.markup === 'autolink') return void this.#marks.push({});
-        return LINKABLE.test(url) ? this.#open({ type: 'text_link', url }) : void this.#marks.push({ suffix: ` (${url})` });
+        if (token.info === 'auto') return void this.#marks.push({});
+        return LINKABLE.test(url)
+          ? this.#open({ type: 'text_link', url })
+          : void this.#marks.push({ suffix: ` (${url})` });
       }
       case 'blockquote_close':
       case 'link_close':

@@ -1,9 +1,9 @@
 /** What a message says, and what is attached to it. */
-import type { Message, MessageEntity } from '@grammyjs/types';
-import { isRecord } from '../../protocol/mcpl-fields.ts';
+import type { Message, MessageEntity, UserFromGetMe } from '@grammyjs/types';
+import { fieldsOf, isRecord } from '../../protocol/mcpl-fields.ts';
 import type { Attached } from '../kit/attachments.ts';
 
-export const entitiesOf = (message: Message): MessageEntity[] => message.entities ?? message.caption_entities ?? [];
+const entitiesOf = (message: Message): MessageEntity[] => message.entities ?? message.caption_entities ?? [];
 
 /** A link's address is not in the text, so it is written after its words. */
 function withLinks(text: string, entities: MessageEntity[]): string {
@@ -15,13 +15,38 @@ function withLinks(text: string, entities: MessageEntity[]): string {
   return written + text.slice(from);
 }
 
+/** The fields of a rich message's parts that hold words. */
+const WORDS = ['text', 'summary', 'expression', 'alternative_text'];
+
 /** The words in a rich message's tree, with a line for each block. */
 function wordsOf(node: unknown, isText = false): string {
   if (typeof node === 'string') return isText ? node : '';
   const parts = Array.isArray(node)
     ? node.map((part) => wordsOf(part, isText))
-    : Object.entries(isRecord(node) ? node : {}).map(([key, part]) => wordsOf(part, key === 'text'));
-  return parts.filter(Boolean).join(isText ? '' : '\n');
+    : Object.entries(fieldsOf(node)).map(([key, part]) => wordsOf(part, WORDS.includes(key)));
+  const words = parts.filter(Boolean).join(isText ? '' : '\n');
+  const { type, url } = fieldsOf(node);
+  return type === 'url' && url !== words ? `${words} (${String(url)})` : words;
+}
+
+/** Each object in a rich message's tree. */
+function partsOf(node: unknown): Record<string, unknown>[] {
+  if (Array.isArray(node)) return node.flatMap(partsOf);
+  return isRecord(node) ? [node, ...Object.values(node).flatMap(partsOf)] : [];
+}
+
+/** A rich message has no entities: its mentions are parts of its tree. */
+export function mentions(message: Message, me: UserFromGetMe): boolean {
+  const { text = message.caption ?? '' } = message;
+  const marked: Record<string, unknown>[] = entitiesOf(message).map((entity) => ({
+    ...entity,
+    text: text.slice(entity.offset, entity.offset + entity.length),
+  }));
+  return [...marked, ...partsOf(message.rich_message)].some(({ type, user, text: words }) => {
+    if (type === 'text_mention') return fieldsOf(user).id === me.id;
+    if (type !== 'mention' && type !== 'bot_command') return false;
+    return wordsOf(words, true).toLowerCase().endsWith(`@${me.username}`.toLowerCase());
+  });
 }
 
 /** Empty for a service message, and for a file with no caption. */

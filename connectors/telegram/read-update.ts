@@ -4,7 +4,7 @@ import { attachment } from '../kit/attachments.ts';
 import { Unavailable, type ChatMessage } from '../kit/platform.ts';
 import type { BotApi } from './bot-api.ts';
 import { isDirect, nameOf, type Chat } from './chats.ts';
-import { entitiesOf, fileOf, textOf } from './read-content.ts';
+import { fileOf, mentions, textOf } from './read-content.ts';
 import { messageId, type RecentMessages } from './recent.ts';
 
 /** In a group with no topics, a reply has a `message_thread_id` too, but that is no place of its own. */
@@ -53,12 +53,12 @@ export class UpdateReader {
     if (!said) return undefined;
     // Every message in a topic that is no reply names the topic's creation as what it answers.
     const answered = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
-    const mentions = this.#mentionsMe(message);
-    this.recent.set(said.id, { threadId: said.threadId, mentionedIn: mentions ? updateId : undefined });
+    const mentionsMe = mentions(message, this.me);
+    this.recent.set(said.id, { threadId: said.threadId, mentionedIn: mentionsMe ? updateId : undefined });
     const tags = [
       ...said.tags,
       ...(isDirect(chat) ? ['chat:dm'] : []),
-      ...(mentions ? ['chat:mention'] : []),
+      ...(mentionsMe ? ['chat:mention'] : []),
       ...(answered?.from?.id === this.me.id ? ['chat:reply'] : []),
     ];
     return { ...said, tags, replyTo: answered && messageId(message.chat.id, answered.message_id) };
@@ -68,7 +68,7 @@ export class UpdateReader {
     const said = this.#said(chat, message);
     if (!said) return undefined;
     const original = this.recent.get(said.id);
-    if (original && this.#mentionsMe(message)) original.mentionedIn ??= updateId;
+    if (original && mentions(message, this.me)) original.mentionedIn ??= updateId;
     const edit = { ...said, id: `${said.id}:${updateId}`, sentAt: (message.edit_date ?? message.date) * 1000 };
     // A mention that an edit adds asks for an answer, as a new message would.
     return original?.mentionedIn === updateId && !isDirect(chat)
@@ -116,15 +116,5 @@ export class UpdateReader {
         ...(target?.isOwn ? ['chat:to-self'] : []),
       ],
     };
-  }
-
-  #mentionsMe(message: Message): boolean {
-    const handle = `@${this.me.username}`.toLowerCase();
-    const { text = message.caption ?? '' } = message;
-    return entitiesOf(message).some((entity) => {
-      if (entity.type === 'text_mention') return entity.user.id === this.me.id;
-      const words = text.slice(entity.offset, entity.offset + entity.length).toLowerCase();
-      return (entity.type === 'mention' || entity.type === 'bot_command') && words.endsWith(handle);
-    });
   }
 }

@@ -19,6 +19,8 @@ test.each([
   ['<b>a</b> & snake_case_name ||b||', ['<b>a</b> & snake_case_name ||b||']],
   ['[`a`](https://example.org) <https://example.org/b>', ['a https://example.org/b', 'text_link a']],
   ['[a](tg://user?id=1) [b](http://localhost/)', ['a (tg://user?id=1) b (http://localhost/)']],
+  ['https://example.org/__main__/_a_/b%20c.', ['https://example.org/__main__/_a_/b%20c.']],
+  ['**<https://example.org/a%20b>**', ['https://example.org/a%20b', 'bold https://example.org/a%20b']],
   ['[a]: https://example.org', ['[a]: https://example.org']],
 ])('%j is formatted as the model meant it', (source, expected) => {
   expect(styled(source)).toEqual(expected);

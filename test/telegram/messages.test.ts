@@ -82,6 +82,26 @@ test("a link's address, a poll and a rich message are read as text", async () =>
   expect((await hear(TAM, undefined, { rich_message: { blocks } })).text).toBe('Sow now\nReap');
 });
 
+test('a rich message keeps its mentions, addresses, formulas and summaries', async () => {
+  const { hear } = await parts();
+  const rich = (...text) => hear(TAM, undefined, { rich_message: { blocks: [{ type: 'paragraph', text }] } });
+  const mention = (username) => ({ type: 'mention', text: `@${username}`, username });
+  for (const part of [
+    { type: 'bold', text: mention('Ada_Bot') },
+    { type: 'text_mention', text: 'Ada', user: BOT },
+    { type: 'bot_command', text: '/help@ada_bot', bot_command: 'help' },
+  ])
+    expect((await rich('Hi ', part)).tags).toContain('chat:mention');
+  expect((await rich(mention('ada_bottle'), { type: 'code', text: '@ada_bot' })).tags).not.toContain('chat:mention');
+
+  const link = { type: 'url', text: 'this', url: 'https://example.org/' };
+  const formula = { type: 'mathematical_expression', expression: 'x^2' };
+  const blocks = [{ type: 'details', summary: 'More', blocks: [{ type: 'paragraph', text: [link, ': ', formula] }] }];
+  expect((await hear(TAM, undefined, { rich_message: { blocks } })).text).toBe(
+    'More\nthis (https://example.org/): x^2',
+  );
+});
+
 test("a reaction to the agent's post is in that post's topic", async () => {
   const { fake, group, publish, last } = await parts();
   const threadId = String(fake.topic(group));
