@@ -8,6 +8,7 @@ import type { Compactor } from '../prompt/compaction.ts';
 import { agentConfig, agentName, DEFAULT_STORE, fileConfig, modelConfig, serverConfig } from '../protocol/config.ts';
 import { ConfigError } from '../protocol/errors.ts';
 import type { Dial } from '../protocol/link.ts';
+import type { Reloaded } from '../protocol/operator.ts';
 import { checkUrl } from '../protocol/server-url.ts';
 import { BUILT_IN_NAMES } from '../protocol/tool-names.ts';
 import type { Database } from '../store/open-level.ts';
@@ -92,6 +93,7 @@ const hostOptions = fileConfig.extend({
   clock: z.custom<Clock>((value) => has(value, 'now') && has(value, 'at'), 'expected a Clock').optional(),
   inspect: z.custom<Inspect>().optional(),
   interpreter: fn<MakeInterpreter>().optional(),
+  onReload: fn<() => Promise<Reloaded>>().optional(),
 });
 
 /** The config file's settings, and what only a program can give: models, tools, transports, a database, a clock. */
@@ -124,11 +126,15 @@ function read<Schema extends z.ZodType>(schema: Schema, input: unknown, ...base:
 export const readHostOptions = (input: HostOptions): HostSettings => read(hostOptions, input);
 export const readServerOptions = (id: string, input: ServerOptions) => read(serverOptions, input, 'mcpServers', id);
 
+/** What keeps a value from being a tool, a line for each mistake. */
+export const toolMistakes = (value: object): string[] =>
+  tool.safeParse(value).error?.issues.flatMap((issue) => linesOf(issue, [])) ?? [];
+
 export function readAgentOptions(name: string, input: AgentOptions): AgentSettings {
   return read(agentOptions, input, 'agents', read(agentName, name, 'agents', name));
 }
 
-type Wiring = Pick<HostSettings, 'agents' | 'mcpServers'>;
+export type Wiring = Pick<HostSettings, 'agents' | 'mcpServers'>;
 
 function checkServerLists({ agents }: Wiring, mistakesIn: (servers: string[] | undefined) => string[]): void {
   const lines = Object.entries(agents).flatMap(([name, { servers }]) =>
@@ -143,7 +149,7 @@ export function checkListeners(wiring: Wiring): void {
   checkServerLists(wiring, (servers) => (mustChoose && !servers ? ['required when there are several agents'] : []));
 }
 
-/** Only at the start: on a running host an agent may name a server that is yet to be added. */
+/** Only for the options as a whole: on a running host an agent may name a server that is yet to be added. */
 export function checkServerNames(wiring: Wiring): void {
   const known = Object.keys(wiring.mcpServers);
   checkServerLists(wiring, (servers = []) =>

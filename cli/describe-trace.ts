@@ -2,6 +2,7 @@ import { familyOf } from '../protocol/agent-id.ts';
 import { inline } from '../protocol/conversation.ts';
 import type { DraftReason } from '../protocol/snapshot.ts';
 import type { Trace, TraceOf } from '../protocol/traces.ts';
+import { describeReload } from './describe-reload.ts';
 import { describePerson, howToAllow } from './describe-strangers.ts';
 
 export const DRAFTED_BECAUSE: Record<DraftReason, string> = {
@@ -23,6 +24,8 @@ export function describeTrace(trace: Trace): string | undefined {
   switch (trace.type) {
     case 'host:ready':
       return 'Ready.';
+    case 'host:reloaded':
+      return describeReload(trace);
     case 'host:error':
       return `Error: ${trace.reason}`;
     case 'store:failed':

@@ -9,6 +9,7 @@ import { register as exportLog } from './commands/export.ts';
 import { register as forget } from './commands/forget.ts';
 import { register as init } from './commands/init.ts';
 import { register as inspect } from './commands/inspect.ts';
+import { register as reload } from './commands/reload.ts';
 import { register as replay } from './commands/replay.ts';
 import { register as run } from './commands/run.ts';
 import { register as status } from './commands/status.ts';
@@ -21,6 +22,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   init,
   doctor,
   run,
+  reload,
   status,
   allow,
   drafts,

@@ -233,9 +233,9 @@ export function rewindNotice(sent: string[] | undefined): Notice {
   };
 }
 
-export const lostScriptNotice = (scriptId: string): Notice => ({
+export const lostScriptNotice = (scriptId: string, by: 'restart' | 'settings'): Notice => ({
   tag: 'script',
-  text: `${scriptId} was lost when the host restarted. Start it again if you still need it.`,
+  text: `${scriptId} was lost when ${by === 'restart' ? 'the host restarted' : 'your settings changed'}. Start it again if you still need it.`,
   forTurn: true,
 });
 

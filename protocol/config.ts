@@ -197,6 +197,12 @@ export const agentConfig = z.strictObject({
   autoRewind: z.boolean().default(true).describe('After a refusal, hide the newest exchange and go on.'),
 });
 
+/** The command reads these files, and gives the library `system` and `tools`. */
+const agentInFile = agentConfig.extend({
+  systemFile: name.optional().describe('A UTF-8 file that holds the system prompt, in place of `system`.'),
+  toolsFrom: names.optional().describe('JavaScript modules that export tools of your own.'),
+});
+
 export const agentName = z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N} _.-]*$/u, {
   error: 'a name is letters, digits, spaces, "_", "." and "-", and starts with a letter or digit',
 });
@@ -215,7 +221,7 @@ export const fileConfig = z.strictObject({
     .default(60_000)
     .describe('How long an idle agent stays in memory. Beyond 500 idle ones, the oldest leave sooner.'),
   mcpServers: z.record(name, serverConfig).default({}).describe('MCPL connectors and plain MCP servers, by id.'),
-  agents: z.record(agentName, agentConfig).default({}).describe('Agents, by name.'),
+  agents: z.record(agentName, agentInFile).default({}).describe('Agents, by name.'),
 });
 
 export type ServerConfig = z.output<typeof serverConfig>;

@@ -130,6 +130,21 @@ export interface Finding {
   fix?: string;
 }
 
+/** One thing that a reload has changed. It names keys and never their values, which may be secrets. */
+export interface Change {
+  kind: 'agent' | 'server';
+  name: string;
+  /** Only a server is `reconnected`. */
+  action: 'added' | 'removed' | 'updated' | 'reconnected';
+  keys: string[];
+}
+
+export interface Reloaded {
+  changes: Change[];
+  /** The host's own settings that differ. They keep their old values until the next start. */
+  needsRestart: string[];
+}
+
 /** The span of one agent's journal that has not expired. */
 export interface JournalSpan {
   agent: string;

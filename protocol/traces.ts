@@ -2,6 +2,7 @@ import type { Conversation } from './conversation.ts';
 import type { GateDecision, Route } from './effects.ts';
 import type { GateVerdict, Limit } from './events.ts';
 import type { Usage } from './messages.ts';
+import type { Reloaded } from './operator.ts';
 import type { DraftReason, Ending, Fate, WakeCause } from './snapshot.ts';
 
 interface Place {
@@ -53,6 +54,7 @@ export type AgentTrace =
 
 export type HostTrace =
   | { type: 'host:ready' | 'host:stopping' | 'host:stopped' | 'store:recovered' }
+  | ({ type: 'host:reloaded' } & Reloaded)
   | { type: 'host:error' | 'store:failed'; reason: string }
   /** A stranger has sent a direct message or an invitation. It is reported once a day for each. */
   | { type: 'access:requested'; serverId: string; person: string; name: string | null; by: 'message' | 'invitation' }

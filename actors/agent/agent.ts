@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { after, monotonic, type Cancel } from '../../adapters/clock.ts';
 import { isDue } from '../../machines/agent/wakes.ts';
 import { Charts, NEW_CHARTS } from '../../machines/charts.ts';
@@ -58,8 +59,12 @@ export class Agent implements Recipient {
   activeAt: number;
   /** Its last step is on disk, and what that step led to has begun. */
   isCommitted = true;
+  /** It has been taken out of the host, and so starts no more turns. */
+  isRetired = false;
 
-  readonly #charts: Charts;
+  #charts: Charts;
+  /** The settings that it takes as soon as it is between turns. */
+  #next: Definition | undefined;
   readonly #journal: JournalWriter;
   readonly #mailbox: Mailbox;
   readonly #exit: AgentExit;
@@ -69,7 +74,7 @@ export class Agent implements Recipient {
 
   constructor(
     readonly id: string,
-    readonly definition: Definition,
+    public definition: Definition,
     private readonly file: AgentFile,
     record: AgentRecord,
     private readonly host: AgentPorts,
@@ -92,7 +97,11 @@ export class Agent implements Recipient {
       answer: (write) => post(() => (host.attended && this.#charts.request ? write(this.#charts.request) : undefined)),
     };
     const turnIndex = () => Math.max(this.#journal.record.turns - 1, 0);
-    this.#handlers = createHandlers({ id, kind, definition, settings, record, turnIndex, sender, exit }, host);
+    const mayStart = () => !this.isRetired && this.#queue.mayStart(id);
+    this.#handlers = createHandlers(
+      { id, kind, definition, settings, record, turnIndex, mayStart, sender, exit },
+      host,
+    );
   }
 
   /** For the host to look at. Only mail changes them. */
@@ -130,7 +139,13 @@ export class Agent implements Recipient {
   /** It has nothing to do but wait in line for its model, which it can do out of memory. */
   get onlyQueues(): boolean {
     const { state, speaking, agent } = this.#charts;
-    return state === 'starting' && !speaking && agent.scripts.length === 0 && this.#queue.isInLine(this.id);
+    return (
+      state === 'starting' &&
+      !this.isRetired &&
+      !speaking &&
+      agent.scripts.length === 0 &&
+      this.#queue.isInLine(this.id)
+    );
   }
 
   get mayLeave(): boolean {
@@ -160,13 +175,15 @@ export class Agent implements Recipient {
       if (!this.hasWork || wasQueueing) this.#setDeadline(this.#charts.deadline);
       else this.send({ type: 'restored', streamId: `${store.name}-${store.nextId()}.1`, crashed });
       then();
-      for (const { scriptId } of this.#charts.agent.scripts.filter(({ ended }) => !ended))
-        this.#mailbox.post({
-          event: { type: 'script-ended', scriptId, wakes: true },
-          notices: [lostScriptNotice(scriptId)],
-        });
+      this.#loseScripts('restart');
       return undefined;
     });
+  }
+
+  /** A turn under way keeps the settings that it began with. */
+  redefine(definition: Definition): void {
+    this.#next = definition;
+    this.#mailbox.post(() => void this.#takeNextDefinition());
   }
 
   /** Follows the last pause or resume of its family, unless it has done so. */
@@ -242,6 +259,7 @@ export class Agent implements Recipient {
       else perform(this.#handlers, this.#exit, effect, occasion);
     }
     if (!this.#awaitsFirstResponse) this.#queue.leave(this.id);
+    this.#takeNextDefinition();
     this.#save();
     this.activeAt = monotonic(clock).now();
     this.isCommitted = false;
@@ -249,6 +267,32 @@ export class Agent implements Recipient {
       this.isCommitted = this.#journal.record.seq === step.seq;
       outlets.stepped(step, transitions);
     });
+  }
+
+  /** The last turn's posts keep its settings too, unless the next turn would have to wait for them. */
+  #takeNextDefinition(): void {
+    const next = this.#next;
+    if (!next) return;
+    const { turn, state, speaking } = this.#charts;
+    if (turn || state === 'stopped' || (speaking && state !== 'starting')) return;
+    const settings = next.chartSettings(this.kind, this.home);
+    this.#queue.handOver([this.id], next.queues[0]!);
+    this.definition = next;
+    this.#next = undefined;
+    if (!isDeepStrictEqual(settings, this.#charts.settings)) {
+      this.#charts = new Charts(settings, this.#charts.snapshot(), this.host.inspect);
+      this.#journal.continueWith(this.#charts);
+      this.#setDeadline(this.#charts.deadline);
+    }
+    if (this.#handlers.redefine(next, settings)) this.#loseScripts('settings');
+  }
+
+  #loseScripts(by: 'restart' | 'settings'): void {
+    for (const { scriptId } of this.#charts.agent.scripts.filter(({ ended }) => !ended))
+      this.#mailbox.post({
+        event: { type: 'script-ended', scriptId, wakes: true },
+        notices: [lostScriptNotice(scriptId, by)],
+      });
   }
 
   #save(): void {

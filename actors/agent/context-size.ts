@@ -24,11 +24,17 @@ export class ContextSize {
   constructor(
     private readonly history: Pick<History, 'tokens' | 'messages' | 'record' | 'oldRounds' | 'allRounds'>,
     /** Of the agent's model, and of its fallbacks. */
-    private readonly windows: readonly Window[],
+    private windows: readonly Window[],
     /** The size of the system prompt and the tools. */
     private readonly fixedTokens: () => number,
   ) {
     this.#window = windows[0]!;
+  }
+
+  /** The agent's settings have been replaced. */
+  useWindows(windows: readonly Window[]): void {
+    this.windows = windows;
+    this.requesting(0);
   }
 
   get tokens(): number {

@@ -1,5 +1,6 @@
 import type { Clock } from '../../adapters/clock.ts';
 import { createModel } from '../../adapters/models/create-model.ts';
+import { keyOf } from '../../adapters/models/vendors.ts';
 import { systemPrompt } from '../../prompt/system-prompt.ts';
 import { timeNotices } from '../../prompt/time.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
@@ -7,10 +8,19 @@ import type { Conversation } from '../../protocol/conversation.ts';
 import type { Model } from '../../protocol/model.ts';
 import type { ChartSettings } from '../../protocol/snapshot.ts';
 import type { AgentSettings } from '../options.ts';
+import { changedKeys } from '../same-settings.ts';
 import type { Server, ServerSet } from '../servers/server.ts';
 import { Toolbox } from '../tools/toolbox.ts';
 import type { TurnQueue, TurnQueues } from './turn-queue.ts';
 import { Window } from './window.ts';
+
+/** What the providers take from the environment where the settings leave it out. */
+const environmentOf = ({ model, fallbackModels }: AgentSettings) =>
+  [model, ...fallbackModels]
+    .map((source) =>
+      'doStream' in source ? [] : [keyOf(source), process.env[`${source.provider.toUpperCase()}_BASE_URL`]],
+    )
+    .join('\n');
 
 /** A configured agent: all that it shares with its forks and its ephemeral runs. */
 export class Definition implements ServerSet {
@@ -21,6 +31,7 @@ export class Definition implements ServerSet {
   /** The window of each of those. */
   readonly windows: Window[];
   readonly timeNotice: (at: number) => string;
+  readonly #environment: string;
   #servers: Server[] | undefined;
   readonly #toolboxes = new Map<AgentKind, Toolbox>();
   readonly #prompts = new Map<AgentKind, string>();
@@ -42,6 +53,14 @@ export class Definition implements ServerSet {
       ({ vendor }) => new Window(settings.contextBudgetTokens, !/anthropic|^openai$|google/.test(vendor)),
     );
     this.timeNotice = timeNotices(timeZone);
+    this.#environment = environmentOf(settings);
+  }
+
+  /** The keys in which these settings differ from its own. */
+  changesTo(settings: AgentSettings): string[] {
+    const keys = changedKeys(this.settings, settings);
+    const hasNewModels = keys.includes('model') || keys.includes('fallbackModels');
+    return hasNewModels || environmentOf(settings) === this.#environment ? keys : ['model', ...keys];
   }
 
   get model(): Model {

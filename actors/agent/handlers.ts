@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { monotonic, type Clock } from '../../adapters/clock.ts';
 import type { MakeInterpreter } from '../../adapters/python/interpreter.ts';
 import { textTokens } from '../../prompt/budget.ts';
@@ -14,6 +15,7 @@ import type { Store } from '../../store/store.ts';
 import { Drafts } from '../../store/tables/drafts.ts';
 import { LoopBrake } from '../servers/loop-brake.ts';
 import type { OwedCompletes } from '../servers/owed-completes.ts';
+import type { ServerSet } from '../servers/server.ts';
 import { TargetResolver } from '../servers/target-resolver.ts';
 import { Threads } from '../servers/threads.ts';
 import type { ToolPorts } from '../tools/call-site.ts';
@@ -61,27 +63,39 @@ interface Owner {
   settings: ChartSettings;
   record: AgentRecord;
   turnIndex: () => number;
+  mayStart: () => boolean;
   sender: Sender;
   exit: Exit;
 }
 
 export type Handlers = ReturnType<typeof createHandlers>;
 
-/** Makes one agent's handlers, and gives each the ports that it uses. */
+/**
+ * Makes one agent's handlers, and gives each the ports that it uses. A port that depends on the settings is a getter,
+ * since `redefine` replaces those.
+ */
 export function createHandlers(
-  { id, kind, definition, settings, record, turnIndex, sender, exit }: Owner,
+  { id, kind, definition, settings, record, turnIndex, mayStart, sender, exit }: Owner,
   host: HostPorts,
 ) {
   const { store } = host;
-  const { model, settings: config } = definition;
-  const { home, proseRouting } = settings;
+  let config = definition.settings;
+  const { home } = settings;
   const clock = monotonic(host.clock);
-  const servers = definition;
+  const servers: ServerSet = {
+    get servers() {
+      return definition.servers;
+    },
+    server: (serverId) => definition.server(serverId),
+  };
   // A fork's own name would tell each server where it lives.
   const conversationId = home ? `${definition.name}-${digest(id).slice(0, 16)}` : id;
-  const modelInfo = modelInfoOf(model, config.contextBudgetTokens);
-  const agent = { id, kind, home, forks: config.forks, proseRouting, conversationId, modelInfo, turnIndex };
-  const system = definition.system(kind);
+  const traits = () => ({
+    forks: config.forks,
+    proseRouting: settings.proseRouting,
+    modelInfo: modelInfoOf(definition.model, config.contextBudgetTokens),
+  });
+  const agent = { id, kind, home, conversationId, turnIndex, ...traits() };
   const toolbox = () => definition.toolbox(kind);
   const nextId = () => store.nextId();
   const table = new Drafts(store);
@@ -90,19 +104,38 @@ export function createHandlers(
   const threads = new Threads(store, definition.name);
   const guard = new SendGuard(new LoopBrake(store, definition.name));
   // A fallback may have left the config while a turn was on it.
-  const modelAt = (index = 0) => definition.models[index] ?? model;
+  const modelAt = (index = 0) => definition.models[index] ?? definition.model;
   // It follows from the agent, so that a test or a simulation goes the same way each time.
   const jitter = () => parseInt(digest(`${id} ${turnIndex()}`).slice(0, 2), 16) / 256;
-  const spending = new Spending(store, host.clock, definition.name, config.limits);
+  const spending = new Spending(store, host.clock, definition.name, {
+    get tokensPerDay() {
+      return config.limits.tokensPerDay;
+    },
+    get turnsPerPersonPerHour() {
+      return config.limits.turnsPerPersonPerHour;
+    },
+  });
   const relabel = (place: Conversation) => targets.relabel(place);
 
   const inbox = new Inbox(id, store, record.inbox);
-  const history = new History(id, store, record.history, (item) => inbox.get(item), config.contextBudgetTokens);
-  const size = new ContextSize(history, definition.windows, () => toolbox().tokens + textTokens(system));
+  const history = new History(
+    id,
+    store,
+    record.history,
+    (item) => inbox.get(item),
+    () => config.contextBudgetTokens,
+  );
+  const size = new ContextSize(
+    history,
+    definition.windows,
+    () => toolbox().tokens + textTokens(definition.system(kind)),
+  );
   const segments = new Segments(id, store);
   const files = new Files(id, store, servers);
   const briefing = new Briefing(record.briefing, draftOf, {
-    proseRouting,
+    get proseRouting() {
+      return settings.proseRouting;
+    },
     targets,
     get toolbox() {
       return toolbox();
@@ -138,7 +171,9 @@ export function createHandlers(
     guard,
     files,
     newKey: (segment) => digest(`${store.name} ${id} ${segment} ${host.clock.now()}`).slice(0, 20),
-    apologies: config.apologies,
+    get apologies() {
+      return config.apologies;
+    },
     drafts: table,
     lateReceipt: (job, outcome) => host.lateReceipt(id, job, outcome),
   });
@@ -154,28 +189,32 @@ export function createHandlers(
     publish: (text, job) => speech.publish(text, job),
     now: () => host.clock.now(),
   });
-  const scripts = config.codeExecution
-    ? new Scripts(
-        {
-          sender,
-          exit,
-          store,
-          clock,
-          interpreter: host.interpreter,
-          outlivesTurns: kind !== 'ephemeral',
-          scriptTools: () => toolbox().scriptTools,
-          routingTools: () => toolbox().routingTools(settings),
-          callTool: (...call) => calls.fromScript(...call),
-        },
-        config.codeExecution,
-      )
-    : undefined;
+  const newScripts = () =>
+    config.codeExecution
+      ? new Scripts(
+          {
+            sender,
+            exit,
+            store,
+            clock,
+            interpreter: host.interpreter,
+            outlivesTurns: kind !== 'ephemeral',
+            scriptTools: () => toolbox().scriptTools,
+            routingTools: () => toolbox().routingTools(settings),
+            callTool: (...call) => calls.fromScript(...call),
+          },
+          config.codeExecution,
+        )
+      : undefined;
+  let scripts = newScripts();
   const tools: ToolPorts = {
     agent,
     servers,
     targets,
     drafts,
-    scripts,
+    get scripts() {
+      return scripts;
+    },
     clock,
     files,
     publish: (text, job) => speech.publish(text, { ...job, source: 'tool' }),
@@ -198,8 +237,8 @@ export function createHandlers(
     render: (item) => host.render(id, item),
     guard,
     now: () => host.clock.now(),
-    timeNotice: definition.timeNotice,
-    mayStart: () => definition.queues[0]!.mayStart(id),
+    timeNotice: (at) => definition.timeNotice(at),
+    mayStart,
     toolExists: (name) => toolbox().allows(name),
     newTurnId: () => `${store.name}-${nextId()}`,
     canOpenChannels: () => toolbox().allows('channel_open'),
@@ -209,16 +248,22 @@ export function createHandlers(
     agent,
     modelAt,
     jitter,
-    system,
+    get system() {
+      return definition.system(kind);
+    },
     toolbox,
     servers,
     history,
     size,
     sender,
     exit,
-    sampling: { maxOutputTokens: config.maxOutputTokens, temperature: config.temperature },
+    get sampling() {
+      return { maxOutputTokens: config.maxOutputTokens, temperature: config.temperature };
+    },
     rounds: {
-      settings,
+      get settings() {
+        return settings;
+      },
       history,
       nextId,
       resolve: (target) => targets.target(target),
@@ -227,7 +272,6 @@ export function createHandlers(
     loading: () => scripts?.loading,
     announce: (streamId) => outgoing.announce(streamId),
   });
-  const compactor = config.compact ?? summarise;
 
   return {
     inbox,
@@ -241,16 +285,42 @@ export function createHandlers(
     publisher,
     drafts,
     spending,
-    scripts,
+    get scripts() {
+      return scripts;
+    },
     calls,
     prompting,
     inference,
+    /** Only between turns. Returns whether that has ended the agent's scripts. */
+    redefine(next: Definition, nextSettings: ChartSettings): boolean {
+      const endsScripts = !isDeepStrictEqual(config.codeExecution, next.settings.codeExecution);
+      [definition, config, settings] = [next, next.settings, nextSettings];
+      Object.assign(agent, traits());
+      size.useWindows(next.windows);
+      if (endsScripts) {
+        void scripts?.close();
+        scripts = newScripts();
+      }
+      return endsScripts;
+    },
     noteQuestion: (effect: EffectOf<'question'>) => {
       noteQuestion({ agent: id, store, exit }, effect);
       // The wait begins only as the turn ends, and the server may have returned before that.
       if (effect.state === 'awaitingServer') exit.afterCommit(() => host.checkServer(id, effect.conversation.serverId));
     },
     compact: ({ model: index, keeps }: EffectOf<'compact'>, signal: AbortSignal) =>
-      compact({ model: modelAt(index), compactor, history, size, sender, clock, jitter: jitter() }, keeps, signal),
+      compact(
+        {
+          model: modelAt(index),
+          compactor: config.compact ?? summarise,
+          history,
+          size,
+          sender,
+          clock,
+          jitter: jitter(),
+        },
+        keeps,
+        signal,
+      ),
   };
 }

@@ -53,7 +53,7 @@ export class History {
     private readonly store: Pick<Store, 'need' | 'put'>,
     public record: AgentRecord['history'],
     private readonly itemOf: (item: number) => Item,
-    private readonly budget: number,
+    private readonly budget: () => number,
   ) {}
 
   get messages(): readonly Message[] {
@@ -184,10 +184,10 @@ export class History {
       (shown) => shown.entry.role === 'user' && shown.entry.opens && asked(shown).length > 0,
     );
     const summarised = this.#shown.slice(Math.max(start, 0)).filter(({ id }) => id < from);
-    let room = this.budget * ITEMS_SHARE;
+    let room = this.budget() * ITEMS_SHARE;
     const parts = [...(start < 0 ? (this.record.verbatim ?? []) : []), ...summarised.flatMap(asked)].filter(
       (part, index) =>
-        (room -= messageTokens({ role: 'user', content: this.#present(part) }, this.budget)) > 0 || index === 0,
+        (room -= messageTokens({ role: 'user', content: this.#present(part) }, this.budget())) > 0 || index === 0,
     );
     return parts.length > 0 ? parts : undefined;
   }
@@ -260,7 +260,7 @@ export class History {
   }
 
   #push(message: Message): number {
-    const tokens = messageTokens(message, this.budget);
+    const tokens = messageTokens(message, this.budget());
     this.#messages.push(message);
     this.#tokens += tokens;
     return tokens;

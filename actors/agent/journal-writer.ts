@@ -18,13 +18,19 @@ export class JournalWriter {
 
   constructor(
     private readonly agent: string,
-    private readonly charts: Charts,
+    private charts: Charts,
     private readonly store: Store,
     private readonly retentionMs: number,
     { seq, turnSeq, turns }: AgentRecord,
   ) {
     this.record = { seq, turnSeq, turns };
     this.#journal = new Journal(store);
+  }
+
+  /** A chapter has one set of settings, so charts with others begin a new one. */
+  continueWith(charts: Charts): void {
+    this.charts = charts;
+    this.#chapter = undefined;
   }
 
   /** Adds to `transitions`, if given, each event that a chart takes. */

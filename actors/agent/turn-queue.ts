@@ -35,6 +35,21 @@ export class TurnQueue {
     return this.#line.has(agent);
   }
 
+  get line(): string[] {
+    return [...this.#line];
+  }
+
+  /** These agents have another model now. Those that were in line go to the end of its line. */
+  handOver(agents: string[], to: TurnQueue): void {
+    if (to === this) return;
+    for (const agent of agents) {
+      if (this.#line.delete(agent)) to.#line.add(agent);
+      if (this.#seated.delete(agent)) to.#seated.add(agent);
+    }
+    this.#advance();
+    to.#advance();
+  }
+
   /** Its first request has ended, or will not be made. */
   leave(agent: string): void {
     if (this.#seated.delete(agent)) this.#advance();
@@ -68,11 +83,19 @@ export class TurnQueues {
   of(model: ModelConfig | LanguageModel): TurnQueue {
     const config = 'doStream' in model ? undefined : model;
     const key = config ? JSON.stringify([config.provider, config.baseURL, config.id]) : model;
-    const most = config?.maxConcurrent;
-    if (!this.#queues.has(key)) this.#queues.set(key, new TurnQueue(most ?? MAX_CONCURRENT, this.clock, this.call));
-    const queue = this.#queues.get(key)!;
-    if (most) queue.lane.capAt(most);
-    return queue;
+    if (!this.#queues.has(key)) this.#queues.set(key, new TurnQueue(MAX_CONCURRENT, this.clock, this.call));
+    return this.#queues.get(key)!;
+  }
+
+  /** Takes all the models in use. Each queue gets the lowest `maxConcurrent` that one of its users gives. */
+  fit(models: (ModelConfig | LanguageModel)[]): void {
+    const caps = new Map<TurnQueue, number>();
+    for (const model of models) {
+      const queue = this.of(model);
+      const most = 'doStream' in model ? undefined : model.maxConcurrent;
+      caps.set(queue, Math.min(caps.get(queue) ?? Infinity, most ?? Infinity));
+    }
+    for (const [{ lane }, most] of caps) lane.resize(most === Infinity ? MAX_CONCURRENT : most);
   }
 
   close(): void {

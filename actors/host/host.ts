@@ -5,11 +5,12 @@ import { providerOf } from '../../adapters/models/provider.ts';
 import type { Transition } from '../../machines/transitions.ts';
 import { ConfigError, Refused } from '../../protocol/errors.ts';
 import type { Step } from '../../protocol/journal.ts';
-import type { Operator } from '../../protocol/operator.ts';
+import type { Change, Operator, Reloaded } from '../../protocol/operator.ts';
 import type { Trace } from '../../protocol/traces.ts';
 import { checkListeners, checkServerNames, readAgentOptions, readHostOptions, readServerOptions } from '../options.ts';
-import type { AgentOptions, HostOptions, ServerOptions } from '../options.ts';
+import type { AgentOptions, HostOptions, ServerOptions, Wiring } from '../options.ts';
 import { Outlets } from '../outlets.ts';
+import { changedKeys } from '../same-settings.ts';
 import { assertWithinLimits, runOnce, speakTo } from './converse.ts';
 import { operate } from './operate.ts';
 import { RunningHost } from './running-host.ts';
@@ -28,10 +29,19 @@ export interface Host extends Operator {
 
   /** Before or after `start`. An agent that the store knows takes up its history and its work. */
   addAgent(name: string, options: AgentOptions): Promise<void>;
+  /** Replaces all of an agent's options. A turn under way finishes with the old ones, and this does not wait for it. */
+  updateAgent(name: string, options: AgentOptions): Promise<void>;
+  /** Keeps its data. Its turns under way get a minute to finish, and otherwise go on when it is added again. */
+  removeAgent(name: string): Promise<void>;
   /** Before or after `start`. After it, resolves as `start` does. */
   addServer(id: string, options: ServerOptions): Promise<void>;
   /** What is still queued for it becomes drafts. */
   removeServer(id: string): Promise<void>;
+  /**
+   * Makes a running host's agents and servers those of `options`, and touches none that is unchanged. Turns under way get
+   * a minute to finish before their server is reconnected or removed. A `ConfigError` means that nothing has changed.
+   */
+  reload(options: HostOptions): Promise<Reloaded>;
 
   /** An agent's model, and then its fallbacks. None for an unknown agent. */
   modelsOf(agent: string): { vendor: string; id: string }[];
@@ -50,6 +60,18 @@ export interface Host extends Operator {
 /** Checks the options, and throws a `ConfigError` for a mistake. Nothing is opened before `start`. */
 export const createHost = (options: HostOptions = {}): Host => buildHost(options, true);
 
+const REWIRED_KEYS = ['agents', 'mcpServers', '$schema', 'onReload'];
+
+const without = <Value>(record: Record<string, Value>, key: string) =>
+  Object.fromEntries(Object.entries(record).filter(([other]) => other !== key));
+
+function assertHas(record: object, kind: string, name: string): void {
+  if (!Object.hasOwn(record, name))
+    throw new Refused(`No ${kind} "${name}". Known: ${Object.keys(record).join(', ') || 'none'}.`);
+}
+
+const cannotReload = () => Promise.reject(new Refused('The program that runs this host has given it no "onReload".'));
+
 /** An unattended host calls no model, and dials a server only when a command needs it. */
 export function buildHost(options: HostOptions, attended: boolean): Host {
   const settings = readHostOptions(options);
@@ -60,6 +82,7 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
   let opening: Promise<void> | undefined;
   let stopping: Promise<void> | undefined;
   let running: RunningHost | undefined;
+  let rewiring: Promise<unknown> = Promise.resolve();
   let stopControl: (() => Promise<void>) | undefined;
 
   function ready(): RunningHost {
@@ -74,10 +97,12 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
     running = await RunningHost.open(settings, clock, outlets, attended);
     if (!attended || typeof settings.store !== 'string') return;
     // The host is of use without it, as on a file system that has no sockets.
-    stopControl = await serveControl(settings.store, operator).catch((error: Error) => {
-      outlets.trace({ type: 'host:error', reason: `Commands cannot reach this host: ${error.message}` });
-      return undefined;
-    });
+    stopControl = await serveControl(settings.store, { ...operator, reload: settings.onReload ?? cannotReload }).catch(
+      (error: Error) => {
+        outlets.trace({ type: 'host:error', reason: `Commands cannot reach this host: ${error.message}` });
+        return undefined;
+      },
+    );
   }
 
   async function stop(): Promise<void> {
@@ -96,6 +121,22 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
       announce('host:stopped');
       outlets.complete();
     }
+  }
+
+  /** Makes one change at a time. `edit` gives what is to be replaced in the settings as they are by then. */
+  async function rewire(edit: () => Partial<Wiring>, { patient = true } = {}): Promise<Change[]> {
+    const take = () => {
+      const edited = edit();
+      checkListeners({ ...settings, ...edited });
+      const host = opening && ready();
+      Object.assign(settings, edited);
+      return host?.rewire(settings, patient);
+    };
+    const result = opening ? Promise.all([opening, rewiring]).then(take) : take();
+    rewiring = Promise.allSettled([rewiring, result]).then(() => undefined);
+    const { changes = [], dialled } = (await result) ?? {};
+    await dialled;
+    return changes;
   }
 
   function say(agent: string, text: string, surface = 'api') {
@@ -126,37 +167,53 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
     },
 
     async addAgent(name, options) {
-      if (opening) await opening;
-      const agent = readAgentOptions(name, options);
-      if (Object.hasOwn(settings.agents, name))
-        throw new ConfigError(`agents.${name}: there is one of that name already`);
-      const host = opening && ready();
-      const agents = { ...settings.agents, [name]: agent };
-      checkListeners({ ...settings, agents });
-      settings.agents = agents;
-      await host?.addAgent(name, agent);
+      await rewire(() => {
+        const agent = readAgentOptions(name, options);
+        if (Object.hasOwn(settings.agents, name))
+          throw new ConfigError(`agents.${name}: there is one of that name already`);
+        return { agents: { ...settings.agents, [name]: agent } };
+      });
+    },
+
+    async updateAgent(name, options) {
+      await rewire(() => {
+        assertHas(settings.agents, 'agent', name);
+        return { agents: { ...settings.agents, [name]: readAgentOptions(name, options) } };
+      });
+    },
+
+    async removeAgent(name) {
+      await rewire(() => {
+        assertHas(settings.agents, 'agent', name);
+        return { agents: without(settings.agents, name) };
+      });
     },
 
     async addServer(id, options) {
-      if (opening) await opening;
-      const server = readServerOptions(id, options);
-      if (Object.hasOwn(settings.mcpServers, id))
-        throw new ConfigError(`mcpServers.${id}: there is one of that id already`);
-      const host = opening && ready();
-      const mcpServers = { ...settings.mcpServers, [id]: server };
-      checkListeners({ ...settings, mcpServers });
-      settings.mcpServers = mcpServers;
-      const added = await host?.addServer(id, server);
-      added?.access.release();
-      await added?.start();
+      await rewire(() => {
+        const server = readServerOptions(id, options);
+        if (Object.hasOwn(settings.mcpServers, id))
+          throw new ConfigError(`mcpServers.${id}: there is one of that id already`);
+        return { mcpServers: { ...settings.mcpServers, [id]: server } };
+      });
     },
 
     async removeServer(id) {
-      if (opening) await opening;
-      const { [id]: removed, ...rest } = settings.mcpServers;
-      if (!removed) throw new Refused(`No server "${id}". Known: ${Object.keys(rest).join(', ') || 'none'}.`);
-      settings.mcpServers = rest;
-      await running?.removeServer(id);
+      const edit = () => {
+        assertHas(settings.mcpServers, 'server', id);
+        return { mcpServers: without(settings.mcpServers, id) };
+      };
+      await rewire(edit, { patient: false });
+    },
+
+    async reload(options) {
+      const next = readHostOptions(options);
+      checkServerNames(next);
+      if (!opening) ready();
+      const changes = await rewire(() => ({ agents: next.agents, mcpServers: next.mcpServers }));
+      const needsRestart = changedKeys(settings, next).filter((key) => !REWIRED_KEYS.includes(key));
+      outlets.trace({ type: 'host:reloaded', changes, needsRestart });
+      return { changes, needsRestart };
     },
 
     async send(agent, text, { surface } = {}) {

@@ -59,6 +59,22 @@ export class Registry implements Recipients {
     return [...this.#loaded.values()];
   }
 
+  /** Adds an agent, or gives it and its forks new settings for their next turns. */
+  define(definition: Definition): void {
+    const isOwn = (id: string) => familyOf(id) === definition.name;
+    const queue = this.definitions.get(definition.name)?.queues[0];
+    this.definitions.set(definition.name, definition);
+    queue?.handOver(queue.line.filter(isOwn), definition.queues[0]!);
+    for (const agent of this.loaded) if (isOwn(agent.id)) agent.redefine(definition);
+  }
+
+  /** It hears nothing more, and starts no turn. The caller must unload those of its family that are in memory. */
+  retire(name: string): void {
+    this.definitions.delete(name);
+    for (const id of this.#queueing) if (familyOf(id) === name) this.#queueing.delete(id);
+    for (const agent of this.loaded) if (familyOf(agent.id) === name) agent.isRetired = true;
+  }
+
   listening(serverId: string): Definition[] {
     return [...this.definitions.values()].filter((definition) => definition.uses(serverId));
   }
@@ -137,7 +153,9 @@ export class Registry implements Recipients {
   }
 
   serversChanged(): void {
-    for (const definition of this.definitions.values()) definition.serversChanged();
+    // A turn under way may hold a definition that has been replaced.
+    const inUse = new Set([...this.definitions.values(), ...this.loaded.map(({ definition }) => definition)]);
+    for (const definition of inUse) definition.serversChanged();
   }
 
   /** Tells the agents whose posts failed while this server was away, once it has registered that channel again. */
@@ -181,7 +199,7 @@ export class Registry implements Recipients {
     if (agent.onlyQueues) this.#queueing.add(id);
     const alarm = agent.onlyQueues ? agent.charts.deadline : at;
     if (alarm && !this.#closed) this.#setAlarm(id, alarm);
-    return agent.dispose();
+    return agent.dispose(agent.isRetired ? 'The agent was removed before it had answered.' : undefined);
   }
 
   /** From now on no agent is loaded. */

@@ -1,13 +1,17 @@
 import type { Clock } from '../../adapters/clock.ts';
 import type { ServerSettings } from '../../adapters/mcpl/contract.ts';
 import { Refused, stackOf } from '../../protocol/errors.ts';
+import type { Change } from '../../protocol/operator.ts';
 import { Store } from '../../store/store.ts';
 import { homeKey } from '../../store/tables/homes.ts';
+import type { Agent } from '../agent/agent.ts';
 import { Definition } from '../agent/definition.ts';
-import type { AgentSettings, HostSettings } from '../options.ts';
+import type { AgentSettings, HostSettings, Wiring } from '../options.ts';
 import type { Outlets } from '../outlets.ts';
 import { Renderer } from '../servers/admission/renderer.ts';
 import { Server, type ServerPorts } from '../servers/server.ts';
+import { letFinish } from './let-finish.ts';
+import { listChanges } from './list-changes.ts';
 import { Registry } from './registry.ts';
 import { stopHost } from './stop.ts';
 import { Upkeep } from './upkeep.ts';
@@ -20,7 +24,7 @@ export class RunningHost {
   readonly agents: Registry;
   readonly #serverPorts: ServerPorts;
   readonly #upkeep: Upkeep;
-  #stopping = false;
+  readonly #stopping = new AbortController();
 
   private constructor(
     readonly store: Store,
@@ -80,8 +84,9 @@ export class RunningHost {
     });
     const host: RunningHost = new RunningHost(store, clock, attended, settings, outlets);
     try {
-      for (const [id, server] of Object.entries(settings.mcpServers)) await host.addServer(id, server);
+      for (const [id, server] of Object.entries(settings.mcpServers)) await host.#addServer(id, server);
       for (const [name, agent] of Object.entries(settings.agents)) host.#define(name, agent);
+      host.#fitQueues();
       // Dialling comes first, so that a resumed turn knows to wait for the handshakes.
       if (attended) for (const server of host.servers.values()) void server.start();
       await host.agents.finishForgetting();
@@ -97,13 +102,77 @@ export class RunningHost {
     return host;
   }
 
-  async addAgent(name: string, settings: AgentSettings): Promise<void> {
-    for (const server of this.#define(name, settings).servers) void server.openChannels.reopen();
-    await this.agents.wake(name);
-    for (const { access } of this.servers.values()) access.release();
+  /**
+   * Makes its agents and servers those of `wanted`. Calls must not overlap. `dialled` resolves when each new connection
+   * has finished its handshake or failed once. An impatient call cuts off what is under way on a server that goes.
+   */
+  async rewire(wanted: Wiring, patient: boolean): Promise<{ changes: Change[]; dialled: Promise<unknown> }> {
+    const { agents, servers, clock, outlets } = this;
+    const changes = listChanges(agents.definitions, servers, wanted);
+    const named = (kind: Change['kind'], ...actions: Change['action'][]) =>
+      changes.filter((change) => change.kind === kind && actions.includes(change.action)).map(({ name }) => name);
+    const settingsOf = (id: string) => wanted.mcpServers[id]!;
+    const cut = named('server', 'reconnected', 'removed');
+    const isAffected = ({ isRetired, definition }: Agent) => isRetired || cut.some((id) => definition.uses(id));
+
+    // In one go, so that no message comes between an agent that goes and one that takes its place.
+    for (const name of named('agent', 'removed')) agents.retire(name);
+    const defined = named('agent', 'added', 'updated').map((name) => this.#define(name, wanted.agents[name]!));
+    this.#fitQueues();
+    for (const id of named('server', 'updated', 'reconnected')) servers.get(id)!.setAccess(settingsOf(id));
+
+    if (patient) await letFinish({ clock, agents, outlets }, isAffected, this.#stopping.signal);
+    this.assertAccepting();
+    const dialling = named('server', 'reconnected').map((id) => servers.get(id)!.reconnectWith(settingsOf(id)));
+    // A server that goes may hold the port or the login of one that comes.
+    await Promise.all([this.#unloadRetired(), ...named('server', 'removed').map((id) => this.#removeServer(id))]);
+    for (const id of named('server', 'added')) dialling.push((await this.#addServer(id, settingsOf(id))).start());
+
+    for (const server of new Set(defined.flatMap(({ servers }) => servers))) void server.openChannels.reopen();
+    for (const name of named('agent', 'added')) await agents.wake(name);
+    for (const { id, access } of servers.values())
+      if (agents.listening(id).some(({ name }) => !agents.isForgetting(name))) access.release();
+    return { changes, dialled: Promise.all(dialling) };
   }
 
-  async addServer(id: string, settings: ServerSettings): Promise<Server> {
+  /** The store stays open until `alongside` has settled too. */
+  async stop(alongside?: Promise<unknown>): Promise<void> {
+    const { store, clock, attended, agents, servers, outlets } = this;
+    this.#stopping.abort();
+    const others = Promise.allSettled([this.#upkeep.stop(), alongside]);
+    await stopHost({ store, clock, attended, agents, servers, outlets }, others, this.settings.stopTimeoutMs);
+  }
+
+  /** Throws unless new input can be taken. */
+  assertAccepting(): void {
+    if (this.#stopping.signal.aborted) throw new Refused('The host is stopping.');
+    if (this.store.failure) throw this.store.failure;
+  }
+
+  #define(name: string, settings: AgentSettings): Definition {
+    const definition = new Definition(name, settings, this.servers, this.clock, this.agents.queues);
+    this.agents.define(definition);
+    return definition;
+  }
+
+  #fitQueues(): void {
+    const { definitions, queues } = this.agents;
+    queues.fit([...definitions.values()].flatMap(({ settings }) => [settings.model, ...settings.fallbackModels]));
+  }
+
+  /** They are left as a stop leaves them, so their work goes on if they are added again. */
+  async #unloadRetired(): Promise<void> {
+    const retired = this.agents.loaded.filter(({ isRetired }) => isRetired);
+    if (retired.length === 0) return;
+    for (const agent of retired.filter(({ charts }) => !charts.idle)) {
+      if (agent.kind === 'ephemeral') agent.send({ type: 'abort' });
+      for (const type of ['stop', 'halt'] as const) agent.send({ type });
+    }
+    await this.store.committed();
+    await Promise.all(retired.map((agent) => this.agents.unload(agent)));
+  }
+
+  async #addServer(id: string, settings: ServerSettings): Promise<Server> {
     const server = new Server(id, settings, this.#serverPorts);
     await server.load();
     this.assertAccepting();
@@ -112,30 +181,10 @@ export class RunningHost {
     return server;
   }
 
-  async removeServer(id: string): Promise<void> {
-    const server = this.servers.get(id);
+  async #removeServer(id: string): Promise<void> {
+    const server = this.servers.get(id)!;
     this.servers.delete(id);
     this.agents.serversChanged();
-    await server?.close();
-  }
-
-  /** The store stays open until `alongside` has settled too. */
-  async stop(alongside?: Promise<unknown>): Promise<void> {
-    const { store, clock, attended, agents, servers, outlets } = this;
-    this.#stopping = true;
-    const others = Promise.allSettled([this.#upkeep.stop(), alongside]);
-    await stopHost({ store, clock, attended, agents, servers, outlets }, others, this.settings.stopTimeoutMs);
-  }
-
-  /** Throws unless new input can be taken. */
-  assertAccepting(): void {
-    if (this.#stopping) throw new Refused('The host is stopping.');
-    if (this.store.failure) throw this.store.failure;
-  }
-
-  #define(name: string, settings: AgentSettings): Definition {
-    const definition = new Definition(name, settings, this.servers, this.clock, this.agents.queues);
-    this.agents.definitions.set(name, definition);
-    return definition;
+    await server.close();
   }
 }

@@ -26,7 +26,7 @@ export class Channels implements Directory {
   constructor(
     readonly id: string,
     private readonly store: Store,
-    private readonly legacyPublish: boolean,
+    public legacyPublish: boolean,
   ) {}
 
   async load(): Promise<void> {

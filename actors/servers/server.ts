@@ -68,7 +68,7 @@ export class Server implements ConnectorHost {
 
   constructor(
     readonly id: string,
-    readonly settings: ServerSettings,
+    public settings: ServerSettings,
     private readonly ports: ServerPorts,
   ) {
     const { store, recipients } = ports;
@@ -80,8 +80,7 @@ export class Server implements ConnectorHost {
       (place, text) => this.#say(place, text),
       (channelId) => isDm(this.channels.get(channelId)),
     );
-    const connect = settings.connect ?? dialBuiltIn(settings, this.#clock, this.access);
-    this.connector = new Connector(id, { ...settings, connect }, this, this.#clock);
+    this.connector = new Connector(id, this.#withDial(), this, this.#clock);
     this.channels = new Channels(id, store, settings.legacyPublish);
     this.openChannels = new OpenChannels({
       store,
@@ -116,6 +115,20 @@ export class Server implements ConnectorHost {
       this.warmingUp = within(this.#clock, WARM_UP_MS, this.#started).finally(() => (this.warmingUp = undefined));
     }
     return this.#started;
+  }
+
+  /** Takes who may talk from these settings, which needs no new connection. */
+  setAccess({ access, allowFrom }: ServerSettings): void {
+    this.settings = { ...this.settings, access, allowFrom };
+    this.access.configure(this.settings);
+  }
+
+  /** To the agents this is a lost connection, so what is queued waits for the next. Resolves as `start` does. */
+  reconnectWith(settings: ServerSettings): Promise<void> {
+    this.settings = settings;
+    this.channels.legacyPublish = settings.legacyPublish;
+    this.ports.offerChanged();
+    return this.connector.reconnectWith(this.#withDial());
   }
 
   /** The store works again, but may lack the last things that were written to it. */
@@ -267,6 +280,11 @@ export class Server implements ConnectorHost {
     const answer = await connector.request('channels/publish', params);
     if (answer.kind !== 'result') return answer.kind !== 'unsent';
     return classifyReceipt(answer.result, params.threadId, connector.hide).outcome !== 'failed';
+  }
+
+  #withDial(): ServerSettings {
+    const { settings } = this;
+    return { ...settings, connect: settings.connect ?? dialBuiltIn(settings, this.#clock, this.access) };
   }
 
   #changed(): void {

@@ -1,14 +1,18 @@
 import { mkdtemp, rm, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { Operator } from '../../protocol/operator.ts';
+import type { Operator, Reloaded } from '../../protocol/operator.ts';
 import { digest } from '../../store/digest.ts';
 
 export const SOCKET = 'control.sock';
 /** The shortest limit on a socket's path, which is macOS's. */
 const MAX_PATH_BYTES = 100;
 
-export const METHODS: readonly (keyof Operator)[] = [
+/** What a command can ask of a running host. */
+export type Control = Operator & { reload(): Promise<Reloaded> };
+
+export const METHODS: readonly (keyof Control)[] = [
+  'reload',
   'spans',
   'steps',
   'mentions',
@@ -31,7 +35,7 @@ export const METHODS: readonly (keyof Operator)[] = [
 ];
 
 /** What a call through the socket comes back with. */
-export type Reply = { result?: unknown } | { error: string; refused: boolean };
+export type Reply = { result?: unknown } | { error: string; refused: boolean; mistake?: boolean };
 
 /**
  * Calls `use` with the address of a store's control socket. The socket is inside the store's folder, so only the

@@ -3,23 +3,22 @@ import { rm } from 'node:fs/promises';
 import { createServer, type IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { messageOf, Refused } from '../../protocol/errors.ts';
-import type { Operator } from '../../protocol/operator.ts';
-import { METHODS, SOCKET, withAddress, type Reply } from './address.ts';
+import { ConfigError, messageOf, Refused } from '../../protocol/errors.ts';
+import { METHODS, SOCKET, withAddress, type Control, type Reply } from './address.ts';
 
-async function answer(operator: Operator, request: IncomingMessage): Promise<Reply> {
+async function answer(operator: Control, request: IncomingMessage): Promise<Reply> {
   try {
     const method = METHODS.find((name) => request.url === `/${name}`);
     if (!method) throw new Refused('The running host does not know that command. It may be an older release.');
     const args = ((await json(request)) as unknown[]).map((arg) => arg ?? undefined);
     return { result: await (operator[method] as (...args: unknown[]) => Promise<unknown>)(...args) };
   } catch (error) {
-    return { error: messageOf(error), refused: error instanceof Refused };
+    return { error: messageOf(error), refused: error instanceof Refused, mistake: error instanceof ConfigError };
   }
 }
 
 /** Lets commands reach the process that holds a store. The caller must hold it. Resolves to a function that stops. */
-export async function serveControl(folder: string, operator: Operator): Promise<() => Promise<void>> {
+export async function serveControl(folder: string, operator: Control): Promise<() => Promise<void>> {
   const removeSocket = () => rm(join(folder, SOCKET), { force: true });
   const server = createServer((request, response) => {
     void answer(operator, request).then((reply) => response.end(JSON.stringify(reply)));

@@ -42,12 +42,12 @@ export class Connector {
   private started = () => {};
   /** Set while a session that has expired is being replaced for the sake of a tool call. */
   private renewal?: Promise<void>;
-  private readonly reporter: Reporter;
-  private readonly dial: Dial;
+  private reporter: Reporter;
+  private dial: Dial;
 
   constructor(
     readonly id: string,
-    private readonly settings: ServerSettings,
+    private settings: ServerSettings,
     private readonly host: ConnectorHost,
     private readonly clock: Clock,
   ) {
@@ -76,6 +76,23 @@ export class Connector {
       if (this.phase === 'closed') resolve();
       else this.connect();
     }));
+  }
+
+  /** Ends the connection, and dials with these settings. Resolves as `start` does. */
+  async reconnectWith(settings: ServerSettings): Promise<void> {
+    const reason = 'its settings have changed';
+    this.settings = settings;
+    this.reporter = new Reporter(settings, this.host, this.clock);
+    this.dial = dialFor(settings, this.clock);
+    if (!this.starting) return;
+    const ending = this.session?.end(reason);
+    this.cancelRetry?.();
+    this.retryMs = FIRST_RETRY_MS;
+    if (this.phase === 'closed') return ending;
+    await new Promise<void>((resolve) => {
+      this.started = resolve;
+      void this.reconnect(reason);
+    });
   }
 
   can(capability: Capability): boolean {
@@ -195,7 +212,8 @@ export class Connector {
 
   /** The old child must be gone before a new one wants its port or its login. */
   private async reconnect(reason: string): Promise<void> {
-    await this.session?.end(reason);
-    if (this.phase !== 'closed') this.connect();
+    const { session } = this;
+    await session?.end(reason);
+    if (this.phase !== 'closed' && this.session === session) this.connect();
   }
 }

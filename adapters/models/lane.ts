@@ -43,9 +43,10 @@ export class Lane {
     return this.#parked ? 0 : 2 * this.#limit;
   }
 
-  capAt(most: number): void {
-    this.most = Math.min(this.most, most);
-    this.#limit = Math.min(this.#limit, most);
+  resize(most: number): void {
+    if (most === this.most) return;
+    this.most = this.#limit = most;
+    this.#advance();
   }
 
   /** Ends a wait that the provider asked for. */

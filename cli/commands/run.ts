@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
+import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Host, HostOptions } from '../../index.ts';
+import type { Host, HostOptions, Reloaded } from '../../index.ts';
 import { messageOf, Refused } from '../../protocol/errors.ts';
 import { abortConsole, CONSOLE } from '../abort-console.ts';
 import { describeFinding } from '../describe-finding.ts';
 import { describeStrangers } from '../describe-strangers.ts';
+import { hasTerminal } from '../has-terminal.ts';
 import { LiveLog } from '../live-log.ts';
 import { configOption, examples, type ConfigFlag } from '../options.ts';
 import { onTerminal, Terminal, type Dialogue } from '../terminal.ts';
@@ -20,7 +22,10 @@ export function register(program: Command): void {
   program
     .command('run')
     .summary('run the host')
-    .description('Runs the host until SIGINT or SIGTERM. On a terminal it is also a console to talk to the agents.')
+    .description(
+      'Runs the host until SIGINT or SIGTERM. On a terminal it is also a console to talk to the agents. ' +
+        'Without one, SIGHUP reloads the config.',
+    )
     .addOption(configOption())
     .option('--json', 'write one trace per line to stdout, and nothing else')
     .addHelpText('after', examples('sayso run', `sayso run --json | jq 'select(.type == "prose:drafts-held")'`))
@@ -28,15 +33,21 @@ export function register(program: Command): void {
 }
 
 async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void> {
-  const stopped = untilStopped();
-  const [{ readConfig }, { createHost }, { logTraces }, { fileConfig }] = await Promise.all([
+  // A SIGHUP during the start is obeyed after it, since the files may have been read already.
+  const hangUp = { isOwed: false, obey: (): void => void (hangUp.isOwed = true) };
+  const stopped = untilStopped(hasTerminal() ? undefined : () => hangUp.obey());
+  const [{ readConfig }, { reloader }, { createHost }, { logTraces }, { fileConfig }] = await Promise.all([
     import('../config/read-config.ts'),
+    import('../config/reloader.ts'),
     import('../../index.ts'),
     import('../log-traces.ts'),
     import('../../protocol/config.ts'),
   ]);
-  const options = await readConfig(config);
-  const host = createHost(options);
+  // A tools module may change the working directory.
+  const file = resolve(config);
+  let options = await readConfig(config);
+  const host = createHost({ ...options, onReload: () => reload() });
+  const reload: () => Promise<Reloaded> = reloader(file, host, (applied) => (options = applied));
   const stopTimeoutMs = fileConfig.shape.stopTimeoutMs.parse(options.stopTimeoutMs);
   const log = new LiveLog(process.stdout, process.stderr);
   const terminal = new Terminal((line) => log.print(line));
@@ -49,10 +60,13 @@ async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void
   const finishes = (work: Promise<unknown>) => Promise.race([work.then(() => true), stopped.then(() => false)]);
   try {
     if (!(await finishes(host.start()))) return;
+    hangUp.obey = () =>
+      void reload().catch((error: unknown) => terminal.warn(`The reload failed:\n${messageOf(error)}`));
+    if (hangUp.isOwed) hangUp.obey();
     const agents = Object.keys(options.agents ?? {});
     if (!json && onTerminal() && agents.length > 0) {
       terminal.print('Type to talk to an agent. /help lists the commands, and Ctrl-C stops the host.');
-      terminal.converse(talkTo(host, options, terminal));
+      terminal.converse(talkTo(host, () => options.agents ?? {}, terminal));
     }
     if (!json) await explainPairing(host, options, terminal);
     if (await finishes(sleep(REGISTRATION_MS))) void warnOfFindings(host, terminal);
@@ -89,18 +103,20 @@ async function warnOfFindings(host: Host, terminal: Terminal): Promise<void> {
   for (const finding of findings) terminal.warn(`Warning: ${describeFinding(finding)}`);
 }
 
-function talkTo(host: Host, options: HostOptions, terminal: Terminal): Dialogue {
-  const agents = Object.keys(options.agents!);
-  let agent = agents[0]!;
+function talkTo(host: Host, configured: () => NonNullable<HostOptions['agents']>, terminal: Terminal): Dialogue {
+  const agents = () => Object.keys(configured());
+  let agent = agents()[0]!;
   return {
     prompt: () => `to ${agent}`,
     say: (text) => host.send(agent, text, { surface: CONSOLE }),
     commands: {
       agent: {
         argument: 'NAME',
-        help: `talk to another agent: ${agents.join(', ')}`,
+        get help() {
+          return `talk to another agent: ${agents().join(', ')}`;
+        },
         run(name) {
-          if (!agents.includes(name)) throw new Refused(`Name one of the agents: ${agents.join(', ')}.`);
+          if (!agents().includes(name)) throw new Refused(`Name one of the agents: ${agents().join(', ')}.`);
           agent = name;
         },
       },
@@ -108,7 +124,9 @@ function talkTo(host: Host, options: HostOptions, terminal: Terminal): Dialogue 
         help: "end the agent's turn",
         run: async () =>
           terminal.print(
-            (await abortConsole(host, agent, options.agents![agent]!)) ? 'Aborted.' : `${agent} is not in a turn here.`,
+            (await abortConsole(host, agent, configured()[agent] ?? {}))
+              ? 'Aborted.'
+              : `${agent} is not in a turn here.`,
           ),
       },
     },

@@ -4,6 +4,9 @@ import { dirname, join } from 'node:path';
 import { ConfigError, messageOf } from '../../protocol/errors.ts';
 import { warn } from '../output.ts';
 
+/** The variables that the file has set, as against those of the real environment. */
+let fromFile: Record<string, string> = {};
+
 export const envFileOf = (config: string): string => join(dirname(config), '.env');
 
 /** Node's own parser lets a line that it cannot read swallow the next one. */
@@ -30,5 +33,23 @@ export async function loadEnvFile(config: string): Promise<void> {
   const values = await readEnvFile(envFileOf(config)).catch((error: unknown) =>
     warn(`Warning: no variable was read from ${messageOf(error)}`),
   );
-  for (const [name, value] of Object.entries(values ?? {})) process.env[name] ??= value;
+  setVariables(values ?? {});
+}
+
+/** Reads the file again, and runs `use`. If that finds a mistake, the variables are put back as they were. */
+export async function withNewEnvFile<Result>(config: string, use: () => Promise<Result>): Promise<Result> {
+  const before = fromFile;
+  setVariables(await readEnvFile(envFileOf(config)));
+  try {
+    return await use();
+  } catch (error) {
+    if (error instanceof ConfigError) setVariables(before);
+    throw error;
+  }
+}
+
+function setVariables(values: Record<string, string>): void {
+  for (const name of Object.keys(fromFile)) Reflect.deleteProperty(process.env, name);
+  fromFile = Object.fromEntries(Object.entries(values).filter(([name]) => process.env[name] === undefined));
+  Object.assign(process.env, fromFile);
 }

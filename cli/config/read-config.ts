@@ -1,12 +1,13 @@
 import type { JSONPath } from 'jsonc-parser';
-import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { core } from 'zod';
 import type { HostOptions } from '../../index.ts';
 import { fileConfig } from '../../protocol/config.ts';
-import { ConfigError, messageOf } from '../../protocol/errors.ts';
+import { ConfigError } from '../../protocol/errors.ts';
 import { isRecord } from '../../protocol/mcpl-fields.ts';
+import { dropAgentFiles, readAgentFiles } from './agent-files.ts';
 import { parseJsonc } from './parse-jsonc.ts';
+import { readText } from './read-text.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -18,12 +19,18 @@ interface Gap {
 
 const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)(:[^}]*)?\}/g;
 
+const PROBLEMS = {
+  ENOENT: 'there is no such file. Write one with "sayso init", or name yours with --config.',
+  EISDIR: 'this is a folder, not a config file',
+};
+
 const configError = (gaps: Gap[]) => new ConfigError(gaps.map(({ message }) => message).join('\n'));
 
-/** A config file as the library's options. The library checks the values. */
+/** A config file, and the files that it names, as the library's options. The library checks the values. */
 export async function readConfig(file: string, env = process.env): Promise<HostOptions> {
   const { config, gaps } = await read(file, env);
   if (gaps.length > 0) throw configError(gaps);
+  await readAgentFiles(config, dirname(resolve(file)));
   return config;
 }
 
@@ -33,6 +40,7 @@ export async function readConfig(file: string, env = process.env): Promise<HostO
  */
 export async function readStoreConfig(file: string, env = process.env): Promise<HostOptions> {
   const { config, gaps } = await read(file, env);
+  dropAgentFiles(config);
   for (const gap of gaps) {
     const [section, name, key] = gap.path;
     if (section === 'store') throw configError([gap]);
@@ -71,23 +79,10 @@ async function read(file: string, env: NodeJS.ProcessEnv): Promise<{ config: Fie
       return whole;
     });
 
-  const config = parseJsonc(await readText(file), file, substitute);
+  const config = parseJsonc(await readText(file, PROBLEMS), file, substitute);
   if (!isRecord(config)) throw new ConfigError(`${file}: expected an object, { … }`);
   anchorPaths(config, dirname(resolve(file)));
   return { config, gaps };
-}
-
-async function readText(file: string): Promise<string> {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
-  } catch (error) {
-    const problems: Record<string, string> = {
-      ENOENT: 'there is no such file. Write one with "sayso init", or name yours with --config.',
-      EISDIR: 'this is a folder, not a config file',
-      ERR_ENCODING_INVALID_ENCODED_DATA: 'this is not UTF-8 text. Save it as UTF-8.',
-    };
-    throw new ConfigError(`${file}: ${problems[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error)}`);
-  }
 }
 
 /** Makes paths relative to the file. A value that is no path is left as it is, for the library to name. */

@@ -1,8 +1,10 @@
+import type { z } from 'zod';
+import { readHostOptions } from '../../actors/options.ts';
 import { systemClock } from '../../adapters/clock.ts';
 import { Interpreter } from '../../adapters/python/interpreter.ts';
 import { createHost, openStore, type HostOptions } from '../../index.ts';
 import { plural } from '../../journal/story/phrases.ts';
-import { fileConfig, type AgentConfig } from '../../protocol/config.ts';
+import type { AgentConfig, fileConfig } from '../../protocol/config.ts';
 import { StoreError } from '../../protocol/errors.ts';
 import type { Finding } from '../../protocol/operator.ts';
 import { readConfig } from '../config/read-config.ts';
@@ -20,7 +22,7 @@ export async function examine(file: string, { live = false } = {}): Promise<Repo
   const options = await readConfig(file);
   // The library's own check, which names each mistake and knows more than the schema does. Nothing is opened.
   createHost(options);
-  const { agents, mcpServers, store } = fileConfig.parse(options);
+  const { agents, mcpServers, store } = readHostOptions(options) as z.output<typeof fileConfig>;
 
   const sizes = [plural(Object.keys(agents).length, 'agent'), plural(Object.keys(mcpServers).length, 'server')];
   const report: Report = { passed: [`Config ${file}: ${sizes.join(', ')}`], problems: [] };

@@ -19,9 +19,11 @@ export class Project {
   room = new Room();
   /** What the model says, one for each request. After that it says nothing. */
   replies = [];
+  /** The body of each request to the model. */
+  requests = [];
   #children = [];
-  #model = createServer((request, response) => {
-    request.resume();
+  #model = createServer(async (request, response) => {
+    this.requests.push(await text(request));
     if (request.headers.authorization !== `Bearer ${KEYS.MODEL_KEY}`) return response.writeHead(401).end('{}');
     const choice = {
       index: 0,
@@ -47,11 +49,12 @@ export class Project {
   }
 
   /** Starts a command. Its stdin is closed, and it has no variable that `env` does not give. */
-  spawn(line, env = {}) {
+  spawn(line, env = {}, options = {}) {
     const child = spawn(process.execPath, [...SAYSO, ...line.split(' ')], {
       cwd: this.folder,
       env: { PATH: process.env.PATH, ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
+      ...options,
     });
     this.#children.push(child);
     return child;
@@ -64,8 +67,8 @@ export class Project {
   }
 
   /** Starts `sayso run`, and waits until the room has joined it. */
-  async run(line = 'run --json') {
-    const child = this.spawn(line, KEYS);
+  async run(line = 'run --json', options = {}) {
+    const child = this.spawn(line, KEYS, options);
     const conditions = new Conditions();
     const host = {
       child,

@@ -31,7 +31,7 @@ export class Access {
 
   constructor(
     private readonly serverId: string,
-    private readonly settings: Pick<ServerConfig, 'access' | 'allowFrom'>,
+    private settings: Pick<ServerConfig, 'access' | 'allowFrom'>,
     private readonly ports: Ports,
     /** Resolves to false if it is certain that nothing was posted. */
     private readonly say: (place: Conversation, text: string) => Promise<boolean>,
@@ -137,6 +137,12 @@ export class Access {
   watch(changed: () => void, signal: AbortSignal): void {
     this.#watchers.add(changed);
     signal.addEventListener('abort', () => this.#watchers.delete(changed));
+  }
+
+  /** The caller must `release` whom these settings let in. */
+  configure(settings: Pick<ServerConfig, 'access' | 'allowFrom'>): void {
+    this.settings = settings;
+    this.ports.store.after(() => this.#watchers.forEach((changed) => changed()));
   }
 
   /** Returns how many messages it has released. */
