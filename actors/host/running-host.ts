@@ -112,7 +112,9 @@ export class RunningHost {
     const named = (kind: Change['kind'], ...actions: Change['action'][]) =>
       changes.filter((change) => change.kind === kind && actions.includes(change.action)).map(({ name }) => name);
     const settingsOf = (id: string) => wanted.mcpServers[id]!;
-    const cut = named('server', 'reconnected', 'removed');
+    const isUp = (id: string) => servers.get(id)!.connector.state === 'ready';
+    const reconnect = (id: string) => servers.get(id)!.reconnectWith(settingsOf(id));
+    const cut = named('server', 'reconnected', 'removed').filter(isUp);
     const isAffected = ({ isRetired, definition }: Agent) => isRetired || cut.some((id) => definition.uses(id));
 
     // In one go, so that no message comes between an agent that goes and one that takes its place.
@@ -120,10 +122,14 @@ export class RunningHost {
     const defined = named('agent', 'added', 'updated').map((name) => this.#define(name, wanted.agents[name]!));
     this.#fitQueues();
     for (const id of named('server', 'updated', 'reconnected')) servers.get(id)!.setAccess(settingsOf(id));
+    // One that is down has nothing to cut off, and posts may be waiting for it.
+    const dialling = named('server', 'reconnected')
+      .filter((id) => !cut.includes(id))
+      .map(reconnect);
 
     if (patient) await letFinish({ clock, agents, outlets }, isAffected, this.#stopping.signal);
     this.assertAccepting();
-    const dialling = named('server', 'reconnected').map((id) => servers.get(id)!.reconnectWith(settingsOf(id)));
+    for (const id of named('server', 'reconnected')) if (cut.includes(id)) dialling.push(reconnect(id));
     // A server that goes may hold the port or the login of one that comes.
     await Promise.all([this.#unloadRetired(), ...named('server', 'removed').map((id) => this.#removeServer(id))]);
     for (const id of named('server', 'added')) dialling.push((await this.#addServer(id, settingsOf(id))).start());

@@ -26,7 +26,7 @@ describe('updateAgent', () => {
 
   test('with a post in flight and one queued sends each once, and the journal replays', async () => {
     const t = await start();
-    const held = t.room.holdPublish();
+    const held = t.room.holdNextPublish();
     t.model.script(['One.', call('chat--read')], 'Two.');
     await t.room.mention('general');
     await held.reached;

@@ -1,4 +1,5 @@
 import { MemoryLevel } from 'memory-level';
+import { filter, firstValueFrom } from 'rxjs';
 import { ConfigError, createHost } from '../../index.ts';
 import { Room, ScriptedModel, VirtualClock } from '../../testing/index.ts';
 import { Conditions } from '../../testing/conditions.ts';
@@ -23,6 +24,8 @@ async function start(agent = {}, server = {}) {
   return {
     ...{ host, room, model, clock, chat, ada, count },
     reload: (changes) => host.reload({ ...options, ...changes }),
+    waitsForServer: () =>
+      firstValueFrom(host.steps$.pipe(filter(({ states }) => states.deliveries?.includes('awaitingServer')))),
     traced: (type, times = 1) => conditions.until(() => count(type) >= times),
   };
 }
@@ -65,7 +68,7 @@ test('a changed server reconnects once the turn under way has had its receipt', 
   const slow = slowTool();
   const t = await start({ tools: [slow.tool] });
   t.model.script(slow.call, 'One.', 'Two.');
-  const held = t.room.holdPublish();
+  const held = t.room.holdNextPublish();
   await t.room.mention('general');
   await slow.reached;
   const reloading = t.reload({ mcpServers: { chat: { ...t.chat, requestTimeoutMs: 5000 } } });
@@ -89,10 +92,10 @@ test('a post that waits for a lost server goes out at its new address', async ()
   t.model.script(slow.call, 'Kept.');
   await t.room.mention('general');
   await slow.reached;
-  await t.room.close();
+  t.room.offline();
   await t.traced('mcpl:server-disconnected');
   slow.release();
-  await t.traced('turn:ended');
+  await t.waitsForServer();
   const moved = new Room({ clock: t.clock });
   await t.reload({ mcpServers: { chat: { ...t.chat, connect: moved.connect } } });
   await t.traced('inference:published');
