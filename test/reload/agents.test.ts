@@ -1,3 +1,5 @@
+import fc from 'fast-check';
+import { once } from 'node:events';
 import { call, httpError, ScriptedModel } from '../../testing/index.ts';
 import { MINUTE, slowTool } from '../turns/kit.ts';
 import { start } from './kit.ts';
@@ -24,20 +26,73 @@ describe('updateAgent', () => {
     },
   );
 
-  test('with a post in flight and one queued sends each once, and the journal replays', async () => {
-    const t = await start();
+  test('with posts that have outlived their turn sends each once, and the journal replays', async () => {
+    const t = await start({ server: { requestTimeoutMs: 10 * MINUTE } });
     const held = t.room.holdNextPublish();
-    t.model.script(['One.', call('chat--read')], 'Two.');
+    t.model.script(['One.', call('chat--read')], 'Two.', 'Three.');
     await t.room.mention('general');
     await held.reached;
-    await t.until(() => t.model.requests.length === 2);
-    await t.update({ system: 'otters', maxRounds: 3, apologies: {} });
-    t.model.script('Three.');
+    await t.update({ maxRounds: 3 });
+    await t.clock.advance(2 * MINUTE);
+    expect(t.endings()).toHaveLength(1);
     await t.room.mention('general');
+    await t.model.requested(3);
+    expect(t.steps.findLast(({ checkpoint }) => checkpoint).checkpoint).toMatchObject({
+      settings: { maxRounds: 3 },
+      snapshot: { deliveries: [expect.anything()] },
+    });
     held.release();
     await t.idle();
     expect(t.room.lines).toEqual(['general: One.', 'general: Two.', 'general: Three.']);
     expect(await t.drafts()).toEqual([]);
+  });
+
+  test('at any moment leaves no message unread, and posts nothing twice', async () => {
+    const settings = fc.record({
+      forks: fc.boolean(),
+      apologies: fc.constantFrom(false, {}),
+      maxRounds: fc.integer({ min: 2, max: 4 }),
+    });
+    const move = fc.oneof(fc.constantFrom('general', 'ops'), settings, fc.constantFrom(0, 1, 100));
+    const property = fc.asyncProperty(fc.array(move, { minLength: 8, maxLength: 20 }), async (moves) => {
+      const t = await start();
+      const sent = [];
+      t.model.otherwise = async () => {
+        const answer = `Answer ${t.model.requests.length}.`;
+        await new Promise((resolve) => t.clock.at(t.clock.now() + 50, resolve));
+        return answer;
+      };
+      for (const move of moves) {
+        if (typeof move === 'number') await t.clock.advance(move);
+        else if (typeof move === 'object') await t.update(move);
+        else await t.room.mention(move, `Question ${sent.push(move)}?`);
+      }
+      await t.clock.advance(10_000);
+      await t.idle();
+      const read = t.model.requests.map(({ text }) => text).join();
+      expect(sent.filter((_, index) => !read.includes(`Question ${index + 1}?`))).toEqual([]);
+      expect(new Set(t.room.lines).size).toBe(t.room.lines.length);
+      expect((await t.host.status()).waiting).toEqual([]);
+    });
+    await fc.assert(property, { seed: 20, numRuns: 25 });
+  });
+
+  test('keeps a background script, unless codeExecution has changed', async () => {
+    const interpreter = () => ({
+      alive: true,
+      run: ({ signal }) => once(signal, 'abort').then(() => ({ status: 'aborted', stdout: '', stderr: '' })),
+      close: () => Promise.resolve(),
+    });
+    const t = await start({ interpreter, agent: { codeExecution: true } });
+    await t.play('general', call('code_execution', { code: 'pass', background: true }), 'Started.');
+    await t.update({ system: 'otters' });
+    await t.play('general', call('code_execution', { action: 'list' }), 'Still.');
+    expect(t.model.requests.at(-1).text).toContain('running for');
+    expect(topics(t.model).at(-1)).toBe('otters');
+    await t.update({ codeExecution: false });
+    const told = await t.model.requested(5);
+    expect(told.text).toContain('was lost when your settings changed');
+    expect(told.tools).not.toContain('code_execution');
   });
 
   test('turning forks off and on answers everyone, and each history is still there', async () => {
