@@ -34,7 +34,7 @@ test('the same options change nothing, and the settings of the host itself are l
   const t = await start();
   expect(await t.reload({})).toEqual({ changes: [], needsRestart: [] });
   const again = { store: './elsewhere', retentionDays: 3 };
-  for (const _ of [1, 2])
+  for (let times = 0; times < 2; times++)
     expect(await t.reload(again)).toEqual({ changes: [], needsRestart: ['store', 'retentionDays'] });
   expect(t.count('mcpl:server-connected')).toBe(1);
 });
