@@ -10,6 +10,7 @@ import { register as forget } from './commands/forget.ts';
 import { register as init } from './commands/init.ts';
 import { register as inspect } from './commands/inspect.ts';
 import { register as keepStore } from './commands/keep-store.ts';
+import { register as reload } from './commands/reload.ts';
 import { register as replay } from './commands/replay.ts';
 import { register as run } from './commands/run.ts';
 import { register as status } from './commands/status.ts';
@@ -22,6 +23,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   init,
   doctor,
   run,
+  reload,
   status,
   allow,
   drafts,

@@ -238,9 +238,9 @@ export const restoredNotice = (at: number): Notice => ({
   text: `Your memory was restored from an earlier copy at ${new Date(at).toISOString()}. You may have said and done things before then that you do not see here, so do not answer or act on older messages unless you are asked again.`,
 });
 
-export const lostScriptNotice = (scriptId: string): Notice => ({
+export const lostScriptNotice = (scriptId: string, by: 'restart' | 'settings'): Notice => ({
   tag: 'script',
-  text: `${scriptId} was lost when the host restarted. Start it again if you still need it.`,
+  text: `${scriptId} was lost when ${by === 'restart' ? 'the host restarted' : 'your settings changed'}. Start it again if you still need it.`,
   forTurn: true,
 });
 

@@ -1,8 +1,12 @@
-import type { Operator } from '../../protocol/operator.ts';
+import type { Operator, Reloaded } from '../../protocol/operator.ts';
 
 export const SOCKET = 'control.sock';
 
-export const METHODS: readonly (keyof Operator)[] = [
+/** What a command can ask of a running host. */
+export type Control = Operator & { reload(): Promise<Reloaded> };
+
+export const METHODS: readonly (keyof Control)[] = [
+  'reload',
   'spans',
   'steps',
   'mentions',
@@ -26,4 +30,4 @@ export const METHODS: readonly (keyof Operator)[] = [
 ];
 
 /** What a call through the socket comes back with. */
-export type Reply = { result?: unknown } | { error: string; refused: boolean };
+export type Reply = { result?: unknown } | { error: string; refused: boolean; mistake?: boolean };

@@ -11,7 +11,10 @@ const MAX_CONTENT_BYTES = 62_000;
 export const MAX_LENGTH = 10_000;
 
 // Matrix shows only images that have been uploaded, so one by URL stays a link.
-const markdown = new MarkdownIt({ html: false, breaks: true }).disable('image');
+const markdown = new MarkdownIt({ html: false, breaks: true, linkify: true }).disable('image');
+// As a link, a bare address keeps its underscores.
+markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+markdown.normalizeLinkText = (address) => address;
 
 type Position = Pick<Post, 'threadId' | 'replyTo'>;
 

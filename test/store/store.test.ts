@@ -26,7 +26,7 @@ test('what is staged together is read at once, lands in one write, and only then
   expect(order).toEqual([['del a', 'put b'], 'first', 'second']);
 });
 
-test('a write that nothing waits for is not synced, until an action depends on it', async () => {
+test('a write is synced even if nothing waits for it, and a wait alone writes nothing', async () => {
   const { db, store } = await open();
   const synced = [];
   const write = db._batch.bind(db);
@@ -35,7 +35,7 @@ test('a write that nothing waits for is not synced, until an action depends on i
   await new Promise((resolve) => db.once('write', resolve));
   await store.committed();
   await store.committed();
-  expect(synced).toEqual([false, true]);
+  expect(synced).toEqual([true]);
 });
 
 test('an action that throws skips no other', async () => {
