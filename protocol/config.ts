@@ -211,6 +211,11 @@ export const fileConfig = z.strictObject({
     .positive()
     .default(30)
     .describe('How long the journal, dedupe keys and closed drafts are kept.'),
+  historyDays: z
+    .number()
+    .positive()
+    .optional()
+    .describe("How long an idle fork is kept. By default, for ever. A resident's history does not expire."),
   unloadAfterMs: ms
     .default(60_000)
     .describe('How long an idle agent stays in memory. Beyond 500 idle ones, the oldest leave sooner.'),

@@ -21,7 +21,13 @@ const chartStates = z.object({
 });
 
 /** Begins a chapter of an agent's journal: replay can start here with nothing else. */
-const checkpoint = z.object({ chartVersion: z.number(), settings: chartSettings, snapshot: sparseSnapshot });
+const checkpoint = z.object({
+  chartVersion: z.number(),
+  settings: chartSettings,
+  snapshot: sparseSnapshot,
+  /** An erasure has changed the charts since the step before. */
+  edited: z.literal(true).optional(),
+});
 
 /** One event, and all that it led to. */
 export const step = z.object({

@@ -184,7 +184,10 @@ export interface Operator extends JournalReader {
   pause(agent: string): Promise<void>;
   resume(agent: string): Promise<void>;
   unstick(agent: string): Promise<void>;
-  /** Deletes all that is stored of an agent and its forks. */
-  forget(agent: string): Promise<void>;
+  /**
+   * Erases, from the store's files too, an agent with its forks, or one fork, or a person (`server/id`): their direct
+   * conversations, their messages elsewhere, summaries made from those, their schedules and their pairing.
+   */
+  forget(what: string | { person: string }): Promise<void>;
   findings(): Promise<Finding[]>;
 }

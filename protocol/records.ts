@@ -149,6 +149,8 @@ export const agentRecord = z.object({
   seq: count,
   turnSeq: count,
   turns: count,
+  /** An erasure has changed its charts since that step. */
+  edited: flag,
   /** The last pause or resume of its family that it has followed. */
   pauseEpoch: count,
   usage,

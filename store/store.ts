@@ -174,8 +174,8 @@ export class Store {
   }
 
   /** Rewrites LevelDB's files, so that what has been deleted is no longer in them. */
-  compact(end = '~'): Promise<void> {
-    return compactRange(this.db, '', end);
+  compact(end = '~', start = ''): Promise<void> {
+    return compactRange(this.db, start, end);
   }
 
   /** Drops all that is staged and refuses more, until `recover`. */

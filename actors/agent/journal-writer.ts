@@ -12,7 +12,7 @@ const CHAPTERS_PER_RETENTION = 30;
 
 /** Runs each of an agent's events through its charts, and journals it with all that it led to. */
 export class JournalWriter {
-  record: Pick<AgentRecord, 'seq' | 'turnSeq' | 'turns'>;
+  record: Pick<AgentRecord, 'seq' | 'turnSeq' | 'turns' | 'edited'>;
   readonly #journal: Journal;
   #chapter: { id: string; seq: number; at: number } | undefined;
 
@@ -21,24 +21,30 @@ export class JournalWriter {
     private readonly charts: Charts,
     private readonly store: Store,
     private readonly retentionMs: number,
-    { seq, turnSeq, turns }: AgentRecord,
+    { seq, turnSeq, turns, edited }: AgentRecord,
   ) {
-    this.record = { seq, turnSeq, turns };
+    this.record = { seq, turnSeq, turns, edited };
     this.#journal = new Journal(store);
   }
 
   /** Adds to `transitions`, if given, each event that a chart takes. */
   step({ event, words }: Mail, at: number, transitions: Transition[] | undefined): Step {
     const { agent, charts } = this;
-    const seq = this.record.seq + 1;
+    const { edited, ...record } = this.record;
+    const seq = record.seq + 1;
     const checkpoint = this.#beginsChapter(seq, at)
-      ? { chartVersion: CHART_VERSION, settings: charts.settings, snapshot: charts.snapshot() }
+      ? {
+          chartVersion: CHART_VERSION,
+          settings: charts.settings,
+          snapshot: charts.snapshot(),
+          ...(edited && { edited }),
+        }
       : undefined;
     const watch = (transition: ChartTransition) =>
       transitions!.push({ agentName: agent, seq, timestamp: at, ...transition });
     const effects = charts.send(event, at, transitions && watch);
     const startsTurn = event.type === 'turn-start' && charts.turn?.id === event.turnId;
-    this.record = startsTurn ? { seq, turnSeq: seq, turns: this.record.turns + 1 } : { ...this.record, seq };
+    this.record = startsTurn ? { seq, turnSeq: seq, turns: record.turns + 1 } : { ...record, seq };
     const step: Step = { agent, seq, at, checkpoint, event, effects, states: charts.states(), words };
     this.#journal.append(step, this.#chapter!.id, this.record.turnSeq);
     return step;

@@ -9,16 +9,21 @@ interface Ports {
   servers: ReadonlyMap<string, Server>;
 }
 
+/** A server's id may hold a slash of its own. */
+export function splitPerson(who: string, serverIds: string[]): { serverId: string; id: string } {
+  const [serverId] = serverIds
+    .filter((id) => who.startsWith(`${id}/`) && who.length > id.length + 1)
+    .sort((a, b) => b.length - a.length);
+  if (serverId !== undefined) return { serverId, id: who.slice(serverId.length + 1) };
+  throw new Refused(`"${inline(who)}" is not SERVER/ID. The servers: ${serverIds.join(', ') || 'none'}.`);
+}
+
 /** The operator's calls about who may talk. */
 export function operateAccess(ready: () => Ports): Pick<Operator, 'access' | 'allow' | 'disallow'> {
-  /** A server's id may hold a slash of its own. */
   function split(who: string) {
     const { servers } = ready();
-    const [server] = [...servers.values()]
-      .filter(({ id }) => who.startsWith(`${id}/`) && who.length > id.length + 1)
-      .sort((a, b) => b.id.length - a.id.length);
-    if (server) return { access: server.access, id: who.slice(server.id.length + 1) };
-    throw new Refused(`"${inline(who)}" is not SERVER/ID. The servers: ${[...servers.keys()].join(', ') || 'none'}.`);
+    const { serverId, id } = splitPerson(who, [...servers.keys()]);
+    return { access: servers.get(serverId)!.access, id };
   }
 
   return {

@@ -7,12 +7,13 @@ import { Refused } from '../../protocol/errors.ts';
 import { NO_USAGE } from '../../protocol/messages.ts';
 import type { AgentStatus, Draft, Operator, Waiting } from '../../protocol/operator.ts';
 import type { Store } from '../../store/store.ts';
-import { agents as agentRecords } from '../../store/tables/agents.ts';
 import { Drafts } from '../../store/tables/drafts.ts';
 import { Journal } from '../../store/tables/journal.ts';
 import type { Agent } from '../agent/agent.ts';
 import { Spending } from '../agent/spending.ts';
 import type { Server } from '../servers/server.ts';
+import type { Eraser } from './erasure/eraser.ts';
+import { operateForget } from './erasure/operate-forget.ts';
 import { findingsOf, waitingFindings } from './findings.ts';
 import { listWaiting } from './list-waiting.ts';
 import { operateAccess } from './operate-access.ts';
@@ -24,6 +25,7 @@ interface Ports {
   clock: Clock;
   attended: boolean;
   agents: Registry;
+  eraser: Eraser;
   servers: ReadonlyMap<string, Server>;
 }
 
@@ -102,6 +104,7 @@ export function operate(ready: () => Ports): Operator {
 
   return {
     ...operateAccess(ready),
+    ...operateForget(ready),
     agentId: (name) => Promise.resolve(name).then(idOf),
     spans: async () => journal().spans(),
     steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),
@@ -109,7 +112,7 @@ export function operate(ready: () => Ports): Operator {
 
     async status() {
       const { agents, servers, store, clock, attended } = ready();
-      const definitions = [...agents.definitions.values()].filter(({ name }) => !agents.isForgetting(name));
+      const definitions = [...agents.definitions.values()].filter(({ name }) => !agents.forgetting.has(name));
       const configured = definitions.flatMap((definition) => agents.hearing(definition, null).agent ?? []);
       const all = [
         ...[...configured, ...agents.loaded.filter(({ kind }) => kind !== 'main')].map(statusOf),
@@ -216,17 +219,6 @@ export function operate(ready: () => Ports): Operator {
         throw new Refused(`${name} is in a turn. Abort it first, or wait for its end.`);
       for (const agent of agents) agent.send({ type: 'unstick' });
       await ready().store.committed();
-    },
-
-    async forget(name) {
-      const { agents, store } = ready();
-      if (name.includes('/'))
-        throw new Refused(`${inline(name)} is a fork. Forget ${inline(familyOf(name))}, and its forks go with it.`);
-      if (!agents.definitions.has(name)) {
-        const records = await Promise.all(agentRecords.ofFamily(name).map((range) => store.page(range, 1)));
-        if (records.flat().length === 0) throw agents.unavailable(name);
-      }
-      await agents.forget(name);
     },
 
     async findings() {

@@ -3,10 +3,8 @@ import { familyOf, forkName } from '../../protocol/agent-id.ts';
 import { inline, type Conversation } from '../../protocol/conversation.ts';
 import { messageOf, Refused, stackOf } from '../../protocol/errors.ts';
 import type { AgentRecord } from '../../protocol/records.ts';
-import { forget } from '../../store/removal.ts';
 import { AgentFile } from '../../store/tables/agents.ts';
 import { due } from '../../store/tables/due.ts';
-import { forgetting } from '../../store/tables/forgetting.ts';
 import { pauses } from '../../store/tables/pauses.ts';
 import { undelivered } from '../../store/tables/undelivered.ts';
 import { Agent, newRecord, type AgentPorts } from '../agent/agent.ts';
@@ -29,6 +27,8 @@ export class Registry implements Recipients {
   readonly definitions = new Map<string, Definition>();
   readonly supervisor = new Supervisor();
   readonly queues: TurnQueues;
+  /** The configured agents that are being deleted with their forks. Nothing is taken in for them meanwhile. */
+  readonly forgetting = new Set<string>();
   /** Whether an agent that was in memory was cut off by a crash, and not by a failed write. */
   crashed = true;
 
@@ -38,7 +38,8 @@ export class Registry implements Recipients {
   readonly #alarms = new Map<string, Cancel>();
   /** Those that left memory while in line for their model, and so have nothing to recover. */
   readonly #queueing = new Set<string>();
-  readonly #forgetting = new Map<string, Promise<void>>();
+  /** Agents whose stored data is being changed. What comes for one waits in the store until it is released. */
+  readonly #held = new Set<string>();
   /** Agents that have had a fault. What comes for one waits in the store until it has been restarted. */
   readonly #down = new Set<string>();
   #cancelSweep: Cancel | undefined;
@@ -71,12 +72,13 @@ export class Registry implements Recipients {
 
   /** Says why an agent cannot be found. */
   unavailable(id: string): Refused {
+    if (this.#held.has(id)) return new Refused(`Data of ${inline(id)} is being erased. Try again in a moment.`);
     if (this.#down.has(id)) return new Refused(this.supervisor.finding(id).problem);
     return new Refused(`No agent "${inline(id)}". Known: ${[...this.definitions.keys()].join(', ') || 'none'}.`);
   }
 
   available<Each extends Listener>(listeners: Each[]): Each[] {
-    const available = listeners.filter(({ name }) => !this.#forgetting.has(name));
+    const available = listeners.filter(({ name }) => !this.forgetting.has(name));
     if (available.length === 0 && listeners[0]) throw new Refused(`The data of ${listeners[0].name} is being deleted.`);
     return available;
   }
@@ -94,10 +96,11 @@ export class Registry implements Recipients {
 
   /** An agent, loaded if need be, or else begun from `blank`. None is while the store is down or the host is stopping. */
   find(id: string, blank?: AgentRecord): Agent | undefined {
+    if (this.#held.has(id)) return undefined;
     const loaded = this.#loaded.get(id);
     const definition = this.definitions.get(familyOf(id));
     const mayLoad = !this.#closed && !this.#ports.store.failure && !this.#down.has(id);
-    if (loaded || !definition || !mayLoad || this.#forgetting.has(definition.name)) return loaded;
+    if (loaded || !definition || !mayLoad || this.forgetting.has(definition.name)) return loaded;
     try {
       this.#load(id, definition, blank);
     } catch (error) {
@@ -152,23 +155,32 @@ export class Registry implements Recipients {
     }
   }
 
-  isForgetting(family: string): boolean {
-    return this.#forgetting.has(family);
+  /** From now on these agents are not found, though those in memory stay there until they are unloaded. */
+  hold(ids: string[]): void {
+    for (const id of ids) this.#held.add(id);
   }
 
-  /** A second call joins the first, which alone may say when the agent can be loaded again. */
-  forget(family: string): Promise<void> {
-    if (!this.#forgetting.has(family))
-      this.#forgetting.set(
-        family,
-        this.#forget(family).finally(() => this.#forgetting.delete(family)),
-      );
-    return this.#forgetting.get(family)!;
+  /** Gives an agent what has come while it was held, and lets it take up its work. */
+  async release(id: string): Promise<void> {
+    const { store, attended } = this.#ports;
+    this.#held.delete(id);
+    // It may have lost its place in line.
+    this.#queueing.delete(id);
+    if (!attended || store.failure) return;
+    const { at } = store.get(due.key(id)) ?? {};
+    if (at === 0) this.find(id);
+    else if (at && !this.#closed) this.#setAlarm(id, at);
+    await store.committed();
+    await this.#redeliver(undelivered.range(id));
   }
 
-  /** Finishes each `forget` that a crash or a failed write cut off. */
-  async finishForgetting(): Promise<void> {
-    for (const [[family]] of await this.#ports.store.page(forgetting.range(), Infinity)) await this.forget(family);
+  /** Drops the alarms and the faults of agents that are being deleted. */
+  dismiss(picks: (id: string) => boolean): void {
+    for (const id of [...this.#alarms.keys(), ...this.#down].filter(picks)) {
+      this.#clearAlarm(id);
+      this.#down.delete(id);
+      this.supervisor.forgive(id);
+    }
   }
 
   /** Takes an agent out of memory, and notes when it is next needed. */
@@ -261,21 +273,6 @@ export class Registry implements Recipients {
       }
       intake.tellAgents();
     }
-  }
-
-  async #forget(family: string): Promise<void> {
-    const { store } = this.#ports;
-    const agents = this.loaded.filter(({ definition }) => definition.name === family);
-    for (const agent of agents) for (const type of ['stop', 'abort', 'halt'] as const) agent.send({ type });
-    await store.committed();
-    await Promise.all(agents.map((agent) => this.unload(agent)));
-    for (const id of [...this.#alarms.keys(), ...this.#down].filter((id) => familyOf(id) === family)) {
-      this.#clearAlarm(id);
-      this.#down.delete(id);
-      this.supervisor.forgive(id);
-    }
-    for (const { owed } of this.servers.values()) owed.forget(family);
-    await forget(store, family);
   }
 
   #pauseOf(family: string): { paused: boolean; epoch: number } {

@@ -8,6 +8,7 @@ import type { AgentSettings, HostSettings } from '../options.ts';
 import type { Outlets } from '../outlets.ts';
 import { Renderer } from '../servers/admission/renderer.ts';
 import { Server, type ServerPorts } from '../servers/server.ts';
+import { Eraser } from './erasure/eraser.ts';
 import { Registry } from './registry.ts';
 import { stopHost } from './stop.ts';
 import { Upkeep } from './upkeep.ts';
@@ -18,6 +19,7 @@ const DAY_MS = 86_400_000;
 export class RunningHost {
   readonly servers = new Map<string, Server>();
   readonly agents: Registry;
+  readonly eraser: Eraser;
   readonly #serverPorts: ServerPorts;
   readonly #upkeep: Upkeep;
   #stopping = false;
@@ -58,7 +60,9 @@ export class RunningHost {
     );
     const renderer = new Renderer({ store, servers, recipients: agents, assertAccepting });
     this.agents = agents;
-    this.#upkeep = new Upkeep({ store, clock, outlets, agents, servers, retentionMs });
+    const eraser = (this.eraser = new Eraser({ store, clock, outlets, agents, servers }));
+    const historyMs = (settings.historyDays ?? Infinity) * DAY_MS;
+    this.#upkeep = new Upkeep({ store, clock, outlets, agents, servers, eraser, retentionMs, historyMs });
     this.#serverPorts = {
       store,
       clock,
@@ -84,7 +88,7 @@ export class RunningHost {
       for (const [name, agent] of Object.entries(settings.agents)) host.#define(name, agent);
       // Dialling comes first, so that a resumed turn knows to wait for the handshakes.
       if (attended) for (const server of host.servers.values()) void server.start();
-      await host.agents.finishForgetting();
+      await host.eraser.finish();
       // A command leaves the agents that it does not need as they are.
       if (attended) await host.agents.wake();
       // The config may know people who were strangers.

@@ -1,9 +1,10 @@
 import { after, monotonic, type Cancel, type Clock } from '../../adapters/clock.ts';
 import { messageOf } from '../../protocol/errors.ts';
-import { expire } from '../../store/removal.ts';
+import { expire } from '../../store/expiry.ts';
 import type { Store } from '../../store/store.ts';
 import type { Outlets } from '../outlets.ts';
 import type { Server } from '../servers/server.ts';
+import type { Eraser } from './erasure/eraser.ts';
 import type { Registry } from './registry.ts';
 
 interface Ports {
@@ -12,7 +13,10 @@ interface Ports {
   outlets: Outlets;
   agents: Registry;
   servers: ReadonlyMap<string, Server>;
+  eraser: Eraser;
   retentionMs: number;
+  /** Infinite unless conversations expire. */
+  historyMs: number;
 }
 
 const FIRST_RETRY_MS = 100;
@@ -33,15 +37,19 @@ export class Upkeep {
   constructor(private readonly ports: Ports) {}
 
   start(delay = FIRST_EXPIRY_MS): void {
-    const { store, clock, retentionMs } = this.ports;
+    const { store, clock, eraser, retentionMs, historyMs } = this.ports;
     if (this.#stopped) return;
     this.#cancelExpiry = after(clock, delay, () => {
-      void expire(store, clock.now(), retentionMs)
+      void eraser
+        .inTurn(() => expire(store, clock.now(), retentionMs))
+        .then(() => (historyMs < Infinity ? eraser.expireIdle(clock.now() - historyMs) : undefined))
         .catch(
           (error: unknown) =>
             store.failure ?? this.ports.outlets.trace({ type: 'host:error', reason: `expiry: ${messageOf(error)}` }),
         )
-        .then(() => this.start(Math.min(EXPIRY_EVERY_MS, Math.max(retentionMs / 4, FIRST_EXPIRY_MS))));
+        .then(() =>
+          this.start(Math.min(EXPIRY_EVERY_MS, Math.max(Math.min(retentionMs, historyMs) / 4, FIRST_EXPIRY_MS))),
+        );
     });
   }
 
@@ -81,7 +89,7 @@ export class Upkeep {
     agents.crashed = false;
     try {
       await Promise.all([
-        agents.finishForgetting(),
+        this.ports.eraser.finish(),
         ...Array.from(servers.values(), (server) => server.recovered()),
         agents.wake(),
       ]);

@@ -101,11 +101,15 @@ export class Channels implements Directory {
       }
       this.#live.add(channel.id);
       if (JSON.stringify(known) === JSON.stringify(channel)) continue;
-      this.#unindex(channel.id);
-      this.#index(channel);
-      this.store.put(channels.key(this.id, channel.id), channel);
+      this.replace(channel);
     }
     return refused;
+  }
+
+  replace(channel: ChannelDescriptor): void {
+    this.#unindex(channel.id);
+    this.#index(channel);
+    this.store.put(channels.key(this.id, channel.id), channel);
   }
 
   #index(channel: ChannelDescriptor): void {

@@ -14,7 +14,7 @@ export class LoopBrake {
   ) {}
 
   /** The gate's verdict, unless this is a bot that has had enough answers. */
-  heard({ facts }: Arrived, verdict: GateVerdict): GateVerdict {
+  heard({ facts, source }: Arrived, verdict: GateVerdict): GateVerdict {
     const { conversation, conversational, addressed, sender, person = '' } = facts;
     if (!conversation) return verdict;
     const key = this.#key(conversation);
@@ -22,13 +22,13 @@ export class LoopBrake {
     if (run && conversational && sender === 'person') this.store.put(key, undefined);
     if (sender !== 'bot' || (verdict.behavior === 'store' && !addressed)) return verdict;
     const { answers = 0 } = run ?? {};
-    this.store.put(key, { answers, unanswered: person });
+    this.store.put(key, { answers, unanswered: person, at: source.acceptedAt });
     return answers >= MAX_ANSWERS && verdict.behavior !== 'store' ? { behavior: 'store', rule: 'brake' } : verdict;
   }
 
   countTurn(place: Conversation): void {
     const run = this.store.get(this.#key(place));
-    if (run) this.store.put(this.#key(place), { answers: run.answers + 1 });
+    if (run) this.store.put(this.#key(place), { answers: run.answers + 1, at: run.at });
   }
 
   /** Counts a send, unless it must not go. Only a turn that is answering the bot is counted or stopped. */

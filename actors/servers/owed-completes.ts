@@ -1,5 +1,4 @@
 import type { Connector } from '../../adapters/mcpl/connector.ts';
-import { familyOf } from '../../protocol/agent-id.ts';
 import type { Store } from '../../store/store.ts';
 import type { Key } from '../../store/table.ts';
 import { owed } from '../../store/tables/owed.ts';
@@ -34,8 +33,8 @@ export class OwedCompletes {
     });
   }
 
-  forget(family: string): void {
-    for (const [key, { agent }] of this.#waiting) if (familyOf(agent) === family) this.#waiting.delete(key);
+  forget(picks: (owed: Owed) => boolean): void {
+    for (const [key, row] of this.#waiting) if (picks(row)) this.#waiting.delete(key);
   }
 
   send(): void {

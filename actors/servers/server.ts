@@ -19,6 +19,7 @@ import type { AdmissionPorts } from './admission/ports.ts';
 import { Channels, type ChannelChange } from './channels.ts';
 import { OpenChannels, type Opened } from './open-channels.ts';
 import { OwedCompletes } from './owed-completes.ts';
+import { withoutNames } from './without-names.ts';
 
 /** How long after a server was lost a publish still waits for it. */
 const AWAY_MS = 30_000;
@@ -52,6 +53,8 @@ export class Server implements ConnectorHost {
   readonly channels: Channels;
   readonly openChannels: OpenChannels;
   readonly owed: OwedCompletes;
+  /** Who has been erased since the start. The connector still has their names in memory, and would store them again. */
+  readonly erased = new Set<string>();
   /** Pending for as long as a turn should wait for the first handshake. */
   warmingUp: Promise<unknown> | undefined;
   /** Resolves at its first registration of channels. */
@@ -233,7 +236,7 @@ export class Server implements ConnectorHost {
 
   async saveCursor(cursor: Json): Promise<void> {
     this.ports.assertAccepting();
-    this.ports.store.put(cursors.key(this.id), cursor);
+    this.ports.store.put(cursors.key(this.id), withoutNames(cursor, this.erased));
     await this.ports.store.committed();
   }
 

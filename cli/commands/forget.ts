@@ -8,23 +8,37 @@ import { withOperator } from '../with-operator.ts';
 
 export function register(program: Command): void {
   program
-    .command('forget <agent>')
-    .summary('delete all that is stored of an agent')
-    .description('Deletes the history, drafts and journal of an agent and its forks. It cannot be undone.')
+    .command('forget [agent]')
+    .summary('erase an agent, a conversation or a person')
+    .description(
+      "Erases an agent with its forks, one fork, or one person, from the store's files too. It cannot be undone.",
+    )
     .addOption(configOption())
+    .option('--person <server/id>', 'their direct conversations, their messages elsewhere and their pairing')
     .option('-y, --yes', 'do not ask first')
-    .addHelpText('after', examples('sayso forget ada'))
+    .addHelpText(
+      'after',
+      examples('sayso forget ada', "sayso forget 'ada/#general'", 'sayso forget --person slack/U024BE7LH'),
+    )
     .action(forget);
 }
 
-async function forget(agent: string, { config, yes }: ConfigFlag & { yes?: true }, command: Command): Promise<void> {
+type Flags = ConfigFlag & { person?: string; yes?: true };
+
+async function forget(agent: string | undefined, { config, person, yes }: Flags, command: Command): Promise<void> {
+  if ((agent === undefined) === (person === undefined))
+    command.error('error: name an agent, a fork or a --person, and only one');
+  const name = agent ?? person!;
   if (!yes) {
     if (!onTerminal()) command.error('error: this cannot be undone, so without a terminal to ask on it needs --yes');
-    const agreed = await confirm(`Delete the history, drafts and journal of ${agent} and its forks, for good?`);
-    if (!agreed) throw new Refused('Nothing was deleted.');
+    const what =
+      agent === undefined
+        ? `the direct conversations, other messages and pairing of ${name}`
+        : `the history, drafts and journal of ${name}${/^[#@]|\//.test(name) ? '' : ' and its forks'}`;
+    if (!(await confirm(`Delete ${what}, for good?`))) throw new Refused('Nothing was deleted.');
   }
-  await withOperator(config, (operator) => operator.forget(agent));
-  print(`Forgot ${agent}.`);
+  await withOperator(config, (operator) => operator.forget(agent ?? { person: name }));
+  print(`Forgot ${name}.`);
 }
 
 /** Ctrl-C and Ctrl-D close the input, and mean no. */

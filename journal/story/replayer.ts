@@ -88,6 +88,7 @@ export class Replayer {
     const ranOn =
       live &&
       event.type !== 'restored' &&
+      !checkpoint.edited &&
       checkpoint.chartVersion === this.#chartVersion &&
       live.state !== 'stopped' &&
       !live.turn &&

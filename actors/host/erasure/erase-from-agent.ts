@@ -1,0 +1,111 @@
+import { ERASED, ERASED_SUMMARY } from '../../../prompt/erased.ts';
+import { conversationKey } from '../../../protocol/conversation.ts';
+import type { Step } from '../../../protocol/journal.ts';
+import type { AgentRecord } from '../../../protocol/records.ts';
+import type { Store } from '../../../store/store.ts';
+import { AgentFile } from '../../../store/tables/agents.ts';
+import { Drafts } from '../../../store/tables/drafts.ts';
+import { files } from '../../../store/tables/files.ts';
+import { history } from '../../../store/tables/history.ts';
+import { items } from '../../../store/tables/items.ts';
+import { chapters, steps } from '../../../store/tables/journal.ts';
+import { media } from '../../../store/tables/media.ts';
+import { questions } from '../../../store/tables/questions.ts';
+import { segments } from '../../../store/tables/segments.ts';
+import { summaries } from '../../../store/tables/summaries.ts';
+import { HistoryErasure } from './history-erasure.ts';
+import type { Marks } from './marks.ts';
+import { recordWithout, segmentsFor } from './record-without.ts';
+
+/** Each stands for about a context budget of history, and the next turn must wait while the model reads that again. */
+const MAX_SUMMARIES_REDONE = 4;
+
+function stepWithout(step: Step, marks: Marks, erasure: HistoryErasure): Step {
+  const { event, seq, words = {} } = step;
+  // An item that was retracted is only in the journal.
+  const admitted = event.type === 'admitted' ? event.items.filter((facts) => marks.owns(facts)) : [];
+  // An operator's resend belongs to no turn.
+  const isPrivate = erasure.isPrivateStep(seq) || ('job' in event && marks.isDirect(event.job.place));
+  const kept = Object.entries(words).filter(([key]) => {
+    if (!key.startsWith('item:')) return !isPrivate;
+    const number = Number(key.slice('item:'.length));
+    return !erasure.items.has(number) && !admitted.some(({ item }) => item === number);
+  });
+  return marks.without(kept.length < Object.keys(words).length ? { ...step, words: Object.fromEntries(kept) } : step);
+}
+
+/**
+ * Deletes the summaries that were made with the entry `first` in view, as each builds on the one before. The history
+ * then begins earlier, and is summarised again when it is next too long.
+ */
+function dropSummaries(
+  store: Store,
+  agent: string,
+  record: AgentRecord['history'],
+  all: number[],
+  first: number,
+): AgentRecord['history'] {
+  const clean = all.findLast((from) => from <= Math.min(first, record.from));
+  const tainted = all.filter((from) => from > first);
+  for (const from of tainted) store.delete(summaries.key(agent, from));
+  if (record.from <= first) return record;
+  const gap = tainted.filter((from) => from <= record.from).at(-MAX_SUMMARIES_REDONE - 1);
+  if (gap !== undefined) {
+    const before = clean === undefined ? [] : [store.need(summaries.key(agent, clean))];
+    store.put(summaries.key(agent, gap), [...before, ERASED_SUMMARY].join('\n\n'));
+  }
+  return { ...record, from: gap ?? clean ?? 1, verbatim: undefined, beforeTrial: undefined };
+}
+
+/**
+ * Takes a person out of an agent or a fork that stays, and that must be out of memory. The journal goes first and the
+ * rest in one commit, so that after a crash the history still tells what there is to erase.
+ */
+export async function eraseFromAgent(store: Store, agent: string, marks: Marks, now: number): Promise<void> {
+  const erasure = new HistoryErasure(marks);
+  await store.committed();
+  for await (const page of store.scan(items.range(agent)))
+    for (const [[, at], item] of page) erasure.readItem(at, item);
+  for await (const page of store.scan(history.range(agent)))
+    for (const [[, at], entry] of page) erasure.readEntry(at, entry);
+
+  for (const [, { id }] of await store.page(chapters.range(agent), Infinity)) {
+    for await (const page of store.scan(steps.range(id))) {
+      for (const [parts, step] of page) {
+        const next = stepWithout(step, marks, erasure);
+        if (next !== step) store.put(steps.key(...parts), next);
+      }
+      await store.committed();
+    }
+  }
+
+  const summarised: number[] = [];
+  for await (const page of store.scan(summaries.range(agent))) for (const [[, from]] of page) summarised.push(from);
+  const asked = await store.page(questions.range(agent), Infinity);
+  const drafts = new Drafts(store);
+  const erasedDrafts = (await drafts.list({ agent, all: true, limit: Infinity }, true)).filter(({ place, text }) =>
+    place ? marks.isDirect(place) : erasure.texts.some((erased) => erased.includes(text)),
+  );
+
+  const file = new AgentFile(store, agent);
+  const record = file.read();
+  if (!record) return;
+  const placeOf = (item: number) => store.need(items.key(agent, item)).facts.conversation;
+  const next = recordWithout(record, marks, erasure, new Set(erasedDrafts.map(({ id }) => id)), placeOf);
+  const stillAsked = new Set(next.charts.questions?.map(({ conversation }) => conversationKey(conversation)));
+  store.atomically(() => {
+    for (const [at, item] of erasure.items) store.put(items.key(agent, at), item);
+    for (const [at, entry] of erasure.entries) store.put(history.key(agent, at), entry);
+    for (const id of erasure.media) store.delete(media.key(agent, id));
+    for (const id of erasure.files) store.delete(files.key(agent, id));
+    for (const id of segmentsFor(record, marks)) store.put(segments.key(agent, id), ERASED);
+    for (const [parts, row] of asked)
+      store.put(questions.key(...parts), stillAsked.has(parts[1]) ? marks.without(row) : undefined);
+    // Each stays as a closed draft, since notices and other drafts may name it.
+    for (const { id, reason, createdAt } of erasedDrafts)
+      drafts.save({ id, agent, reason, createdAt, text: ERASED, state: 'dismissed', doubts: 0, updatedAt: now });
+    file.save({ ...next, history: dropSummaries(store, agent, next.history, summarised, erasure.first) });
+    file.flush();
+  });
+  await store.committed();
+}

@@ -1,0 +1,64 @@
+import { isDm } from '../../../machines/rules/targets.ts';
+import { personOf } from '../../../protocol/person.ts';
+import type { Store } from '../../../store/store.ts';
+import { direct } from '../../../store/tables/access.ts';
+import { agents } from '../../../store/tables/agents.ts';
+import { channels } from '../../../store/tables/channels.ts';
+import { drafts } from '../../../store/tables/drafts.ts';
+import type { Erasure } from '../../../store/tables/forgetting.ts';
+import { history } from '../../../store/tables/history.ts';
+import { items } from '../../../store/tables/items.ts';
+import { steps } from '../../../store/tables/journal.ts';
+import type { Marks } from './marks.ts';
+
+/** A person's direct channels, and the forks that live there. One in which someone else has written is not theirs alone. */
+export async function findDirect(store: Store, serverId: string, id: string): Promise<Required<Erasure>> {
+  const person = personOf(serverId, id);
+  const writers = new Map<string, Set<string>>();
+  const note = (channelId: string, ...people: string[]) =>
+    writers.set(channelId, new Set([...(writers.get(channelId) ?? []), ...people]));
+  const registered = (channelId: string) => store.get(channels.key(serverId, channelId));
+
+  await store.committed();
+  // Where a direct channel has its partner's own id, no partner is listed.
+  for await (const page of store.scan(direct.range(serverId)))
+    for (const [[, channelId], partners] of page)
+      note(channelId, ...(channelId === id ? [id] : partners).map((partner) => personOf(serverId, partner)));
+  // A store from format 1 lists none, and a connector may mark only the channel as direct.
+  const isDirect = new Map<string, boolean>();
+  for await (const page of store.scan(items.range())) {
+    for (const [, { facts, tags }] of page) {
+      const { conversation: place, conversational, person: writer } = facts;
+      if (place?.serverId !== serverId || !conversational || !writer || writer.endsWith('/')) continue;
+      const { channelId } = place;
+      if (!isDirect.has(channelId))
+        isDirect.set(channelId, channelId === `author ${id}` || isDm(registered(channelId)));
+      if (isDirect.get(channelId) || tags.includes('chat:dm')) note(channelId, writer);
+    }
+  }
+  const theirs = [...writers].flatMap(([channelId, people]) =>
+    people.size === 1 && people.has(person) ? channelId : [],
+  );
+
+  const forks: string[] = [];
+  for await (const page of store.scan(agents.range()))
+    for (const [[fork], { home }] of page)
+      if (home?.serverId === serverId && theirs.includes(home.channelId)) forks.push(fork);
+  return { forks, person: { serverId, id, channels: theirs.map((id) => ({ id, label: registered(id)?.label })) } };
+}
+
+/** The agents and forks that hold anything of a person. No index has that, so it reads every table that could. */
+export async function findHolders(store: Store, marks: Marks): Promise<Set<string>> {
+  const holders = new Set<string>();
+  const look = (agent: string, row: unknown) => {
+    if (!holders.has(agent) && marks.without(row) !== row) holders.add(agent);
+  };
+  await store.committed();
+  for await (const page of store.scan(items.range()))
+    for (const [[agent], { facts }] of page) if (marks.owns(facts)) holders.add(agent);
+  for await (const page of store.scan(history.range())) for (const [[agent], entry] of page) look(agent, entry);
+  for await (const page of store.scan(agents.range())) for (const [[agent], record] of page) look(agent, record);
+  for await (const page of store.scan(drafts.range())) for (const [, draft] of page) look(draft.agent, draft);
+  for await (const page of store.scan(steps.range())) for (const [, step] of page) look(step.agent, step);
+  return holders;
+}

@@ -1,0 +1,54 @@
+import { familyOf } from '../../../protocol/agent-id.ts';
+import { inline } from '../../../protocol/conversation.ts';
+import { Refused } from '../../../protocol/errors.ts';
+import type { Operator } from '../../../protocol/operator.ts';
+import type { Store } from '../../../store/store.ts';
+import { agents as records } from '../../../store/tables/agents.ts';
+import { servers as remembered } from '../../../store/tables/servers.ts';
+import type { Server } from '../../servers/server.ts';
+import { splitPerson } from '../operate-access.ts';
+import type { Registry } from '../registry.ts';
+import { resolveAgent } from '../resolve-agent.ts';
+import type { Eraser } from './eraser.ts';
+
+interface Ports {
+  store: Store;
+  agents: Registry;
+  servers: ReadonlyMap<string, Server>;
+  eraser: Eraser;
+}
+
+/** The operator's `forget`. It also takes an agent or a server that has left the config. */
+export function operateForget(ready: () => Ports): Pick<Operator, 'forget'> {
+  async function forgetPerson(who: string): Promise<void> {
+    const { store, servers, eraser } = ready();
+    const stored = (await store.page(remembered.range(), Infinity)).map(([[id]]) => id);
+    const { serverId, id } = splitPerson(who, [...new Set([...servers.keys(), ...stored])]);
+    if (!(await eraser.forgetPerson(serverId, id)))
+      throw new Refused(`Nothing is stored of ${inline(who, 300)}. A person is named by their id, not by their name.`);
+  }
+
+  async function forgetAgent(name: string): Promise<void> {
+    const { store, agents, eraser } = ready();
+    const id = resolveAgent({ store, agents }, name);
+    if (id.includes('/')) {
+      if (store.get(records.key(id)) ?? agents.loaded.some((agent) => agent.id === id)) return eraser.forgetFork(id);
+      if (agents.definitions.get(familyOf(id))?.settings.forks === false)
+        throw new Refused(`${familyOf(id)} has one history for all its conversations. Forget all of it, or a person.`);
+      throw new Refused(`No conversation "${inline(name)}" is stored.`);
+    }
+    if (!agents.definitions.has(id)) {
+      const found = await Promise.all(records.ofFamily(id).map((range) => store.page(range, 1)));
+      if (found.flat().length === 0) throw agents.unavailable(id);
+    }
+    await eraser.forgetAgent(id);
+  }
+
+  return {
+    async forget(what) {
+      if (typeof what === 'string') return forgetAgent(what);
+      if (typeof (what as typeof what | null)?.person === 'string') return forgetPerson(what.person);
+      throw new Refused('forget takes the name of an agent or a fork, or { person: "SERVER/ID" }.');
+    },
+  };
+}

@@ -1,0 +1,306 @@
+import { Level } from 'level';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { withoutNames } from '../../actors/servers/without-names.ts';
+import { tool } from '../../index.ts';
+import { ERASED_SUMMARY } from '../../prompt/erased.ts';
+import { assertReplays, call, Room, ScriptedModel, stalled } from '../../testing/index.ts';
+import { DAY, HOUR, start, startPaired } from '../people/kit.ts';
+import { newFolder, startHost } from './folders.ts';
+
+const NOOR = { person: 'chat/noor' };
+const OONA = { author: 'Oona' };
+/** Her words, her name and her id. The id of her direct channel stays in its registration and in dedupe keys. */
+const OF_NOOR = /Marzipan|Noor|(?<!dm-)noor/;
+
+const entriesWith = async ({ db }, pattern) => (await db.iterator().all()).filter((entry) => pattern.test(entry.join()));
+const lastRequest = (t) => t.model.requests.at(-1).text;
+
+async function exchange(t, channel, text, rounds, options = {}) {
+  t.model.script(...[rounds].flat());
+  await t.mention(channel, text, options);
+}
+
+describe.each([
+  ['forks', true],
+  ['a resident', false],
+])('forgetting a person, with %s', (_, forks) => {
+  const lookup = tool({ name: 'lookup', description: 'Looks up.', input: z.object({ word: z.string() }), run: ({ word }) => `All about ${word}.` });
+  const begin = (agent = {}, options = {}) => start({ agent: { forks, tools: [lookup], ...agent }, ...options });
+
+  test("leaves nothing of them in any row, keeps everyone else's, and the journal replays", async () => {
+    const t = await begin({ limits: { turnsPerPersonPerHour: 100 } });
+    await exchange(t, 'general', 'I like otters.', 'Otters it is.', OONA);
+    await exchange(t, 'dm-noor', 'I have Marzipan.', [call('lookup', { word: 'Marzipan' }), 'Sorry about the Marzipan, Noor.']);
+    t.room.failNextPublish('refuse');
+    await exchange(t, 'dm-noor', 'And?', 'Marzipan, held.');
+    await t.host.resend((await t.host.drafts())[0].id);
+    t.room.failNextPublish('no-echo');
+    await exchange(t, 'dm-noor', 'Well?', 'Marzipan, in doubt.');
+    await exchange(t, 'general', 'Marzipan in public.', 'Noted.', { messageId: 'parent' });
+    await exchange(t, 'general', 'What about herons?', [call('channel_history', { limit: 20 }), 'Herons too.'], { ...OONA, thread: 'parent' });
+    await t.say('ops', 'Marzipan, retracted.', { coalesce: { key: 'k', initial: true } });
+    await t.say('ops', '', { coalesce: { key: 'k', retract: true } });
+    await t.say('general', 'Marzipan, unread.');
+    await t.say('general', 'Voles, unread.', OONA);
+
+    await t.host.forget(NOOR);
+    expect(await entriesWith(t, OF_NOOR)).toEqual([]);
+    await exchange(t, 'general', 'What do I like?', 'Otters.', OONA);
+    expect(lastRequest(t)).toMatch(/I like otters[^]*Otters it is[^]*Voles, unread/);
+    await exchange(t, 'general', 'Again?', 'Yes.', { ...OONA, thread: 'parent' });
+    expect(lastRequest(t)).toMatch(/What about herons[^]*Herons too/);
+    expect(await t.host.drafts()).toEqual([]);
+    expect(await entriesWith(t, OF_NOOR)).toEqual([]);
+    await exchange(t, 'dm-noor', 'Hello again.', 'Hello.');
+    expect(t.room.lines.at(-1)).toBe('dm-noor: Hello.');
+    expect(await assertReplays(t.host)).toMatchObject({ joinedLate: 0 });
+    const { messages } = t.model.requests.at(-1);
+    const calls = messages.flatMap(({ role, content }) => (role === 'assistant' ? content.filter(({ type }) => type === 'call') : []));
+    expect(messages.filter(({ role }) => role === 'tool').map(({ callId }) => callId)).toEqual(calls.map(({ id }) => id));
+  });
+
+  test('their images go', async () => {
+    const t = await begin();
+    const attachments = [{ type: 'image', mimeType: 'image/png', data: 'iVBORw0KGgoAAAAA' }];
+    for (const channel of ['dm-noor', 'general']) await exchange(t, channel, 'Look.', 'Nice.', { attachments });
+    await exchange(t, 'general', 'Mine.', 'Nice.', { attachments, ...OONA });
+    expect(await t.rows('Media')).toHaveLength(3);
+    await t.host.forget(NOOR);
+    expect(await t.rows('Media')).toHaveLength(1);
+  });
+
+  test('what was scheduled or waiting for them never happens, and others are still answered', async () => {
+    const t = await begin();
+    await exchange(t, 'general', 'Remind me of Marzipan.', call('skip_reply', { wake_in_seconds: 600 }));
+    await t.host.pause('ada');
+    await t.mention('dm-noor', 'Marzipan?');
+    await t.mention('general', 'Marzipan?');
+    await t.mention('ops', 'Otters?', OONA);
+    await t.host.forget(NOOR);
+    expect((await t.host.status()).waiting.map(({ person }) => person)).toEqual(['chat/oona']);
+    t.model.script('Otters.');
+    await t.host.resume('ada');
+    await t.pass(HOUR);
+    expect(t.room.lines).toEqual(['ops: Otters.']);
+    expect(t.model.requests).toHaveLength(2);
+    expect(await entriesWith(t, OF_NOOR)).toEqual([]);
+  });
+
+  test("a turn for them ends, and someone else's goes on", async () => {
+    const t = await begin();
+    t.model.script(stalled());
+    await t.room.mention('general', 'Marzipan?');
+    await t.clock.advance(0);
+    await t.host.forget(NOOR);
+    await t.pass(HOUR);
+    expect(t.model.requests).toHaveLength(1);
+
+    await t.say('general', 'More Marzipan.');
+    t.model.script(stalled(), 'Otters.');
+    await t.room.mention('general', 'Otters?', OONA);
+    await t.clock.advance(0);
+    await t.host.forget(NOOR);
+    await t.idle();
+    expect(t.room.lines).toEqual(['general: Otters.']);
+    expect(lastRequest(t)).not.toMatch(OF_NOOR);
+  });
+
+  test('text that is queued for them is never posted', async () => {
+    const t = await begin();
+    t.model.script(() => (t.room.offline(), 'Marzipan.'));
+    await t.room.mention('dm-noor', 'Hello?');
+    await t.clock.advance(0);
+    await t.host.forget(NOOR);
+    expect(await entriesWith(t, OF_NOOR)).toEqual([]);
+    t.room.online();
+    await t.pass(HOUR);
+    expect(t.room.lines).toEqual([]);
+    expect(await entriesWith(t, /Marzipan/)).toEqual([]);
+  });
+
+  test.each([
+    ['are made again from what is left', 6, false],
+    ['leave a gap where there are too many to make again', 30, true],
+  ])('summaries that they went into %s', async (_, later, hasGap) => {
+    const compactor = async ({ summary = '', messages }) =>
+      [...new Set(`${summary} ${JSON.stringify(messages)}`.match(/Marzipan|otters|summary has been erased/g))].join(' ') || 'Nothing.';
+    const t = await begin({ contextBudgetTokens: 6000, compactor });
+    const chat = async (times) => {
+      for (let n = 0; n < times; n++) await exchange(t, 'general', 'word '.repeat(600), 'Yes.', OONA);
+    };
+    await exchange(t, 'general', 'I like otters.', 'Yes.', OONA);
+    await chat(8);
+    await exchange(t, 'general', 'Marzipan.', 'Yes.');
+    await chat(later);
+    expect(await entriesWith(t, /^Summary[^]*Marzipan/)).not.toEqual([]);
+    await t.host.forget(NOOR);
+    expect(await entriesWith(t, OF_NOOR)).toEqual([]);
+    expect(await entriesWith(t, new RegExp(ERASED_SUMMARY))).toHaveLength(Number(hasGap));
+    await exchange(t, 'general', 'What do I like?', 'Otters.', OONA);
+    expect(lastRequest(t)).toMatch(/\[summary\][^]*otters/);
+    expect(t.room.lines.at(-1)).toBe('general: Otters.');
+  });
+
+  test('a crash at any of its writes leaves it undone or finished by the next start', async () => {
+    for (let writes = 0, isDone = false; !isDone; writes++) {
+      const t = await begin();
+      await exchange(t, 'dm-noor', 'Marzipan.', 'Marzipan indeed.');
+      await exchange(t, 'general', 'Marzipan.', 'Yes.');
+      await exchange(t, 'general', 'Otters.', 'Yes.', OONA);
+      let left = writes;
+      const crashed = new Promise((resolve) => t.db.on('write', () => left-- === 0 && resolve(t.crash())));
+      isDone = await Promise.race([t.host.forget(NOOR).then(() => true, () => false), crashed.then(() => false)]);
+      left = -1;
+      await t.restart();
+      expect([writes, await entriesWith(t, OF_NOOR), await t.rows('Erasure')]).toEqual([writes, [], []]);
+      await exchange(t, 'general', 'Still there?', 'Yes.', OONA);
+      expect(lastRequest(t)).toContain('Otters.');
+    }
+  });
+
+  test("their words and name leave LevelDB's files", async () => {
+    const folder = newFolder();
+    const filesWith = (word) => readdirSync(folder).filter((file) => statSync(join(folder, file)).isFile() && readFileSync(join(folder, file)).includes(word));
+    const room = new Room();
+    const model = new ScriptedModel().script('Sorry about the Marzipan.', 'Noted.', 'Good.');
+    // Compression could hide a word from this search.
+    const store = new Level(folder, { compression: false });
+    const host = await startHost({ store, mcpServers: { chat: { connect: room.connect, access: 'open' } }, agents: { ada: { model, forks } } });
+    const said = [['dm-noor', 'Marzipan.'], ['general', 'Marzipan.'], ['general', 'Otters.', OONA]];
+    for (const [index, message] of said.entries()) {
+      await room.mention(...message);
+      await room.until(() => room.posts.length > index);
+    }
+    expect(filesWith('Marzipan')).not.toEqual([]);
+    await host.forget(NOOR);
+    expect([...filesWith('Marzipan'), ...filesWith('Noor'), ...filesWith('chat/noor')]).toEqual([]);
+    expect(filesWith('Otters.')).not.toEqual([]);
+  });
+});
+
+describe('forgetting a person', () => {
+  test("takes a stranger's kept messages, and the pairing of someone who was let in", async () => {
+    const t = await startPaired();
+    await t.say('dm-noor', 'Marzipan.');
+    await t.host.forget(NOOR);
+    expect(await entriesWith(t, OF_NOOR)).toEqual([]);
+    expect(await t.host.allow('chat/noor')).toBe(0);
+    await t.host.forget(NOOR);
+    await t.say('dm-noor', 'Hello?');
+    expect(t.model.requests).toEqual([]);
+    expect(await t.host.access()).toMatchObject({ known: [], strangers: [{ person: 'chat/noor', messages: 1 }] });
+  });
+
+  test('leaves someone whose id begins with theirs, and the others in a direct channel of several', async () => {
+    const t = await start();
+    await t.say('dm-noor', 'Marzipan.');
+    await t.say('dm-noor', 'Otters.', { author: { id: 'noor2', name: 'Oona' } });
+    await t.host.forget(NOOR);
+    await t.say('dm-noor', 'Hello.', OONA);
+    expect(t.heard()).toEqual(['(erased)', 'Otters.', 'Hello.']);
+    expect(lastRequest(t)).toContain('by "Oona" (chat/noor2)');
+  });
+
+  test('takes what a resident sent them from another conversation', async () => {
+    const t = await start({ agent: { forks: false } });
+    await exchange(t, 'dm-noor', 'Hello.', 'Hello.');
+    await exchange(t, 'general', 'Tell her.', [call('channel_publish', { channelId: 'dm-noor', content: 'Marzipan.' }), call('skip_reply')], OONA);
+    await t.host.forget(NOOR);
+    expect(await entriesWith(t, /Marzipan/)).toEqual([]);
+  });
+
+  test('refuses a name that matches nobody', async () => {
+    const t = await start();
+    await t.mention('general');
+    await expect(t.host.forget({ person: 'chat/Noor' })).rejects.toThrow('Nothing is stored of chat/Noor');
+    await expect(t.host.forget({ person: 'noor' })).rejects.toThrow('not SERVER/ID');
+    await expect(t.host.forget({})).rejects.toThrow('forget takes');
+  });
+
+  test("takes their name out of a connector's cursor, and nothing else", () => {
+    const cursor = (name) => ({ offset: 7, session: null, chats: [{ id: '1', name }, { id: '2', name: 'Oona' }], dms: { d: { with: { id: '1', name } } } });
+    expect(withoutNames(cursor('Noor'), new Set(['1']))).toEqual(cursor('(erased)'));
+  });
+});
+
+describe('forgetting a conversation', () => {
+  test.each(['ada/#general', 'ada/chat/general'])('%s goes, and the other forks stay', async (name) => {
+    const t = await start();
+    t.room.failNextPublish('refuse');
+    await exchange(t, 'general', 'Marzipan.', 'Marzipan, held.');
+    await exchange(t, 'general', 'Herons.', 'Yes.', { thread: 't1' });
+    await exchange(t, 'ops', 'Otters.', 'Yes.');
+    await t.host.forget(name);
+    expect(await entriesWith(t, /Marzipan|ada\/chat\/general[^~]/)).toEqual([]);
+    await t.mention('general', 'Again.');
+    expect(t.heard()).toEqual(['Again.']);
+    await t.mention('general', 'Again.', { thread: 't1' });
+    expect(t.heard()).toEqual(['Herons.', 'Again.']);
+  });
+
+  test('a message that comes meanwhile begins it afresh', async () => {
+    const t = await start();
+    await t.mention('general', 'Marzipan.');
+    const clear = t.db._clear.bind(t.db);
+    let meanwhile;
+    t.db._clear = (range) => (meanwhile ??= t.room.mention('general', 'Meanwhile.')).then(() => clear(range));
+    await t.host.forget('ada/#general');
+    await t.idle();
+    expect(t.heard()).toEqual(['Meanwhile.']);
+  });
+
+  test('one that is not stored is refused, and a resident has none of its own', async () => {
+    const t = await start({ agents: { ada: {}, bo: { forks: false } } });
+    await expect(t.host.forget('ada/#general')).rejects.toThrow('No conversation "ada/#general"');
+    await expect(t.host.forget('bo/#general')).rejects.toThrow('one history');
+  });
+});
+
+describe('expiry', () => {
+  test.each([30, 1])('historyDays takes idle forks, and leaves those in use or with work ahead (retentionDays: %i)', async (retentionDays) => {
+    const t = await start({ historyDays: 3, retentionDays });
+    await t.mention('general', 'Marzipan.');
+    await t.mention('ops', 'Otters.');
+    await t.host.pause('ada/#ops');
+    await t.mention('ops', 'Unanswered.');
+    await t.mention('dm-noor', 'Herons.');
+    await t.pass(2 * DAY);
+    await t.mention('dm-noor', 'More.');
+    expect(await entriesWith(t, /Marzipan/)).not.toEqual([]);
+    await t.pass(2 * DAY);
+    expect(await entriesWith(t, /Marzipan|ada\/chat\/general/)).toEqual([]);
+    await t.host.resume('ada/#ops');
+    await t.idle();
+    expect(t.heard()).toEqual(['Otters.', 'Unanswered.']);
+    await t.mention('dm-noor', 'Again.');
+    expect(t.heard()).toEqual(['Herons.', 'More.', 'Again.']);
+    await t.mention('general', 'Again.');
+    expect(t.heard()).toEqual(['Again.']);
+  });
+
+  test("the count of a bot's answers expires", async () => {
+    const t = await start({ retentionDays: 1 });
+    await t.mention('general', 'Beep.', { tags: ['chat:mention', 'chat:from-bot'] });
+    await t.pass(DAY / 2);
+    expect(await t.rows('BotRun')).toHaveLength(1);
+    await t.pass(DAY);
+    expect(await t.rows('BotRun')).toEqual([]);
+  });
+
+  test('only the ranges that have lost enough are compacted', async () => {
+    const t = await start({ retentionDays: 2 });
+    const compacted = [];
+    t.db.compactRange = async (start) => void compacted.push(start.split('\x1f')[0]);
+    await t.mention('general');
+    await t.pass(DAY);
+    for (let n = 0; n < 10; n++) await t.mention('ops');
+    await t.pass(1.5 * DAY);
+    expect(compacted.splice(0)).toEqual(['#Step']);
+    await t.pass(DAY);
+    expect(compacted.splice(0)).toEqual(['#Step', 'Mention', 'Shown', 'TopLevel', 'Seen']);
+    await t.pass(DAY);
+    expect(compacted).toEqual([]);
+  });
+});
