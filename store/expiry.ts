@@ -29,7 +29,6 @@ async function reclaim(store: Store, name: string, removed: number, left: number
   const isWorthIt = total >= left * LITTER_SHARE;
   if (isWorthIt) await store.compact(range?.lt, range?.gte);
   store.put(litter.key(name), isWorthIt ? undefined : total);
-  await store.committed();
 }
 
 /** After agents have gone whole. Their rows are spread over the store, so each is weighed by the steps that it took. */

@@ -16,6 +16,7 @@ export async function sweep<Parts extends unknown[], Value>(
 ): Promise<{ picked: number; rows: number }> {
   const count = { picked: 0, rows: 0 };
   for await (const page of store.scan(table.range())) {
+    const { picked } = count;
     count.rows += page.length;
     for (const [parts, scanned] of page) {
       if (!picks(scanned, parts)) continue;
@@ -25,7 +26,7 @@ export async function sweep<Parts extends unknown[], Value>(
       remove(key, value);
       count.picked++;
     }
-    await store.committed();
+    if (count.picked > picked) await store.committed();
   }
   return count;
 }

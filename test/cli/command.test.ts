@@ -32,6 +32,8 @@ test('a mistake in the command line or the config exits with 2, and names itself
     stdout: '',
     stderr: 'agents.ada.forkz: unknown key\n',
   });
+  for (const line of ['forget --yes', 'forget ada --person chat/noor --yes'])
+    expect(await project.sayso(line)).toMatchObject({ status: 2, stderr: expect.stringContaining('only one') });
   expect(await project.sayso('forget ada')).toMatchObject({ status: 2, stderr: expect.stringContaining('--yes') });
 });
 

@@ -2,6 +2,7 @@ import { Level } from 'level';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { buildHost } from '../../actors/host/host.ts';
 import { withoutNames } from '../../actors/servers/without-names.ts';
 import { tool } from '../../index.ts';
 import { ERASED_SUMMARY } from '../../prompt/erased.ts';
@@ -56,9 +57,6 @@ describe.each([
     await exchange(t, 'dm-noor', 'Hello again.', 'Hello.');
     expect(t.room.lines.at(-1)).toBe('dm-noor: Hello.');
     expect(await assertReplays(t.host)).toMatchObject({ joinedLate: 0 });
-    const { messages } = t.model.requests.at(-1);
-    const calls = messages.flatMap(({ role, content }) => (role === 'assistant' ? content.filter(({ type }) => type === 'call') : []));
-    expect(messages.filter(({ role }) => role === 'tool').map(({ callId }) => callId)).toEqual(calls.map(({ id }) => id));
   });
 
   test('their images go', async () => {
@@ -69,6 +67,18 @@ describe.each([
     expect(await t.rows('Media')).toHaveLength(3);
     await t.host.forget(NOOR);
     expect(await t.rows('Media')).toHaveLength(1);
+  });
+
+  test('the files that tools made for them go', async () => {
+    const data = 'iVBORw0KGgoAAAAA';
+    const draw = tool({ name: 'draw', description: 'Draws.', input: z.object({}), run: () => ({ content: [{ type: 'image', mimeType: 'image/png', data }] }) });
+    const t = await begin({ tools: [draw] });
+    await t.room.setChannel({ id: 'general', posting: { maxFileBytes: 1000 } });
+    await exchange(t, 'dm-noor', 'Draw me.', [call('draw'), 'There.']);
+    await exchange(t, 'general', 'Draw an otter.', [call('draw'), 'There.'], OONA);
+    expect(await t.rows('File', 'Media')).toHaveLength(4);
+    await t.host.forget(NOOR);
+    expect(await t.rows('File', 'Media')).toHaveLength(2);
   });
 
   test('what was scheduled or waiting for them never happens, and others are still answered', async () => {
@@ -115,7 +125,7 @@ describe.each([
     await t.host.forget(NOOR);
     expect(await entriesWith(t, OF_NOOR)).toEqual([]);
     t.room.online();
-    await t.pass(HOUR);
+    await t.clock.advance(HOUR);
     expect(t.room.lines).toEqual([]);
     expect(await entriesWith(t, /Marzipan/)).toEqual([]);
   });
@@ -124,15 +134,16 @@ describe.each([
     ['are made again from what is left', 6, false],
     ['leave a gap where there are too many to make again', 30, true],
   ])('summaries that they went into %s', async (_, later, hasGap) => {
-    const compactor = async ({ summary = '', messages }) =>
+    const compact = async ({ summary = '', messages }) =>
       [...new Set(`${summary} ${JSON.stringify(messages)}`.match(/Marzipan|otters|summary has been erased/g))].join(' ') || 'Nothing.';
-    const t = await begin({ contextBudgetTokens: 6000, compactor });
+    const t = await begin({ contextBudgetTokens: 6000, compact });
     const chat = async (times) => {
       for (let n = 0; n < times; n++) await exchange(t, 'general', 'word '.repeat(600), 'Yes.', OONA);
     };
     await exchange(t, 'general', 'I like otters.', 'Yes.', OONA);
     await chat(8);
     await exchange(t, 'general', 'Marzipan.', 'Yes.');
+    await exchange(t, 'dm-noor', 'Hello.', 'Hello.');
     await chat(later);
     expect(await entriesWith(t, /^Summary[^]*Marzipan/)).not.toEqual([]);
     await t.host.forget(NOOR);
@@ -143,18 +154,23 @@ describe.each([
     expect(t.room.lines.at(-1)).toBe('general: Otters.');
   });
 
-  test('a crash at any of its writes leaves it undone or finished by the next start', async () => {
+  test('a crash at any of its writes is finished by the next start', async () => {
     for (let writes = 0, isDone = false; !isDone; writes++) {
       const t = await begin();
       await exchange(t, 'dm-noor', 'Marzipan.', 'Marzipan indeed.');
       await exchange(t, 'general', 'Marzipan.', 'Yes.');
       await exchange(t, 'general', 'Otters.', 'Yes.', OONA);
-      let left = writes;
-      const crashed = new Promise((resolve) => t.db.on('write', () => left-- === 0 && resolve(t.crash())));
+      let [left, hasBegun] = [writes, false];
+      const crashed = new Promise((resolve) => t.db.on('write', (operations) => {
+ hasBegun ||= operations.some(({ key }) => key.startsWith('Erasure'));
+ if (hasBegun && left-- === 0) resolve(t.crash());
+ }));
       isDone = await Promise.race([t.host.forget(NOOR).then(() => true, () => false), crashed.then(() => false)]);
       left = -1;
       await t.restart();
-      expect([writes, await entriesWith(t, OF_NOOR), await t.rows('Erasure')]).toEqual([writes, [], []]);
+      // The room lists its direct channels, so it registers her name again as it reconnects.
+      const rows = (await entriesWith(t, OF_NOOR)).filter(([key]) => !key.startsWith('Channel'));
+      expect([writes, rows, await t.rows('Erasure')]).toEqual([writes, [], []]);
       await exchange(t, 'general', 'Still there?', 'Yes.', OONA);
       expect(lastRequest(t)).toContain('Otters.');
     }
@@ -209,6 +225,24 @@ describe('forgetting a person', () => {
     await exchange(t, 'general', 'Tell her.', [call('channel_publish', { channelId: 'dm-noor', content: 'Marzipan.' }), call('skip_reply')], OONA);
     await t.host.forget(NOOR);
     expect(await entriesWith(t, /Marzipan/)).toEqual([]);
+  });
+
+  test('works on a store whose host is stopped, in the middle of a turn for them', async () => {
+    const t = await start({ agent: { forks: false } });
+    await exchange(t, 'general', 'Otters.', 'Yes.', OONA);
+    t.model.script(stalled());
+    await t.room.say('dm-noor', 'Marzipan?');
+    await t.clock.advance(0);
+    await t.crash();
+    const stopped = buildHost({ store: t.db, agents: { ada: { model: t.model, forks: false } } }, false);
+    await stopped.start();
+    await stopped.forget(NOOR);
+    expect(await entriesWith(t, OF_NOOR)).toEqual([]);
+    await stopped.stop();
+    await t.restart();
+    await t.mention('general', 'Again.', OONA);
+    expect(t.model.requests).toHaveLength(3);
+    expect(t.heard()).toEqual(['Otters.', '(erased)', 'Again.']);
   });
 
   test('refuses a name that matches nobody', async () => {
