@@ -15,7 +15,8 @@ const OONA = { author: 'Oona' };
 /** Her words, her name and her id. The id of her direct channel stays in its registration and in dedupe keys. */
 const OF_NOOR = /Marzipan|Noor|(?<!dm-)noor/;
 
-const entriesWith = async ({ db }, pattern) => (await db.iterator().all()).filter((entry) => pattern.test(entry.join()));
+const entriesWith = async ({ db }, pattern) =>
+  (await db.iterator().all()).filter((entry) => pattern.test(entry.join()));
 const lastRequest = (t) => t.model.requests.at(-1).text;
 
 async function exchange(t, channel, text, rounds, options = {}) {
@@ -27,20 +28,31 @@ describe.each([
   ['forks', true],
   ['a resident', false],
 ])('forgetting a person, with %s', (_, forks) => {
-  const lookup = tool({ name: 'lookup', description: 'Looks up.', input: z.object({ word: z.string() }), run: ({ word }) => `All about ${word}.` });
+  const lookup = tool({
+    name: 'lookup',
+    description: 'Looks up.',
+    input: z.object({ word: z.string() }),
+    run: ({ word }) => `All about ${word}.`,
+  });
   const begin = (agent = {}, options = {}) => start({ agent: { forks, tools: [lookup], ...agent }, ...options });
 
   test("leaves nothing of them in any row, keeps everyone else's, and the journal replays", async () => {
     const t = await begin({ limits: { turnsPerPersonPerHour: 100 } });
     await exchange(t, 'general', 'I like otters.', 'Otters it is.', OONA);
-    await exchange(t, 'dm-noor', 'I have Marzipan.', [call('lookup', { word: 'Marzipan' }), 'Sorry about the Marzipan, Noor.']);
+    await exchange(t, 'dm-noor', 'I have Marzipan.', [
+      call('lookup', { word: 'Marzipan' }),
+      'Sorry about the Marzipan, Noor.',
+    ]);
     t.room.failNextPublish('refuse');
     await exchange(t, 'dm-noor', 'And?', 'Marzipan, held.');
     await t.host.resend((await t.host.drafts())[0].id);
     t.room.failNextPublish('no-echo');
     await exchange(t, 'dm-noor', 'Well?', 'Marzipan, in doubt.');
     await exchange(t, 'general', 'Marzipan in public.', 'Noted.', { messageId: 'parent' });
-    await exchange(t, 'general', 'What about herons?', [call('channel_history', { limit: 20 }), 'Herons too.'], { ...OONA, thread: 'parent' });
+    await exchange(t, 'general', 'What about herons?', [call('channel_history', { limit: 20 }), 'Herons too.'], {
+      ...OONA,
+      thread: 'parent',
+    });
     await t.say('ops', 'Marzipan, retracted.', { coalesce: { key: 'k', initial: true } });
     await t.say('ops', '', { coalesce: { key: 'k', retract: true } });
     await t.say('general', 'Marzipan, unread.');
@@ -71,7 +83,12 @@ describe.each([
 
   test('the files that tools made for them go', async () => {
     const data = 'iVBORw0KGgoAAAAA';
-    const draw = tool({ name: 'draw', description: 'Draws.', input: z.object({}), run: () => ({ content: [{ type: 'image', mimeType: 'image/png', data }] }) });
+    const draw = tool({
+      name: 'draw',
+      description: 'Draws.',
+      input: z.object({}),
+      run: () => ({ content: [{ type: 'image', mimeType: 'image/png', data }] }),
+    });
     const t = await begin({ tools: [draw] });
     await t.room.setChannel({ id: 'general', posting: { maxFileBytes: 1000 } });
     await exchange(t, 'dm-noor', 'Draw me.', [call('draw'), 'There.']);
@@ -117,6 +134,29 @@ describe.each([
     expect(lastRequest(t)).not.toMatch(OF_NOOR);
   });
 
+  test('what others write at any point of it is answered once', async () => {
+    const t = await begin();
+    await exchange(t, 'dm-noor', 'Marzipan.', 'Yes.');
+    await exchange(t, 'general', 'Marzipan.', 'Yes.');
+    t.model.otherwise = 'Noted.';
+    const sent = [];
+    const write = () => sent.length < 30 && sent.push(t.room.mention('general', `Otter ${sent.length}.`, OONA));
+    t.db.on('write', write);
+    await t.host.forget(NOOR);
+    t.db.off('write', write);
+    await Promise.all(sent);
+    await t.pass(HOUR);
+    expect(
+      t
+        .heard()
+        .filter((line) => line.startsWith('Otter'))
+        .sort(),
+    ).toEqual(sent.map((_, n) => `Otter ${n}.`).sort());
+    expect(await t.host.status()).toMatchObject({ waiting: [], givenUp: [] });
+    expect(await t.host.drafts()).toEqual([]);
+    expect(await entriesWith(t, OF_NOOR)).toEqual([]);
+  });
+
   test('text that is queued for them is never posted', async () => {
     const t = await begin();
     t.model.script(() => (t.room.offline(), 'Marzipan.'));
@@ -135,7 +175,9 @@ describe.each([
     ['leave a gap where there are too many to make again', 30, true],
   ])('summaries that they went into %s', async (_, later, hasGap) => {
     const compact = async ({ summary = '', messages }) =>
-      [...new Set(`${summary} ${JSON.stringify(messages)}`.match(/Marzipan|otters|summary has been erased/g))].join(' ') || 'Nothing.';
+      [...new Set(`${summary} ${JSON.stringify(messages)}`.match(/Marzipan|otters|summary has been erased/g))].join(
+        ' ',
+      ) || 'Nothing.';
     const t = await begin({ contextBudgetTokens: 6000, compact });
     const chat = async (times) => {
       for (let n = 0; n < times; n++) await exchange(t, 'general', 'word '.repeat(600), 'Yes.', OONA);
@@ -161,11 +203,19 @@ describe.each([
       await exchange(t, 'general', 'Marzipan.', 'Yes.');
       await exchange(t, 'general', 'Otters.', 'Yes.', OONA);
       let [left, hasBegun] = [writes, false];
-      const crashed = new Promise((resolve) => t.db.on('write', (operations) => {
- hasBegun ||= operations.some(({ key }) => key.startsWith('Erasure'));
- if (hasBegun && left-- === 0) resolve(t.crash());
- }));
-      isDone = await Promise.race([t.host.forget(NOOR).then(() => true, () => false), crashed.then(() => false)]);
+      const crashed = new Promise((resolve) =>
+        t.db.on('write', (operations) => {
+          hasBegun ||= operations.some(({ key }) => key.startsWith('Erasure'));
+          if (hasBegun && left-- === 0) resolve(t.crash());
+        }),
+      );
+      isDone = await Promise.race([
+        t.host.forget(NOOR).then(
+          () => true,
+          () => false,
+        ),
+        crashed.then(() => false),
+      ]);
       left = -1;
       await t.restart();
       // The room lists its direct channels, so it registers her name again as it reconnects.
@@ -178,13 +228,24 @@ describe.each([
 
   test("their words and name leave LevelDB's files", async () => {
     const folder = newFolder();
-    const filesWith = (word) => readdirSync(folder).filter((file) => statSync(join(folder, file)).isFile() && readFileSync(join(folder, file)).includes(word));
+    const filesWith = (word) =>
+      readdirSync(folder).filter(
+        (file) => statSync(join(folder, file)).isFile() && readFileSync(join(folder, file)).includes(word),
+      );
     const room = new Room();
     const model = new ScriptedModel().script('Sorry about the Marzipan.', 'Noted.', 'Good.');
     // Compression could hide a word from this search.
     const store = new Level(folder, { compression: false });
-    const host = await startHost({ store, mcpServers: { chat: { connect: room.connect, access: 'open' } }, agents: { ada: { model, forks } } });
-    const said = [['dm-noor', 'Marzipan.'], ['general', 'Marzipan.'], ['general', 'Otters.', OONA]];
+    const host = await startHost({
+      store,
+      mcpServers: { chat: { connect: room.connect, access: 'open' } },
+      agents: { ada: { model, forks } },
+    });
+    const said = [
+      ['dm-noor', 'Marzipan.'],
+      ['general', 'Marzipan.'],
+      ['general', 'Otters.', OONA],
+    ];
     for (const [index, message] of said.entries()) {
       await room.mention(...message);
       await room.until(() => room.posts.length > index);
@@ -222,7 +283,13 @@ describe('forgetting a person', () => {
   test('takes what a resident sent them from another conversation', async () => {
     const t = await start({ agent: { forks: false } });
     await exchange(t, 'dm-noor', 'Hello.', 'Hello.');
-    await exchange(t, 'general', 'Tell her.', [call('channel_publish', { channelId: 'dm-noor', content: 'Marzipan.' }), call('skip_reply')], OONA);
+    await exchange(
+      t,
+      'general',
+      'Tell her.',
+      [call('channel_publish', { channelId: 'dm-noor', content: 'Marzipan.' }), call('skip_reply')],
+      OONA,
+    );
     await t.host.forget(NOOR);
     expect(await entriesWith(t, /Marzipan/)).toEqual([]);
   });
@@ -254,7 +321,15 @@ describe('forgetting a person', () => {
   });
 
   test("takes their name out of a connector's cursor, and nothing else", () => {
-    const cursor = (name) => ({ offset: 7, session: null, chats: [{ id: '1', name }, { id: '2', name: 'Oona' }], dms: { d: { with: { id: '1', name } } } });
+    const cursor = (name) => ({
+      offset: 7,
+      session: null,
+      chats: [
+        { id: '1', name },
+        { id: '2', name: 'Oona' },
+      ],
+      dms: { d: { with: { id: '1', name } } },
+    });
     expect(withoutNames(cursor('Noor'), new Set(['1']))).toEqual(cursor('(erased)'));
   });
 });
@@ -293,26 +368,29 @@ describe('forgetting a conversation', () => {
 });
 
 describe('expiry', () => {
-  test.each([30, 1])('historyDays takes idle forks, and leaves those in use or with work ahead (retentionDays: %i)', async (retentionDays) => {
-    const t = await start({ historyDays: 3, retentionDays });
-    await t.mention('general', 'Marzipan.');
-    await t.mention('ops', 'Otters.');
-    await t.host.pause('ada/#ops');
-    await t.mention('ops', 'Unanswered.');
-    await t.mention('dm-noor', 'Herons.');
-    await t.pass(2 * DAY);
-    await t.mention('dm-noor', 'More.');
-    expect(await entriesWith(t, /Marzipan/)).not.toEqual([]);
-    await t.pass(2 * DAY);
-    expect(await entriesWith(t, /Marzipan|ada\/chat\/general/)).toEqual([]);
-    await t.host.resume('ada/#ops');
-    await t.idle();
-    expect(t.heard()).toEqual(['Otters.', 'Unanswered.']);
-    await t.mention('dm-noor', 'Again.');
-    expect(t.heard()).toEqual(['Herons.', 'More.', 'Again.']);
-    await t.mention('general', 'Again.');
-    expect(t.heard()).toEqual(['Again.']);
-  });
+  test.each([30, 1])(
+    'historyDays takes idle forks, and leaves those in use or with work ahead (retentionDays: %i)',
+    async (retentionDays) => {
+      const t = await start({ historyDays: 3, retentionDays });
+      await t.mention('general', 'Marzipan.');
+      await t.mention('ops', 'Otters.');
+      await t.host.pause('ada/#ops');
+      await t.mention('ops', 'Unanswered.');
+      await t.mention('dm-noor', 'Herons.');
+      await t.pass(2 * DAY);
+      await t.mention('dm-noor', 'More.');
+      expect(await entriesWith(t, /Marzipan/)).not.toEqual([]);
+      await t.pass(2 * DAY);
+      expect(await entriesWith(t, /Marzipan|ada\/chat\/general/)).toEqual([]);
+      await t.host.resume('ada/#ops');
+      await t.idle();
+      expect(t.heard()).toEqual(['Otters.', 'Unanswered.']);
+      await t.mention('dm-noor', 'Again.');
+      expect(t.heard()).toEqual(['Herons.', 'More.', 'Again.']);
+      await t.mention('general', 'Again.');
+      expect(t.heard()).toEqual(['Again.']);
+    },
+  );
 
   test("the count of a bot's answers expires", async () => {
     const t = await start({ retentionDays: 1 });
