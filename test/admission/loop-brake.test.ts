@@ -19,7 +19,10 @@ function afterAnswers(count) {
   const store = { get: (key) => rows.get(JSON.stringify(key)), put: (key, row) => rows.set(JSON.stringify(key), row) };
   const brake = new LoopBrake(store, 'ada');
   const hear = (facts, verdict = WAKE) =>
-    brake.heard({ facts: { conversation: a, conversational: true, sender: 'person', ...facts } }, verdict);
+    brake.heard(
+      { source: { acceptedAt: 0 }, facts: { conversation: a, conversational: true, sender: 'person', ...facts } },
+      verdict,
+    );
   for (let n = 0; n < count; n++)
     for (const conversation of [a, b]) {
       hear({ ...bot, conversation });

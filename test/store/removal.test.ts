@@ -168,7 +168,7 @@ describe('forget', () => {
     await crashed;
     expect(await entriesWith(t, /Marzipan/)).not.toEqual([]);
     await t.restart();
-    expect(await entriesWith(t, /ada|Marzipan/)).toEqual([]);
+    expect(await entriesWith(t, /\bada\b|Marzipan/)).toEqual([]);
   });
 
   test('an agent that left the config long ago can be forgotten', async () => {
@@ -177,7 +177,7 @@ describe('forget', () => {
     await t.restart({ agents: { bo: {} } });
     await t.clock.advance(2 * DAY);
     await t.host.forget('ada');
-    expect(await entriesWith(t, /ada|Marzipan/)).toEqual([]);
+    expect(await entriesWith(t, /\bada\b|Marzipan/)).toEqual([]);
     await expect(t.host.forget('ada')).rejects.toThrow('No agent "ada"');
   });
 
@@ -191,7 +191,7 @@ describe('forget', () => {
     await t.host.forget('ada');
     expect(await meanwhile).toMatchObject({ accepted: true });
     await t.idle();
-    expect(await entriesWith(t, /ada/)).toEqual([]);
+    expect(await entriesWith(t, /\bada\b/)).toEqual([]);
     expect(heard({ model: bo })).toEqual([['Before.', 'Meanwhile.']]);
   });
 
