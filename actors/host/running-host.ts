@@ -12,6 +12,7 @@ import { Renderer } from '../servers/admission/renderer.ts';
 import { Server, type ServerPorts } from '../servers/server.ts';
 import { letFinish } from './let-finish.ts';
 import { listChanges } from './list-changes.ts';
+import { Eraser } from './erasure/eraser.ts';
 import { Registry } from './registry.ts';
 import { stopHost } from './stop.ts';
 import { Upkeep } from './upkeep.ts';
@@ -22,6 +23,7 @@ const DAY_MS = 86_400_000;
 export class RunningHost {
   readonly servers = new Map<string, Server>();
   readonly agents: Registry;
+  readonly eraser: Eraser;
   readonly #serverPorts: ServerPorts;
   readonly #upkeep: Upkeep;
   readonly #stopping = new AbortController();
@@ -62,7 +64,9 @@ export class RunningHost {
     );
     const renderer = new Renderer({ store, servers, recipients: agents, assertAccepting });
     this.agents = agents;
-    this.#upkeep = new Upkeep({ store, clock, outlets, agents, servers, retentionMs });
+    const eraser = (this.eraser = new Eraser({ store, clock, outlets, agents, servers }));
+    const historyMs = (settings.historyDays ?? Infinity) * DAY_MS;
+    this.#upkeep = new Upkeep({ store, clock, outlets, agents, servers, eraser, retentionMs, historyMs });
     this.#serverPorts = {
       store,
       clock,
@@ -89,7 +93,7 @@ export class RunningHost {
       host.#fitQueues();
       // Dialling comes first, so that a resumed turn knows to wait for the handshakes.
       if (attended) for (const server of host.servers.values()) void server.start();
-      await host.agents.finishForgetting();
+      await host.eraser.finish();
       // A command leaves the agents that it does not need as they are.
       if (attended) await host.agents.wake();
       // The config may know people who were strangers.
@@ -137,7 +141,7 @@ export class RunningHost {
     for (const server of new Set(defined.flatMap(({ servers }) => servers))) void server.openChannels.reopen();
     for (const name of named('agent', 'added')) await agents.wake(name);
     for (const { id, access } of servers.values())
-      if (agents.listening(id).some(({ name }) => !agents.isForgetting(name))) access.release();
+      if (agents.listening(id).some(({ name }) => !agents.forgetting.has(name))) access.release();
     return { changes, dialled: Promise.all(dialling) };
   }
 
