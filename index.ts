@@ -1,5 +1,5 @@
 export { createHost, type Host } from './actors/host/host.ts';
-export { openStore, type OpenStore } from './actors/host/open-store.ts';
+export { openStore, type OpenOptions, type OpenStore } from './actors/host/open-store.ts';
 export { tool, type Tool, type ToolContext } from './actors/tools/tool.ts';
 export { summarise, type CompactionJob, type Compactor } from './prompt/compaction.ts';
 export { exportLog, type Exported, type ExportOptions } from './journal/export-log.ts';

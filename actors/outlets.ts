@@ -63,6 +63,8 @@ export class Outlets {
   readonly traces$: Observable<Trace> = new Guarded(this.#report, this.#traces);
   readonly steps$: Observable<Step> = new Guarded(this.#report, this.#steps);
   readonly transitions$: Observable<Transition> = new Guarded(this.#report, this.#transitions);
+  /** How many milliseconds each commit took to write. Only the host's own metrics read it. */
+  readonly commits$ = new Subject<number>();
 
   constructor(private readonly clock: Clock) {}
 

@@ -214,6 +214,13 @@ export const fileConfig = z.strictObject({
   unloadAfterMs: ms
     .default(60_000)
     .describe('How long an idle agent stays in memory. Beyond 500 idle ones, the oldest leave sooner.'),
+  metricsPort: z
+    .number()
+    .int()
+    .min(1)
+    .max(65_535)
+    .optional()
+    .describe('Serves `/healthz` and `/metrics` on this port of 127.0.0.1.'),
   mcpServers: z.record(name, serverConfig).default({}).describe('MCPL connectors and plain MCP servers, by id.'),
   agents: z.record(agentName, agentConfig).default({}).describe('Agents, by name.'),
 });

@@ -13,7 +13,7 @@ export class StoreError extends Error {
   override name = 'StoreError';
 
   constructor(
-    readonly code: 'in-use' | 'newer' | 'foreign' | 'damaged' | 'unavailable',
+    readonly code: 'in-use' | 'missing' | 'newer' | 'foreign' | 'damaged' | 'unavailable',
     message: string,
   ) {
     super(message);

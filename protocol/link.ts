@@ -17,8 +17,8 @@ export interface Unanswered {
 }
 
 export interface LinkListener {
-  /** Anything that parsed as JSON, in the order received. Never called from within `send`. */
-  message(message: unknown): void;
+  /** Anything that parsed as JSON, in the order received. Never called from within `send`. `bytes` is its size. */
+  message(message: unknown, bytes?: number): void;
   /** Something that was not a message: a log line, garbage, a frame over the limit. */
   noise(text: string): void;
   /** One request will get no response, although the connection may go on. Never called from within `send`. */

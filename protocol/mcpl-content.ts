@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ContentBlock } from './mcpl.ts';
 import { isRecord, lenient, record } from './mcpl-fields.ts';
+import { BLOCKS_LIMIT, hasTooManyBlocks } from './mcpl-limits.ts';
 
 const NOT_BASE64 = /[^A-Za-z0-9+/=]/;
 
@@ -41,13 +42,14 @@ export const contentBlock = record.transform((block, context): ContentBlock => {
   return z.NEVER;
 });
 
-export const content = z.array(contentBlock);
+const fewBlocks = z.custom((value) => !hasTooManyBlocks(value), BLOCKS_LIMIT);
+
+export const content = fewBlocks.pipe(z.array(contentBlock));
 
 /** Hooks and inference requests may give a string in place of blocks. */
-export const textOrContent = z.union([
-  z.string().transform((text): ContentBlock[] => [{ type: 'text', text }]),
-  content,
-]);
+export const textOrContent = fewBlocks.pipe(
+  z.union([z.string().transform((text): ContentBlock[] => [{ type: 'text', text }]), content]),
+);
 
 export const isBlank = (blocks: readonly { type: string; text?: string }[]): boolean =>
   blocks.every((block) => block.type === 'text' && block.text?.trim() === '');

@@ -3,13 +3,23 @@ import { z } from 'zod';
 import type { IncomingMessage, PushEvent } from './mcpl.ts';
 import { content, isBlank } from './mcpl-content.ts';
 import { absentOr, fieldsOf, firstIssue, lenient, record, stringsOf } from './mcpl-fields.ts';
-import { CONTENT_LIMIT, DEPTH_LIMIT, MAX_CONTENT_BYTES, MAX_DEPTH, nestsDeeper } from './mcpl-limits.ts';
+import {
+  BLOCKS_LIMIT,
+  CONTENT_LIMIT,
+  DEPTH_LIMIT,
+  hasTooManyBlocks,
+  MAX_BLOCKS,
+  MAX_CONTENT_BYTES,
+  MAX_DEPTH,
+  nestsDeeper,
+} from './mcpl-limits.ts';
 
 /** Why an event cannot be admitted. */
 export interface Flaw {
   refusal: 'invalid' | 'too_large';
   reason: string;
   field?: string;
+  limit?: { limitBytes: number } | { limitBlocks: number };
 }
 
 /** The frame, its params and the batch enclose each message. */
@@ -69,10 +79,14 @@ const push = z.object({
   payload: z.object({ content }),
 });
 
+const TOO_MANY_BLOCKS: Flaw = { refusal: 'too_large', reason: BLOCKS_LIMIT, limit: { limitBlocks: MAX_BLOCKS } };
+const TOO_MANY_BYTES: Flaw = { refusal: 'too_large', reason: CONTENT_LIMIT, limit: { limitBytes: MAX_CONTENT_BYTES } };
+
 const sizeFlaw = (blocks: unknown): Flaw | undefined =>
-  jsonBytes(blocks) > MAX_CONTENT_BYTES ? { refusal: 'too_large', reason: CONTENT_LIMIT } : undefined;
+  jsonBytes(blocks) > MAX_CONTENT_BYTES ? TOO_MANY_BYTES : undefined;
 
 export function readMessage(body: unknown): IncomingMessage | Flaw {
+  if (hasTooManyBlocks(fieldsOf(body).content)) return TOO_MANY_BLOCKS;
   if (nestsDeeper(body, MESSAGE_DEPTH)) return { refusal: 'invalid', reason: DEPTH_LIMIT };
   const { data, error } = message.safeParse(body);
   if (error) return { refusal: 'invalid', ...firstIssue(error) };
@@ -81,6 +95,7 @@ export function readMessage(body: unknown): IncomingMessage | Flaw {
 }
 
 export function readPush(body: unknown): PushEvent | Flaw {
+  if (hasTooManyBlocks(fieldsOf(fieldsOf(body).payload).content)) return TOO_MANY_BLOCKS;
   const { data, error } = push.safeParse(body);
   if (error) return { refusal: 'invalid', ...firstIssue(error) };
   const { payload, origin = {}, ...rest } = data;

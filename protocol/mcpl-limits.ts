@@ -7,6 +7,12 @@ export const FRAME_LIMIT = 'the frame is over the limit of 64 MiB';
 export const MAX_CONTENT_BYTES = 60 * MIB;
 export const CONTENT_LIMIT = 'the content is over the limit of 60 MiB';
 
+export const MAX_BLOCKS = 1000;
+export const BLOCKS_LIMIT = 'the content is over the limit of 1,000 blocks';
+
+/** Ask this first: to read each of a frame's worth of tiny blocks takes seconds. */
+export const hasTooManyBlocks = (content: unknown): boolean => Array.isArray(content) && content.length > MAX_BLOCKS;
+
 export const MAX_DEPTH = 64;
 export const DEPTH_LIMIT = 'the frame is over the limit of 64 levels of nesting';
 

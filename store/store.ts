@@ -23,6 +23,8 @@ export interface StoreListener {
   failed(error: StoreError): void;
   /** An action threw. */
   threw(error: unknown): void;
+  /** A commit's write took this long. */
+  wrote?(ms: number): void;
 }
 
 const ID_BLOCK = 1000;
@@ -266,7 +268,9 @@ export class Store {
       if (write) batch.put(key, write.sealed, PUT);
       else batch.del(key);
     }
+    const began = performance.now();
     await batch.write(sync ? SYNC : UNSYNCED);
+    this.listener.wrote?.(performance.now() - began);
   }
 
   #finish(batch: Batch): void {

@@ -9,6 +9,7 @@ import type { ChartSettings } from '../../protocol/snapshot.ts';
 import type { AgentSettings } from '../options.ts';
 import type { Server, ServerSet } from '../servers/server.ts';
 import { Toolbox } from '../tools/toolbox.ts';
+import { ProviderErrors } from './provider-errors.ts';
 import type { TurnQueue, TurnQueues } from './turn-queue.ts';
 import { Window } from './window.ts';
 
@@ -20,6 +21,7 @@ export class Definition implements ServerSet {
   readonly queues: TurnQueue[];
   /** The window of each of those. */
   readonly windows: Window[];
+  readonly providerErrors = new ProviderErrors();
   readonly timeNotice: (at: number) => string;
   #servers: Server[] | undefined;
   readonly #toolboxes = new Map<AgentKind, Toolbox>();
@@ -36,7 +38,9 @@ export class Definition implements ServerSet {
     const sources = [model, ...fallbackModels];
     this.queues = sources.map((source) => queues.of(source));
     this.models = sources.map((source, at) =>
-      this.queues[at]!.lane.carry(createModel(source, { clock, toolMode, providerOptions })),
+      this.queues[at]!.lane.carry(
+        this.providerErrors.watch(createModel(source, { clock, toolMode, providerOptions }), at),
+      ),
     );
     this.windows = this.models.map(
       ({ vendor }) => new Window(settings.contextBudgetTokens, !/anthropic|^openai$|google/.test(vendor)),

@@ -2,6 +2,7 @@ import { describeWaiting } from '../../journal/story/describe-waiting.ts';
 import { listPlaces, placeOf } from '../../machines/rules/targets.ts';
 import { textTokens } from '../../prompt/budget.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
+import { inline } from '../../protocol/conversation.ts';
 import type { Finding, Waiting } from '../../protocol/operator.ts';
 import { LEAST_HISTORY_SHARE } from '../agent/context-size.ts';
 import type { Definition } from '../agent/definition.ts';
@@ -56,6 +57,19 @@ function ofModels({ name, models, windows }: Definition): Finding[] {
   });
 }
 
+function ofProviders({ name, models, providerErrors }: Definition): Finding[] {
+  return models.flatMap(({ id }, at) => {
+    const failure = providerErrors.standing[at];
+    if (!failure) return [];
+    const key = `agents.${name}.${at === 0 ? 'model' : `fallbackModels[${at - 1}]`}`;
+    return {
+      problem: `A request of ${name} to ${id} failed, and none has succeeded since: ${inline(failure.detail, 500)}`,
+      fix:
+        failure.kind === 'fatal' ? `Check the key, the id and the account of ${key}: sayso doctor --live` : undefined,
+    };
+  });
+}
+
 function ofAgent(definition: Definition): Finding[] {
   const { name, settings, servers } = definition;
   const toolbox = definition.toolbox(settings.forks ? 'fork' : 'main');
@@ -104,6 +118,7 @@ export const findingsOf = (servers: Server[], definitions: Definition[]): Findin
   ),
   ...definitions.flatMap(ofAgent),
   ...definitions.flatMap(ofModels),
+  ...definitions.flatMap(ofProviders),
 ];
 
 const LONG_WAIT_MS = 120_000;

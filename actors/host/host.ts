@@ -61,6 +61,7 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
   let stopping: Promise<void> | undefined;
   let running: RunningHost | undefined;
   let stopControl: (() => Promise<void>) | undefined;
+  let stopMonitor: (() => Promise<void>) | undefined;
 
   function ready(): RunningHost {
     if (!running) throw new Refused(stopping ? 'The host has stopped.' : 'The host has not been started.');
@@ -71,7 +72,12 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
 
   async function open(): Promise<void> {
     checkServerNames(settings);
-    running = await RunningHost.open(settings, clock, outlets, attended);
+    const port = attended ? settings.metricsPort : undefined;
+    if (port) stopMonitor = await (await import('./monitor.ts')).monitor(port, outlets, ready);
+    running = await RunningHost.open(settings, clock, outlets, attended).catch(async (error: unknown) => {
+      await stopMonitor?.();
+      throw error;
+    });
     if (!attended || typeof settings.store !== 'string') return;
     // The host is of use without it, as on a file system that has no sockets.
     stopControl = await serveControl(settings.store, operator).catch((error: Error) => {
@@ -93,6 +99,7 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
       await stopped;
     } finally {
       running = undefined;
+      if (stopMonitor) await stopMonitor();
       announce('host:stopped');
       outlets.complete();
     }

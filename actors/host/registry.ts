@@ -17,6 +17,7 @@ import type { Hearer, Listener, Recipients } from '../servers/admission/ports.ts
 import type { Channels } from '../servers/channels.ts';
 import type { Server } from '../servers/server.ts';
 import { Supervisor } from './supervisor.ts';
+import { undeliveredPages } from './undelivered-pages.ts';
 
 /** More idle agents than this leave memory early, the longest idle first. */
 const MAX_IDLE = 500;
@@ -251,7 +252,7 @@ export class Registry implements Recipients {
 
   async #redeliver(range: ReturnType<typeof undelivered.range>): Promise<void> {
     const { store } = this.#ports;
-    for await (const page of store.scan(range)) {
+    for await (const page of undeliveredPages(store, range)) {
       const intake = new Intake({ store, recipients: this });
       for (const [[id, serial], { home, arrived, verdict }] of page) {
         const agent = this.find(id, newRecord(home));

@@ -77,6 +77,7 @@ export class RunningHost {
     const store = await Store.open(settings.store, {
       failed: (error) => host.#upkeep.storeFailed(error),
       threw: (error) => outlets.trace({ type: 'host:error', reason: stackOf(error) }),
+      wrote: (ms) => outlets.commits$.next(ms),
     });
     const host: RunningHost = new RunningHost(store, clock, attended, settings, outlets);
     try {

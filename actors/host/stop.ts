@@ -19,6 +19,8 @@ interface Ports {
 /** The part of a stop's time that is kept for recording what is left and closing the connections. */
 const CLOSING_SHARE = 0.4;
 const MAX_CLOSING_MS = 1500;
+/** The part of a stop's time in which turns are ended. To write and announce that takes about as long again. */
+const INTERRUPTING_SHARE = 0.25;
 
 /**
  * Brings a host's agents and servers to rest within `timeoutMs`. Work is interrupted at once, queued speech gets most of
@@ -54,15 +56,21 @@ export async function stopHost(ports: Ports, others: Promise<unknown>, timeoutMs
       if (agent.charts.states().deliveries?.some((state) => state !== 'halted')) agent.send({ type: 'halt' });
   };
 
+  const lateAt = clock.now() + timeoutMs * INTERRUPTING_SHARE;
+  const interrupt = (agent: Agent) => {
+    const isRun = agent.kind === 'ephemeral';
+    if (isRun) agent.send({ type: 'abort' });
+    // One whose last step is still being written has yet to tell its servers how its stream ended.
+    const isAtRest = agent.charts.idle && agent.isCommitted;
+    // A turn that there is no time to end is taken up from its last step. Having left memory, it counts as no crash.
+    if (!isRun && (isAtRest || (clock.now() > lateAt && !agent.charts.speaking))) return agents.unload(agent);
+    agent.send({ type: 'stop' });
+    return agent.stopScripts();
+  };
+
   agents.close();
   await attempt(end - closingMs, async () => {
-    const closing = agents.loaded.map((agent) => {
-      if (agent.kind === 'ephemeral') agent.send({ type: 'abort' });
-      // One whose last step is still being written has yet to tell its servers how its stream ended.
-      if (agent.charts.idle && agent.isCommitted && agent.kind !== 'ephemeral') return agents.unload(agent);
-      agent.send({ type: 'stop' });
-      return agent.stopScripts();
-    });
+    const closing = agents.loaded.map(interrupt);
     if (!isQuiet()) await firstValueFrom(outlets.steps$.pipe(filter(isQuiet)), { defaultValue: undefined });
     // Before anything else can happen: a server that comes back now would begin an attempt.
     halt();

@@ -85,6 +85,8 @@ export class Upkeep {
         ...Array.from(servers.values(), (server) => server.recovered()),
         agents.wake(),
       ]);
+      // The failure may have cut off a release that takes several commits.
+      for (const { access } of servers.values()) access.releaseMore();
       if (!store.failure) this.ports.outlets.trace({ type: 'store:recovered' });
     } catch (error) {
       store.fail(error);

@@ -32,7 +32,7 @@ export function readFrame(bytes: Uint8Array, listener: LinkListener): void {
     if (text.trim() !== '') listener.noise(text);
     return;
   }
-  listener.message(message);
+  listener.message(message, bytes.length);
 }
 
 /** A frame over the limit is not parsed, but whoever waits for it is told, if its id can be seen at either end. */

@@ -23,6 +23,8 @@ export interface Call {
   method: string;
   params: unknown;
   id: string | number | null | undefined;
+  /** Its size on the wire, where the transport knows it. */
+  bytes?: number;
 }
 
 export interface PeerSetup {
@@ -114,13 +116,13 @@ export class Peer {
     this.pending.get(id)?.({ ...why, detail: this.setup.reporter.clean(why.detail) });
   }
 
-  receive(frame: unknown): void {
+  receive(frame: unknown, bytes?: number): void {
     if (this.ended !== undefined) return;
     if (!isRecord(frame) || frame.jsonrpc !== '2.0') return this.reject(frame);
     if ('result' in frame || 'error' in frame) return this.takeResponse(frame);
     const { method, params, id } = frame;
     if (typeof method !== 'string' || !isId(id)) return this.reject(frame);
-    void this.takeCall({ method, params, id });
+    void this.takeCall({ method, params, id, bytes });
   }
 
   /** Asks the server to send again what is still unanswered, and fails what it has not answered. */

@@ -3,7 +3,6 @@ import { z } from 'zod';
 import type { Admission, IncomingMessage, Refusal } from '../../protocol/mcpl.ts';
 import { readMessage, readPush, type Flaw } from '../../protocol/mcpl-events.ts';
 import { batch, fieldsOf, firstIssue } from '../../protocol/mcpl-fields.ts';
-import { MAX_CONTENT_BYTES } from '../../protocol/mcpl-limits.ts';
 import { checkPush } from './grant.ts';
 import { stored, type Handler } from './handler.ts';
 import { advice, CODE, invalidParams, refuse, unavailable } from './reply.ts';
@@ -20,8 +19,6 @@ const REFUSAL_CODE: Record<Refusal, number> = {
 
 const NO_ANSWER: Admission = { accepted: false, refusal: 'unavailable', reason: 'the host gave no answer' };
 
-const limitOf = ({ refusal }: Flaw) => (refusal === 'too_large' ? { limitBytes: MAX_CONTENT_BYTES } : {});
-
 const resultOf = (admission: Admission) =>
   admission.accepted ? admission : { ...admission, ...advice(admission.refusal) };
 
@@ -29,7 +26,7 @@ const resultOfFlaw = (flaw: Flaw) => ({
   accepted: false as const,
   reason: flaw.field?.startsWith('coalesce') ? 'coalesce_invalid' : flaw.reason,
   ...advice(flaw.refusal),
-  ...limitOf(flaw),
+  ...flaw.limit,
 });
 
 export const serveIncoming: Handler = async ({ params }, { host, reporter }) => {
@@ -60,7 +57,7 @@ export const servePush: Handler = async ({ params }, { host, grant }) => {
   if ('refusal' in event) {
     return event.refusal === 'invalid'
       ? invalidParams(event)
-      : refuse(CODE.tooLarge, event.refusal, event.reason, limitOf(event));
+      : refuse(CODE.tooLarge, event.refusal, event.reason, event.limit);
   }
 
   const [admission] = (await stored(() => host.admit([event]))) ?? [];

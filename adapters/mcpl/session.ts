@@ -20,6 +20,7 @@ import { WaitingRoom } from './waiting-room.ts';
 const RELIST_MS = 30_000;
 const RESUBSCRIBE_MS = 1000;
 const MAX_UNSTORED = 256;
+const SHARE_BYTES = 64 * 1024;
 const MAX_PROBLEMS = 1000;
 
 export interface SessionListener {
@@ -102,7 +103,7 @@ export class Session implements CallContext {
     try {
       this.link = await dial(
         {
-          message: (message) => (this.link ? this.peer.receive(message) : early.push(message)),
+          message: (message, bytes) => (this.link ? this.peer.receive(message, bytes) : early.push(message)),
           noise: (text) => this.signal.aborted || this.reporter.noise(text),
           unanswered: (id, why) => this.peer.unanswered(id, why),
           closed: (reason) => void this.end(reason),
@@ -162,10 +163,16 @@ export class Session implements CallContext {
   private admit(call: Call): Promise<Reply> {
     const reply = serve(call, this);
     if (call.method === 'inference/request') return reply;
-    if (++this.unstored === MAX_UNSTORED) this.link?.read?.(false);
-    return reply.finally(() => {
-      if (this.unstored-- === MAX_UNSTORED) this.link?.read?.(true);
-    });
+    // Each counts as a share of what may wait, and a large one as several.
+    const shares = Math.ceil((call.bytes ?? 1) / SHARE_BYTES);
+    this.countUnstored(shares);
+    return reply.finally(() => this.countUnstored(-shares));
+  }
+
+  private countUnstored(shares: number): void {
+    const wasFull = this.unstored >= MAX_UNSTORED;
+    const isFull = (this.unstored += shares) >= MAX_UNSTORED;
+    if (isFull !== wasFull) this.link?.read?.(wasFull);
   }
 
   private route(call: Call): Reply | Promise<Reply> {

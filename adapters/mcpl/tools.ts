@@ -1,6 +1,7 @@
 /** The plain MCP of a connection: listing tools, and reading their results. */
 import { z } from 'zod';
 import { contentBlock } from '../../protocol/mcpl-content.ts';
+import { BLOCKS_LIMIT, hasTooManyBlocks, MAX_BLOCKS } from '../../protocol/mcpl-limits.ts';
 import { fieldsOf, firstIssue, lenient, record } from '../../protocol/mcpl-fields.ts';
 import { textPart, type ToolOutput, type ToolSpec } from '../../protocol/messages.ts';
 import { contentParts } from './content-parts.ts';
@@ -71,10 +72,12 @@ export function toolOutput(answer: Answer): ToolOutput & { doubt: boolean } {
     return { content: [textPart(`${text}: ${answer.detail}`)], isError: true, doubt };
   }
   const { content, structuredContent, isError } = fieldsOf(answer.result);
-  const blocks = (Array.isArray(content) ? content : []).map(
+  const blocks = (Array.isArray(content) ? content.slice(0, MAX_BLOCKS) : []).map(
     (block) => contentBlock.safeParse(block).data ?? { type: 'reference' as const, kind: 'unreadable content' },
   );
   const parts = contentParts(blocks);
+  // The tool has acted, so its result is cut and not refused.
+  if (hasTooManyBlocks(content)) parts.push(textPart(`[the rest is left out: ${BLOCKS_LIMIT}]`));
   if (structuredContent != null) {
     // Servers are told to repeat a structured result as text, and most do. The model needs it once.
     const json = JSON.stringify(structuredContent);

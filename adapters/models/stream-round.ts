@@ -11,6 +11,8 @@ const UNSEEN_MS = 60 * 60_000;
 const SIGNS_OF_LIFE = ['raw', 'ping'];
 const ABORTED: ModelFailure = { kind: 'transient', detail: 'The request was aborted.' };
 const SILENT: ModelFailure = { kind: 'transient', detail: 'The model was silent for 5 minutes.' };
+/** Made once: the default reason takes a stack trace, which tells at a stop with thousands of requests open. */
+const ENDED = new DOMException('The request was aborted.', 'AbortError');
 
 interface Round extends Pick<ModelRequest, 'signal' | 'onText'> {
   clock: Clock;
@@ -30,7 +32,7 @@ export function streamRound({ clock, signal, onText, open, classify }: Round): P
     let wroteAt = heardAt;
     let cancelWatch = clock.at(heardAt + SILENCE_MS, watch);
     signal.addEventListener('abort', onAbort);
-    read().catch((error) => fail(classify(error)));
+    read().catch((error) => settled || fail(classify(error)));
 
     async function read() {
       reader = (await open(request.signal)).stream.getReader();
@@ -60,7 +62,7 @@ export function streamRound({ clock, signal, onText, open, classify }: Round): P
 
     function fail(failure: ModelFailure) {
       settle({ ok: false, failure });
-      request.abort();
+      request.abort(ENDED);
       reader?.cancel().catch(() => {});
     }
 

@@ -7,7 +7,7 @@ import { print, printJson } from '../output.ts';
 import { withOperator } from '../with-operator.ts';
 
 async function list({ config, json }: ConfigFlag & { json?: true }): Promise<void> {
-  const access = await withOperator(config, (operator) => operator.access());
+  const access = await withOperator(config, (operator) => operator.access(), { ifMissing: 'pretend' });
   if (json) return printJson(access);
   print(describeStrangers(access.strangers) || 'Nobody is waiting to be let in.');
   print(`Known: ${access.known.map((person) => inline(person, 300)).join(', ') || 'nobody'}.`);
@@ -26,13 +26,17 @@ export function register(program: Command): void {
     .addHelpText('after', examples('sayso allow', 'sayso allow matrix/@noor:example.org'))
     .action(async (who: string | undefined, flags: ConfigFlag) => {
       if (who === undefined) return list(flags);
-      await withOperator(flags.config, async (operator, running) => {
-        const released = await operator.allow(who);
-        const when = running ? 'now' : 'when the host starts';
-        print(
-          `${inline(who, 300)} is let in.${released ? ` The agent reads their ${plural(released, 'message')} ${when}.` : ''}`,
-        );
-      });
+      await withOperator(
+        flags.config,
+        async (operator, running) => {
+          const released = await operator.allow(who);
+          const when = running ? 'now' : 'when the host starts';
+          print(
+            `${inline(who, 300)} is let in.${released ? ` The agent reads their ${plural(released, 'message')} ${when}.` : ''}`,
+          );
+        },
+        { ifMissing: 'create' },
+      );
     });
 
   program

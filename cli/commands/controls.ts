@@ -42,10 +42,15 @@ export function register(program: Command): void {
       .addOption(configOption())
       .addHelpText('after', examples(`sayso ${name} ada`))
       .action((agent: string, { config }: ConfigFlag) =>
-        withOperator(config, async (operator, running) => {
-          print(await apply(operator, agent));
-          if (!running) print('The host is stopped, so no turn runs until it starts.');
-        }),
+        withOperator(
+          config,
+          async (operator, running) => {
+            print(await apply(operator, agent));
+            if (!running) print('The host is stopped, so no turn runs until it starts.');
+          },
+          // An agent can be paused before its first start.
+          { ifMissing: name === 'pause' ? 'create' : 'reject' },
+        ),
       );
   }
 }

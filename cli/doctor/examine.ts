@@ -1,3 +1,5 @@
+import { access, constants } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { systemClock } from '../../adapters/clock.ts';
 import { Interpreter } from '../../adapters/python/interpreter.ts';
 import { createHost, openStore, type HostOptions } from '../../index.ts';
@@ -85,12 +87,18 @@ async function checkPython(name: string, python: string, { passed, problems }: R
 }
 
 async function checkStoreAndServers(options: HostOptions, folder: string, { passed, problems }: Report): Promise<void> {
-  const store = await openStore(options);
+  const store = await openStore(options, { ifMissing: 'pretend' });
   try {
     const host = store.running
       ? 'its host is running, so the servers are checked as that host has them'
       : 'no host is running';
-    passed.push(`Store ${folder}: ${host}`);
+    const obstacle = store.existed ? undefined : await obstacleToMaking(folder);
+    if (obstacle)
+      problems.push({
+        problem: `There is no store at ${folder}, and none can be made: ${obstacle}`,
+        fix: '"store": a folder that this user may write',
+      });
+    else passed.push(`Store ${folder}: ${store.existed ? host : 'there is none yet, and `sayso run` will make it'}`);
     // This dials the servers of a stopped store, so it comes before their status.
     problems.push(...(await store.operator.findings()));
     for (const server of (await store.operator.status()).servers) {
@@ -101,3 +109,11 @@ async function checkStoreAndServers(options: HostOptions, folder: string, { pass
     await store.close();
   }
 }
+
+/** Why the nearest folder that exists cannot be written. */
+const obstacleToMaking = (folder: string): Promise<string | undefined> =>
+  access(folder, constants.W_OK | constants.X_OK).then(
+    () => undefined,
+    ({ code, message }: NodeJS.ErrnoException) =>
+      code === 'ENOENT' && dirname(folder) !== folder ? obstacleToMaking(dirname(folder)) : message,
+  );

@@ -117,7 +117,7 @@ describe('the tarball', () => {
     const known = [
       /^(package\.json|sayso\.schema\.json|README\.md|CHANGELOG\.md|LICENSE)$/,
       /^docs\/.*\.(md|svg|png)$/,
-      /^examples\/[\w.-]+\.mjs$/,
+      /^examples\/[\w.-]+\.(mjs|service)$/,
       /^dist\/adapters\/python\/interpreter\.py$/,
       /^dist\/visualiser\/\w+\/[\w-]+\.(html|css|js|json)$/,
     ];

@@ -3,13 +3,14 @@ import type { ServerConfig } from '../../../protocol/config.ts';
 import { inline, type Conversation } from '../../../protocol/conversation.ts';
 import { Refused } from '../../../protocol/errors.ts';
 import type { CoalesceResult, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
+import { MAX_FRAME_BYTES } from '../../../protocol/mcpl-limits.ts';
 import type { Stranger } from '../../../protocol/operator.ts';
 import { allowCommand, personOf } from '../../../protocol/person.ts';
 import type { Arrived } from '../../../protocol/records.ts';
 import type { HostTrace } from '../../../protocol/traces.ts';
 import { allowed, direct, kept, strangers, type StrangerRow } from '../../../store/tables/access.ts';
 import { succeed, takeIn } from './coalesce.ts';
-import { Intake } from './intake.ts';
+import { Intake, MAX_INTAKE_CHARS, sizeOf } from './intake.ts';
 import type { AdmissionPorts } from './ports.ts';
 
 const MAX_STRANGERS = 100;
@@ -109,7 +110,7 @@ export class Access {
     } else if (isMessage || (rows.length > 0 && rows.length < MAX_KEPT)) {
       // A reaction or a bare edit means nothing alone, and must not push a message out.
       const serial = store.nextId();
-      store.put(kept.key(serial), { inbound: { ...inbound, body: null }, arrived });
+      store.put(kept.key(serial), { inbound: { ...inbound, body: null, content: [] }, arrived });
       rows = [...rows, { serial, channelId, key }].slice(-MAX_KEPT);
     }
     for (const row of stranger.kept) if (!rows.includes(row)) store.delete(kept.key(row.serial));
@@ -158,26 +159,47 @@ export class Access {
     ports.store.delete(allowed.key(serverId, id));
   }
 
-  /** Admits what was kept of those who are known by now, and returns how many messages that was. */
+  /**
+   * Admits what was kept of those who are known by now, and returns how many messages that is. What is too much for
+   * one commit follows in the next. One person's messages stay together, unless they would overfill a frame.
+   */
   release(): number {
     const { ports, serverId } = this;
     const listeners = ports.recipients.available(ports.recipients.listening(serverId));
     const known = this.#list.filter(({ id, kept }) => this.knows(id, ...kept.map(({ channelId }) => channelId)));
     if (listeners.length === 0 || known.length === 0) return 0;
     const intake = new Intake(ports);
-    let released = 0;
+    const left = new Map<string, StrangerRow['kept']>();
+    let chars = 0;
     for (const { id, kept: rows } of known) {
-      for (const { serial, channelId } of rows) {
+      const room = chars < MAX_INTAKE_CHARS ? MAX_FRAME_BYTES : 0;
+      let taken = 0;
+      for (; taken < rows.length && chars < room; taken++) {
+        const { serial, channelId } = rows[taken]!;
         const { inbound, arrived } = ports.store.need(kept.key(serial));
         ports.store.delete(kept.key(serial));
-        if (!this.knows(id, channelId)) continue;
-        takeIn(ports, intake, listeners, inbound, arrived);
-        released++;
+        chars += sizeOf(arrived);
+        if (this.knows(id, channelId)) takeIn(ports, intake, listeners, inbound, arrived);
       }
+      left.set(id, rows.slice(taken));
     }
-    this.#list = this.#list.filter(({ id }) => !known.some((other) => other.id === id));
+    this.#list = this.#list.flatMap((stranger) => {
+      const rows = left.get(stranger.id);
+      return !rows ? stranger : rows.length > 0 ? { ...stranger, kept: rows } : [];
+    });
     intake.tellAgents();
-    return released;
+    if ([...left.values()].some((rows) => rows.length > 0)) ports.store.after(() => this.releaseMore());
+    return known.flatMap(({ id, kept }) => kept.filter(({ channelId }) => this.knows(id, channelId))).length;
+  }
+
+  /** As `release`, but a host that takes no input now leaves it to its next start. */
+  releaseMore(): void {
+    try {
+      this.ports.assertAccepting();
+      this.release();
+    } catch (error) {
+      if (!(error instanceof Refused) && error !== this.ports.store.failure) throw error;
+    }
   }
 
   #isAllowed(id: string): boolean {

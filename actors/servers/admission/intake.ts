@@ -8,6 +8,12 @@ import { LoopBrake } from '../loop-brake.ts';
 import { Threads } from '../threads.ts';
 import type { AdmissionPorts, Hearer, Listener, Recipient } from './ports.ts';
 
+/** Stored messages hold their images, so a backlog of them is taken in about this much at a time. */
+export const MAX_INTAKE_CHARS = 8 * 2 ** 20;
+
+export const sizeOf = ({ content }: Arrived): number =>
+  content.reduce((sum, block) => sum + ('data' in block ? block.data : 'text' in block ? block.text : '').length, 0);
+
 /** The changes that one request makes to the agents' inboxes. Each agent hears of them all in one event. */
 export class Intake {
   readonly #changes = new Map<Recipient, { items: NewItem[]; removed: Item[] }>();
