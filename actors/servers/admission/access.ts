@@ -3,7 +3,6 @@ import type { ServerConfig } from '../../../protocol/config.ts';
 import { inline, type Conversation } from '../../../protocol/conversation.ts';
 import { Refused } from '../../../protocol/errors.ts';
 import type { CoalesceResult, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
-import { MAX_FRAME_BYTES } from '../../../protocol/mcpl-limits.ts';
 import type { Stranger } from '../../../protocol/operator.ts';
 import { allowCommand, personOf } from '../../../protocol/person.ts';
 import type { Arrived } from '../../../protocol/records.ts';
@@ -161,7 +160,7 @@ export class Access {
 
   /**
    * Admits what was kept of those who are known by now, and returns how many messages that is. What is too much for
-   * one commit follows in the next. One person's messages stay together, unless they would overfill a frame.
+   * one commit follows in the next. One person's messages stay together, up to twice that size.
    */
   release(): number {
     const { ports, serverId } = this;
@@ -172,7 +171,7 @@ export class Access {
     const left = new Map<string, StrangerRow['kept']>();
     let chars = 0;
     for (const { id, kept: rows } of known) {
-      const room = chars < MAX_INTAKE_CHARS ? MAX_FRAME_BYTES : 0;
+      const room = chars < MAX_INTAKE_CHARS ? 2 * MAX_INTAKE_CHARS : 0;
       let taken = 0;
       for (; taken < rows.length && chars < room; taken++) {
         const { serial, channelId } = rows[taken]!;
