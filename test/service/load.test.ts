@@ -91,7 +91,8 @@ test('turns that a stop has no time to end go on at the next start, and count as
 
   // Each look at the clock takes 600 ms, up to half of the stop's time.
   const clock = monotonic(t.clock);
-  let [now, looks] = [clock.now(), 0];
+  const now = clock.now();
+  let looks = 0;
   const slow = jest.spyOn(clock, 'now').mockImplementation(() => now + Math.min(looks++ * 600, 2000));
   await t.host.stop();
   slow.mockRestore();
