@@ -24,6 +24,8 @@ export interface StoreListener {
   failed(error: StoreError): void;
   /** An action threw. */
   threw(error: unknown): void;
+  /** A commit's write took this long. */
+  wrote?(ms: number): void;
 }
 
 const ID_BLOCK = 1000;
@@ -280,8 +282,12 @@ export class Store {
     this.#open = new Batch();
     this.#writing = batch;
     if (batch.writes.size === 0) return this.#finish(batch);
+    const began = performance.now();
     this.database.write(batch.writes).then(
-      () => this.#finish(batch),
+      () => {
+        this.listener.wrote?.(performance.now() - began);
+        this.#finish(batch);
+      },
       (error: unknown) => {
         this.#scheduled = false;
         this.fail(error);
