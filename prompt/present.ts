@@ -63,6 +63,8 @@ export const sentAt = ({ source }: Item): number => Date.parse(source.sentAt ?? 
 function headerOf(item: Item, ageMs?: number): string {
   const { source, author, tags, facts } = item;
   const { conversation, serverId, messageId, replyTo } = source;
+  if (facts.note)
+    return `[event] ${[describeConversation(conversation!), inline(author ?? '', 300), isoTime(sentAt(item))].join(' · ')}`;
   const fields = [
     conversation ? describeConversation(conversation) : `from the server ${inline(serverId ?? '')}`,
     tags.includes('chat:private') && 'private',

@@ -1,4 +1,5 @@
 import type { Conversation } from './conversation.ts';
+import type { Address } from './note.ts';
 
 export type AgentKind = 'main' | 'fork' | 'ephemeral';
 
@@ -11,4 +12,13 @@ const escape = (part: string) =>
 export function forkName(family: string, { kind, serverId, channelId, threadId }: Conversation): string {
   const server = kind === 'channel' ? escape(serverId) : `${escape(serverId)}~${kind}`;
   return `${family}/${server}/${escape(channelId)}${threadId === null ? '' : `~${escape(threadId)}`}`;
+}
+
+/** Who hears a conversation: with forks, the one that lives there. */
+export function addressOf(
+  { name, settings }: { name: string; settings: { forks: boolean } },
+  conversation: Conversation | null,
+): Address {
+  const home = settings.forks ? conversation : null;
+  return { id: home ? forkName(name, home) : name, home };
 }

@@ -26,6 +26,10 @@ export const itemFacts = z.object({
   sender: z.enum(['person', 'bot', 'self']),
   /** Its author. A message that names none has an empty id. */
   person: id.optional(),
+  /** The host's own. It has no author, and no platform knows its id. */
+  note: flag,
+  /** Of the turn that caused a note. */
+  people: z.array(id).optional(),
   gate: gateVerdict,
   /** What the gate went by, so that another rule can be tried on a log. A local surface has no server. */
   serverId: id.nullable().optional(),

@@ -10,6 +10,7 @@ const declarations = z.object({
       maxLength: lenient(z.int().min(2)),
       idempotentForMs: lenient(z.number().positive()),
       replyTo: lenient(z.literal(true)),
+      buttons: lenient(z.literal(true)),
       maxFileBytes: lenient(z.number().positive()),
     }),
   ),

@@ -48,6 +48,7 @@ export interface Posting {
   idempotentForMs?: number;
   replyTo?: boolean;
   maxFileBytes?: number;
+  buttons?: boolean;
 }
 
 export interface ChannelDescriptor {

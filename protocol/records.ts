@@ -35,7 +35,7 @@ const reference = z.object({
 
 /** Where an item came from, frozen when it was accepted. Every field is the host's own reading. */
 const source = z.object({
-  lane: z.enum(['incoming', 'push', 'surface']),
+  lane: z.enum(['incoming', 'push', 'surface', 'note']),
   serverId: text.nullable(),
   conversation: conversation.nullable(),
   messageId: text.nullable(),
@@ -72,6 +72,8 @@ export const item = z.object({
   /** It addressed the agent from a channel that was closed. */
   closed: flag,
   deferred: deferred.optional(),
+  /** The chain of messages between agents that it belongs to. */
+  chain: text.optional(),
 });
 
 /** An item in the history, with the limits that it was first shown under. */

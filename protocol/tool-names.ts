@@ -10,4 +10,7 @@ export const BUILT_IN_NAMES: readonly string[] = [
   'channel_acknowledge',
   'drafts',
   'code_execution',
+  'schedule',
+  'agent_ask',
+  'tune_out',
 ];

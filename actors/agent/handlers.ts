@@ -8,6 +8,7 @@ import type { Conversation } from '../../protocol/conversation.ts';
 import type { EffectOf, Outcome } from '../../protocol/effects.ts';
 import { isOpen, type Job } from '../../protocol/events.ts';
 import { modelInfoOf } from '../../protocol/model.ts';
+import type { Address, Note } from '../../protocol/note.ts';
 import type { AgentRecord, Item } from '../../protocol/records.ts';
 import type { ChartSettings } from '../../protocol/snapshot.ts';
 import { digest } from '../../store/digest.ts';
@@ -52,6 +53,8 @@ export interface HostPorts {
   render: (agent: string, item: Item) => Promise<void>;
   owedTo: (serverId: string) => OwedCompletes | undefined;
   lateReceipt: (agent: string, job: Job, outcome: Outcome) => void;
+  /** Wakes an agent with a note, exactly once, in the commit that is being staged. */
+  post: (to: Address, note: Note) => void;
   /** Tells the agent if a server that it waits for is back already. */
   checkServer: (agent: string, serverId: string) => void;
 }

@@ -172,7 +172,8 @@ export class Inbox {
 export function arrivalsOf({ items }: Unread): Arrival[] {
   const arrivals = new Map<string, Arrival>();
   for (const { facts } of items) {
-    const { conversation, conversational, addressed, messageId, item } = facts;
+    const { conversation, conversational, addressed, item } = facts;
+    const messageId = facts.note ? null : facts.messageId;
     if (!conversation || !conversational) continue;
     const key = conversationKey(conversation);
     if (addressed || !arrivals.get(key)?.addressed) arrivals.set(key, { conversation, addressed, messageId, item });

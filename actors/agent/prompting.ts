@@ -151,8 +151,8 @@ export class Prompting {
     const arrivals = arrivalsOf(unread);
     const { waking, left } = unread;
     const people = union(
-      unread.items.flatMap(({ facts: { person, addressed, item } }) =>
-        addressed || waking.has(item) ? (person ?? []) : [],
+      unread.items.flatMap(({ facts: { person, people, addressed, item } }) =>
+        addressed || waking.has(item) ? (person ?? people ?? []) : [],
       ),
     );
     return {

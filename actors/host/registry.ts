@@ -1,16 +1,18 @@
 import { after, monotonic, type Cancel } from '../../adapters/clock.ts';
-import { familyOf, forkName } from '../../protocol/agent-id.ts';
+import { addressOf, familyOf } from '../../protocol/agent-id.ts';
 import { inline, type Conversation } from '../../protocol/conversation.ts';
 import { messageOf, Refused, stackOf } from '../../protocol/errors.ts';
+import type { Address, Note } from '../../protocol/note.ts';
 import type { AgentRecord } from '../../protocol/records.ts';
 import { AgentFile } from '../../store/tables/agents.ts';
 import { due } from '../../store/tables/due.ts';
 import { pauses } from '../../store/tables/pauses.ts';
-import { undelivered } from '../../store/tables/undelivered.ts';
+import { undelivered, type Undelivered } from '../../store/tables/undelivered.ts';
 import { Agent, newRecord, type AgentPorts } from '../agent/agent.ts';
 import type { Definition } from '../agent/definition.ts';
 import { TurnQueues } from '../agent/turn-queue.ts';
 import { BEFORE_RESTORE, Intake } from '../servers/admission/intake.ts';
+import { readNote } from '../servers/admission/read-inbound.ts';
 import type { Hearer, Listener, Recipients } from '../servers/admission/ports.ts';
 import type { Channels } from '../servers/channels.ts';
 import type { Server } from '../servers/server.ts';
@@ -100,10 +102,22 @@ export class Registry implements Recipients {
     return available;
   }
 
-  hearing({ name, settings }: Listener, conversation: Conversation | null): Hearer<Agent> {
-    const home = settings.forks ? conversation : null;
-    const id = home ? forkName(name, home) : name;
+  hearing(listener: Listener, conversation: Conversation | null): Hearer<Agent> {
+    const { id, home } = addressOf(listener, conversation);
     return { id, home, agent: this.find(id, newRecord(home)) };
+  }
+
+  /**
+   * Wakes an agent with a note, exactly once. The note is staged now, so it lands in the commit that decided it, and it
+   * waits in the store until its agent can take it. It may be called during another agent's step.
+   */
+  post({ id, home }: Address, note: Note): void {
+    const { store, clock } = this.#ports;
+    const verdict = { behavior: 'wake', rule: 'addressed' } as const;
+    const serial = store.nextId();
+    const row = { home, arrived: readNote(note, clock.now()), verdict };
+    store.put(undelivered.key(id, serial), row);
+    store.after(() => this.#deliver([[[id, serial], row]]));
   }
 
   ephemeral({ name }: Definition): Hearer<Agent> {
@@ -281,21 +295,23 @@ export class Registry implements Recipients {
   }
 
   async #redeliver(range: ReturnType<typeof undelivered.range>): Promise<void> {
+    for await (const page of undeliveredPages(this.#ports.store, range)) this.#deliver(page);
+  }
+
+  #deliver(rows: [[agent: string, serial: string], Undelivered][]): void {
     const { store } = this.#ports;
-    for await (const page of undeliveredPages(store, range)) {
-      const intake = new Intake({ store, recipients: this });
-      for (const [[id, serial], { home, arrived, verdict }] of page) {
-        const agent = this.find(id, newRecord(home));
-        if (!agent || !store.get(undelivered.key(id, serial))) continue;
-        store.delete(undelivered.key(id, serial));
-        intake.add(
-          { id, home, agent },
-          arrived,
-          arrived.source.acceptedAt < (store.restoredAt ?? 0) ? BEFORE_RESTORE : verdict,
-        );
-      }
-      intake.tellAgents();
+    const intake = new Intake({ store, recipients: this });
+    for (const [[id, serial], { home, arrived, verdict }] of rows) {
+      const agent = this.find(id, newRecord(home));
+      if (!agent || !store.get(undelivered.key(id, serial))) continue;
+      store.delete(undelivered.key(id, serial));
+      intake.add(
+        { id, home, agent },
+        arrived,
+        arrived.source.acceptedAt < (store.restoredAt ?? 0) ? BEFORE_RESTORE : verdict,
+      );
     }
+    intake.tellAgents();
   }
 
   #pauseOf(family: string): { paused: boolean; epoch: number } {

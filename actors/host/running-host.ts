@@ -54,6 +54,7 @@ export class RunningHost {
         render: (agent, item) => renderer.render(agent, item),
         owedTo: (serverId) => servers.get(serverId)?.owed,
         lateReceipt: (agent, job, outcome) => agents.find(agent)?.drafts.lateReceipt(job, outcome),
+        post: (to, note) => agents.post(to, note),
         checkServer: (id, serverId) => {
           const [agent, server] = [agents.find(id), servers.get(serverId)];
           if (agent && server) agents.serverIsBack(server.channels, [agent]);

@@ -156,8 +156,16 @@ export class Bridge implements Service {
   async #publish(params: Fields): Promise<Fields> {
     if (!this.#registered.has(params.channelId as string)) return { delivered: false, reason: 'no such channel' };
     const place = this.#placeOf(params);
-    const { content, idempotencyKey: key, firstTriedAt, replyTo } = params;
-    const post = { ...place, text: textIn(content), key, firstTriedAt, replyTo, file: fileIn(content) } as Post;
+    const { content, idempotencyKey: key, firstTriedAt, replyTo, buttons } = params;
+    const post = {
+      ...place,
+      text: textIn(content),
+      key,
+      firstTriedAt,
+      replyTo,
+      buttons,
+      file: fileIn(content),
+    } as Post;
     const receipt = await this.platform.publish(post);
     return 'refused' in receipt
       ? { delivered: false, reason: receipt.refused, retryAfterMs: receipt.retryAfterMs }

@@ -50,6 +50,8 @@ export interface Post extends Place {
   firstTriedAt?: number;
   /** With `replyTo`: the id of the message that it answers. If that has gone, post without it. */
   replyTo?: string;
+  /** With `buttons`. A press is delivered as a message of the person who pressed, whose whole text is `says`. */
+  buttons?: { label: string; says: string }[];
   /** With `maxFileBytes`. Each file is a post of its own. */
   file?: { name: string; mimeType: string; bytes: Buffer };
 }

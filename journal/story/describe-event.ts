@@ -3,15 +3,17 @@ import type { EventOf, ItemFacts, Remedy, RoundEvent, Unspoken } from '../../pro
 import type { Step } from '../../protocol/journal.ts';
 import { plural, toolName } from './phrases.ts';
 
-function arrival({ tick, revision, conversational, addressed, messageId, conversation }: ItemFacts): string {
+function arrival({ tick, note, revision, conversational, addressed, messageId, conversation }: ItemFacts): string {
   if (tick) return 'A silent tick arrived';
-  const kind = revision
-    ? 'A revision'
-    : !conversational
-      ? 'An event'
-      : addressed
-        ? 'An addressed message'
-        : 'A message';
+  const kind = note
+    ? 'A note'
+    : revision
+      ? 'A revision'
+      : !conversational
+        ? 'An event'
+        : addressed
+          ? 'An addressed message'
+          : 'A message';
   const id = messageId === null ? '' : ` (${inline(messageId)})`;
   return `${kind}${id} arrived${conversation ? ` in ${describeConversation(conversation)}` : ''}`;
 }

@@ -16,7 +16,8 @@ const groupOf = (waiting: Waiting[], { conversation, tick = undefined }: ItemFac
   waiting.findIndex((group) => group.tick === (tick === true) && sameConversation(group.conversation, conversation));
 
 function join(group: Waiting | undefined, facts: ItemFacts, at: number): Waiting {
-  const { item, messageId, conversation, conversational, gate } = facts;
+  const { item, conversation, conversational, gate } = facts;
+  const messageId = facts.note ? null : facts.messageId;
   const addressed = conversational && facts.addressed;
   const capAt = group?.capAt ?? at + (gate.maxWaitMs ?? 0);
   const waits = gate.behavior === 'debounce' && group?.dueAt !== 0;
@@ -59,7 +60,7 @@ export function admit(agent: Agent, { items, withdrawn = [], at }: On<'admitted'
 
   const decide = (facts: ItemFacts): GateDecision => {
     const { conversation, conversational, gate } = facts;
-    if (conversational && !facts.revision && !agent.settings.home) fallback = conversation;
+    if (conversational && !facts.revision && !facts.note && !agent.settings.home) fallback = conversation;
     if (gate.behavior === 'store') return gate.rule === 'brake' ? 'braked' : 'store';
 
     if (conversational) bounceWakes = 0;

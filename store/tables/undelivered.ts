@@ -9,9 +9,11 @@ export const arrived = item.extend({
   facts: itemFacts.omit({ item: true, gate: true }),
 });
 
-/** By agent and id: what was accepted for an agent that had a fault. It gets them when it is next restarted. */
+/** By agent and id: a note on its way, or what was accepted for an agent that had a fault. It gets them when it next can. */
 export const undelivered = new Table(
   'Undelivered',
   ['text', 'text'],
   z.object({ home: conversation.nullable(), arrived, verdict: gateVerdict }),
 );
+
+export type Undelivered = z.infer<typeof undelivered.schema>;

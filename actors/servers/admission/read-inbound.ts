@@ -3,6 +3,7 @@ import { closeTags, isSpeech, senderOf } from '../../../machines/rules/tags.ts';
 import { placeOf } from '../../../machines/rules/targets.ts';
 import { surface, type Conversation } from '../../../protocol/conversation.ts';
 import type { ContentBlock, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
+import type { Note } from '../../../protocol/note.ts';
 import { OPERATOR, personOf } from '../../../protocol/person.ts';
 import type { Arrived } from '../../../protocol/records.ts';
 import { digest } from '../../../store/digest.ts';
@@ -108,27 +109,47 @@ export function readInbound(server: Inlet, inbound: IncomingMessage | PushEvent,
   };
 }
 
+function localSource(
+  lane: 'surface' | 'note',
+  conversation: Conversation,
+  messageId: string,
+  content: ContentBlock[],
+  at: number,
+): Arrived['source'] {
+  const storedDigest = digestOf(content);
+  return {
+    lane,
+    serverId: null,
+    conversation,
+    messageId,
+    eventId: null,
+    replyTo: null,
+    coalesced: false,
+    acceptedAt: at,
+    sentAt: null,
+    bodyDigest: storedDigest,
+    storedDigest,
+  };
+}
+
 export function readSurfaceInput(name: string, text: string, messageId: string, at: number): Arrived {
   const conversation = surface(name);
   const content = [{ type: 'text' as const, text }];
-  const storedDigest = digestOf(content);
   return {
-    source: {
-      lane: 'surface',
-      serverId: null,
-      conversation,
-      messageId,
-      eventId: null,
-      replyTo: null,
-      coalesced: false,
-      acceptedAt: at,
-      sentAt: null,
-      bodyDigest: storedDigest,
-      storedDigest,
-    },
+    source: localSource('surface', conversation, messageId, content, at),
     author: null,
     tags: ['chat:addressed'],
     content,
     facts: { messageId, conversation, conversational: true, addressed: true, sender: 'person', person: OPERATOR },
   };
 }
+
+/** It gives its turn a route, as a mention does. It is no person's, so nobody waits for its answer. */
+export const readNote = ({ id, conversation, about, content, people, chain }: Note, at: number): Arrived => ({
+  source: localSource('note', conversation, id, content, at),
+  author: about,
+  tags: ['chat:addressed'],
+  content,
+  chain,
+  facts: { messageId: id, conversation, conversational: true, addressed: true, sender: 'bot', people, note: true },
+});
