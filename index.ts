@@ -22,4 +22,5 @@ export type { Step } from './protocol/journal.ts';
 export type { Dial, Link, LinkListener } from './protocol/link.ts';
 export type { Message, ModelFailure, Usage } from './protocol/messages.ts';
 export type * from './protocol/operator.ts';
+export type { NewSchedule, Schedule, ScheduleQuery } from './protocol/schedule.ts';
 export type { Trace, TraceOf } from './protocol/traces.ts';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Clock } from '../adapters/clock.ts';
+import { cronMistake } from '../adapters/cron.ts';
 import { specificationMistake, type LanguageModel } from '../adapters/models/language-model.ts';
 import type { MakeInterpreter } from '../adapters/python/interpreter.ts';
 import { platformMistakes } from '../connectors/built-in.ts';
@@ -73,6 +74,12 @@ const agentOptions = agentConfig.extend({
     .default([])
     .refine((tools) => new Set(tools.map(({ name }) => name)).size === tools.length, 'two tools have the same name'),
   compact: fn<Compactor>().optional(),
+  schedules: agentConfig.shape.schedules.superRefine((schedules, context) => {
+    for (const [index, { cron }] of schedules.entries()) {
+      const message = cronMistake(cron);
+      if (message) context.addIssue({ code: 'custom', message, path: [index, 'cron'] });
+    }
+  }),
 });
 
 const serverOptions = serverConfig.extend({ connect: fn<Dial>().optional() }).superRefine((server, context) => {
@@ -155,4 +162,7 @@ export function checkServerNames(wiring: Wiring): void {
   checkServerLists(wiring, (servers = []) =>
     servers.filter((id) => !known.includes(id)).map((id) => `no server "${id}". Known: ${known.join(', ') || 'none'}`),
   );
+  for (const [name, { schedules, servers = known }] of Object.entries(wiring.agents))
+    if (schedules.length > 0 && servers.length === 0)
+      throw new ConfigError(`${z.core.toDotPath(['agents', name, 'schedules', 0, 'to'])}: the agent has no server`);
 }

@@ -48,6 +48,10 @@ export function describeTrace(trace: Trace): string | undefined {
       return trace.outcome === 'givenUp'
         ? `${trace.agentName} has given up on message ${inline(trace.messageId ?? '')}. "sayso nudge" tries again.`
         : undefined;
+    case 'schedule:fired':
+      return `Schedule ${trace.scheduleId} wakes ${trace.agentName} with note ${trace.noteId}.`;
+    case 'schedule:skipped':
+      return `Schedule ${trace.scheduleId} of ${trace.agentName} did not fire. ${trace.reason}`;
     case 'limit:reached':
       return `${trace.agentName} waits: it has reached limits.${trace.limit}.`;
     case 'surface:reply':

@@ -13,6 +13,7 @@ import { register as keepStore } from './commands/keep-store.ts';
 import { register as reload } from './commands/reload.ts';
 import { register as replay } from './commands/replay.ts';
 import { register as run } from './commands/run.ts';
+import { register as schedules } from './commands/schedules.ts';
 import { register as status } from './commands/status.ts';
 import { register as why } from './commands/why.ts';
 import { loadEnvFile } from './config/env-file.ts';
@@ -27,6 +28,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   status,
   allow,
   drafts,
+  schedules,
   controls,
   forget,
   keepStore,

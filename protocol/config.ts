@@ -101,6 +101,15 @@ const toolRule = z.strictObject({
     .describe('They run only in a turn whose people are all listed here, as "server/id". `*` matches any text.'),
 });
 
+const schedule = z.strictObject({
+  cron: name.describe('Minute, hour, day, month and weekday, in the agent\'s `timeZone`, such as "0 9 * * 1-5".'),
+  to: z
+    .string()
+    .regex(/^[#@]?[^\s#@~]/, 'expected a target, such as "#ops", "@noor" or "server/channel-id"')
+    .describe('The conversation to wake, such as "#ops". It is looked up each time.'),
+  note: z.string().regex(/\S/, 'expected some text').describe('What the agent is told.'),
+});
+
 const apologies = z.strictObject({
   delayed: name
     .default('Sorry, I cannot answer just now. I have your message, and will answer as soon as I can.')
@@ -141,7 +150,7 @@ export const agentConfig = z.strictObject({
   timeZone: name
     .refine(isTimeZone, 'expected a time zone, such as "Europe/Oslo"')
     .optional()
-    .describe("The zone in which it is told the time. The default is the machine's."),
+    .describe("The zone in which it is told the time, and its schedules run. The default is the machine's."),
   apologies: z
     .union([z.literal(false), apologies])
     .prefault({})
@@ -157,6 +166,7 @@ export const agentConfig = z.strictObject({
     })
     .default({})
     .describe('Caps on what it spends. Beyond one, messages wait.'),
+  schedules: z.array(schedule).default([]).describe('Notes that wake a conversation at set times.'),
   wake: z.array(wakeRule).default([]).describe('Which messages wake it. The first rule that matches decides.'),
   fallback: z
     .enum(['last-message', 'none'])

@@ -2,6 +2,7 @@ import type { Conversation } from './conversation.ts';
 import type { Outcome, Route } from './effects.ts';
 import type { Step } from './journal.ts';
 import type { Usage } from './messages.ts';
+import type { NewSchedule, Schedule, ScheduleQuery } from './schedule.ts';
 import type { DraftReason, WakeCause } from './snapshot.ts';
 
 /** Prose that could not go where it was meant to, kept word for word. */
@@ -186,6 +187,11 @@ export interface Operator extends JournalReader {
   /** Lets in a person or a group, named `server/id`. Resolves to how many kept messages that has released. */
   allow(who: string): Promise<number>;
   disallow(who: string): Promise<void>;
+  /** Those of the config, and then the others from the oldest. */
+  schedules(query?: ScheduleQuery): Promise<Schedule[]>;
+  /** Resolves once it is on disk. Each call adds another, so put one that every start needs in the agent's `schedules`. */
+  addSchedule(agent: string, schedule: NewSchedule): Promise<Schedule>;
+  cancelSchedule(id: string): Promise<void>;
   /** Newest first. */
   drafts(query?: DraftQuery): Promise<Draft[]>;
   draft(id: string): Promise<Draft>;

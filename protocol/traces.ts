@@ -58,6 +58,10 @@ export type HostTrace =
   | { type: 'host:error' | 'store:failed'; reason: string }
   /** A stranger has sent a direct message or an invitation. It is reported once a day for each. */
   | { type: 'access:requested'; serverId: string; person: string; name: string | null; by: 'message' | 'invitation' }
+  /** A schedule's note is on its way. `sayso why` takes its `noteId`. */
+  | { type: 'schedule:fired'; agentName: string; scheduleId: string; noteId: string; lateMs: number }
+  /** Its target named no channel, or it fell due before a restore. */
+  | { type: 'schedule:skipped'; agentName: string; scheduleId: string; reason: string }
   | { type: 'mcpl:server-connected'; serverId: string; grant: string[] }
   | { type: 'mcpl:server-disconnected'; serverId: string; reason: string }
   | { type: 'mcpl:server-diagnostic'; serverId: string; text: string };

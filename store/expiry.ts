@@ -12,6 +12,7 @@ import { items } from './tables/items.ts';
 import { chapters, mentions, showings, steps } from './tables/journal.ts';
 import { litter } from './tables/litter.ts';
 import { questions } from './tables/questions.ts';
+import { Schedules } from './tables/schedules.ts';
 import { seen } from './tables/seen.ts';
 import { turnTimes } from './tables/spend.ts';
 import { subjects } from './tables/subjects.ts';
@@ -134,7 +135,7 @@ export async function idleForks(store: Store, cutoff: number): Promise<[fork: st
       if (item && item.source.acceptedAt >= cutoff) continue;
       const [[, chapter] = []] = await store.page(chapters.range(fork), 1, true);
       const [[, step] = []] = chapter ? await store.page(steps.range(chapter.id), 1, true) : [];
-      if (!step || step.at < cutoff) idle.push([fork, seq]);
+      if ((!step || step.at < cutoff) && !(await new Schedules(store).hasAny(fork))) idle.push([fork, seq]);
     }
   }
   return idle;

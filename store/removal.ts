@@ -17,6 +17,7 @@ import { media } from './tables/media.ts';
 import { owed } from './tables/owed.ts';
 import { pauses } from './tables/pauses.ts';
 import { questions } from './tables/questions.ts';
+import { schedulePlaces, Schedules, scheduleZones } from './tables/schedules.ts';
 import { segments } from './tables/segments.ts';
 import { spend, turnTimes } from './tables/spend.ts';
 import { subjects } from './tables/subjects.ts';
@@ -109,6 +110,9 @@ export async function forget(store: Store, family: string): Promise<void> {
   await purge(store, async () => {
     await removeShares(store, owns);
     await sweep(store, homes, owns);
+    const schedules = new Schedules(store);
+    await schedules.visit(schedulePlaces.ofFamily(family), (schedule) => schedules.remove(schedule));
+    store.delete(scheduleZones.key(family));
     for (const range of chapters.ofFamily(family))
       for await (const page of store.scan(range)) await removeChapters(store, page);
     for (const table of [pauses, botRuns, spend, turnTimes, undelivered, ...PLACE_TABLES, ...AGENT_TABLES])
@@ -121,7 +125,11 @@ export async function forget(store: Store, family: string): Promise<void> {
 /** Deletes forks. What has come for them since the id `serial` was given out stays, and will begin them afresh. */
 export async function removeForks(store: Store, forks: string[], serial: string): Promise<void> {
   if (forks.length === 0) return;
+  const schedules = new Schedules(store);
   for (const fork of forks) {
+    await schedules.visit([schedulePlaces.range(fork)], (schedule) => {
+      if (schedule.id < `s${serial}`) schedules.remove(schedule);
+    });
     const home = store.get(agents.key(fork))?.home;
     if (home && store.get(homeKey(home)) === familyOf(fork)) store.delete(homeKey(home));
     for (const table of PLACE_TABLES) await store.clear(table.range(fork));

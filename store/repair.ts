@@ -11,6 +11,7 @@ import { Store } from './store.ts';
 import { agents } from './tables/agents.ts';
 import { doubts, draftCounts, draftIndex, Drafts, drafts } from './tables/drafts.ts';
 import { chapters, steps } from './tables/journal.ts';
+import { SCHEDULE_INDEXES, Schedules, schedules } from './tables/schedules.ts';
 
 const DIGITS = 14;
 const PAGE = 1000;
@@ -86,6 +87,15 @@ async function mend(store: Store, lost: string[]): Promise<void> {
     for (const [[id], draft] of page) {
       store.delete(drafts.key(id));
       new Drafts(store).save(draft);
+    }
+    await store.committed();
+  }
+
+  for (const table of SCHEDULE_INDEXES) await store.clear(table.range());
+  for await (const page of store.scan(schedules.range())) {
+    for (const [[id], schedule] of page) {
+      store.delete(schedules.key(id));
+      new Schedules(store).save(schedule);
     }
     await store.committed();
   }

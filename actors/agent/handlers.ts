@@ -48,6 +48,7 @@ export interface HostPorts {
   store: Store;
   clock: Clock;
   interpreter: MakeInterpreter | undefined;
+  scheduler: ToolPorts['scheduler'];
   /** Whether a fork of another agent than `family` lives there. */
   isAForksHome: (conversation: Conversation, family: string) => boolean;
   render: (agent: string, item: Item) => Promise<void>;
@@ -216,6 +217,7 @@ export function createHandlers(
     servers,
     targets,
     drafts,
+    scheduler: host.scheduler,
     get scripts() {
       return scripts;
     },

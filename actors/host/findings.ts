@@ -6,6 +6,7 @@ import { inline } from '../../protocol/conversation.ts';
 import type { Finding, Waiting } from '../../protocol/operator.ts';
 import { LEAST_HISTORY_SHARE } from '../agent/context-size.ts';
 import type { Definition } from '../agent/definition.ts';
+import { scheduleFindings } from '../schedules/configured.ts';
 import type { Server } from '../servers/server.ts';
 
 function ofServer(server: Server, listeners: Definition[]): Finding[] {
@@ -117,6 +118,7 @@ export const findingsOf = (servers: Server[], definitions: Definition[]): Findin
     ),
   ),
   ...definitions.flatMap(ofAgent),
+  ...definitions.flatMap(scheduleFindings),
   ...definitions.flatMap(ofModels),
   ...definitions.flatMap(ofProviders),
 ];

@@ -11,12 +11,14 @@ import { Drafts } from '../../store/tables/drafts.ts';
 import { Journal } from '../../store/tables/journal.ts';
 import type { Agent } from '../agent/agent.ts';
 import { Spending } from '../agent/spending.ts';
+import type { Scheduler } from '../schedules/scheduler.ts';
 import type { Server } from '../servers/server.ts';
 import type { Eraser } from './erasure/eraser.ts';
 import { operateForget } from './erasure/operate-forget.ts';
 import { findingsOf, waitingFindings } from './findings.ts';
 import { listWaiting } from './list-waiting.ts';
 import { operateAccess } from './operate-access.ts';
+import { operateSchedules } from './operate-schedules.ts';
 import { operateStore } from './operate-store.ts';
 import type { Registry } from './registry.ts';
 import { resolveAgent } from './resolve-agent.ts';
@@ -27,6 +29,7 @@ interface Ports {
   attended: boolean;
   agents: Registry;
   eraser: Eraser;
+  scheduler: Scheduler;
   servers: ReadonlyMap<string, Server>;
 }
 
@@ -107,6 +110,7 @@ export function operate(ready: () => Ports): Operator {
     ...operateAccess(ready),
     ...operateStore(ready),
     ...operateForget(ready),
+    ...operateSchedules(ready),
     agentId: (name) => Promise.resolve(name).then(idOf),
     spans: async () => journal().spans(),
     steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),

@@ -8,6 +8,7 @@ import type { Agent } from '../agent/agent.ts';
 import { Definition } from '../agent/definition.ts';
 import type { AgentSettings, HostSettings, Wiring } from '../options.ts';
 import type { Outlets } from '../outlets.ts';
+import { Scheduler } from '../schedules/scheduler.ts';
 import { Renderer } from '../servers/admission/renderer.ts';
 import { Server, type ServerPorts } from '../servers/server.ts';
 import { letFinish } from './let-finish.ts';
@@ -24,6 +25,7 @@ export class RunningHost {
   readonly servers = new Map<string, Server>();
   readonly agents: Registry;
   readonly eraser: Eraser;
+  readonly scheduler: Scheduler;
   readonly #serverPorts: ServerPorts;
   readonly #upkeep: Upkeep;
   readonly #stopping = new AbortController();
@@ -39,6 +41,15 @@ export class RunningHost {
     const { inspect, interpreter } = settings;
     const retentionMs = settings.retentionDays * DAY_MS;
     const assertAccepting = () => this.assertAccepting();
+    const scheduler: Scheduler = (this.scheduler = new Scheduler({
+      store,
+      clock,
+      attended,
+      outlets,
+      owners: () => agents.definitions,
+      post: (to, note) => agents.post(to, note),
+      isDoomed: (id) => eraser.isDoomed(id),
+    }));
     const agents: Registry = new Registry(
       {
         store,
@@ -47,6 +58,7 @@ export class RunningHost {
         outlets,
         inspect,
         interpreter,
+        scheduler,
         retentionMs,
         isAForksHome: (conversation, family) =>
           agents.listening(conversation.serverId).some(({ name, settings }) => settings.forks && name !== family) &&
@@ -65,9 +77,9 @@ export class RunningHost {
     );
     const renderer = new Renderer({ store, servers, recipients: agents, assertAccepting });
     this.agents = agents;
-    const eraser = (this.eraser = new Eraser({ store, clock, outlets, agents, servers }));
+    const eraser: Eraser = (this.eraser = new Eraser({ store, clock, outlets, agents, servers }));
     const historyMs = (settings.historyDays ?? Infinity) * DAY_MS;
-    this.#upkeep = new Upkeep({ store, clock, outlets, agents, servers, eraser, retentionMs, historyMs });
+    this.#upkeep = new Upkeep({ store, clock, outlets, agents, servers, eraser, scheduler, retentionMs, historyMs });
     this.#serverPorts = {
       store,
       clock,
@@ -98,6 +110,7 @@ export class RunningHost {
       await host.eraser.finish();
       // A command leaves the agents that it does not need as they are.
       if (attended) await host.agents.wake();
+      await host.scheduler.follow();
       // The config may know people who were strangers.
       if (attended) for (const { access } of host.servers.values()) access.release();
     } catch (error) {
@@ -142,6 +155,7 @@ export class RunningHost {
 
     for (const server of new Set(defined.flatMap(({ servers }) => servers))) void server.openChannels.reopen();
     for (const name of named('agent', 'added')) await agents.wake(name);
+    await this.scheduler.follow();
     for (const { id, access } of servers.values())
       if (agents.listening(id).some(({ name }) => !agents.forgetting.has(name))) access.release();
     return { changes, dialled: Promise.all(dialling) };
@@ -151,6 +165,7 @@ export class RunningHost {
   async stop(alongside?: Promise<unknown>): Promise<void> {
     const { store, clock, attended, agents, servers, outlets } = this;
     this.#stopping.abort();
+    this.scheduler.stop();
     const others = Promise.allSettled([this.#upkeep.stop(), alongside]);
     await stopHost({ store, clock, attended, agents, servers, outlets }, others, this.settings.stopTimeoutMs);
   }

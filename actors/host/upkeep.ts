@@ -3,6 +3,7 @@ import { messageOf } from '../../protocol/errors.ts';
 import { expire } from '../../store/expiry.ts';
 import type { Store } from '../../store/store.ts';
 import type { Outlets } from '../outlets.ts';
+import type { Scheduler } from '../schedules/scheduler.ts';
 import type { Server } from '../servers/server.ts';
 import type { Eraser } from './erasure/eraser.ts';
 import type { Registry } from './registry.ts';
@@ -14,6 +15,7 @@ interface Ports {
   agents: Registry;
   servers: ReadonlyMap<string, Server>;
   eraser: Eraser;
+  scheduler: Scheduler;
   retentionMs: number;
   /** Infinite unless conversations expire. */
   historyMs: number;
@@ -94,6 +96,7 @@ export class Upkeep {
         ...Array.from(servers.values(), (server) => server.recovered()),
         agents.wake(),
       ]);
+      await this.ports.scheduler.follow();
       // The failure may have cut off a release that takes several commits.
       for (const { access } of servers.values()) access.releaseMore();
       if (!store.failure) this.ports.outlets.trace({ type: 'store:recovered' });

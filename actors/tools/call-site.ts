@@ -8,6 +8,7 @@ import type { TurnView } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { ToolOutput } from '../../protocol/messages.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
+import type { Scheduler } from '../schedules/scheduler.ts';
 import type { ServerSet } from '../servers/server.ts';
 import type { TargetResolver } from '../servers/target-resolver.ts';
 
@@ -53,6 +54,7 @@ export interface ToolPorts {
   servers: ServerSet;
   targets: TargetResolver;
   drafts: DraftActions;
+  scheduler: Scheduler;
   files: { keep: (output: CallResult) => CallResult };
   scripts: ScriptActions | undefined;
   clock: Clock;

@@ -21,6 +21,7 @@ import { codeExecution } from './code-execution.ts';
 import { draftsTool } from './drafts-tool.ts';
 import type { Handler } from './handler.ts';
 import { offeredName } from './names.ts';
+import { scheduleTool } from './schedule-tool.ts';
 import { handlerOf } from './tool.ts';
 import { skipReply, sleep, THINK } from './turn-tools.ts';
 
@@ -86,6 +87,7 @@ export class Toolbox {
       servers.some(({ grant }) => grant.includes('channels.acknowledge')),
     );
     add(draftsTool);
+    add(scheduleTool, kind !== 'ephemeral');
     if (settings.codeExecution) add(codeExecution);
     for (const own of settings.tools) add(handlerOf(own));
 

@@ -1,5 +1,6 @@
 /** Tools whose whole effect is on the turn. The charts carry it out from the call itself, so running one only answers. */
 import { z } from 'zod';
+import { inWords } from '../../prompt/schedules.ts';
 import type { AgentConfig } from '../../protocol/config.ts';
 import type { CallSite } from './call-site.ts';
 import { handler, refuse, reply } from './handler.ts';
@@ -38,12 +39,6 @@ export const THINK: Record<AgentConfig['sameRoundThinkTextPolicy'], ReturnType<t
   public: think('Text that you write beside this call is treated as usual.'),
   private: think('Text that you write beside this call stays private too.'),
 };
-
-function inWords(seconds: number): string {
-  const [count, unit] =
-    seconds >= 7200 ? [seconds / 3600, 'hour'] : seconds >= 120 ? [seconds / 60, 'minute'] : [seconds, 'second'];
-  return `${Math.round(count)} ${unit}${Math.round(count) === 1 ? '' : 's'}`;
-}
 
 export const sleep = handler({
   name: 'sleep',

@@ -8,6 +8,7 @@ import { channels } from '../../../store/tables/channels.ts';
 import { cursors } from '../../../store/tables/cursors.ts';
 import type { ErasedPerson } from '../../../store/tables/forgetting.ts';
 import { owed } from '../../../store/tables/owed.ts';
+import { Schedules, schedules } from '../../../store/tables/schedules.ts';
 import { turnTimes } from '../../../store/tables/spend.ts';
 import { subjects } from '../../../store/tables/subjects.ts';
 import { newestAtTop, threads, topLevel } from '../../../store/tables/threads.ts';
@@ -102,6 +103,14 @@ export async function eraseShared(
         ),
     ),
     await sweep(store, subjects, ({ conversation }) => marks.isDirect(conversation)),
+    // One that is also for someone else goes on.
+    await sweep(
+      store,
+      schedules,
+      ({ conversation, people }) => marks.isDirect(conversation) || marks.isOnlyFor(people),
+      (_, schedule) => new Schedules(store).remove(schedule),
+    ),
+    await unmark(schedules),
     await unmark(threads),
     await unmark(botRuns),
   ];

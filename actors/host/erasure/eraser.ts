@@ -1,6 +1,6 @@
 import { filter, firstValueFrom } from 'rxjs';
 import { within, type Clock } from '../../../adapters/clock.ts';
-import { familyOf } from '../../../protocol/agent-id.ts';
+import { addressOf, familyOf } from '../../../protocol/agent-id.ts';
 import { idleForks, isStillIdle, reclaimAgents } from '../../../store/expiry.ts';
 import { forget, purge, removeForks } from '../../../store/removal.ts';
 import type { Store } from '../../../store/store.ts';
@@ -8,6 +8,7 @@ import { AgentFile } from '../../../store/tables/agents.ts';
 import { erasures, forgetting, type ErasedPerson, type Erasure } from '../../../store/tables/forgetting.ts';
 import type { Agent } from '../../agent/agent.ts';
 import type { Outlets } from '../../outlets.ts';
+import { resolveTo } from '../../schedules/configured.ts';
 import type { Server } from '../../servers/server.ts';
 import type { Registry } from '../registry.ts';
 import { eraseFromAgent } from './erase-from-agent.ts';
@@ -32,6 +33,8 @@ const RECEIPT_MS = 3000;
  */
 export class Eraser {
   readonly #families = new Map<string, Promise<void>>();
+  /** The forks that the erasure under way deletes. */
+  #forks: string[] = [];
   #last: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly ports: Ports) {}
@@ -41,6 +44,11 @@ export class Eraser {
     const result = this.#last.then(job);
     this.#last = result.catch(() => undefined);
     return result;
+  }
+
+  /** Whether an agent or a fork is being deleted. */
+  isDoomed(id: string): boolean {
+    return this.#families.has(familyOf(id)) || this.#forks.includes(id);
   }
 
   /** A second call joins the first, which alone may say when the agent can be loaded again. */
@@ -71,9 +79,17 @@ export class Eraser {
 
   /** Deletes the forks that have been idle since `cutoff`. Their files are rewritten only once that is worth it. */
   expireIdle(cutoff: number): Promise<void> {
-    const { store } = this.ports;
+    const { store, agents } = this.ports;
     return this.inTurn(async () => {
-      const idle = (await idleForks(store, cutoff)).filter(([fork, seq]) => isStillIdle(store, fork, seq));
+      const scheduled = [...agents.definitions.values()].flatMap((definition) =>
+        definition.settings.schedules.flatMap(({ to }) => {
+          const resolved = resolveTo(definition, to);
+          return 'place' in resolved ? addressOf(definition, resolved.place).id : [];
+        }),
+      );
+      const idle = (await idleForks(store, cutoff)).filter(
+        ([fork, seq]) => isStillIdle(store, fork, seq) && !scheduled.includes(fork),
+      );
       if (idle.length === 0) return;
       const [forks, serial] = [idle.map(([fork]) => fork), store.nextId()];
       store.put(erasures.key(serial), { forks });
@@ -111,11 +127,13 @@ export class Eraser {
     let found = forks.length > 0;
     store.put(erasures.key(serial), { forks, person });
     agents.hold(forks);
+    this.#forks = forks;
     await this.#end((id) => forks.includes(id));
     await purge(store, async () => {
       if (person) found = (await this.#erasePerson(person, forks, serial)) || found;
       await this.#removeForks(forks, serial, { forks: [] });
     });
+    this.#forks = [];
     store.delete(erasures.key(serial));
     await store.committed();
     return found;

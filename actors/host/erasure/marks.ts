@@ -57,9 +57,9 @@ export class Marks {
     return place?.serverId === this.serverId && this.#channels.has(place.channelId);
   }
 
-  /** They wrote it, or it came in one of their direct channels. */
-  owns({ person, conversation }: Pick<ItemFacts, 'person' | 'conversation'>): boolean {
-    return person === this.person || this.isDirect(conversation);
+  /** They wrote it, it is a note on their behalf, or it came in one of their direct channels. */
+  owns({ person, people, conversation }: Pick<ItemFacts, 'person' | 'people' | 'conversation'>): boolean {
+    return person === this.person || (people?.includes(this.person) ?? false) || this.isDirect(conversation);
   }
 
   /** Whether some work is for them alone. */

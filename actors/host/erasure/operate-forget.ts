@@ -5,6 +5,7 @@ import type { Operator } from '../../../protocol/operator.ts';
 import type { Store } from '../../../store/store.ts';
 import { agents as records } from '../../../store/tables/agents.ts';
 import { servers as remembered } from '../../../store/tables/servers.ts';
+import type { Scheduler } from '../../schedules/scheduler.ts';
 import type { Server } from '../../servers/server.ts';
 import { splitPerson } from '../operate-access.ts';
 import type { Registry } from '../registry.ts';
@@ -16,6 +17,7 @@ interface Ports {
   agents: Registry;
   servers: ReadonlyMap<string, Server>;
   eraser: Eraser;
+  scheduler: Scheduler;
 }
 
 /** The operator's `forget`. It also takes an agent or a server that has left the config. */
@@ -46,9 +48,12 @@ export function operateForget(ready: () => Ports): Pick<Operator, 'forget'> {
 
   return {
     async forget(what) {
-      if (typeof what === 'string') return forgetAgent(what);
-      if (typeof (what as typeof what | null)?.person === 'string') return forgetPerson(what.person);
-      throw new Refused('forget takes the name of an agent or a fork, or { person: "SERVER/ID" }.');
+      const { scheduler } = ready();
+      if (typeof what === 'string') await forgetAgent(what);
+      else if (typeof (what as typeof what | null)?.person === 'string') await forgetPerson(what.person);
+      else throw new Refused('forget takes the name of an agent or a fork, or { person: "SERVER/ID" }.');
+      // The config's schedules have gone with the others.
+      await scheduler.follow();
     },
   };
 }

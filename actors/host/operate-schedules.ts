@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import type { Clock } from '../../adapters/clock.ts';
+import { familyOf } from '../../protocol/agent-id.ts';
+import { inline, surface } from '../../protocol/conversation.ts';
+import { Refused } from '../../protocol/errors.ts';
+import type { Operator } from '../../protocol/operator.ts';
+import type { Schedule } from '../../protocol/schedule.ts';
+import type { Store } from '../../store/store.ts';
+import { placeName, schedules } from '../../store/tables/schedules.ts';
+import { configuredOf, resolvePostable } from '../schedules/configured.ts';
+import type { Scheduler } from '../schedules/scheduler.ts';
+import type { Registry } from './registry.ts';
+import { resolveAgent } from './resolve-agent.ts';
+
+interface Ports {
+  store: Store;
+  clock: Clock;
+  agents: Registry;
+  scheduler: Scheduler;
+}
+
+const name = z.string().min(1);
+
+const newSchedule = z
+  .strictObject({
+    note: z.string().regex(/\S/, 'expected some text'),
+    to: name.optional(),
+    surface: name.optional(),
+    people: z.array(name).default([]),
+    inSeconds: z.number().optional(),
+    at: z.string().optional(),
+    cron: z.string().optional(),
+  })
+  .refine(({ to, surface }) => (to === undefined) !== (surface === undefined), 'give either "to" or "surface"');
+
+/** The operator's calls about schedules. */
+export function operateSchedules(ready: () => Ports): Pick<Operator, 'schedules' | 'addSchedule' | 'cancelSchedule'> {
+  /** From the config, since a store whose host has not started with it does not have them yet. */
+  function configured(): Schedule[] {
+    const { agents, clock, scheduler } = ready();
+    const all = [...agents.definitions.values()].flatMap((definition) => configuredOf(definition, clock.now()));
+    return [...new Set(all.map(({ id }) => id))]
+      .sort()
+      .map((id) => scheduler.table.get(id) ?? all.find((schedule) => schedule.id === id)!);
+  }
+
+  return {
+    async schedules({ agent, after = '', limit = Infinity } = {}) {
+      const { store } = ready();
+      const owner = agent === undefined ? undefined : resolveAgent(ready(), agent);
+      const picks = (schedule: Schedule) =>
+        schedule.id > after && (owner === undefined || owner === schedule.agent || owner === placeName(schedule));
+      await store.committed();
+      const found = configured().filter(picks);
+      for await (const page of store.scan({ ...schedules.range(), gte: schedules.key(after) })) {
+        for (const [, schedule] of page) if (schedule.by !== 'config' && picks(schedule)) found.push(schedule);
+        if (found.length >= limit) break;
+      }
+      // An agent that has been taken out of the config may still have schedules.
+      if (found.length === 0 && owner !== undefined && !after) ready().agents.definition(familyOf(owner));
+      return found.slice(0, limit);
+    },
+
+    async addSchedule(agent, given) {
+      const { agents, scheduler, store } = ready();
+      const definition = agents.definition(agent);
+      const { data, error } = newSchedule.safeParse(given);
+      if (error)
+        throw new Refused(
+          error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'schedule'}: ${message}.`).join(' '),
+        );
+      const { note, to, people } = data;
+      const resolved = to === undefined ? { place: surface(data.surface!) } : resolvePostable(definition, to);
+      if ('problem' in resolved) throw new Refused(resolved.problem);
+      const schedule = scheduler.add({ agent, by: 'library', note, conversation: resolved.place, people }, data);
+      await store.committed();
+      return schedule;
+    },
+
+    async cancelSchedule(id) {
+      const { scheduler, store } = ready();
+      const schedule = scheduler.table.get(id) ?? configured().find((each) => each.id === id);
+      if (!schedule) throw new Refused(`No schedule "${inline(id)}". One that fires once is gone when it has fired.`);
+      if (schedule.by === 'config')
+        throw new Refused(
+          `${id} comes from the config. Take it out of agents.${schedule.agent}.schedules, and reload.`,
+        );
+      scheduler.table.remove(schedule);
+      await store.committed();
+    },
+  };
+}
