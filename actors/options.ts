@@ -150,9 +150,24 @@ export function checkListeners(wiring: Wiring): void {
 }
 
 /** Only for the options as a whole: on a running host an agent may name a server that is yet to be added. */
-export function checkServerNames(wiring: Wiring): void {
-  const known = Object.keys(wiring.mcpServers);
-  checkServerLists(wiring, (servers = []) =>
-    servers.filter((id) => !known.includes(id)).map((id) => `no server "${id}". Known: ${known.join(', ') || 'none'}`),
+export function checkNames(wiring: Wiring): void {
+  const [servers, agents] = [Object.keys(wiring.mcpServers), Object.keys(wiring.agents)];
+  const unknown = (what: string, name: string, known: string[]) =>
+    `no ${what} "${name}". Known: ${known.join(', ') || 'none'}`;
+  checkServerLists(wiring, (ids = []) =>
+    ids.filter((id) => !servers.includes(id)).map((id) => unknown('server', id, servers)),
   );
+
+  const lines: string[] = [];
+  for (const [name, { peers, toolRules }] of Object.entries(wiring.agents)) {
+    const mistake = (message: string, ...path: PropertyKey[]) =>
+      lines.push(`${z.core.toDotPath(['agents', name, ...path])}: ${message}`);
+    for (const [at, peer] of peers.entries())
+      if (!agents.includes(peer)) mistake(unknown('agent', peer, agents), 'peers', at);
+    for (const [rule, { approvers = [] }] of toolRules.entries())
+      for (const [at, approver] of approvers.entries())
+        if (!approver.startsWith('*') && !servers.some((id) => approver.startsWith(`${id}/`)))
+          mistake(unknown('server', approver.split('/')[0]!, servers), 'toolRules', rule, 'approvers', at);
+  }
+  if (lines.length > 0) throw new ConfigError(lines.join('\n'));
 }

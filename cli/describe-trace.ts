@@ -1,3 +1,4 @@
+import { showInput } from '../prompt/teams.ts';
 import { familyOf } from '../protocol/agent-id.ts';
 import { inline } from '../protocol/conversation.ts';
 import type { DraftReason } from '../protocol/snapshot.ts';
@@ -48,6 +49,13 @@ export function describeTrace(trace: Trace): string | undefined {
       return trace.outcome === 'givenUp'
         ? `${trace.agentName} has given up on message ${inline(trace.messageId ?? '')}. "sayso nudge" tries again.`
         : undefined;
+    case 'approval:requested': {
+      const { id, tool, input } = trace.approval;
+      return `${trace.agentName} wants to run ${inline(tool)} with ${showInput(input)}. To let it: sayso approvals approve ${id}`;
+    }
+    case 'agent:asked':
+    case 'agent:replied':
+      return `${familyOf(trace.agentName)} ${trace.type === 'agent:asked' ? 'asked' : 'replied to'} ${familyOf(trace.to)} (${trace.noteId}).`;
     case 'limit:reached':
       return `${trace.agentName} waits: it has reached limits.${trace.limit}.`;
     case 'surface:reply':

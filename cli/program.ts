@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { createRequire } from 'node:module';
 import { register as allow } from './commands/allow.ts';
+import { register as approvals } from './commands/approvals.ts';
 import { register as controls } from './commands/controls.ts';
 import { register as demo } from './commands/demo.ts';
 import { register as doctor } from './commands/doctor.ts';
@@ -27,6 +28,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   status,
   allow,
   drafts,
+  approvals,
   controls,
   forget,
   keepStore,

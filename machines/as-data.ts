@@ -65,10 +65,15 @@ export const snapshotOf = ({
 });
 
 /** The next time at which `deadline` would change anything. */
-export function deadlineOf({ agent, turn, questions, deliveries }: LiveCharts): number | null {
+export function deadlineOf({ agent, turn, questions, deliveries, calls }: LiveCharts): number | null {
   const phase = turn?.value.phase;
   const ofTurn = phase === 'suspended' ? null : turn?.context.dueAt;
-  let next = Math.min(nextDeadline(agent.context), ofTurn ?? Infinity, questions.nextDeadline(phase === 'retrying'));
+  let next = Math.min(
+    nextDeadline(agent.context),
+    ofTurn ?? Infinity,
+    calls.nextExpiry,
+    questions.nextDeadline(phase === 'retrying'),
+  );
   for (const { value, context } of deliveries.values())
     if (value === 'delayed') next = Math.min(next, nextTryAt(context));
   return next === Infinity ? null : next;

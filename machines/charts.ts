@@ -1,7 +1,7 @@
 import type { AnyStateMachine, ContextFrom, StateValue } from 'xstate';
 import { BLANK_AGENT, filledIn, type SparseSnapshot } from '../protocol/blanks.ts';
 import type { Effect, EffectOf, Route, TurnView } from '../protocol/effects.ts';
-import type { AgentEvent, Carried } from '../protocol/events.ts';
+import { isHostLine, type AgentEvent, type Carried } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
 import type { AgentData, ChartSettings, ChartsSnapshot, RouteState } from '../protocol/snapshot.ts';
 import { agentChart } from './agent/agent.ts';
@@ -88,6 +88,7 @@ export class Charts {
     this.#questions.moved.clear();
     this.#calls.ended = [];
     this.#dispatch(event);
+    this.#calls.hear(event, this.#at, this.state === 'stopped');
     this.#questions.hear(event, this.#at, this.#effects, this.agent);
     this.#deliverSignals();
     const scriptsAreGone = event.type === 'restored' || event.type === 'stop';
@@ -242,6 +243,10 @@ export class Charts {
         return this.#collect(this.#drafts.dismiss(timed));
       case 'receipt-late':
         return this.#collect(this.#drafts.lateReceipt(timed));
+      case 'approval-requested':
+      case 'approval-answered':
+      case 'approval-ready':
+        return;
       default:
         return this.#agent.send(timed);
     }
@@ -346,7 +351,8 @@ export class Charts {
   }
 
   #isIdle(): boolean {
-    return !this.#turn && this.state !== 'starting' && this.#streams.size === 0 && this.#deliveries.size === 0;
+    const isQuiet = this.#streams.size === 0 && this.#deliveries.size === 0 && !this.#calls.areUnderWay;
+    return !this.#turn && this.state !== 'starting' && isQuiet;
   }
 
   #start<Chart extends AnyStateMachine>(
@@ -371,7 +377,7 @@ export class Charts {
         const effects = this.#drafts.decided(output);
         ({ carries } = effects.at(-1) as EffectOf<'fate'>);
         this.#effects.push(...effects);
-      } else if (output.type === 'settled' && output.job.source !== 'apology')
+      } else if (output.type === 'settled' && !isHostLine(output.job))
         this.#effects.push(...this.#drafts.settled(output));
       else if (output.type === 'part-posted') this.#effects.push(...this.#drafts.partPosted(output));
       else this.#effects.push(output);

@@ -1,6 +1,6 @@
 import { conversationKey, type Conversation } from '../protocol/conversation.ts';
 import type { Effect, GateDecision } from '../protocol/effects.ts';
-import type { AgentEvent, EventOf, ItemFacts, Job } from '../protocol/events.ts';
+import { isHostLine, type AgentEvent, type EventOf, type ItemFacts, type Job } from '../protocol/events.ts';
 import type { AgentData, ChartsSnapshot, QuestionState, SentTo } from '../protocol/snapshot.ts';
 import { isDue } from './agent/wakes.ts';
 import { newQuestion, questionChart, type Context, type QuestionEvent } from './question.ts';
@@ -103,8 +103,8 @@ export class LiveQuestions {
       this.#send(conversationKey(conversation), { type: 'turn-started', followsUp });
   }
 
-  postDecided({ place, segment, source }: Job): void {
-    if (source !== 'apology') this.#send(conversationKey(place), { type: 'post-decided', segment });
+  postDecided(job: Job): void {
+    if (!isHostLine(job)) this.#send(conversationKey(job.place), { type: 'post-decided', segment: job.segment });
   }
 
   postSettled(settled: Settled): void {

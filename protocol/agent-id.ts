@@ -1,4 +1,4 @@
-import type { Conversation } from './conversation.ts';
+import { isPeerSurface, type Conversation } from './conversation.ts';
 import type { Address } from './note.ts';
 
 export type AgentKind = 'main' | 'fork' | 'ephemeral';
@@ -14,11 +14,11 @@ export function forkName(family: string, { kind, serverId, channelId, threadId }
   return `${family}/${server}/${escape(channelId)}${threadId === null ? '' : `~${escape(threadId)}`}`;
 }
 
-/** Who hears a conversation: with forks, the one that lives there. */
+/** Who hears a conversation: with forks, the one that lives there. Another agent is always heard by a fork. */
 export function addressOf(
   { name, settings }: { name: string; settings: { forks: boolean } },
   conversation: Conversation | null,
 ): Address {
-  const home = settings.forks ? conversation : null;
+  const home = settings.forks || isPeerSurface(conversation) ? conversation : null;
   return { id: home ? forkName(name, home) : name, home };
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 
 export const DEFAULT_STORE = './data';
 export const MAX_CONCURRENT = 64;
+export const APPROVAL_MS = 86_400_000;
 export const MAX_ROUNDS = 100;
 export const PLATFORMS = ['matrix', 'slack', 'discord', 'telegram'] as const;
 
@@ -94,12 +95,18 @@ const wakeRule = z.strictObject({
     .describe('Wake now, only store, or wake after a pause.'),
 });
 
-const toolRule = z.strictObject({
-  tools: names.min(1).describe('The tools that the rule is for. `*` matches any text.'),
-  onlyFor: z
-    .array(z.string().regex(/.\/./, 'expected "server/id"'))
-    .describe('They run only in a turn whose people are all listed here, as "server/id". `*` matches any text.'),
-});
+const people = z.array(z.string().regex(/.\/./, 'expected "server/id"'));
+
+const toolRule = z
+  .strictObject({
+    tools: names.min(1).describe('The tools that the rule is for. `*` matches any text.'),
+    onlyFor: people
+      .optional()
+      .describe('They run only in a turn whose people are all listed here, as "server/id". `*` matches any text.'),
+    approvers: people.optional().describe('Each call waits until one of these people, or the operator, approves it.'),
+    expiresInMs: ms.optional().describe('How long a call waits for its approval. The default is a day.'),
+  })
+  .refine(({ onlyFor, approvers }) => onlyFor ?? approvers, 'give "onlyFor", "approvers" or both');
 
 const apologies = z.strictObject({
   delayed: name
@@ -149,7 +156,11 @@ export const agentConfig = z.strictObject({
   maxRounds: ms
     .default(MAX_ROUNDS)
     .describe('The rounds of a turn that may call tools. One more follows, which may not.'),
-  toolRules: z.array(toolRule).default([]).describe('Tools that run only for some people. Every rule must hold.'),
+  toolRules: z
+    .array(toolRule)
+    .default([])
+    .describe('Tools that run only for some people, or only once approved. Every rule must hold.'),
+  peers: names.default([]).describe('The agents that it can ask, with `agent_ask`.'),
   limits: z
     .strictObject({
       tokensPerDay: ms.optional().describe('Input and output tokens in 24 hours, with those of its forks.'),

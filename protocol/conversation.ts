@@ -28,6 +28,16 @@ export const surface = (name: string): Conversation => ({
   label: name,
 });
 
+/** Where one agent's fork hears another agent, and answers it. `id` stands for the asking conversation. */
+export const peerSurface = (asker: string, id: string): Conversation => ({
+  ...surface(`${asker}-${id}`),
+  serverId: 'agent',
+  label: asker,
+});
+
+export const isPeerSurface = (place: Conversation | null): boolean =>
+  place?.kind === 'surface' && place.serverId === 'agent';
+
 export const sameChannel = (a: Conversation, b: Conversation): boolean =>
   a.channelId === b.channelId && a.serverId === b.serverId && a.kind === b.kind;
 
@@ -43,6 +53,7 @@ export const inline = (text: string, limit = 120): string =>
 
 /** The one way that a conversation is written, for models and for people. */
 export function describeConversation({ kind, serverId, channelId, threadId, label }: Conversation): string {
+  if (kind === 'surface' && serverId === 'agent') return `the agent ${inline(label)}`;
   if (kind === 'surface') return `the local ${inline(channelId)}`;
   const thread = threadId === null ? '' : `, thread ${inline(threadId, 300)}`;
   return `#${inline(label.replace(/^#/, ''))} (${inline(serverId)} / ${inline(channelId, 300)}${thread})`;

@@ -22,6 +22,7 @@ export interface Route {
 export const placeOfRoute = (route: Route | undefined): Candidate | undefined =>
   route && route.state !== 'held' && route.state !== 'none' ? route.candidates[0] : undefined;
 
+export type ApprovalState = 'awaitingApproval' | 'approved' | 'running' | 'denied' | 'expired' | 'finished' | 'inDoubt';
 export type GateDecision = 'wake' | 'debounce' | 'store' | 'braked';
 export type StreamPhase = 'completed' | 'aborted' | 'failed';
 export type Chunks = EventOf<'publish-confirmed'>['chunks'];
@@ -69,6 +70,8 @@ export type Effect =
     }
   /** `interrupted`: no result came. `dropped`: one has come after that. */
   | ({ type: 'call-ended'; outcome: EventOf<'tool-result'>['outcome'] | 'interrupted' | 'dropped' } & OpenCall)
+  /** A call that needs an approval has a new state. */
+  | { type: 'approval'; approval: string; state: ApprovalState }
   /** Put that draft's text in the place of the segment's `{{unsent}}`. */
   | { type: 'expand'; segment: string; draftId: string }
   /** A draft has changed. One with a `reason` is new, and takes the text of the segment whose id it has. */

@@ -52,7 +52,9 @@ export const call = z.object({
   configuredSend: flag,
   /** A `drafts` call that resends. */
   resend: flag,
-  refusal: z.enum(['not-allowed', 'not-for-them', 'unknown-tool', 'invalid', 'cut-off', 'invented-message']).optional(),
+  refusal: z
+    .enum(['not-allowed', 'not-for-them', 'unknown-tool', 'invalid', 'cut-off', 'invented-message', 'needs-approval'])
+    .optional(),
   /** Of `sleep`, or the self-wake of `skip_reply`. */
   seconds: count.optional(),
   /** The segment that `sleep` announces. */
@@ -114,7 +116,9 @@ const keyed = z.object({ key: id, forMs: count, maxLength: count.optional() });
 export const job = z.object({
   segment: id,
   place: conversation,
-  source: z.enum(['prose', 'announcement', 'tool', 'resend', 'apology']),
+  source: z.enum(['prose', 'announcement', 'tool', 'resend', 'apology', 'approval']),
+  /** The approval that it asks for. */
+  approval: id.optional(),
   /** Which of the configured lines an apology is. Its segment has no text. */
   line: z.enum(['delayed', 'failed']).optional(),
   /** Null for an operator's resend and a background script's publish. */
@@ -238,7 +242,13 @@ export const agentEvent = z.discriminatedUnion('type', [
     callId: count,
     outcome: z.enum(['ok', 'failed', 'doubt']),
     chosen: conversation.optional(),
+    /** A call that ran once approved is known by this alone. */
+    approval: id.optional(),
   }),
+  event('approval-requested', { approval: id, tool: id, expiresAt: count }),
+  event('approval-answered', { approval: id, approved: z.boolean(), person: id }),
+  /** A running host has its tool at hand. A command on a stopped store has not. */
+  event('approval-ready', { approval: id }),
   event('script-settled', { roundId: count, callId: count }),
   event('script-started', { scriptId: id }),
   event('script-woke', { scriptId: id }),
@@ -307,3 +317,6 @@ export const isRound = (event: AgentEvent): event is RoundEvent =>
 
 export const isOpen = (draft: DraftFacts | undefined): boolean =>
   draft?.state === 'held' || draft?.state === 'unconfirmed';
+
+/** The host's own words are nobody's answer, and never become a draft. */
+export const isHostLine = ({ source }: Job): boolean => source === 'apology' || source === 'approval';

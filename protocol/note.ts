@@ -19,4 +19,6 @@ export interface Note {
   /** Those of the turn that caused it. */
   people: string[];
   chain?: string;
+  /** For a note to a fork on a peer surface: who gets that fork's prose. */
+  asker?: Address & { conversation: Conversation };
 }

@@ -1,5 +1,5 @@
 import type { Conversation } from './conversation.ts';
-import type { Outcome, Route } from './effects.ts';
+import type { ApprovalState, Outcome, Route } from './effects.ts';
 import type { Step } from './journal.ts';
 import type { Usage } from './messages.ts';
 import type { DraftReason, WakeCause } from './snapshot.ts';
@@ -45,6 +45,24 @@ export interface Resend {
 
 /** With `parts`, so many had been delivered before, and the outcome is that of the rest. */
 export type Receipt = Outcome & { place: Conversation; parts?: number; draftId?: string };
+
+/** A call that waits for a person's word, or once did. */
+export interface Approval {
+  id: string;
+  agent: string;
+  tool: string;
+  /** Exactly what runs if it is approved. */
+  input: Record<string, unknown>;
+  state: ApprovalState;
+  /** Where its result goes. */
+  conversation: Conversation;
+  /** Whom the turn answered that made the call. */
+  people: string[];
+  approvers: string[];
+  requestedAt: number;
+  expiresAt: number;
+  answeredBy?: string;
+}
 
 export interface AgentStatus {
   name: string;
@@ -186,6 +204,11 @@ export interface Operator extends JournalReader {
   /** Lets in a person or a group, named `server/id`. Resolves to how many kept messages that has released. */
   allow(who: string): Promise<number>;
   disallow(who: string): Promise<void>;
+  /** The calls that wait for approval, oldest first. */
+  approvals(): Promise<Approval[]>;
+  /** Resolves once the answer is on disk. The call then runs, or on a stopped store, at the next start. */
+  approve(id: string): Promise<Approval>;
+  deny(id: string): Promise<Approval>;
   /** Newest first. */
   drafts(query?: DraftQuery): Promise<Draft[]>;
   draft(id: string): Promise<Draft>;

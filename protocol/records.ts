@@ -62,6 +62,8 @@ const deferred = z.object({
   frozen: flag,
 });
 
+const asker = z.object({ id: text, home: conversation.nullable(), conversation });
+
 /** Something that came in. */
 export const item = z.object({
   source,
@@ -74,6 +76,7 @@ export const item = z.object({
   deferred: deferred.optional(),
   /** The chain of messages between agents that it belongs to. */
   chain: text.optional(),
+  asker: asker.optional(),
 });
 
 /** An item in the history, with the limits that it was first shown under. */
@@ -155,6 +158,14 @@ export const agentRecord = z.object({
   edited: flag,
   /** The last pause or resume of its family that it has followed. */
   pauseEpoch: count,
+  /** Only for one that has asked another agent, or has been asked. */
+  peers: z
+    .object({
+      chain: text.optional(),
+      /** Who gets its prose, what it has written in this turn, and whether that one has yet to hear anything. */
+      reply: z.object({ asker, people: z.array(text), texts: z.array(text), isOwed: z.boolean() }).optional(),
+    })
+    .optional(),
   /** The last restore of the store that it has allowed for. */
   restoredAt: count.optional(),
   usage,

@@ -234,8 +234,14 @@ const liveDraft = draftFacts.extend({
   bounce: z.boolean(),
 });
 
-/** A background script's call has no round. */
-const openCall = z.object({ roundId: count.nullable(), callId: count });
+/** A background script's call has no round, nor has one with an `approval`. One with no `stage` is running. */
+const openCall = z.object({
+  roundId: count.nullable(),
+  callId: count,
+  approval: id.optional(),
+  expiresAt: time.optional(),
+  stage: z.enum(['awaitingApproval', 'approved']).optional(),
+});
 
 const asked = z.object({ item: count, messageId: id.nullable(), person: id, at: time });
 

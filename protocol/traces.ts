@@ -2,7 +2,7 @@ import type { Conversation } from './conversation.ts';
 import type { GateDecision, Route } from './effects.ts';
 import type { GateVerdict, Limit } from './events.ts';
 import type { Usage } from './messages.ts';
-import type { Reloaded } from './operator.ts';
+import type { Approval, Reloaded } from './operator.ts';
 import type { DraftReason, Ending, Fate, WakeCause } from './snapshot.ts';
 
 interface Place {
@@ -38,6 +38,9 @@ export type AgentTrace =
       outcome: 'answered' | 'declined' | 'givenUp';
     }
   | ({ type: 'question:apologised'; line: 'delayed' | 'failed' } & Place)
+  | { type: 'approval:requested' | 'approval:ended'; approval: Approval }
+  /** The agent has asked another, or has answered one. `to` is the agent or fork that is woken. */
+  | { type: 'agent:asked' | 'agent:replied'; to: string; noteId: string }
   | { type: 'limit:reached'; limit: Limit }
   | { type: 'inference:completed'; inferenceId: string; usage: Usage }
   | { type: 'inference:failed' | 'inference:exhausted'; inferenceId: string; reason: string }

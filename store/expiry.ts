@@ -5,7 +5,9 @@ import type { Store } from './store.ts';
 import { sweep, type Swept } from './sweep.ts';
 import { kept, strangers } from './tables/access.ts';
 import { agents } from './tables/agents.ts';
+import { approvals, UNENDED } from './tables/approvals.ts';
 import { botRuns } from './tables/bot-runs.ts';
+import { chains } from './tables/chains.ts';
 import { Drafts, drafts } from './tables/drafts.ts';
 import { due } from './tables/due.ts';
 import { items } from './tables/items.ts';
@@ -98,6 +100,8 @@ export async function expire(store: Store, now: number, retentionMs: number): Pr
   // The rest are small.
   await sweep(store, newestAtTop, (id, [top]) => !store.get(topLevel.key(top, id)));
   await sweep(store, threads, isOld);
+  await sweep(store, chains, isOld);
+  await sweep(store, approvals, ({ state, expiresAt }) => !UNENDED.includes(state) && expiresAt < cutoff);
   await sweep(store, questions, ({ state, since }) => state === 'givenUp' && since < cutoff);
   await sweep(store, turnTimes, (times) => isPast(times.at(-1)!));
   // A row from format 1 has no time, and is given its first here.

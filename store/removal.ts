@@ -1,9 +1,11 @@
 /** Deleting all that is stored of agents and forks, none of which may be in memory. Dedupe keys stay: they hold ids only. */
 import { familyOf } from '../protocol/agent-id.ts';
 import type { Store } from './store.ts';
-import { sweep } from './sweep.ts';
+import { sweep, type Swept } from './sweep.ts';
 import { agents, listPages } from './tables/agents.ts';
+import { approvals, awaitedApprovals } from './tables/approvals.ts';
 import { botRuns } from './tables/bot-runs.ts';
+import { chains } from './tables/chains.ts';
 import { choices } from './tables/choices.ts';
 import { Drafts, drafts } from './tables/drafts.ts';
 import { due } from './tables/due.ts';
@@ -63,6 +65,9 @@ async function removeShares(store: Store, owns: (agent: string) => boolean): Pro
     ({ agent }) => owns(agent),
     (_, draft) => new Drafts(store).remove(draft),
   );
+  for (const table of [approvals, awaitedApprovals] as Swept<[string], { agent: string }>[])
+    await sweep(store, table, ({ agent }) => owns(agent));
+  await sweep(store, chains, ({ origin }) => owns(origin.agent));
   await sweep(store, mentions, (_, [, agent]) => owns(agent));
   await sweep(
     store,

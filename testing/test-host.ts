@@ -32,8 +32,8 @@ export interface TestHostOptions extends TestSettings {
 const mapValues = <From, To>(record: Record<string, From>, map: (value: From) => To): Record<string, To> =>
   Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
 
-const isIdle = ({ agent, turn, streams, deliveries }: ChartStates) =>
-  agent !== 'starting' && !turn && !streams && !deliveries;
+const isIdle = ({ agent, turn, streams, deliveries, calls }: ChartStates) =>
+  agent !== 'starting' && !turn && !streams && !deliveries && !calls?.includes('approved');
 
 const newDatabase = () => new MemoryLevel({ storeEncoding: 'utf8' });
 

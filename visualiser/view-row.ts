@@ -1,3 +1,4 @@
+import { isHostLine } from '../protocol/events.ts';
 import { describeEvent } from '../journal/story/describe-event.ts';
 import { describeCauses } from '../journal/story/phrases.ts';
 import { endsTurn } from '../journal/story/turn-reader.ts';
@@ -7,8 +8,7 @@ import type { Step } from '../protocol/journal.ts';
 import type { Row } from './views.ts';
 
 function fatesIn(effect: Effect): Row['fates'] {
-  // An apology is the host's line and no segment, so it never becomes a draft.
-  if (effect.type === 'settled') return effect.job.line ? [] : [fateOnReceipt(effect)];
+  if (effect.type === 'settled') return isHostLine(effect.job) ? [] : [fateOnReceipt(effect)];
   return effect.type === 'fate' ? [fateOnDecision(effect.fate)] : [];
 }
 

@@ -15,6 +15,7 @@ import type { Outlets } from '../outlets.ts';
 import type { InboxChange, Recipient } from '../servers/admission/ports.ts';
 import type { TargetResolver } from '../servers/target-resolver.ts';
 import { afterRestore } from './after-restore.ts';
+import type { Approvals } from './approvals.ts';
 import type { Definition } from './definition.ts';
 import type { AgentDrafts } from './drafts.ts';
 import { AgentExit } from './exit.ts';
@@ -28,8 +29,6 @@ export interface AgentPorts extends HostPorts {
   outlets: Outlets;
   inspect: Inspect;
   retentionMs: number;
-  /** False when a command has opened a stopped store: agents then keep their wakes, and no model is called. */
-  attended: boolean;
   /** What the agent has in memory can no longer be trusted. */
   fault: (agent: Agent, error: unknown) => void;
 }
@@ -115,6 +114,10 @@ export class Agent implements Recipient {
 
   get drafts(): Pick<AgentDrafts, 'get' | 'resend' | 'dismiss' | 'lateReceipt'> {
     return this.#handlers.drafts;
+  }
+
+  get approvals(): Pick<Approvals, 'announce'> {
+    return this.#handlers.approvals;
   }
 
   get targets(): TargetResolver {
@@ -237,6 +240,7 @@ export class Agent implements Recipient {
     this.#setDeadline(null);
     outgoing.dispose();
     publisher.dispose();
+    this.#handlers.approvals.dispose();
     speech.abandon();
     askers.abandon(why);
     this.#queue.leave(this.id);
@@ -306,6 +310,7 @@ export class Agent implements Recipient {
       home: this.home,
       ephemeral: this.kind === 'ephemeral',
       pauseEpoch: this.#pauseEpoch,
+      peers: this.#handlers.peers.record,
       restoredAt: this.host.store.restoredAt,
       usage: outgoing.usage,
       charts: this.#charts.sparse(),

@@ -3,17 +3,18 @@ import { fitResult } from '../../prompt/budget.ts';
 import { CALL_REFUSALS, describeSend, interruptedResult, sentence, SILENCED } from '../../prompt/notices.ts';
 import { inline } from '../../protocol/conversation.ts';
 import { placeOfRoute, type EffectOf } from '../../protocol/effects.ts';
-import { messageOf } from '../../protocol/errors.ts';
 import { EXCERPT_CHARS } from '../../protocol/journal.ts';
 import { textOf, textPart, type AssistantPart } from '../../protocol/messages.ts';
 import type { AgentRecord } from '../../protocol/records.ts';
-import type { Caller, CallResult, CallSite, ToolPorts } from '../tools/call-site.ts';
+import type { Caller, CallResult, ToolPorts } from '../tools/call-site.ts';
 import { refuse } from '../tools/handler.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
+import type { Approvals } from './approvals.ts';
 import type { ContextSize } from './context-size.ts';
 import type { History } from './history.ts';
 import type { Exit, Occasion, PreparedCall, Sender } from './mail.ts';
 import { newSegments, prepareCall, wordsOf } from './prepare-call.ts';
+import { runHandler } from './run-handler.ts';
 import { BRAKED, REPEATED, type SendGuard } from './send-guard.ts';
 
 const SCRIPT_STOPPED = 'the script has been stopped.';
@@ -26,6 +27,7 @@ interface Ports {
   toolbox(): Toolbox;
   tools: ToolPorts;
   guard: SendGuard;
+  approvals: Pick<Approvals, 'request'>;
   nextId: () => string;
 }
 
@@ -82,6 +84,13 @@ export class Calls {
     const traceId = `${seq}.${callId}`;
     if (roleOf(facts) === 'send' && !refusal) history.noteSend(traceId, describeSend(facts.tool, call.excerpt), seq);
     if (script && roundId !== null) this.#countForScript(facts.parent!, name);
+    if (refusal === 'needs-approval') {
+      // In the same commit as the request, so that no crash leaves the model in doubt about a call that only waits.
+      const output = this.ports.approvals.request(call, roundId === null ? undefined : turn);
+      exit.trace({ type: 'tool:started', tool: name, callId: traceId });
+      this.#report(roundId, call, traceId, output);
+      return exit.afterCommit(() => script?.reply(`Error: ${textOf(output.content)}`));
+    }
 
     exit.afterCommitInTurn(async (turnSignal) => {
       const signal = script?.signal ?? turnSignal;
@@ -92,9 +101,7 @@ export class Calls {
       const objection = problem ? undefined : this.#objection(call, roundId === null ? undefined : turn?.id);
       const site = { signal, roundId, callId, traceId, people, turn: roundId === null ? undefined : turn, ...tools };
       const output =
-        (problem ?? objection)
-          ? refuse(`${name} was not run. ${problem ?? objection}`)
-          : tools.files.keep(await runHandler(call, site));
+        (problem ?? objection) ? refuse(`${name} was not run. ${problem ?? objection}`) : await runHandler(call, site);
       if (isServerSend(call) && output.isError && !output.doubt && !problem && !objection)
         this.ports.guard.failed(name, JSON.stringify(call.input));
       if (exit.isGone || (roundId !== null && turnSignal.aborted))
@@ -162,11 +169,3 @@ export class Calls {
 }
 
 const isServerSend = ({ facts }: PreparedCall) => facts.serverId !== undefined && roleOf(facts) === 'send';
-
-async function runHandler({ name, handler, input }: PreparedCall, site: CallSite): Promise<CallResult> {
-  try {
-    return await handler!.run(input, site);
-  } catch (error) {
-    return { ...refuse(`${name} failed: ${messageOf(error)}`), doubt: true };
-  }
-}

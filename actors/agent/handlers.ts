@@ -20,6 +20,7 @@ import type { ServerSet } from '../servers/server.ts';
 import { TargetResolver } from '../servers/target-resolver.ts';
 import { Threads } from '../servers/threads.ts';
 import type { ToolPorts } from '../tools/call-site.ts';
+import { Approvals } from './approvals.ts';
 import { Askers } from './askers.ts';
 import { Briefing } from './briefing.ts';
 import { Calls } from './calls.ts';
@@ -34,6 +35,7 @@ import { Inference } from './inference.ts';
 import type { Exit, Sender } from './mail.ts';
 import { noteQuestion } from './note-question.ts';
 import { Outgoing } from './outgoing.ts';
+import { Peers } from './peers.ts';
 import { Prompting } from './prompting.ts';
 import { Publisher } from './publisher.ts';
 import { Scripts } from './scripts.ts';
@@ -55,6 +57,10 @@ export interface HostPorts {
   lateReceipt: (agent: string, job: Job, outcome: Outcome) => void;
   /** Wakes an agent with a note, exactly once, in the commit that is being staged. */
   post: (to: Address, note: Note) => void;
+  /** False when a command has opened a stopped store: agents then keep their wakes, and no model is called. */
+  attended: boolean;
+  hasAgent: (name: string) => boolean;
+  announceBy: (agent: string, place: Conversation, text: string, approval: string) => void;
   /** Tells the agent if a server that it waits for is back already. */
   checkServer: (agent: string, serverId: string) => void;
 }
@@ -149,7 +155,10 @@ export function createHandlers(
     lastRead: () => inbox.record.read,
     isOpenDraft: (draftId) => isOpen(draftOf(draftId)),
   });
+  const now = () => host.clock.now();
+  const peers = new Peers({ agent, store, exit, post: host.post, exists: host.hasAgent, now }, record.peers);
   const speech = new Speech({
+    peers,
     guard,
     sender,
     exit,
@@ -191,7 +200,7 @@ export function createHandlers(
     nextId,
     tell: (notice) => briefing.add(notice),
     publish: (text, job) => speech.publish(text, job),
-    now: () => host.clock.now(),
+    now,
   });
   const newScripts = () =>
     config.codeExecution
@@ -221,10 +230,19 @@ export function createHandlers(
     },
     clock,
     files,
+    peers,
     publish: (text, job) => speech.publish(text, { ...job, source: 'tool' }),
     committed: () => store.committed(),
   };
-  const calls: Calls = new Calls({ sender, exit, history, size, toolbox, tools, guard, nextId }, record.round);
+  const { attended, post, announceBy } = host;
+  const approvals = new Approvals(
+    { store, sender, exit, tools, peers, attended, toolbox, budget: () => size.budget, post, announceBy, now },
+    record.charts.calls,
+  );
+  const calls: Calls = new Calls(
+    { sender, exit, history, size, toolbox, tools, guard, approvals, nextId },
+    record.round,
+  );
 
   const prompting = new Prompting({
     sender,
@@ -239,8 +257,9 @@ export function createHandlers(
         : undefined,
     noRoute: (conversation) => targets.noRoute(conversation),
     render: (item) => host.render(id, item),
+    peers,
     guard,
-    now: () => host.clock.now(),
+    now,
     timeNotice: (at) => definition.timeNotice(at),
     mayStart,
     toolExists: (name) => toolbox().allows(name),
@@ -293,6 +312,8 @@ export function createHandlers(
       return scripts;
     },
     calls,
+    approvals,
+    peers,
     prompting,
     inference,
     /** Only between turns. Returns whether that has ended the agent's scripts. */

@@ -31,6 +31,8 @@ export interface PreparedCall {
   excerpt: string;
   handler: Handler | undefined;
   input: unknown;
+  /** Its arguments before they were parsed. */
+  written: Record<string, unknown>;
   /** What is wrong with its arguments. */
   problem?: string;
   /** The script that waits for it. */

@@ -81,6 +81,8 @@ export function perform(
       if (effect.refusal && announcement) handlers.segments.delete(announcement);
       return calls.run(effect, occasion);
     }
+    case 'approval':
+      return handlers.approvals.changed(effect, occasion);
     case 'call-ended':
       return calls.ended(effect, occasion);
 
@@ -128,6 +130,7 @@ export function perform(
         exit.trace({ type: 'inference:exhausted', inferenceId: streamId, reason: ending.failure.detail });
       exit.afterCommit(() => outgoing.type(undefined));
       exit.trace({ type: 'turn:ended', turnId, ending: ending.kind });
+      handlers.peers.turnEnded(ending);
       return handlers.askers.turnEnded(ending);
     }
     case 'idle':

@@ -20,13 +20,13 @@ export function prepareCall(
   people: string[],
   ports: FactPorts | undefined,
 ): PreparedCall {
-  const { handler, allowed, onlyFor = [], ...named } = toolbox.find(name);
+  const { handler, allowed, onlyFor = [], approval, ...named } = toolbox.find(name);
   const parsed = handler && !flaw ? handler.parse(input) : undefined;
   const valid = parsed && 'input' in parsed ? parsed : undefined;
   const refusal =
     allowed && !mayUse(onlyFor, people)
       ? 'not-for-them'
-      : refusalOf(allowed, flaw, handler !== undefined, valid !== undefined);
+      : (refusalOf(allowed, flaw, handler !== undefined, valid !== undefined) ?? (approval && 'needs-approval'));
   // Unreadable arguments might have been a resend.
   const resend = name === 'drafts' && (flaw !== undefined || input.action === 'resend');
   return {
@@ -42,6 +42,7 @@ export function prepareCall(
     excerpt: JSON.stringify(input).slice(0, EXCERPT_CHARS),
     handler,
     input: valid?.input,
+    written: input,
     problem: refusal === 'invalid' && parsed && 'problem' in parsed ? parsed.problem : undefined,
   };
 }

@@ -20,6 +20,7 @@ import type { ContextSize } from './context-size.ts';
 import type { History } from './history.ts';
 import { arrivalsOf, type Inbox } from './inbox.ts';
 import type { Mail, Occasion, Sender, Unread } from './mail.ts';
+import type { Peers } from './peers.ts';
 import { repeatsOf } from './repeats.ts';
 import type { SendGuard } from './send-guard.ts';
 import type { Spending } from './spending.ts';
@@ -43,6 +44,7 @@ interface Ports {
   now(): number;
   timeNotice(at: number): string;
   guard: Pick<SendGuard, 'shown'>;
+  peers: Pick<Peers, 'shown'>;
   /** If not, the agent is in line for its model, and is called when it may. */
   mayStart(): boolean;
   toolExists: (name: string) => boolean;
@@ -101,7 +103,9 @@ export class Prompting {
       parts.push(textPart(GO_ON));
     if (parts.length > 0) history.append({ role: 'user', parts, opens }, seq);
 
-    guard.shown(turn!, unread?.items.filter(({ facts }) => unread.waking.has(facts.item)) ?? [], startsTurn);
+    const waking = unread?.items.filter(({ facts }) => unread.waking.has(facts.item)) ?? [];
+    guard.shown(turn!, waking, startsTurn);
+    this.ports.peers.shown(waking, turn!.people, startsTurn);
     const items = (unread ? inbox.take(unread) : []).map((facts) => ({ ...facts, revision: true as const }));
     if (items.length > 0) sender.send({ event: { type: 'admitted', items } });
   }

@@ -3,11 +3,12 @@ import type { Answer } from '../../adapters/mcpl/contract.ts';
 import { classifyReceipt } from '../../machines/rules/classify-receipt.ts';
 import { firstPart } from '../../machines/rules/first-part.ts';
 import { openedNotice } from '../../prompt/notices.ts';
+import { approvalButtons } from '../../prompt/teams.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
 import type { AgentConfig } from '../../protocol/config.ts';
 import { inline, sameConversation, UNROUTABLE } from '../../protocol/conversation.ts';
 import { placeOfRoute, type EffectOf, type Outcome, type TurnView } from '../../protocol/effects.ts';
-import { isOpen, type AgentEvent, type Job } from '../../protocol/events.ts';
+import { isHostLine, isOpen, type AgentEvent, type Job } from '../../protocol/events.ts';
 import type { Drafts } from '../../store/tables/drafts.ts';
 import type { Server, ServerSet } from '../servers/server.ts';
 import type { TargetResolver } from '../servers/target-resolver.ts';
@@ -113,13 +114,14 @@ export class Publisher {
           idempotencyKey: `${keyed.key}-${parts}`,
           firstTriedAt: tries?.doubts ? tries.firstAt : undefined,
         }),
+      ...(posting.buttons && isLast && job.approval && { buttons: approvalButtons(job.approval) }),
     };
     const { threadId } = params;
     const late = (answer: Answer) => {
       const outcome = outcomeOf(answer, threadId, connector);
       // A draft has all the rest, and under a key it may have been tried several times.
       const settlesDraft = outcome.outcome === 'delivered' ? isLast : !keyed;
-      if (settlesDraft && !job.line) this.ports.lateReceipt(job, outcome);
+      if (settlesDraft && !isHostLine(job)) this.ports.lateReceipt(job, outcome);
     };
     const answer = await connector.request('channels/publish', params, { late });
     if (exit.isGone) return late(answer);

@@ -1,6 +1,6 @@
 import { flawOf } from '../../machines/live-drafts.ts';
 import { bounceNotice, describePost, failureNotice } from '../../prompt/notices.ts';
-import type { Conversation } from '../../protocol/conversation.ts';
+import { isPeerSurface, type Conversation } from '../../protocol/conversation.ts';
 import type { EffectOf, Outcome } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
@@ -8,6 +8,7 @@ import type { Askers } from './askers.ts';
 import type { Briefing } from './briefing.ts';
 import type { History } from './history.ts';
 import type { Exit, Occasion, Sender } from './mail.ts';
+import type { Peers } from './peers.ts';
 import { newSegments } from './prepare-call.ts';
 import type { Segments } from './segments.ts';
 import { REPEATED, type SendGuard } from './send-guard.ts';
@@ -23,6 +24,7 @@ interface Ports {
   briefing: Briefing;
   history: Pick<History, 'noteSend'>;
   askers: Pick<Askers, 'hear' | 'drafted'>;
+  peers: Pick<Peers, 'hear'>;
   guard: Pick<SendGuard, 'isNew' | 'failed'>;
   draftOf(id: string): Draft | undefined;
   relabel(place: Conversation): Conversation;
@@ -66,6 +68,7 @@ export class Speech {
     segments.delete(segment);
     if (fate.kind === 'post') {
       briefing.note({ segment, fate, delivered: true });
+      if (isPeerSurface(fate.place)) return this.ports.peers.hear(fate.place, text);
       exit.trace({ type: 'surface:reply', surface: fate.place.channelId, text });
       askers.hear(fate.place, text);
     } else if (fate.kind !== 'draft') {
@@ -97,6 +100,11 @@ export class Speech {
     const report: Report = job.parts ? { ...outcome, parts: job.parts } : outcome;
     const { segment, source, streamId } = job;
     const place = this.ports.relabel(job.place);
+    // A thread under the request has it as its parent.
+    if (job.approval) {
+      if (report.outcome === 'delivered') this.ports.posted(place, report.messageId, segments.get(segment) ?? '');
+      return segments.delete(segment);
+    }
     if (job.line) {
       const { serverId, channelId, threadId } = place;
       if (job.parts) segments.delete(segment);

@@ -7,7 +7,7 @@ import { ConfigError, Refused } from '../../protocol/errors.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { Change, Operator, Reloaded } from '../../protocol/operator.ts';
 import type { Trace } from '../../protocol/traces.ts';
-import { checkListeners, checkServerNames, readAgentOptions, readHostOptions, readServerOptions } from '../options.ts';
+import { checkListeners, checkNames, readAgentOptions, readHostOptions, readServerOptions } from '../options.ts';
 import type { AgentOptions, HostOptions, ServerOptions, Wiring } from '../options.ts';
 import { Outlets } from '../outlets.ts';
 import { changedKeys } from '../same-settings.ts';
@@ -94,7 +94,7 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
   const operator = operate(ready);
 
   async function open(): Promise<void> {
-    checkServerNames(settings);
+    checkNames(settings);
     const port = attended ? settings.metricsPort : undefined;
     if (port) stopMonitor = await (await import('./monitor.ts')).monitor(port, outlets, ready);
     running = await RunningHost.open(settings, clock, outlets, attended).catch(async (error: unknown) => {
@@ -146,10 +146,10 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
     return changes;
   }
 
-  function say(agent: string, text: string, surface = 'api') {
+  function say(agent: string, text: string, waits: boolean, name = 'api') {
     const host = ready();
     const definition = host.agents.definition(agent);
-    return speakTo(host, (conversation) => host.agents.hearing(definition, conversation), surface, text);
+    return speakTo(host, (conversation) => host.agents.hearing(definition, conversation), { name, text, waits });
   }
 
   return {
@@ -215,7 +215,7 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
 
     async reload(options) {
       const next = readHostOptions(options);
-      checkServerNames(next);
+      checkNames(next);
       if (!opening) ready();
       const changes = await rewire(() => ({ agents: next.agents, mcpServers: next.mcpServers }));
       const needsRestart = changedKeys(settings, next).filter((key) => !REWIRED_KEYS.includes(key));
@@ -224,13 +224,13 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
     },
 
     async send(agent, text, { surface } = {}) {
-      say(agent, text, surface);
+      say(agent, text, false, surface);
       await running?.store.committed();
     },
 
     async ask(agent, text, { surface } = {}) {
       assertWithinLimits(ready(), agent);
-      return say(agent, text, surface).answer();
+      return say(agent, text, true, surface).answer();
     },
     run: async (agent, prompt, { signal } = {}) => runOnce(ready(), agent, prompt, signal),
   };

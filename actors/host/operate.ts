@@ -14,6 +14,7 @@ import { Spending } from '../agent/spending.ts';
 import type { Server } from '../servers/server.ts';
 import type { Eraser } from './erasure/eraser.ts';
 import { operateForget } from './erasure/operate-forget.ts';
+import { operateApprovals } from './answer-approval.ts';
 import { findingsOf, waitingFindings } from './findings.ts';
 import { listWaiting } from './list-waiting.ts';
 import { operateAccess } from './operate-access.ts';
@@ -105,6 +106,7 @@ export function operate(ready: () => Ports): Operator {
 
   return {
     ...operateAccess(ready),
+    ...operateApprovals(ready),
     ...operateStore(ready),
     ...operateForget(ready),
     agentId: (name) => Promise.resolve(name).then(idOf),

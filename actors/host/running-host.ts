@@ -12,6 +12,7 @@ import { Renderer } from '../servers/admission/renderer.ts';
 import { Server, type ServerPorts } from '../servers/server.ts';
 import { letFinish } from './let-finish.ts';
 import { listChanges } from './list-changes.ts';
+import { readAnswer } from './answer-approval.ts';
 import { Eraser } from './erasure/eraser.ts';
 import { Registry } from './registry.ts';
 import { stopHost } from './stop.ts';
@@ -55,6 +56,8 @@ export class RunningHost {
         owedTo: (serverId) => servers.get(serverId)?.owed,
         lateReceipt: (agent, job, outcome) => agents.find(agent)?.drafts.lateReceipt(job, outcome),
         post: (to, note) => agents.post(to, note),
+        hasAgent: (name) => agents.definitions.has(name),
+        announceBy: (agent, ...request) => agents.find(agent)?.approvals.announce(...request),
         checkServer: (id, serverId) => {
           const [agent, server] = [agents.find(id), servers.get(serverId)];
           if (agent && server) agents.serverIsBack(server.channels, [agent]);
@@ -74,6 +77,7 @@ export class RunningHost {
       attended,
       assertAccepting,
       recipients: agents,
+      readAnswer: (arrived) => readAnswer({ store, agents }, arrived),
       isRendering: (subject, eventId) => renderer.isRendering(subject, eventId),
       trace: (trace) => outlets.trace(trace),
       offerChanged: () => agents.serversChanged(),

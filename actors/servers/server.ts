@@ -80,7 +80,7 @@ export class Server implements ConnectorHost {
       id,
       settings,
       ports,
-      (place, text) => this.#say(place, text),
+      (place, text) => this.say(place, text),
       (channelId) => isDm(this.channels.get(channelId)),
     );
     this.connector = new Connector(id, this.#withDial(), this, this.#clock);
@@ -273,7 +273,7 @@ export class Server implements ConnectorHost {
   }
 
   /** Posts a fixed line of the host's, which is no agent's speech. Resolves to whether a post may exist. */
-  async #say(place: Conversation, text: string): Promise<boolean> {
+  async say(place: Conversation, text: string): Promise<boolean> {
     const { connector, channels, openChannels } = this;
     if (channels.unroutable(place) || !connector.can('channels.publish')) return true;
     // The message is acknowledged first, since some connectors serve one request at a time.

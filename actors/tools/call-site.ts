@@ -3,7 +3,7 @@ import type { Clock } from '../../adapters/clock.ts';
 import type { Resolved } from '../../machines/rules/targets.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
 import type { ProseMode } from '../../protocol/config.ts';
-import type { Conversation } from '../../protocol/conversation.ts';
+import { surface, type Conversation } from '../../protocol/conversation.ts';
 import type { TurnView } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { ToolOutput } from '../../protocol/messages.ts';
@@ -48,12 +48,18 @@ export interface ScriptActions {
   cancel(scriptId: string): CallResult;
 }
 
+export interface PeerActions {
+  ask(peer: string, message: string, conversation: Conversation, people: string[]): CallResult;
+  hop(conversation: Conversation): { chain: string } | { problem: string };
+}
+
 export interface ToolPorts {
   agent: { id: string; kind: AgentKind; home: Conversation | null; forks: boolean; proseRouting: ProseMode };
   servers: ServerSet;
   targets: TargetResolver;
   drafts: DraftActions;
   files: { keep: (output: CallResult) => CallResult };
+  peers: PeerActions;
   scripts: ScriptActions | undefined;
   clock: Clock;
   /** Resolves once its outcome is on disk, or once its server has put it off for long. */
@@ -69,6 +75,8 @@ export interface CallSite extends ToolPorts, Caller {
   traceId: string;
   /** The turn as it stood when the call was made. A background script has none. */
   turn: TurnView | undefined;
+  /** A call that runs once approved has no turn either, but it has the conversation in which it was made. */
+  approvedIn?: Conversation;
 }
 
 /** What a tool may use to tell the charts about a call before it runs. */
@@ -76,4 +84,14 @@ export interface FactPorts {
   /** Gives a text an id, under which it is stored with the call. */
   newSegment: (text: string) => string;
   mightSilence: (code: string) => boolean;
+}
+
+/** Where the later outcome of a call goes. A turn with no route has a local surface for that, and a held one has nowhere. */
+export function ownConversation({
+  agent,
+  turn,
+  approvedIn,
+}: Pick<CallSite, 'agent' | 'turn' | 'approvedIn'>): Conversation | undefined {
+  const [only, another] = turn?.route.candidates ?? [];
+  return agent.home ?? (another ? undefined : (only?.conversation ?? approvedIn ?? surface('background')));
 }

@@ -20,9 +20,10 @@ export function defaultPlace({
   agent: { home },
   targets,
   turn,
-}: Pick<CallSite, 'agent' | 'targets' | 'turn'>): Resolved {
+  approvedIn,
+}: Pick<CallSite, 'agent' | 'targets' | 'turn' | 'approvedIn'>): Resolved {
   const route = turn?.route;
-  if (home) return targets.postable(home);
+  if (home ?? approvedIn) return targets.postable(home ?? approvedIn!);
   if (route?.state === 'held') return { problem: 'Several conversations could be meant, so name the place.' };
   if (route && !route.why) return targets.postable(route.candidates[0]!.conversation);
   const why = route?.why && route.why in UNROUTABLE ? `, because ${UNROUTABLE[route.why as Unroutable]}` : '';

@@ -4,6 +4,7 @@ import type { Conversation } from '../../protocol/conversation.ts';
 import type { ContentPart } from '../../protocol/messages.ts';
 import type { CallResult } from './call-site.ts';
 import { handler, refuse, reply, type Handler } from './handler.ts';
+import { asTool } from './inside-tool.ts';
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 
@@ -56,14 +57,15 @@ export const handlerOf = (own: Tool): Handler =>
     name: own.name,
     description: own.description,
     input: own.input,
-    async run(input, { agent, clock, signal, turn, people, traceId }) {
+    async run(input, site) {
+      const { agent, clock, signal, turn, people, traceId } = site;
       const { timeoutMs = DEFAULT_TIMEOUT_MS } = own;
       const { candidates = [] } = turn?.route ?? {};
-      const conversation = agent.home ?? (candidates.length === 1 ? candidates[0]!.conversation : undefined);
+      const conversation = agent.home ?? (candidates.length === 1 ? candidates[0]!.conversation : site.approvedIn);
       // Made only for a tool that asks for it, since a signal costs more than the rest of a call.
       let abort: AbortController | undefined;
       let givenUp = false;
-      const value = own.run(input, {
+      const context: ToolContext = {
         agentName: agent.id,
         conversation,
         people: [...people],
@@ -73,9 +75,13 @@ export const handlerOf = (own: Tool): Handler =>
           if (givenUp) abort.abort();
           return abort.signal;
         },
-      });
-      if (typeof (value as PromiseLike<unknown> | null)?.then !== 'function') return resultOf(value);
-      const result = await within(clock, timeoutMs, Promise.resolve(value).then(resultOf), signal);
+      };
+      const { value, end } = asTool(site, () => own.run(input, context));
+      if (typeof (value as PromiseLike<unknown> | null)?.then !== 'function') {
+        end();
+        return resultOf(value);
+      }
+      const result = await within(clock, timeoutMs, Promise.resolve(value).then(resultOf), signal).finally(end);
       givenUp = !result;
       if (givenUp) abort?.abort();
       return (

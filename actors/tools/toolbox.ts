@@ -3,12 +3,14 @@ import { placeOf } from '../../machines/rules/targets.ts';
 import { canSilence, roleOf } from '../../machines/turn/calls.ts';
 import { textTokens } from '../../prompt/budget.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
+import { APPROVAL_MS } from '../../protocol/config.ts';
 import type { Call } from '../../protocol/events.ts';
 import type { ToolSpec } from '../../protocol/messages.ts';
 import type { ChartSettings } from '../../protocol/snapshot.ts';
 import { BUILT_IN_NAMES } from '../../protocol/tool-names.ts';
 import type { AgentSettings } from '../options.ts';
 import type { Server } from '../servers/server.ts';
+import { agentAsk } from './agent-ask.ts';
 import {
   channelAcknowledge,
   channelClose,
@@ -28,7 +30,12 @@ type Entry = Pick<Call, 'tool' | 'serverId' | 'configuredSend'> & {
   handler?: Handler;
   allowed: boolean;
   onlyFor?: string[][];
+  /** Whoever answers must be in each list. */
+  approval?: { approvers: string[][]; expiresInMs: number };
 };
+
+/** These act only on their own turn, so there is nothing to approve later. */
+const OF_THE_TURN = ['skip_reply', 'think', 'sleep'];
 
 function serverTool(server: Server, spec: ToolSpec, name: string): Handler<Record<string, unknown>> {
   const { channels, connector } = server;
@@ -69,7 +76,7 @@ export class Toolbox {
         tool: name,
         handler,
         allowed: this.#allows(name) && offered,
-        onlyFor: this.#onlyFor(name),
+        ...this.#rulesFor(name),
       });
     };
     const hasChannels = servers.length > 0;
@@ -86,6 +93,7 @@ export class Toolbox {
       servers.some(({ grant }) => grant.includes('channels.acknowledge')),
     );
     add(draftsTool);
+    if (settings.peers.length > 0) add(agentAsk(settings.peers), kind !== 'ephemeral');
     if (settings.codeExecution) add(codeExecution);
     for (const own of settings.tools) add(handlerOf(own));
 
@@ -101,7 +109,7 @@ export class Toolbox {
           ...named,
           handler: serverTool(server, spec, name),
           allowed: this.#allows(...aliases) && !isWithheld,
-          onlyFor: this.#onlyFor(...aliases),
+          ...this.#rulesFor(...aliases),
         });
       }
     }
@@ -151,12 +159,20 @@ export class Toolbox {
     return { tool, serverId: id, ...(configuredSend && { configuredSend }) };
   }
 
-  #onlyFor(...aliases: string[]): string[][] {
-    return this.settings.toolRules.flatMap(({ tools, onlyFor }) => {
+  #rulesFor(...aliases: string[]): Pick<Entry, 'onlyFor' | 'approval'> {
+    const rules = this.settings.toolRules.filter(({ tools }) => {
       const matching = tools.filter((pattern) => aliases.some((alias) => fits(pattern, alias)));
       for (const pattern of matching) this.idleRules.delete(pattern);
-      return matching.length > 0 ? [onlyFor] : [];
+      return matching.length > 0;
     });
+    const approving = OF_THE_TURN.includes(aliases[0]!) ? [] : rules.filter(({ approvers }) => approvers);
+    const expiresInMs = Math.min(...approving.map((rule) => rule.expiresInMs ?? APPROVAL_MS));
+    return {
+      onlyFor: rules.flatMap(({ onlyFor }) => (onlyFor ? [onlyFor] : [])),
+      ...(approving.length > 0 && {
+        approval: { approvers: approving.map(({ approvers }) => approvers!), expiresInMs },
+      }),
+    };
   }
 
   #allows(...aliases: string[]): boolean {

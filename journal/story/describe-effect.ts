@@ -37,6 +37,16 @@ const CALL_ENDINGS: Record<EffectOf<'call-ended'>['outcome'], string> = {
   dropped: 'had been closed, so its result is dropped',
 };
 
+const APPROVAL_STATES: Record<EffectOf<'approval'>['state'], string> = {
+  awaitingApproval: 'waits for its approval',
+  approved: 'is approved',
+  running: 'runs',
+  denied: 'is denied, which wakes the agent',
+  expired: 'was not approved in time, which wakes the agent',
+  finished: 'is finished, and its result wakes the agent',
+  inDoubt: 'is in doubt, which wakes the agent',
+};
+
 const SUMMARISED = { 'newest-exchange': 'all but the newest exchange', nothing: 'the whole history' };
 
 /** What the charts decided, in one line. */
@@ -73,9 +83,12 @@ export function describeEffect(effect: Effect): string {
     case 'interrupt':
       return 'Abandon the model request and the running tools';
     case 'run-tool':
+      if (effect.refusal === 'needs-approval') return `Keep call ${effect.callId} until it is approved`;
       return effect.refusal ? `Refuse call ${effect.callId} (${effect.refusal})` : `Run call ${effect.callId}`;
     case 'call-ended':
       return `Call ${effect.callId} ${CALL_ENDINGS[effect.outcome]}`;
+    case 'approval':
+      return `The call ${effect.approval} ${APPROVAL_STATES[effect.state]}`;
     case 'expand':
       return `In ${effect.segment}, {{unsent}} stands for draft ${effect.draftId}`;
     case 'draft':

@@ -82,7 +82,13 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
     case 'tool-called':
       return `A ${event.roundId === null ? 'background ' : ''}script called ${toolName(event.call)}`;
     case 'tool-result':
-      return `Call ${event.callId} ${RESULTS[event.outcome]}${event.chosen ? `, and chose ${describeConversation(event.chosen)}` : ''}`;
+      return `Call ${event.approval ?? event.callId} ${RESULTS[event.outcome]}${event.chosen ? `, and chose ${describeConversation(event.chosen)}` : ''}`;
+    case 'approval-requested':
+      return `A call of ${inline(event.tool)} needs the approval ${event.approval}`;
+    case 'approval-answered':
+      return `${inline(event.person, 300)} ${event.approved ? 'approved' : 'denied'} ${event.approval}`;
+    case 'approval-ready':
+      return `The tool of ${event.approval} is at hand`;
     case 'script-settled':
       return `The script of call ${event.callId} returned`;
     case 'script-started':
@@ -92,7 +98,7 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
     case 'script-ended':
       return `Background script ${event.scriptId} ended${event.wakes ? ', and woke the agent' : ''}`;
     case 'publish-requested':
-      return `A ${event.job.source === 'resend' ? 'resend' : 'publish'} to ${describeConversation(event.job.place)} was asked for`;
+      return `A ${event.job.source === 'resend' ? 'resend' : event.job.approval ? 'request for approval' : 'publish'} to ${describeConversation(event.job.place)} was asked for`;
     case 'publish-confirmed':
       return `${inline(event.serverId)} confirmed the publish of ${event.segment}`;
     case 'publish-keyed':

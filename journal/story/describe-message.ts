@@ -64,6 +64,7 @@ function reading(story: MessageStory): string {
 }
 
 function call({ name, refusal, result }: CallStory): string {
+  if (refusal === 'needs-approval') return `${name} was kept for approval`;
   return `${name} ${refusal ? `was refused (${refusal})` : result ? RESULTS[result.outcome] : 'has no result'}`;
 }
 

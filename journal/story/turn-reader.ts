@@ -94,6 +94,7 @@ export class TurnReader {
         if (event.job.turnId !== this.story.turnId) return;
         return void Object.assign(this.#addSegment(event.job.segment, event.job.source), verdictOnRequest(event.job));
       case 'compacted':
+      case 'approval-requested':
       case 'publish-deferred':
       case 'stop':
       case 'restored':

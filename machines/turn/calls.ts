@@ -8,6 +8,9 @@ import type { On, Turn, TurnChange } from './setup.ts';
 /** Tools that post a message, on any server. */
 export const SEND_TOOLS: readonly string[] = ['send_message', 'reply_message', 'send_dm', 'say', 'whisper'];
 
+/** With these, a send leaves its round's prose as it is. */
+const NO_SEND: readonly (string | undefined)[] = ['not-allowed', 'invented-message', 'needs-approval'];
+
 type Named = Pick<Call, 'tool' | 'serverId' | 'configuredSend' | 'resend'>;
 
 export function roleOf({
@@ -51,9 +54,9 @@ export function count(
   let { sends, ending } = tally;
 
   const tooLate = role === 'send' && round.spoke && sendsSilence(settings);
-  const refusal =
-    call.refusal ?? (lastRound && role !== 'skip_reply' ? 'last-round' : tooLate ? 'prose-gone' : undefined);
-  const send = role === 'send' && refusal !== 'not-allowed' && refusal !== 'invented-message' && !lastRound;
+  const own = call.refusal === 'needs-approval' && lastRound ? undefined : call.refusal;
+  const refusal = own ?? (lastRound && role !== 'skip_reply' ? 'last-round' : tooLate ? 'prose-gone' : undefined);
+  const send = role === 'send' && !lastRound && !NO_SEND.includes(refusal);
   const works = role === null && !refusal && (serverId !== undefined || call.tool !== 'drafts');
   if (send && sendsSilence(settings)) {
     sends++;

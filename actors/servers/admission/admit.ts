@@ -1,4 +1,4 @@
-import { inline } from '../../../protocol/conversation.ts';
+import { inline, type Conversation } from '../../../protocol/conversation.ts';
 import { messageOf } from '../../../protocol/errors.ts';
 import type { Admission, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
 import { seen as seenIds } from '../../../store/tables/seen.ts';
@@ -26,7 +26,7 @@ function dedupeKeys(serverId: string, inbound: IncomingMessage | PushEvent) {
  */
 export function admit(
   ports: AdmissionPorts,
-  server: Inlet & { access: Access },
+  server: Inlet & { access: Access; say(place: Conversation, text: string): Promise<boolean> },
   batch: (IncomingMessage | PushEvent)[],
 ): Admission[] {
   ports.assertAccepting();
@@ -55,9 +55,15 @@ export function admit(
       } catch (error) {
         return { accepted: false, refusal: 'invalid', reason: `it has no canonical JSON form: ${messageOf(error)}` };
       }
-      const coalesce = server.access.isFromStranger(arrived)
+      const answer = ports.readAnswer(arrived);
+      const isKept = server.access.isFromStranger(arrived) && !answer?.isFromApprover;
+      const { line } = (!isKept && answer) || {};
+      if (line) store.after(() => void server.say(arrived.facts.conversation!, line));
+      const coalesce = isKept
         ? server.access.keep(inbound, arrived)
-        : takeIn(ports, intake, listeners, inbound, arrived);
+        : answer
+          ? undefined
+          : takeIn(ports, intake, listeners, inbound, arrived);
       store.put(event, (seen = { at, coalesce }));
       if (message) store.put(message, { at });
     }

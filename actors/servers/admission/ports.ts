@@ -3,7 +3,7 @@ import type { Clock } from '../../../adapters/clock.ts';
 import type { AgentConfig } from '../../../protocol/config.ts';
 import type { Conversation } from '../../../protocol/conversation.ts';
 import type { Model } from '../../../protocol/model.ts';
-import type { Item, NewItem } from '../../../protocol/records.ts';
+import type { Arrived, Item, NewItem } from '../../../protocol/records.ts';
 import type { Store } from '../../../store/store.ts';
 
 /** A configured agent that uses a server. */
@@ -53,6 +53,8 @@ export interface AdmissionPorts {
   recipients: Recipients;
   /** Throws unless new input can be taken. */
   assertAccepting(): void;
+  /** Takes a message that answers an approval. `line` is to be posted back. */
+  readAnswer(arrived: Arrived): { line?: string; isFromApprover: boolean } | undefined;
   /** Whether the server is being asked for the content of that deferred batch. */
   isRendering(subject: string, eventId: string | null): boolean;
 }

@@ -1,0 +1,163 @@
+import { mayUse } from '../../machines/rules/may-use.ts';
+import { fitResult } from '../../prompt/budget.ts';
+import {
+  approvalOutcome,
+  approvalRequest,
+  NO_APPROVAL,
+  pendingResult,
+  SEVERAL_CONVERSATIONS,
+} from '../../prompt/teams.ts';
+import { familyOf } from '../../protocol/agent-id.ts';
+import { isPeerSurface, sameConversation, type Conversation } from '../../protocol/conversation.ts';
+import type { EffectOf, TurnView } from '../../protocol/effects.ts';
+import { EXCERPT_CHARS } from '../../protocol/journal.ts';
+import { textOf, textPart } from '../../protocol/messages.ts';
+import type { Address, Note } from '../../protocol/note.ts';
+import type { Approval } from '../../protocol/operator.ts';
+import type { OpenCall } from '../../protocol/snapshot.ts';
+import type { Rows } from '../../store/table.ts';
+import { approvals, awaitedApprovals, UNENDED } from '../../store/tables/approvals.ts';
+import { ownConversation, type CallResult, type ToolPorts } from '../tools/call-site.ts';
+import { refuse, reply } from '../tools/handler.ts';
+import type { Toolbox } from '../tools/toolbox.ts';
+import type { Exit, Occasion, PreparedCall, Sender } from './mail.ts';
+import type { Peers } from './peers.ts';
+import { prepareCall } from './prepare-call.ts';
+import { runHandler } from './run-handler.ts';
+
+const MAX_AWAITED = 20;
+
+interface Ports {
+  store: Pick<Rows, 'get' | 'need' | 'put' | 'nextId'>;
+  sender: Pick<Sender, 'send'>;
+  exit: Exit;
+  tools: ToolPorts;
+  peers: Pick<Peers, 'origin' | 'record' | 'expectNote'>;
+  /** False when a command has opened a stopped store. */
+  attended: boolean;
+  toolbox(): Toolbox;
+  budget(): number;
+  post(to: Address, note: Note): void;
+  /** Has that agent post a request for approval. It must not be called during another agent's step. */
+  announceBy(agent: string, place: Conversation, text: string, approval: string): void;
+  now(): number;
+}
+
+/** An agent's calls that need a person's word. It acts for their call charts, and reports back to them. */
+export class Approvals {
+  readonly #open: Set<string>;
+  #running: AbortController | undefined;
+
+  constructor(
+    private readonly ports: Ports,
+    calls: OpenCall[] = [],
+  ) {
+    this.#open = new Set(calls.flatMap(({ approval }) => approval ?? []));
+  }
+
+  /** Stores a call as pending, in the step that took it. Gives what its caller is told at once. */
+  request({ name: tool, written: input, people, excerpt }: PreparedCall, turn: TurnView | undefined): CallResult {
+    const { store, sender, peers, tools } = this.ports;
+    const { agent } = tools;
+    const conversation = ownConversation({ agent, turn });
+    if (agent.kind === 'ephemeral') return refuse(`${tool} was not run. ${NO_APPROVAL.ephemeral}`);
+    if (!conversation) return refuse(`${tool} was not run. ${SEVERAL_CONVERSATIONS}`);
+    peers.expectNote();
+    const open = Array.from(this.#open, (id) => store.need(approvals.key(id)));
+    const same = open.find(
+      (other) =>
+        other.tool === tool &&
+        JSON.stringify(other.input) === JSON.stringify(input) &&
+        sameConversation(other.conversation, conversation),
+    );
+    if (same) return reply(pendingResult(same.id));
+    if (open.length >= MAX_AWAITED) return refuse(`${tool} was not run. ${NO_APPROVAL.tooMany}`);
+
+    const { approvers, expiresInMs } = this.ports.toolbox().find(tool).approval!;
+    const [id, requestedAt] = [`a${store.nextId()}`, this.ports.now()];
+    const expiresAt = requestedAt + expiresInMs;
+    const listed = [...new Set(approvers.flat())].filter((person) => mayUse(approvers, [person]));
+    const row = { id, agent: agent.id, tool, input, conversation, people, approvers: listed, requestedAt, expiresAt };
+    store.put(approvals.key(id), { ...row, state: 'awaitingApproval', chain: peers.record?.chain });
+    this.#open.add(id);
+    sender.send({ event: { type: 'approval-requested', approval: id, tool, expiresAt }, words: { 'call:0': excerpt } });
+    return reply(pendingResult(id));
+  }
+
+  /** Posts the host's request in a conversation, through the agent's own queue. */
+  announce(place: Conversation, text: string, approval: string): void {
+    const segment = `d${this.ports.store.nextId()}`;
+    const job = { segment, place, source: 'approval', approval, turnId: null, streamId: null } as const;
+    this.ports.sender.send({ event: { type: 'publish-requested', job }, texts: { [segment]: text } });
+  }
+
+  changed({ approval: id, state }: EffectOf<'approval'>, { mail: { event, result } }: Occasion): void {
+    const { store, exit, tools } = this.ports;
+    const before = store.need(approvals.key(id));
+    const isAnswer = event.type === 'approval-answered' && state !== 'expired';
+    const row = { ...before, state, ...(isAnswer && { answeredBy: event.person }) };
+    const { chain, ...approval } = row;
+    store.put(approvals.key(id), row);
+    store.put(awaitedApprovals.key(id), state === 'awaitingApproval' ? { agent: row.agent } : undefined);
+    if (state === 'awaitingApproval') this.#ask(approval);
+    if (state === 'approved' && this.ports.attended) exit.afterCommit(() => this.#getReady(id));
+    if (state === 'running') exit.afterCommit(() => this.#run(approval));
+    if (UNENDED.includes(state)) return;
+
+    this.#open.delete(id);
+    const output = result && fitResult(result.output, this.ports.budget(), 1);
+    const { conversation, people } = row;
+    const content = output?.content ?? [textPart(JSON.stringify(row.input).slice(0, EXCERPT_CHARS))];
+    const about = approvalOutcome(approval, output?.isError ?? false);
+    this.ports.post(tools.agent, { id, conversation, about, content, people, chain });
+    exit.trace({ type: 'approval:ended', approval });
+  }
+
+  dispose(): void {
+    this.#running?.abort();
+  }
+
+  /** Nobody reads what one agent says to another, so the request goes to where their chain began. */
+  #ask(approval: Approval): void {
+    const { exit, peers } = this.ports;
+    const { id, agent, conversation } = approval;
+    const text = approvalRequest(approval, familyOf(agent));
+    const origin = isPeerSurface(conversation) ? peers.origin : undefined;
+    exit.trace({ type: 'approval:requested', approval });
+    if (conversation.kind === 'channel') this.announce(conversation, text, id);
+    else if (origin?.conversation.kind === 'channel')
+      exit.afterCommit(() => this.ports.announceBy(origin.agent, origin.conversation, text, id));
+  }
+
+  async #getReady(approval: string): Promise<void> {
+    for (const { warmingUp } of this.ports.tools.servers.servers) await warmingUp;
+    this.ports.sender.send({ event: { type: 'approval-ready', approval } });
+  }
+
+  /** That it runs is on disk. The rules are applied again, since the config may have changed. */
+  async #run({ id, tool, input, people, conversation }: Approval): Promise<void> {
+    const { sender, exit, tools } = this.ports;
+    const call = prepareCall(this.ports.toolbox(), { name: tool, input }, { callId: 0 }, people, undefined);
+    const { refusal = 'needs-approval' } = call.facts;
+    const { signal } = (this.#running ??= new AbortController());
+    const site = { signal, roundId: null, callId: 0, traceId: id, people, turn: undefined, approvedIn: conversation };
+    exit.traceNow({ type: 'tool:started', tool, callId: id });
+    const output =
+      refusal === 'needs-approval'
+        ? await runHandler(call, { ...site, ...tools })
+        : refuse(`${tool} was not run, as it can no longer be called so (${refusal}).`);
+    if (exit.isGone) return exit.traceNow({ type: 'tool:dropped', tool, callId: id });
+    const outcome = output.doubt ? 'doubt' : output.isError ? 'failed' : 'ok';
+    const text = textOf(output.content).slice(0, EXCERPT_CHARS);
+    sender.send({
+      event: { type: 'tool-result', roundId: null, callId: 0, outcome, approval: id },
+      words: { 'result:0': text },
+      result: { call, traceId: id, output },
+    });
+    exit.trace(
+      output.isError
+        ? { type: 'tool:failed', tool, callId: id, reason: text }
+        : { type: 'tool:completed', tool, callId: id },
+    );
+  }
+}

@@ -1,0 +1,125 @@
+import { askedBy, askedResult, chainEnded, noReply, replyOf } from '../../prompt/teams.ts';
+import { familyOf, forkName } from '../../protocol/agent-id.ts';
+import { peerSurface, sameConversation, type Conversation } from '../../protocol/conversation.ts';
+import { textPart } from '../../protocol/messages.ts';
+import type { Address, Note } from '../../protocol/note.ts';
+import type { AgentRecord, Item } from '../../protocol/records.ts';
+import type { Ending } from '../../protocol/snapshot.ts';
+import { digest } from '../../store/digest.ts';
+import type { Rows } from '../../store/table.ts';
+import { chains } from '../../store/tables/chains.ts';
+import type { CallResult } from '../tools/call-site.ts';
+import { refuse, reply } from '../tools/handler.ts';
+import type { Exit } from './mail.ts';
+
+const MAX_HOPS = 16;
+
+interface Ports {
+  agent: Address;
+  store: Pick<Rows, 'get' | 'put' | 'nextId'>;
+  exit: Pick<Exit, 'trace'>;
+  post(to: Address, note: Note): void;
+  /** Whether there is a configured agent of this name. */
+  exists(name: string): boolean;
+  now(): number;
+}
+
+/** An agent's messages to other agents, and its replies to them. Each is a note, staged in the commit that decided it. */
+export class Peers {
+  /** Something will wake it again, so a turn with no prose is not yet its last word. */
+  #expectsNote = false;
+
+  constructor(
+    private readonly ports: Ports,
+    public record: AgentRecord['peers'],
+  ) {}
+
+  /** Where the chain that it is in began. */
+  get origin(): { agent: string; conversation: Conversation } | undefined {
+    return this.#chain(this.record?.chain)?.origin;
+  }
+
+  /** A turn goes on with the longest chain among what woke it. One that anything else has woken is in none. */
+  shown(waking: Item[], people: string[], startsTurn: boolean): void {
+    if (!this.record && !waking.some(({ chain, asker }) => chain ?? asker)) return;
+    const hopsOf = (chain: string) => this.#chain(chain)?.hops ?? 0;
+    const kept = startsTurn && waking.length > 0 ? [] : [this.record?.chain];
+    const [chain] = [...kept, ...waking.map((item) => item.chain)]
+      .filter((id) => id !== undefined)
+      .sort((a, b) => hopsOf(b) - hopsOf(a));
+    const asker = waking.findLast((item) => item.asker)?.asker;
+    const earlier = this.record?.reply;
+    const next = asker ? { texts: [], ...earlier, asker, isOwed: true } : earlier;
+    this.record = (chain ?? next) ? { chain, reply: next && { ...next, people } } : undefined;
+  }
+
+  /** Counts one more message in its chain, which it begins if need be. Gives the chain, or why it has ended. */
+  hop(conversation: Conversation): { chain: string } | { problem: string } {
+    const { store, agent } = this.ports;
+    const chain = this.record?.chain ?? `c${store.nextId()}`;
+    const { hops, origin } = this.#chain(chain) ?? { hops: 0, origin: { agent: agent.id, conversation } };
+    if (hops >= MAX_HOPS) return { problem: chainEnded(MAX_HOPS) };
+    store.put(chains.key(chain), { hops: hops + 1, at: this.ports.now(), origin });
+    this.record = { ...this.record, chain };
+    return { chain };
+  }
+
+  ask(peer: string, message: string, conversation: Conversation, people: string[]): CallResult {
+    const { id, home } = this.ports.agent;
+    if (!this.ports.exists(peer)) return refuse(`The agent ${peer} is not running, so answer without it.`);
+    const hop = this.hop(conversation);
+    if ('problem' in hop) return refuse(hop.problem);
+    const name = familyOf(id);
+    const place = peerSurface(name, digest(forkName(name, conversation)).slice(0, 12));
+    const note = { conversation: place, about: askedBy(name), content: [textPart(message)], people, ...hop };
+    this.#send(
+      'agent:asked',
+      { id: forkName(peer, place), home: place },
+      { ...note, asker: { id, home, conversation } },
+    );
+    this.expectNote();
+    return reply(askedResult(peer));
+  }
+
+  expectNote(): void {
+    this.#expectsNote = true;
+  }
+
+  hear(place: Conversation, text: string): void {
+    const { record } = this;
+    if (record?.reply && sameConversation(place, this.ports.agent.home))
+      this.record = { ...record, reply: { ...record.reply, texts: [...record.reply.texts, text] } };
+  }
+
+  /** Its prose is the reply. With none, the asker is told why, once for each message. */
+  turnEnded(ending: Ending): void {
+    const { record } = this;
+    const isToCome = this.#expectsNote && (ending.kind === 'finished' || ending.kind === 'skipped');
+    this.#expectsNote = false;
+    if (!record?.reply) return;
+    const { asker, people, texts, isOwed } = record.reply;
+    const hasFailed = ending.kind === 'failed' || ending.kind === 'refused' || ending.kind === 'aborted';
+    const owesWord = isOwed && !isToCome && (texts.length === 0 || hasFailed);
+    if (texts.length === 0 && !owesWord) return;
+    const content = [textPart([...texts, ...(owesWord ? [`(${noReply(ending)})`] : [])].join('\n\n'))];
+    const about = replyOf(familyOf(this.ports.agent.id));
+    this.#send('agent:replied', asker, {
+      conversation: asker.conversation,
+      about,
+      content,
+      people,
+      chain: record.chain,
+    });
+    this.record = { ...record, reply: { asker, people, texts: [], isOwed: false } };
+  }
+
+  #send(type: 'agent:asked' | 'agent:replied', to: Address, note: Omit<Note, 'id'>): void {
+    const noteId = `n${this.ports.store.nextId()}`;
+    this.ports.post(to, { id: noteId, ...note });
+    this.ports.exit.trace({ type, to: to.id, noteId });
+  }
+
+  #chain(id: string | undefined) {
+    return id === undefined ? undefined : this.ports.store.get(chains.key(id));
+  }
+}

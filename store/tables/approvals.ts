@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { conversation } from '../../protocol/conversation.ts';
+import { Table } from '../table.ts';
+
+const text = z.string();
+
+/** By id. One that has ended is kept for the retention, so that a second answer can be told what became of it. */
+export const approvals = new Table(
+  'Approval',
+  ['text'],
+  z.object({
+    id: text,
+    agent: text,
+    tool: text,
+    input: z.record(text, z.unknown()),
+    state: z.enum(['awaitingApproval', 'approved', 'running', 'denied', 'expired', 'finished', 'inDoubt']),
+    conversation,
+    people: z.array(text),
+    approvers: z.array(text),
+    requestedAt: z.number(),
+    expiresAt: z.number(),
+    answeredBy: text.optional(),
+    chain: text.optional(),
+  }),
+);
+
+/** By id: those that wait for an answer. */
+export const awaitedApprovals = new Table('AwaitedApproval', ['text'], z.object({ agent: text }));
+
+export const UNENDED: readonly string[] = ['awaitingApproval', 'approved', 'running'];
