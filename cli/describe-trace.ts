@@ -1,3 +1,4 @@
+import { showInput } from '../prompt/teams.ts';
 import { familyOf } from '../protocol/agent-id.ts';
 import { inline } from '../protocol/conversation.ts';
 import type { DraftReason } from '../protocol/snapshot.ts';
@@ -52,6 +53,13 @@ export function describeTrace(trace: Trace): string | undefined {
       return `Schedule ${trace.scheduleId} wakes ${trace.agentName} with note ${trace.noteId}.`;
     case 'schedule:skipped':
       return `Schedule ${trace.scheduleId} of ${trace.agentName} did not fire. ${trace.reason}`;
+    case 'approval:requested': {
+      const { id, tool, input } = trace.approval;
+      return `${trace.agentName} wants to run ${inline(tool)} with ${showInput(input)}. To let it: sayso approvals approve ${id}`;
+    }
+    case 'agent:asked':
+    case 'agent:replied':
+      return `${familyOf(trace.agentName)} ${trace.type === 'agent:asked' ? 'asked' : 'replied to'} ${familyOf(trace.to)} (${trace.noteId}).`;
     case 'limit:reached':
       return `${trace.agentName} waits: it has reached limits.${trace.limit}.`;
     case 'surface:reply':

@@ -15,6 +15,7 @@ import type { Scheduler } from '../schedules/scheduler.ts';
 import type { Server } from '../servers/server.ts';
 import type { Eraser } from './erasure/eraser.ts';
 import { operateForget } from './erasure/operate-forget.ts';
+import { operateApprovals } from './answer-approval.ts';
 import { findingsOf, waitingFindings } from './findings.ts';
 import { listWaiting } from './list-waiting.ts';
 import { operateAccess } from './operate-access.ts';
@@ -108,6 +109,7 @@ export function operate(ready: () => Ports): Operator {
 
   return {
     ...operateAccess(ready),
+    ...operateApprovals(ready),
     ...operateStore(ready),
     ...operateForget(ready),
     ...operateSchedules(ready),

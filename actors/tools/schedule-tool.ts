@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { describeSchedule } from '../../prompt/schedules.ts';
+import { SEVERAL_CONVERSATIONS } from '../../prompt/teams.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
 import { inline } from '../../protocol/conversation.ts';
-import { placeOfRoute } from '../../protocol/effects.ts';
 import { Refused } from '../../protocol/errors.ts';
 import { placeName } from '../../store/tables/schedules.ts';
+import { ownConversation } from './call-site.ts';
 import { handler, refuse, reply } from './handler.ts';
 
 const MAX_SCHEDULES = 20;
@@ -23,13 +24,11 @@ export const scheduleTool = handler({
     id: z.string().optional(),
   }),
   // It never waits, so what it stages lands in one commit with its result.
-  run({ action, note, in_seconds: inSeconds, at, cron, id }, { agent: { id: self, home }, scheduler, turn, people }) {
-    const conversation = home ?? placeOfRoute(turn?.route)?.conversation;
-    if (!conversation)
-      return refuse(
-        'A schedule belongs to one conversation, and this turn has no route. Choose one with channel_open first.',
-      );
-    const agent = familyOf(self);
+  run({ action, note, in_seconds: inSeconds, at, cron, id }, site) {
+    const { scheduler, people } = site;
+    const conversation = ownConversation(site);
+    if (!conversation) return refuse(SEVERAL_CONVERSATIONS);
+    const agent = familyOf(site.agent.id);
     const timeZone = scheduler.timeZoneOf(agent);
     const own = scheduler.table.ofModel(placeName({ agent, conversation }));
     const listing = () =>
