@@ -1,7 +1,8 @@
 import { isPeerSurface, type Conversation } from './conversation.ts';
 import type { Address } from './note.ts';
 
-export type AgentKind = 'main' | 'fork' | 'ephemeral';
+/** A `side` agent is the fork that summarises a channel which a resident has tuned out. */
+export type AgentKind = 'main' | 'fork' | 'side' | 'ephemeral';
 
 /** A fork is named after its template: `ada/chat/general`. */
 export const familyOf = (agent: string): string => agent.split('/', 1)[0]!;

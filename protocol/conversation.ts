@@ -38,6 +38,15 @@ export const peerSurface = (asker: string, id: string): Conversation => ({
 export const isPeerSurface = (place: Conversation | null): boolean =>
   place?.kind === 'surface' && place.serverId === 'agent';
 
+/** No agent's name begins so. */
+const SIDE = '_tune-out';
+
+/** Where the side agent lives that reads a tuned-out channel for a resident. `id` stands for that channel. */
+export const sideSurface = (resident: string, id: string): Conversation => ({ ...peerSurface(SIDE, id), label: resident });
+
+export const isSideSurface = (place: Conversation | null): boolean =>
+  isPeerSurface(place) && place!.channelId.startsWith(SIDE);
+
 export const sameChannel = (a: Conversation, b: Conversation): boolean =>
   a.channelId === b.channelId && a.serverId === b.serverId && a.kind === b.kind;
 

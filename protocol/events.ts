@@ -12,7 +12,7 @@ const flag = z.literal(true).optional();
 export const gateVerdict = z.object({
   behavior: z.enum(['wake', 'store', 'debounce']),
   /** The index of the configured rule that matched, or the default that applied. */
-  rule: z.union([count, z.enum(['own', 'addressed', 'unscoped', 'ambient', 'fork-home', 'brake', 'restore'])]),
+  rule: z.union([count, z.enum(['own', 'addressed', 'unscoped', 'ambient', 'fork-home', 'brake', 'restore', 'tuned-out'])]),
   debounceMs: count.optional(),
   maxWaitMs: count.optional(),
 });

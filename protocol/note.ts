@@ -18,6 +18,8 @@ export interface Note {
   content: ContentBlock[];
   /** Those of the turn that caused it. */
   people: string[];
+  /** It is about its conversation and does not speak there, so it gives its turn no route. */
+  aside?: boolean;
   chain?: string;
   /** For a note to a fork on a peer surface: who gets that fork's prose. */
   asker?: Address & { conversation: Conversation };

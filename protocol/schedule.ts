@@ -5,7 +5,7 @@ export interface Schedule {
   id: string;
   /** The configured agent. */
   agent: string;
-  by: 'config' | 'library' | 'model';
+  by: 'config' | 'library' | 'model' | 'tune-out';
   note: string;
   cron?: string;
   /** When it next fires. */
@@ -15,6 +15,16 @@ export interface Schedule {
   to?: string;
   /** The people of the turn that it starts. */
   people: string[];
+  /** It wakes the side agent of a tuned-out channel, and the tune-out lasts as long as it does. */
+  tuneOut?: TuneOut;
+}
+
+export interface TuneOut {
+  channel: Conversation;
+  until: number;
+  cadenceMs: number;
+  /** The messages that have come since a summary was last asked for. */
+  unread: number;
 }
 
 /** Give one of these. */

@@ -88,7 +88,7 @@ async function changedWakes(log: Log, wake: unknown, options?: ReplayOptions): P
     for (const facts of event.type === 'admitted' ? event.items : []) {
       const { messageId, tags, serverId = null, gate: verdict } = facts;
       if (!tags && !facts.revision) refusal ??= `Step ${seq} of ${agent} is from a release that kept no tags.`;
-      if (!tags || verdict.rule === 'fork-home' || verdict.rule === 'brake') continue;
+      if (!tags || verdict.rule === 'fork-home' || verdict.rule === 'brake' || verdict.rule === 'tuned-out') continue;
       if (!words) refusal ??= 'The log is redacted, and wake rules cannot match its pseudonyms.';
       const instead = gate(rules, { ...facts, serverId, tags }).behavior;
       if (instead !== verdict.behavior) changed.push({ agent, seq, messageId, recorded: verdict.behavior, instead });

@@ -6,7 +6,7 @@ import type { Inspect } from '../../machines/run-chart.ts';
 import type { Transition } from '../../machines/transitions.ts';
 import { lostScriptNotice } from '../../prompt/notices.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
-import type { Conversation } from '../../protocol/conversation.ts';
+import { isSideSurface, type Conversation } from '../../protocol/conversation.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
 import { NO_USAGE, type Usage } from '../../protocol/messages.ts';
 import type { AgentRecord, Item, NewItem } from '../../protocol/records.ts';
@@ -83,7 +83,7 @@ export class Agent implements Recipient {
     const { store, outlets } = host;
     this.#wasRestored = record.seq > 0 && record.restoredAt !== store.restoredAt;
     if (this.#wasRestored) record = afterRestore(id, record, store, store.restoredAt!);
-    const kind = (this.kind = record.ephemeral ? 'ephemeral' : record.home ? 'fork' : 'main');
+    const kind = (this.kind = record.ephemeral ? 'ephemeral' : isSideSurface(record.home) ? 'side' : record.home ? 'fork' : 'main');
     const settings = definition.chartSettings(kind, record.home);
     const fault = (error: unknown) => void (this.isGone || host.fault(this, error));
     this.home = record.home;

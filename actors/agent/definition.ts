@@ -103,8 +103,8 @@ export class Definition implements ServerSet {
     const { proseRouting, sameRoundThinkTextPolicy, fallback, forks, retry } = this.settings;
     const { toolResultGuard, toolWrapperProseGuard, autoRewind, apologies, maxRounds } = this.settings;
     return {
-      // An ephemeral run answers its caller as a local surface, which is all that this mode leaves.
-      proseRouting: kind === 'ephemeral' ? 'disabled' : proseRouting,
+      // An ephemeral run and a side agent answer on a surface, which is all that this mode leaves.
+      proseRouting: kind === 'ephemeral' || kind === 'side' ? 'disabled' : proseRouting,
       sameRoundThinkTextPolicy,
       fallback: forks || kind !== 'main' ? 'none' : fallback,
       home,

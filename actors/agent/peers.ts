@@ -1,6 +1,7 @@
+import { SUMMARY } from '../../prompt/schedules.ts';
 import { askedBy, askedResult, chainEnded, noReply, replyOf } from '../../prompt/teams.ts';
 import { familyOf, forkName } from '../../protocol/agent-id.ts';
-import { peerSurface, sameConversation, type Conversation } from '../../protocol/conversation.ts';
+import { isSideSurface, peerSurface, sameConversation, type Conversation } from '../../protocol/conversation.ts';
 import { textPart } from '../../protocol/messages.ts';
 import type { Address, Note } from '../../protocol/note.ts';
 import type { AgentRecord, Item } from '../../protocol/records.ts';
@@ -99,13 +100,16 @@ export class Peers {
     if (!record?.reply) return;
     const { asker, people, texts, isOwed } = record.reply;
     const hasFailed = ending.kind === 'failed' || ending.kind === 'refused' || ending.kind === 'aborted';
-    const owesWord = isOwed && !isToCome && (texts.length === 0 || hasFailed);
+    // A side agent that finds nothing worth telling need not wake its resident.
+    const aside = isSideSurface(this.ports.agent.home);
+    const owesWord = isOwed && !isToCome && ((texts.length === 0 && !aside) || hasFailed);
     if (texts.length === 0 && !owesWord) return;
     const content = [textPart([...texts, ...(owesWord ? [`(${noReply(ending)})`] : [])].join('\n\n'))];
-    const about = replyOf(familyOf(this.ports.agent.id));
+    const about = aside ? SUMMARY : replyOf(familyOf(this.ports.agent.id));
     this.#send('agent:replied', asker, {
       conversation: asker.conversation,
       about,
+      aside,
       content,
       people,
       chain: record.chain,

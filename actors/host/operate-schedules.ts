@@ -85,7 +85,7 @@ export function operateSchedules(ready: () => Ports): Pick<Operator, 'schedules'
         throw new Refused(
           `${id} comes from the config. Take it out of agents.${schedule.agent}.schedules, and reload.`,
         );
-      scheduler.table.remove(schedule);
+      scheduler.cancel(schedule);
       await store.committed();
     },
   };

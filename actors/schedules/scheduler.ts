@@ -2,16 +2,18 @@ import type { Cancel, Clock } from '../../adapters/clock.ts';
 import { nextRun } from '../../adapters/cron.ts';
 import { scheduleIsDue } from '../../prompt/schedules.ts';
 import { addressOf } from '../../protocol/agent-id.ts';
+import type { Conversation } from '../../protocol/conversation.ts';
 import { stackOf } from '../../protocol/errors.ts';
 import { textPart } from '../../protocol/messages.ts';
 import type { Address, Note } from '../../protocol/note.ts';
-import type { Schedule, When } from '../../protocol/schedule.ts';
+import type { Schedule, TuneOut, When } from '../../protocol/schedule.ts';
 import type { Store } from '../../store/store.ts';
 import { parkedSchedules, placeName, schedulePlaces, Schedules } from '../../store/tables/schedules.ts';
 import { scheduleTimes, scheduleZones } from '../../store/tables/schedules.ts';
 import type { Outlets } from '../outlets.ts';
 import { configuredOf, resolveTo, type Owner } from './configured.ts';
 import { firstTime } from './first-time.ts';
+import { sideAgentOf, summaryRequest, tuneOutId, tuneOutSchedule } from './tune-out.ts';
 
 interface Ports {
   store: Store;
@@ -47,6 +49,19 @@ export class Scheduler {
     const schedule = { id: `s${store.nextId()}`, ...fields, ...(when.cron && { cron: when.cron.trim() }), dueAt };
     this.#save(schedule);
     return schedule;
+  }
+
+  /** Begins a tune-out, or gives one that is under way a new length and cadence. */
+  tuneOut(agent: string, channel: Conversation, ms: number, cadenceMs: number): void {
+    const now = this.ports.clock.now();
+    const { unread = 0 } = this.table.get(tuneOutId(agent, channel))?.tuneOut ?? {};
+    this.#save(tuneOutSchedule(agent, { channel, until: now + ms, cadenceMs, unread }, now));
+  }
+
+  /** That of a tune-out ends it, with the summary that is due. */
+  cancel(schedule: Schedule): void {
+    this.table.remove(schedule);
+    if (schedule.tuneOut?.unread) this.ports.post(sideAgentOf(schedule), summaryRequest(schedule, this.ports.store));
   }
 
   timeZoneOf(agent: string): string | undefined {
@@ -148,6 +163,7 @@ export class Scheduler {
     const owner = owners().get(agent);
     if (!owner && schedule.by === 'config') return this.table.remove(schedule);
     if (!owner || isDoomed(placeName(schedule))) return this.table.park(schedule);
+    if (schedule.tuneOut) return this.#summarise(schedule, schedule.tuneOut);
     const skip = (reason: string, until: number) => {
       this.#moveOn(schedule, until);
       store.after(() => outlets.trace({ type: 'schedule:skipped', agentName: agent, scheduleId: id, reason }));
@@ -164,6 +180,12 @@ export class Scheduler {
     store.after(() => outlets.trace({ type: 'schedule:fired', agentName: address.id, scheduleId: id, noteId, lateMs }));
     const about = scheduleIsDue(schedule, lateMs);
     post(address, { id: noteId, conversation: resolved.place, about, content: [textPart(note)], people });
+  }
+
+  #summarise(schedule: Schedule, tuneOut: TuneOut): void {
+    const now = this.ports.clock.now();
+    this.cancel(schedule);
+    if (now < tuneOut.until) this.#save(tuneOutSchedule(schedule.agent, { ...tuneOut, unread: 0 }, now));
   }
 
   /** To its first time after `after`, however many that passes over. */

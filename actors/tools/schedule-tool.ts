@@ -39,7 +39,7 @@ export const scheduleTool = handler({
     if (action === 'cancel') {
       const schedule = own.find((each) => each.id === id);
       if (!schedule) return refuse(`Give the id of a schedule that you have set here.\n${listing()}`);
-      scheduler.table.remove(schedule);
+      scheduler.cancel(schedule);
       return reply(`Schedule ${schedule.id} is cancelled.`);
     }
     if (!note?.trim() || note.length > MAX_NOTE_CHARS)

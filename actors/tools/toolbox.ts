@@ -25,6 +25,7 @@ import type { Handler } from './handler.ts';
 import { offeredName } from './names.ts';
 import { scheduleTool } from './schedule-tool.ts';
 import { handlerOf } from './tool.ts';
+import { tuneOutTool } from './tune-out-tool.ts';
 import { skipReply, sleep, THINK } from './turn-tools.ts';
 
 type Entry = Pick<Call, 'tool' | 'serverId' | 'configuredSend'> & {
@@ -76,7 +77,7 @@ export class Toolbox {
       this.#entries.set(name, {
         tool: name,
         handler,
-        allowed: this.#allows(name) && offered,
+        allowed: this.#allows(name) && offered && (kind !== 'side' || handler === skipReply),
         ...this.#rulesFor(name),
       });
     };
@@ -95,6 +96,7 @@ export class Toolbox {
     );
     add(draftsTool);
     add(scheduleTool, kind !== 'ephemeral');
+    add(tuneOutTool, hasChannels && kind === 'main' && !settings.forks);
     if (settings.peers.length > 0) add(agentAsk(settings.peers), kind !== 'ephemeral');
     if (settings.codeExecution) add(codeExecution);
     for (const own of settings.tools) add(handlerOf(own));
@@ -110,7 +112,7 @@ export class Toolbox {
         this.#entries.set(name, {
           ...named,
           handler: serverTool(server, spec, name),
-          allowed: this.#allows(...aliases) && !isWithheld,
+          allowed: this.#allows(...aliases) && !isWithheld && kind !== 'side',
           ...this.#rulesFor(...aliases),
         });
       }

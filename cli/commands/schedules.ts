@@ -7,15 +7,11 @@ import { withOperator } from '../with-operator.ts';
 
 const SCREENFUL = 20;
 
-const rowOf = ({ id, agent, by, dueAt, cron, conversation, to, note }: Schedule) => [
-  id,
-  agent,
-  by,
-  localTime(dueAt),
-  inline(cron ?? 'once'),
-  conversation ? describeConversation(conversation) : inline(to!),
-  inline(note, 60),
-];
+function rowOf({ id, agent, by, dueAt, cron, conversation, to, note, tuneOut }: Schedule): string[] {
+  const place = tuneOut?.channel ?? conversation;
+  const repeats = tuneOut ? `until ${localTime(tuneOut.until)}` : inline(cron ?? 'once');
+  return [id, agent, by, localTime(dueAt), repeats, place ? describeConversation(place) : inline(to!), inline(note, 60)];
+}
 
 async function list({ config, json, limit, ...query }: ConfigFlag & ScheduleQuery & { json?: true }): Promise<void> {
   const shown = limit ?? SCREENFUL;
@@ -52,7 +48,7 @@ export function register(program: Command): void {
 
   schedules
     .command('cancel <id>')
-    .description('cancel a schedule that a model or a program has set')
+    .description('cancel a schedule that a model or a program has set, or end a tune-out')
     .addOption(configOption())
     .addHelpText('after', examples('sayso schedules cancel s0000006'))
     .action(async (id: string, { config }: ConfigFlag) => {

@@ -16,6 +16,7 @@ const DEFAULT_RULES: Record<Exclude<GateVerdict['rule'], number>, string> = {
   ambient: 'the default for a message that does not address the agent (no "wake" rule matched)',
   brake: 'the loop brake',
   restore: 'the rule that a message from before a restore may have been answered already',
+  'tuned-out': 'the rule that its channel is tuned out, so a side agent reads it',
   'fork-home': 'the rule that its conversation belongs to a fork',
 };
 

@@ -9,6 +9,8 @@ const person = z.object({
   serverId: z.string(),
   id: z.string(),
   channels: z.array(z.object({ id: z.string(), label: z.string().optional() })),
+  /** The channels in which a side agent has read them. Any summary of those may hold their words. */
+  summarised: z.array(z.string()).optional(),
 });
 
 const erasure = z.object({ forks: z.array(z.string()), person: person.optional() });

@@ -14,13 +14,14 @@ export const schedules = new Table(
   z.object({
     id: text,
     agent: text,
-    by: z.enum(['config', 'library', 'model']),
+    by: z.enum(['config', 'library', 'model', 'tune-out']),
     note: text,
     cron: text.optional(),
     dueAt: z.number(),
     conversation: conversation.optional(),
     to: text.optional(),
     people: z.array(text),
+    tuneOut: z.object({ channel: conversation, until: z.number(), cadenceMs: z.number(), unread: z.number() }).optional(),
   }) satisfies z.ZodType<Schedule>,
 );
 /** By second, millisecond and id. A key's number is too short for a whole time. */

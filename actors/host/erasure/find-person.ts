@@ -26,9 +26,11 @@ export async function findDirect(store: Store, serverId: string, id: string): Pr
       note(channelId, ...(channelId === id ? [id] : partners).map((partner) => personOf(serverId, partner)));
   // A store from format 1 lists none, and a connector may mark only the channel as direct.
   const isDirect = new Map<string, boolean>();
+  const sideAgents = new Map<string, string>();
   for await (const page of store.scan(items.range())) {
-    for (const [, { facts, tags }] of page) {
+    for (const [[agent], { facts, tags }] of page) {
       const { conversation: place, conversational, person: writer } = facts;
+      if (writer === person && facts.gate.rule === 'tuned-out') sideAgents.set(agent, place!.channelId);
       if (place?.serverId !== serverId || !conversational || !writer || writer.endsWith('/')) continue;
       const { channelId } = place;
       if (!isDirect.has(channelId))
@@ -40,11 +42,12 @@ export async function findDirect(store: Store, serverId: string, id: string): Pr
     people.size === 1 && people.has(person) ? channelId : [],
   );
 
-  const forks: string[] = [];
+  // All that a side agent has written is summaries, so it goes whole.
+  const forks = [...sideAgents.keys()];
   for await (const page of store.scan(agents.range()))
     for (const [[fork], { home }] of page)
       if (home?.serverId === serverId && theirs.includes(home.channelId)) forks.push(fork);
-  return { forks, person: { serverId, id, channels: theirs.map((id) => ({ id, label: registered(id)?.label })) } };
+  return { forks, person: { serverId, id, channels: theirs.map((id) => ({ id, label: registered(id)?.label })), summarised: [...sideAgents.values()] } };
 }
 
 /** The agents and forks that hold anything of a person. No index has that, so it reads every table that could. */

@@ -21,6 +21,7 @@ export class Marks {
   readonly standIn: string;
   /** The stand-in of each direct channel. */
   readonly #channels: Map<string, string>;
+  readonly #summarised: string[];
   readonly #described: RegExp[] = [];
   readonly #replacements: [RegExp, string][];
   /** A text with none of these has no mark, which is quicker to find out. */
@@ -29,7 +30,8 @@ export class Marks {
   /** What a model may call their direct channels, in small letters. */
   readonly #targets = new Set<string>();
 
-  constructor({ serverId, id, channels }: ErasedPerson, serial: string) {
+  constructor({ serverId, id, channels, summarised = [] }: ErasedPerson, serial: string) {
+    this.#summarised = summarised;
     this.serverId = serverId;
     this.person = personOf(serverId, id);
     this.standIn = personOf(serverId, `erased-${serial}`);
@@ -57,9 +59,11 @@ export class Marks {
     return place?.serverId === this.serverId && this.#channels.has(place.channelId);
   }
 
-  /** They wrote it, it is a note on their behalf, or it came in one of their direct channels. */
-  owns({ person, people, conversation }: Pick<ItemFacts, 'person' | 'people' | 'conversation'>): boolean {
-    return person === this.person || (people?.includes(this.person) ?? false) || this.isDirect(conversation);
+  /** They wrote it, it came in one of their direct channels, or it is a note on their behalf or a summary of them. */
+  owns({ person, people = [], conversation, note, addressed }: Omit<ItemFacts, 'item' | 'gate'>): boolean {
+    if (person === this.person || people.includes(this.person) || this.isDirect(conversation)) return true;
+    const isSummary = note === true && !addressed && conversation?.serverId === this.serverId;
+    return isSummary && this.#summarised.includes(conversation.channelId);
   }
 
   /** Whether some work is for them alone. */

@@ -1,12 +1,15 @@
 import { gate } from '../../../machines/rules/gate.ts';
 import type { GateVerdict } from '../../../protocol/events.ts';
+import type { Address, Note } from '../../../protocol/note.ts';
 import type { Arrived, Item, NewItem } from '../../../protocol/records.ts';
 import { homeKey } from '../../../store/tables/homes.ts';
 import type { Holder } from '../../../store/tables/subjects.ts';
 import { undelivered } from '../../../store/tables/undelivered.ts';
+import { divert } from '../../schedules/tune-out.ts';
 import { LoopBrake } from '../loop-brake.ts';
 import { Threads } from '../threads.ts';
 import type { AdmissionPorts, Hearer, Listener, Recipient } from './ports.ts';
+import { readNote } from './read-inbound.ts';
 
 export const BEFORE_RESTORE: GateVerdict = { behavior: 'store', rule: 'restore' };
 /** Stored messages hold their images, so a backlog of them is taken in about this much at a time. */
@@ -44,6 +47,8 @@ export class Intake {
 
     return listeners.flatMap((listener, index) => {
       const hearer = hearers[index]!;
+      const diverted = !listener.settings.forks && divert(store, listener.name, copies[index]!);
+      if (diverted) return this.#addAside(listener, copies[index]!, diverted) ?? [];
       if (listener.settings.forks || !home || !store.get(home))
         return this.add(hearer, copies[index]!, verdicts[index]!) ?? [];
       const overheard = { ...arrived, facts: { ...arrived.facts, conversational: false } };
@@ -86,6 +91,13 @@ export class Intake {
       };
       agent.admit({ items, removed, lost });
     }
+  }
+
+  #addAside(listener: Listener, arrived: Arrived, { side, request }: { side: Address; request?: Note }) {
+    const hearer = this.ports.recipients.hearing(listener, side.home);
+    const holder = this.add(hearer, arrived, { behavior: 'store', rule: 'tuned-out' });
+    if (request) this.add(hearer, readNote(request, arrived.source.acceptedAt), { behavior: 'wake', rule: 'addressed' });
+    return holder;
   }
 
   /** To refuse it would hold up the server's other conversations, so it waits for the agent in the store. */

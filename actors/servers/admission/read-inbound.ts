@@ -144,13 +144,13 @@ export function readSurfaceInput(name: string, text: string, messageId: string, 
   };
 }
 
-/** It gives its turn a route, as a mention does. It is no person's, so nobody waits for its answer. */
-export const readNote = ({ id, conversation, about, content, people, chain, asker }: Note, at: number): Arrived => ({
+/** Unless it is an aside, it gives its turn a route, as a mention does. It is no person's, so nobody waits for its answer. */
+export const readNote = ({ id, conversation, about, content, people, aside, chain, asker }: Note, at: number): Arrived => ({
   source: localSource('note', conversation, id, content, at),
   author: about,
-  tags: ['chat:addressed'],
+  tags: aside ? [] : ['chat:addressed'],
   content,
   chain,
   asker,
-  facts: { messageId: id, conversation, conversational: true, addressed: true, sender: 'bot', people, note: true },
+  facts: { messageId: id, conversation, conversational: !aside, addressed: !aside, sender: 'bot', people, note: true },
 });
