@@ -17,7 +17,7 @@ export function afterRestore(
   store: Pick<Store, 'get' | 'put'>,
   restoredAt: number,
 ): AgentRecord {
-  const { charts, inbox, briefing } = record;
+  const { charts, inbox, briefing, peers } = record;
   const { turn, deliveries, questions } = charts;
   for (const { conversation } of questions ?? []) {
     const key = questionRows.key(agent, conversationKey(conversation));
@@ -34,7 +34,7 @@ export function afterRestore(
   );
   return {
     ...record,
-    peers: undefined,
+    peers: peers?.reply && { reply: { ...peers.reply, texts: [], isOwed: false } },
     inbox: { ...inbox, waking: [], deferred: [], stored: [...inbox.stored, ...inbox.waking].sort((a, b) => a - b) },
     briefing: { ...briefing, notices: [...briefing.notices, restoredNotice(restoredAt)] },
     charts: {

@@ -7,7 +7,14 @@ import { inParallel, sayso, startHost } from '../kit/host.mjs';
 import { bytesIn } from '../kit/measure.mjs';
 
 const SAYSO = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-const REPORT = `data:text/javascript,process.on('exit',()=>console.log(JSON.stringify(process.resourceUsage())))`;
+// LevelDB maps its tables into memory, where the kernel may drop them. So only anonymous memory is counted (Linux).
+const REPORT = `data:text/javascript,${encodeURIComponent(`
+  import { readFileSync } from 'node:fs';
+  let peakKb = 0;
+  const sample = () => (peakKb = Math.max(peakKb, /RssAnon:\\s+(\\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1]));
+  setInterval(sample, 50).unref();
+  process.on('exit', () => console.log(JSON.stringify({ ...process.resourceUsage(), peakKb: sample() })));
+`)}`;
 const TURNS = 20;
 
 const word = () => Math.floor(Math.random() * 50_000).toString(36);
@@ -16,8 +23,8 @@ function measured(dir, ...args) {
   const start = performance.now();
   const options = { cwd: dir, stdio: ['ignore', 'pipe', 'ignore'], encoding: 'utf8' };
   const output = execFileSync(process.execPath, ['--import', REPORT, SAYSO, ...args], options);
-  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(output.trim().split('\n').at(-1));
-  return { s: (performance.now() - start) / 1000, cpuS: (userCPUTime + systemCPUTime) / 1e6, peakMb: maxRSS / 1024 };
+  const { userCPUTime, systemCPUTime, peakKb } = JSON.parse(output.trim().split('\n').at(-1));
+  return { s: (performance.now() - start) / 1000, cpuS: (userCPUTime + systemCPUTime) / 1e6, peakMb: peakKb / 1024 };
 }
 
 export async function keep({ dir, megabytes }) {

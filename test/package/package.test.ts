@@ -151,6 +151,8 @@ describe('the examples', () => {
   const OUTPUT = {
     'embed.mjs': /^general\/trip: Sunny in Oslo\.\n$/,
     'voice-relay.mjs': /^\[stage\] Let me think\.\n\[stage\] We open at nine\.\n\[stage\] \(end of utterance\)\n$/,
+    'refund.mjs':
+      /^billing wants .*"euros":20}\nchat\/tam approved it\ngeneral: Your 20 euros are on their way back\.\n$/,
     'use-connector.mjs': /^garden\/tomatoes: Yes, in the evening\.\n$/,
     'missing-reply.test.mjs': /pass 2\n. fail 0/,
   };

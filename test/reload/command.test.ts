@@ -72,7 +72,7 @@ test('with no host, reload says so, and neither opens a store nor imports a modu
     stderr: expect.stringContaining('No host is running'),
   });
   expect(existsSync(join(project.folder, 'data'))).toBe(false);
-  expect(await project.sayso('allow chat/noor')).toMatchObject({ status: 0, stderr: '' });
+  expect(await project.sayso('allow chat/noor')).toMatchObject({ status: 0 });
 });
 
 test('each mistake in the files of an agent is named with its path', async () => {

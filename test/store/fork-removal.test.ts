@@ -1,5 +1,6 @@
 import { DAY, start } from '../people/kit.ts';
 import { entriesWith, exchange } from './erasure-kit.ts';
+import { beforeClearing } from './rows.ts';
 
 describe('forgetting a conversation', () => {
   test.each(['ada/#general', 'ada/chat/general'])('%s goes, and the other forks stay', async (name) => {
@@ -19,10 +20,10 @@ describe('forgetting a conversation', () => {
   test('a message that comes meanwhile begins it afresh', async () => {
     const t = await start();
     await t.mention('general', 'Marzipan.');
-    const clear = t.db._clear.bind(t.db);
     let meanwhile;
-    t.db._clear = (range) => (meanwhile ??= t.room.mention('general', 'Meanwhile.')).then(() => clear(range));
+    const restore = beforeClearing(() => (meanwhile ??= t.room.mention('general', 'Meanwhile.')));
     await t.host.forget('ada/#general');
+    restore();
     await t.idle();
     expect(t.heard()).toEqual(['Meanwhile.']);
   });

@@ -9,6 +9,7 @@ import { Store } from '../../store/store.ts';
 import { assertReplays, call, Room, ScriptedModel, stalled } from '../../testing/index.ts';
 import { decisions, heard, quoted, start, stored } from '../admission/start.ts';
 import { newFolder, startHost } from './folders.ts';
+import { beforeClearing } from './rows.ts';
 
 const DAY = 86_400_000;
 const HOURS_6 = DAY / 4;
@@ -29,6 +30,12 @@ async function draft(t, text, fault = 'refuse') {
 const entriesWith = async ({ db }, pattern) =>
   (await db.iterator().all()).filter((entry) => pattern.test(entry.join()));
 
+/** Expiry takes many commits, and nothing announces its end but its next timer. */
+async function letExpire({ clock }, ms) {
+  await clock.advance(ms);
+  while (clock.pending === 0) await clock.advance(0);
+}
+
 describe('expiry', () => {
   test('after 30 days the journal, dedupe keys and closed drafts go, and history and open drafts stay', async () => {
     const t = await start();
@@ -41,7 +48,7 @@ describe('expiry', () => {
     expect(await t.host.drafts({ all: true })).toHaveLength(4);
     expect(await t.host.mentions('m1')).toHaveLength(1);
 
-    await t.clock.advance(HOURS_6);
+    await letExpire(t, HOURS_6);
     expect((await t.host.drafts({ all: true })).map(({ text }) => text)).toEqual(['Unconfirmed.', 'Held.']);
     for (const table of [steps, chapters, seen, subjects, mentions, showings])
       expect(await stored(t, table)).toEqual([]);
@@ -99,7 +106,7 @@ describe('expiry', () => {
   test('an ephemeral run goes whole', async () => {
     const t = await start({ retentionDays: 1 });
     await t.host.run('ada', 'Marzipan?');
-    await t.clock.advance(DAY + HOURS_6);
+    await letExpire(t, DAY + HOURS_6);
     expect(await entriesWith(t, /run-|Marzipan/)).toEqual([]);
   });
 });
@@ -163,9 +170,13 @@ describe('forget', () => {
   test('one that a crash cuts off is finished at the next start', async () => {
     const t = await start();
     await say(t, 'Marzipan.');
-    const crashed = new Promise((resolve) => (t.db._clear = () => (resolve(t.crash()), new Promise(() => {}))));
+    let restore;
+    const crashed = new Promise(
+      (resolve) => (restore = beforeClearing(() => (resolve(t.crash()), new Promise(() => {})))),
+    );
     void t.host.forget('ada');
     await crashed;
+    restore();
     expect(await entriesWith(t, /Marzipan/)).not.toEqual([]);
     await t.restart();
     expect(await entriesWith(t, /\bada\b|Marzipan/)).toEqual([]);
@@ -185,10 +196,10 @@ describe('forget', () => {
     const bo = new ScriptedModel().script(call('skip_reply'));
     const t = await start({ agents: { ada: {}, bo: { model: bo } } });
     await t.room.say('ops', 'Before.');
-    const clear = t.db._clear.bind(t.db);
     let meanwhile;
-    t.db._clear = (range) => (meanwhile ??= t.room.mention('ops', 'Meanwhile.')).then(() => clear(range));
+    const restore = beforeClearing(() => (meanwhile ??= t.room.mention('ops', 'Meanwhile.')));
     await t.host.forget('ada');
+    restore();
     expect(await meanwhile).toMatchObject({ accepted: true });
     await t.idle();
     expect(await entriesWith(t, /\bada\b/)).toEqual([]);

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { unseal } from '../../store/checksum.ts';
 import { FORMAT_KEY } from '../../store/format.ts';
+import { Store } from '../../store/store.ts';
 import { Table } from '../../store/table.ts';
 
 const TABLES = readdirSync('store/tables')
@@ -14,4 +15,14 @@ export function expectSoundRows(rows) {
     expect(table?.key(...table.parts(key))).toBe(key);
     expect([key, table.schema.safeParse(unseal(key, sealed)).error?.issues]).toEqual([key, undefined]);
   }
+}
+
+/** Holds up each deletion of a range of rows until `first` has settled. */
+export function beforeClearing(first) {
+  const { clear } = Store.prototype;
+  const spy = jest.spyOn(Store.prototype, 'clear').mockImplementation(async function (range) {
+    await first();
+    return clear.call(this, range);
+  });
+  return () => spy.mockRestore();
 }

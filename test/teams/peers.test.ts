@@ -152,3 +152,20 @@ test('an agent with no peers is not offered the tool, and an unknown peer is a m
   expect(t.model.requests[0].tools).not.toContain('agent_ask');
   await expect(team({ ada: { peers: ['cy'] } })).rejects.toThrow('agents.ada.peers[0]: no agent "cy"');
 });
+
+test.each([true, false])(
+  'forgetting a person reaches what was passed on from their DM, and their pending calls (forks: %s)',
+  async (forks) => {
+    const refund = tool({ name: 'refund', description: '', input: z.object({ why: z.string() }), run: () => '' });
+    const t = await team({
+      ada: { forks, tools: [refund], toolRules: [{ tools: ['refund'], approvers: ['chat/boss'] }] },
+    });
+    t.bob.script('Marzipan, then.');
+    await t.play('dm-noor', [ask('bob', 'Is marzipan in stock?'), call('refund', { why: 'marzipan' })], skip);
+    await t.replied(2);
+    await t.host.forget({ person: 'chat/noor' });
+    await t.wait(25 * 60 * MINUTE);
+    const rows = await t.db.iterator().all();
+    expect([rows.filter((row) => /marzipan|chat\/noor/i.test(row.join())), await t.host.approvals()]).toEqual([[], []]);
+  },
+);

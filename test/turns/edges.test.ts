@@ -1,3 +1,4 @@
+import { Store } from '../../store/store.ts';
 import { call, httpError, thought, truncated } from '../../testing/index.ts';
 import { slowTool, start } from './kit.ts';
 
@@ -27,12 +28,13 @@ test("a server's secret that it repeats in a refusal or a tool's error is hidden
 test('a second forget joins the first, and status works meanwhile', async () => {
   const t = await start();
   await t.play('general', 'One.');
-  const clear = jest.spyOn(t.db, 'clear');
+  const clear = jest.spyOn(Store.prototype, 'clear');
   const both = Promise.all([t.host.forget('ada'), t.host.forget('ada')]);
   expect((await t.host.status()).agents).toEqual([]);
   await both;
   const ranges = clear.mock.calls.map(([{ gte }]) => gte);
-  expect(ranges).toEqual([...new Set(ranges)]);
+  clear.mockRestore();
+  expect([ranges.length > 0, ranges]).toEqual([true, [...new Set(ranges)]]);
   await t.play('general', 'Two.');
   expect(t.model.requests.at(-1).text).not.toContain('One.');
 });

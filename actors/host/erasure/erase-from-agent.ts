@@ -1,9 +1,11 @@
 import { ERASED, ERASED_SUMMARY } from '../../../prompt/erased.ts';
 import { conversationKey } from '../../../protocol/conversation.ts';
 import type { Step } from '../../../protocol/journal.ts';
+import type { Approval } from '../../../protocol/operator.ts';
 import type { AgentRecord } from '../../../protocol/records.ts';
 import type { Store } from '../../../store/store.ts';
 import { AgentFile } from '../../../store/tables/agents.ts';
+import { approvals, awaitedApprovals } from '../../../store/tables/approvals.ts';
 import { Drafts } from '../../../store/tables/drafts.ts';
 import { files } from '../../../store/tables/files.ts';
 import { history } from '../../../store/tables/history.ts';
@@ -87,6 +89,13 @@ export async function eraseFromAgent(store: Store, agent: string, marks: Marks, 
     place ? marks.isDirect(place) : erasure.texts.some((erased) => erased.includes(text)),
   );
 
+  const calls: Approval[] = [];
+  for await (const page of store.scan(approvals.range()))
+    calls.push(...page.flatMap(([, call]) => (call.agent === agent ? call : [])));
+  const theirCalls = calls
+    .filter(({ people, conversation }) => marks.isDirect(conversation) || marks.isOnlyFor(people))
+    .map(({ id }) => id);
+
   const file = new AgentFile(store, agent);
   const record = file.read();
   if (!record) return;
@@ -104,7 +113,14 @@ export async function eraseFromAgent(store: Store, agent: string, marks: Marks, 
     // Each stays as a closed draft, since notices and other drafts may name it.
     for (const { id, reason, createdAt } of erasedDrafts)
       drafts.save({ id, agent, reason, createdAt, text: ERASED, state: 'dismissed', doubts: 0, updatedAt: now });
-    file.save({ ...next, history: dropSummaries(store, agent, next.history, summarised, erasure.first) });
+    for (const call of calls)
+      store.put(approvals.key(call.id), theirCalls.includes(call.id) ? undefined : marks.without(call));
+    for (const id of theirCalls) store.delete(awaitedApprovals.key(id));
+    const charts = {
+      ...next.charts,
+      calls: next.charts.calls?.filter(({ approval = '' }) => !theirCalls.includes(approval)),
+    };
+    file.save({ ...next, charts, history: dropSummaries(store, agent, next.history, summarised, erasure.first) });
     file.flush();
   });
   await store.committed();

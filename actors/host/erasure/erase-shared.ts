@@ -4,6 +4,7 @@ import type { Store } from '../../../store/store.ts';
 import { sweep, type Swept } from '../../../store/sweep.ts';
 import { allowed, direct, kept, strangers } from '../../../store/tables/access.ts';
 import { botRuns } from '../../../store/tables/bot-runs.ts';
+import { chains } from '../../../store/tables/chains.ts';
 import { channels } from '../../../store/tables/channels.ts';
 import { cursors } from '../../../store/tables/cursors.ts';
 import type { ErasedPerson } from '../../../store/tables/forgetting.ts';
@@ -102,6 +103,7 @@ export async function eraseShared(
         ),
     ),
     await sweep(store, subjects, ({ conversation }) => marks.isDirect(conversation)),
+    await unmark(chains),
     await unmark(threads),
     await unmark(botRuns),
   ];

@@ -12,7 +12,7 @@ import type { Server } from '../../servers/server.ts';
 import type { Registry } from '../registry.ts';
 import { eraseFromAgent } from './erase-from-agent.ts';
 import { eraseShared } from './erase-shared.ts';
-import { findDirect, findHolders } from './find-person.ts';
+import { findDirect, findHolders, withPeerForks } from './find-person.ts';
 import { Marks } from './marks.ts';
 
 interface Ports {
@@ -61,7 +61,7 @@ export class Eraser {
   }
 
   async forgetFork(fork: string): Promise<void> {
-    await this.inTurn(() => this.#erase({ forks: [fork] }));
+    await this.inTurn(async () => this.#erase({ forks: await withPeerForks(this.ports.store, [fork]) }));
   }
 
   /** Resolves to whether anything of them was found. */

@@ -1,8 +1,10 @@
 import { isDm } from '../../../machines/rules/targets.ts';
+import type { Conversation } from '../../../protocol/conversation.ts';
 import { personOf } from '../../../protocol/person.ts';
 import type { Store } from '../../../store/store.ts';
 import { direct } from '../../../store/tables/access.ts';
 import { agents } from '../../../store/tables/agents.ts';
+import { approvals } from '../../../store/tables/approvals.ts';
 import { channels } from '../../../store/tables/channels.ts';
 import { drafts } from '../../../store/tables/drafts.ts';
 import type { Erasure } from '../../../store/tables/forgetting.ts';
@@ -10,6 +12,26 @@ import { history } from '../../../store/tables/history.ts';
 import { items } from '../../../store/tables/items.ts';
 import { steps } from '../../../store/tables/journal.ts';
 import type { Marks } from './marks.ts';
+
+/** These forks, and those of other agents that were asked from them or from such a conversation, and so on. */
+export async function withPeerForks(
+  store: Store,
+  forks: string[],
+  isTheirs?: (place: Conversation) => boolean,
+): Promise<string[]> {
+  const all = new Set(forks);
+  const askedBy = new Map<string, string[]>();
+  await store.committed();
+  for await (const page of store.scan(agents.range())) {
+    for (const [[fork], { peers }] of page) {
+      const asker = peers?.reply?.asker;
+      if (asker && isTheirs?.(asker.conversation)) all.add(fork);
+      else if (asker) (askedBy.get(asker.id) ?? askedBy.set(asker.id, []).get(asker.id)!).push(fork);
+    }
+  }
+  for (const fork of all) for (const asked of askedBy.get(fork) ?? []) all.add(asked);
+  return [...all];
+}
 
 /** A person's direct channels, and the forks that live there. One in which someone else has written is not theirs alone. */
 export async function findDirect(store: Store, serverId: string, id: string): Promise<Required<Erasure>> {
@@ -44,7 +66,11 @@ export async function findDirect(store: Store, serverId: string, id: string): Pr
   for await (const page of store.scan(agents.range()))
     for (const [[fork], { home }] of page)
       if (home?.serverId === serverId && theirs.includes(home.channelId)) forks.push(fork);
-  return { forks, person: { serverId, id, channels: theirs.map((id) => ({ id, label: registered(id)?.label })) } };
+  const isTheirs = (place: Conversation) => place.serverId === serverId && theirs.includes(place.channelId);
+  return {
+    forks: await withPeerForks(store, forks, isTheirs),
+    person: { serverId, id, channels: theirs.map((id) => ({ id, label: registered(id)?.label })) },
+  };
 }
 
 /** The agents and forks that hold anything of a person. No index has that, so it reads every table that could. */
@@ -58,6 +84,7 @@ export async function findHolders(store: Store, marks: Marks): Promise<Set<strin
     for (const [[agent], { facts }] of page) if (marks.owns(facts)) holders.add(agent);
   for await (const page of store.scan(history.range())) for (const [[agent], entry] of page) look(agent, entry);
   for await (const page of store.scan(agents.range())) for (const [[agent], record] of page) look(agent, record);
+  for await (const page of store.scan(approvals.range())) for (const [, call] of page) look(call.agent, call);
   for await (const page of store.scan(drafts.range())) for (const [, draft] of page) look(draft.agent, draft);
   for await (const page of store.scan(steps.range())) for (const [, step] of page) look(step.agent, step);
   return holders;

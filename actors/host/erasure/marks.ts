@@ -57,9 +57,9 @@ export class Marks {
     return place?.serverId === this.serverId && this.#channels.has(place.channelId);
   }
 
-  /** They wrote it, or it came in one of their direct channels. */
-  owns({ person, conversation }: Pick<ItemFacts, 'person' | 'conversation'>): boolean {
-    return person === this.person || this.isDirect(conversation);
+  /** They wrote it, or it is a note for them alone, or it came in one of their direct channels. */
+  owns({ person, people, conversation }: Pick<ItemFacts, 'person' | 'people' | 'conversation'>): boolean {
+    return person === this.person || this.isOnlyFor(people) || this.isDirect(conversation);
   }
 
   /** Whether some work is for them alone. */
