@@ -13,7 +13,13 @@ async function tunedOut(input = {}, agent = {}) {
   t.model.otherwise = (request) =>
     isSide(request) ? `Heard ${request.tail.match(/\w+!/g).join(' ').toUpperCase()}` : call('skip_reply');
   const resident = () => t.model.requests.filter((request) => !isSide(request));
-  return Object.assign(t, { resident, summaries: () => resident().at(-1)?.text.match(/(?<=^> )Heard.*/gm) ?? [] });
+  return Object.assign(t, {
+    resident,
+    summaries: () =>
+      resident()
+        .at(-1)
+        ?.text.match(/(?<=^> )Heard.*/gm) ?? [],
+  });
 }
 
 test('chatter reaches a resident only as summaries, on each cadence that has news, and a mention still wakes it', async () => {
@@ -32,16 +38,23 @@ test('chatter reaches a resident only as summaries, on each cadence that has new
   expect(t.model.requests.findLast(isSide).text).toContain('Heard HERONS!');
 });
 
-test.each(['locus', 'explicit'])('in %s mode nothing that a summary leads to is posted by itself', async (proseRouting) => {
-  const deploy = spy();
-  const t = await tunedOut({}, { proseRouting, tools: [deploy.tool] });
-  await t.say('general', 'herons!');
-  const send = call('chat--send_message', { channelId: 'general', content: 'Hi.' });
-  t.model.script([send, call('channel_publish', { channelId: 'general', content: 'Hi.' }), call('deploy')], 'Heard birds.', 'Interesting.');
-  await t.pass(10 * MINUTE);
-  expect(t.model.requests[0].tools).toEqual(['skip_reply']);
-  expect([t.summaries(), t.room.lines, t.room.calls, deploy.calls]).toEqual([['Heard birds.'], [], [], []]);
-});
+test.each(['locus', 'explicit'])(
+  'in %s mode nothing that a summary leads to is posted by itself',
+  async (proseRouting) => {
+    const deploy = spy();
+    const t = await tunedOut({}, { proseRouting, tools: [deploy.tool] });
+    await t.say('general', 'herons!');
+    const send = call('chat--send_message', { channelId: 'general', content: 'Hi.' });
+    t.model.script(
+      [send, call('channel_publish', { channelId: 'general', content: 'Hi.' }), call('deploy')],
+      'Heard birds.',
+      'Interesting.',
+    );
+    await t.pass(10 * MINUTE);
+    expect(t.model.requests[0].tools).toEqual(['skip_reply']);
+    expect([t.summaries(), t.room.lines, t.room.calls, deploy.calls]).toEqual([['Heard birds.'], [], [], []]);
+  },
+);
 
 test.each([
   ['time', (t) => t.pass(5 * MINUTE)],
@@ -104,6 +117,9 @@ test('only a resident is offered it, and a bad call says what is wrong', async (
   expect(forks.model.requests[0].tools).not.toContain('tune_out');
   const calls = [{ channelId: 'nowhere' }, { channelId: 'dm-noor' }, { channelId: 'ops', action: 'end' }];
   expect(await resident.use('tune_out', calls)).toMatchObject(
-    ['No channel', 'direct message', 'not tuned out'].map((text) => ({ isError: true, text: expect.stringContaining(text) })),
+    ['No channel', 'direct message', 'not tuned out'].map((text) => ({
+      isError: true,
+      text: expect.stringContaining(text),
+    })),
   );
 });

@@ -4,6 +4,7 @@ import type { Store } from '../../../store/store.ts';
 import { sweep, type Swept } from '../../../store/sweep.ts';
 import { allowed, direct, kept, strangers } from '../../../store/tables/access.ts';
 import { botRuns } from '../../../store/tables/bot-runs.ts';
+import { chains } from '../../../store/tables/chains.ts';
 import { channels } from '../../../store/tables/channels.ts';
 import { cursors } from '../../../store/tables/cursors.ts';
 import type { ErasedPerson } from '../../../store/tables/forgetting.ts';
@@ -79,6 +80,12 @@ export async function eraseShared(
     );
   const counts = [
     await sweep(store, undelivered, ({ arrived }, [, came]) => came < serial && marks.owns(arrived.facts)),
+    await sweep(
+      store,
+      undelivered,
+      ({ arrived }, [, came]) => came < serial && (arrived.facts.people?.includes(marks.person) ?? false),
+      (key, row) => store.put(key, marks.without(row)),
+    ),
     await sweep(store, owed, (_, [serverId, , channelId]) => marks.isDirect({ serverId, channelId })),
     await sweep(store, turnTimes, (_, [, who]) => who === marks.person),
     await sweep(store, topLevel, isInDirect),
@@ -111,6 +118,7 @@ export async function eraseShared(
       (_, schedule) => new Schedules(store).remove(schedule),
     ),
     await unmark(schedules),
+    await unmark(chains),
     await unmark(threads),
     await unmark(botRuns),
   ];

@@ -59,9 +59,9 @@ export class Marks {
     return place?.serverId === this.serverId && this.#channels.has(place.channelId);
   }
 
-  /** They wrote it, it came in one of their direct channels, or it is a note on their behalf or a summary of them. */
-  owns({ person, people = [], conversation, note, addressed }: Omit<ItemFacts, 'item' | 'gate'>): boolean {
-    if (person === this.person || people.includes(this.person) || this.isDirect(conversation)) return true;
+  /** They wrote it, it came in one of their direct channels, or it is a note for them alone or a summary of them. */
+  owns({ person, people, conversation, note, addressed }: Omit<ItemFacts, 'item' | 'gate'>): boolean {
+    if (person === this.person || this.isOnlyFor(people) || this.isDirect(conversation)) return true;
     const isSummary = note === true && !addressed && conversation?.serverId === this.serverId;
     return isSummary && this.#summarised.includes(conversation.channelId);
   }

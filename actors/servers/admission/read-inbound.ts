@@ -145,7 +145,10 @@ export function readSurfaceInput(name: string, text: string, messageId: string, 
 }
 
 /** Unless it is an aside, it gives its turn a route, as a mention does. It is no person's, so nobody waits for its answer. */
-export const readNote = ({ id, conversation, about, content, people, aside, chain, asker }: Note, at: number): Arrived => ({
+export const readNote = (
+  { id, conversation, about, content, people, aside, chain, asker }: Note,
+  at: number,
+): Arrived => ({
   source: localSource('note', conversation, id, content, at),
   author: about,
   tags: aside ? [] : ['chat:addressed'],
