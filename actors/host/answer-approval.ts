@@ -22,7 +22,7 @@ const LONGEST_ANSWER = 400;
 
 function read(store: Store, id: string): Approval | undefined {
   const { chain, ...approval } = store.get(approvals.key(id)) ?? {};
-  return 'id' in approval ? (approval as Approval) : undefined;
+  return 'id' in approval ? approval : undefined;
 }
 
 /** Gives the approval as the answer has left it. Loading its agent may end it first, as after a restore. */

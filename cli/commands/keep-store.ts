@@ -1,18 +1,18 @@
 import type { Command } from 'commander';
-import type { Progress } from '../../actors/host/keep-store.ts';
+import type * as keepStore from '../../actors/host/keep-store.ts';
 import { Refused } from '../../protocol/errors.ts';
 import { configOption, examples, type ConfigFlag } from '../options.ts';
 import { print } from '../output.ts';
 import { percent, withProgress } from '../progress.ts';
 import { untilStopped } from '../until-stopped.ts';
 
-type Library = typeof import('../../actors/host/keep-store.ts');
+type Library = typeof keepStore;
 
 /** Runs one of the library's calls on the config's store, with progress, until it ends or is interrupted. */
 async function onStore<Result>(
   config: string,
   doing: string,
-  call: (library: Library, store: string, options: Progress) => Promise<Result>,
+  call: (library: Library, store: string, options: keepStore.Progress) => Promise<Result>,
 ): Promise<[Result, store: string]> {
   const [library, { readStoreConfig }] = await Promise.all([
     import('../../actors/host/keep-store.ts'),
