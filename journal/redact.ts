@@ -22,7 +22,7 @@ export const KEPT_KEYS = new Set([...VOCABULARY, ...HOST_IDS]);
 const KEPT_TOOLS = new Set([...BUILT_IN_NAMES, ...SEND_TOOLS]);
 
 /** MCPL's own tags. Any other may hold a name. */
-const CHAT_TAG =
+export const CHAT_TAG =
   /^chat:(addressed|mention|reply|dm|ambient|broadcast|(to|from)-(human|bot|self|agent)|edited|deleted|reaction(-remove)?|system|has-(image|audio|file|link)|command|private|group|thread)$/;
 
 const REMEMBERED = 10_000;
@@ -42,13 +42,13 @@ export class Redactor {
   /** A fork keeps its template's pseudonym as a prefix. */
   agent(name: string): string {
     const slash = name.indexOf('/');
-    return slash < 0 ? this.#pseudonym(name) : `${this.#pseudonym(name.slice(0, slash))}/${this.#pseudonym(name)}`;
+    return slash < 0 ? this.pseudonym(name) : `${this.pseudonym(name.slice(0, slash))}/${this.pseudonym(name)}`;
   }
 
   #mask(value: unknown, key: string): unknown {
     if (typeof value === 'string') {
       const isKnown = (key === 'tool' && KEPT_TOOLS.has(value)) || (key === 'tags' && CHAT_TAG.test(value));
-      return isKnown || KEPT_KEYS.has(key) ? value : this.#pseudonym(value);
+      return isKnown || KEPT_KEYS.has(key) ? value : this.pseudonym(value);
     }
     if (typeof value !== 'object' || value === null) return value;
     if (Array.isArray(value)) return value.map((entry) => this.#mask(entry, key));
@@ -57,7 +57,7 @@ export class Redactor {
     return masked;
   }
 
-  #pseudonym(text: string): string {
+  pseudonym(text: string): string {
     let pseudonym = this.#recent.get(text);
     if (pseudonym === undefined) {
       if (this.#recent.size >= REMEMBERED) this.#recent.clear();

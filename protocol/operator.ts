@@ -1,5 +1,6 @@
 import type { Conversation } from './conversation.ts';
 import type { ApprovalState, Outcome, Route } from './effects.ts';
+import type { Recording } from './incident.ts';
 import type { Step } from './journal.ts';
 import type { Usage } from './messages.ts';
 import type { NewSchedule, Schedule, ScheduleQuery } from './schedule.ts';
@@ -233,6 +234,8 @@ export interface Operator extends JournalReader {
    * conversations, their messages elsewhere, summaries made from those, their schedules and their pairing.
    */
   forget(what: string | { person: string }): Promise<void>;
+  /** For `sayso export --as-test`: the work around a message. `agent` chooses among several that got it. */
+  incident(messageId: string, agent?: string): Promise<Recording>;
   findings(): Promise<Finding[]>;
   /** For `backupStore` and `verifyStore`: every row, as lines of text. */
   rows(): AsyncIterable<string>;

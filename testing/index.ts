@@ -3,9 +3,12 @@ export { createTestHost, type TestHost, type TestHostOptions, type TestSettings 
 export * from './scripted-model.ts';
 export * from './room.ts';
 export { VirtualClock } from './virtual-clock.ts';
+export { playIncident } from './play-incident.ts';
+export type { Incident, Played } from '../protocol/incident.ts';
 
 export { assertReplays, replayLogs, type ReplayResult } from './replay.ts';
 export { whatIf, type ChangedTurn, type ChangedWake, type WhatIfRules, type WhatIfSettings } from './replay-what-if.ts';
+export type { ChangedCompany } from './what-if-forks.ts';
 export { LogError } from '../journal/lines.ts';
 export { DivergenceError, type Replayed, type ReplayOptions } from '../journal/replay.ts';
 export type { Log } from '../journal/source.ts';

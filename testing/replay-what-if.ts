@@ -8,6 +8,7 @@ import { agentConfig } from '../protocol/config.ts';
 import { ConfigError, Refused } from '../protocol/errors.ts';
 import type { GateVerdict } from '../protocol/events.ts';
 import { chartSettings } from '../protocol/snapshot.ts';
+import { changedCompany, type ChangedCompany } from './what-if-forks.ts';
 
 /** The other settings decide which requests are made, and a log cannot say how the model would have answered those. */
 const changeable = z
@@ -34,16 +35,25 @@ export interface ChangedTurn {
 export function whatIf(log: Log, settings: WhatIfSettings, options?: ReplayOptions): Promise<ChangedTurn[]>;
 /** The messages of a log for which these wake rules would have decided otherwise. */
 export function whatIf(log: Log, settings: WhatIfRules, options?: ReplayOptions): Promise<ChangedWake[]>;
-export async function whatIf(log: Log, settings: WhatIfSettings | WhatIfRules, options?: ReplayOptions) {
-  const isRules = 'wake' in settings && Object.keys(settings).length === 1;
-  return isRules ? changedWakes(log, settings.wake, options) : changedTurns(log, settings, options);
+/** The turns of a log that would have had other conversations to answer, with forks or without. */
+export function whatIf(log: Log, settings: { forks: boolean }, options?: ReplayOptions): Promise<ChangedCompany[]>;
+export async function whatIf(
+  log: Log,
+  settings: WhatIfSettings | WhatIfRules | { forks: boolean },
+  options?: ReplayOptions,
+) {
+  const isAlone = Object.keys(settings).length === 1;
+  if (isAlone && 'wake' in settings) return changedWakes(log, settings.wake, options);
+  if (!isAlone || !('forks' in settings)) return changedTurns(log, settings, options);
+  if (typeof settings.forks !== 'boolean') throw new ConfigError('forks: expected true or false');
+  return changedCompany(log, settings.forks, options);
 }
 
 async function changedTurns(log: Log, settings: unknown, options?: ReplayOptions): Promise<ChangedTurn[]> {
   const { data, error } = changeable.safeParse(settings);
   if (error) {
     const known = Object.keys(changeable.shape).join(', ');
-    throw new ConfigError(`${z.prettifyError(error)}\nwhatIf can change: ${known}; or wake, alone.`);
+    throw new ConfigError(`${z.prettifyError(error)}\nwhatIf can change: ${known}; or wake or forks, alone.`);
   }
   const changed = Object.fromEntries(Object.entries(data).filter(([, value]) => value !== undefined));
   const turns: ChangedTurn[] = [];

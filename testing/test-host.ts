@@ -82,6 +82,9 @@ export class TestHost {
     } while (!allIdle());
   };
 
+  /** Lets all run that can without the clock. Unlike `idle`, it does not wait for a turn that is held up. */
+  readonly settle = (): Promise<void> => this.#quiet(this.clock);
+
   /** Stops the host if it runs, and starts another on the same store. Each of `changes` replaces that setting. */
   readonly restart = async (changes: TestSettings = {}): Promise<void> => {
     await this.#shutDown();

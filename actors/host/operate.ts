@@ -118,6 +118,11 @@ export function operate(ready: () => Ports): Operator {
     steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),
     mentions: async (messageId) => journal().mentions(messageId),
 
+    async incident(messageId, agent) {
+      const { recordIncident } = await import('../../journal/incident/record.ts');
+      return recordIncident(ready().store, messageId, agent && idOf(agent));
+    },
+
     async status() {
       const { agents, servers, store, clock, attended } = ready();
       const definitions = [...agents.definitions.values()].filter(({ name }) => !agents.forgetting.has(name));

@@ -10,6 +10,7 @@ export const METHODS: readonly (keyof Control)[] = [
   'spans',
   'steps',
   'mentions',
+  'incident',
   'status',
   'agentId',
   'access',

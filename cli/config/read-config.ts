@@ -66,6 +66,10 @@ export async function readStoreConfig(file: string, env = process.env): Promise<
   return config;
 }
 
+/** A config as it is written, for a caller that dials nothing. A variable that is not set stays as `${VAR}`. */
+export const readSettings = async (file: string, env = process.env): Promise<HostOptions> =>
+  (await read(file, env)).config;
+
 async function read(file: string, env: NodeJS.ProcessEnv): Promise<{ config: Fields; gaps: Gap[] }> {
   const gaps: Gap[] = [];
   const substitute = (value: string, path: JSONPath) =>
