@@ -23,7 +23,9 @@ const isBusy = ({ states: { agent, turn, deliveries, calls = [] }, event }: Step
   (event.type === 'tool-result' && event.approval !== undefined);
 
 async function storiesOf(reader: JournalReader, messageId: string, agent?: string): Promise<MessageStory[]> {
-  const stories = (await why(reader, messageId)).filter((story) => isChosen(story.agent, agent));
+  const chosen = (await why(reader, messageId)).filter((story) => isChosen(story.agent, agent));
+  const own = chosen.filter((story) => story.agent === agent);
+  const stories = own.length > 0 ? own : chosen;
   const id = JSON.stringify(messageId);
   const hearers = [...new Set(stories.map((story) => story.agent))];
   if (hearers.length === 0) {
