@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
-import { dirname, extname, join, relative, resolve, sep } from 'node:path';
+import { extname, relative, sep } from 'node:path';
 import { Readable } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import { redactRecording } from '../../journal/incident/redact-recording.ts';
@@ -21,17 +20,11 @@ interface Flags {
   redact?: true;
 }
 
-/** A `.js` file is what the nearest package.json says. */
-async function dialectIn(folder: string): Promise<Dialect> {
-  const manifest = await readFile(join(folder, 'package.json'), 'utf8').catch(() => undefined);
-  if (manifest !== undefined) return /"type"\s*:\s*"module"/.test(manifest) ? 'module' : 'commonjs';
-  return dirname(folder) === folder ? 'commonjs' : dialectIn(dirname(folder));
-}
-
-async function dialectOf(file: string): Promise<Dialect> {
+/** Jest with no flag runs a `.js` file as CommonJS, whatever package.json says. */
+function dialectOf(file: string): Dialect {
   const extension = extname(file);
-  if (extension === '.js') return dialectIn(dirname(resolve(file)));
-  if (extension === '.cjs' || extension === '.mjs') return extension === '.cjs' ? 'commonjs' : 'module';
+  if (extension === '.js' || extension === '.cjs') return 'commonjs';
+  if (extension === '.mjs') return 'module';
   if (/^\.[cm]?ts$/.test(extension)) return 'typescript';
   throw new ConfigError(`--out ${file}: the name of a test ends in .js, .cjs, .mjs or .ts.`);
 }
@@ -50,7 +43,7 @@ async function tryOut({ incident, outcome, leftOut }: Recording, config: string)
 
 export async function exportTest(messageId: string, flags: Flags): Promise<void> {
   const { config, out = 'incident.test.js', agent, redact } = flags;
-  const dialect = await dialectOf(out);
+  const dialect = dialectOf(out);
   if (existsSync(out)) throw new Refused(`${out} exists, and may have been edited. Remove it, or give another --out.`);
   const recorded = await withOperator(config, (operator) => operator.incident(messageId, agent));
   const recording = redact ? redactRecording(recorded, namesIn(await rulesOf(config))) : recorded;
@@ -58,7 +51,9 @@ export async function exportTest(messageId: string, flags: Flags): Promise<void>
   const title = `what ${recording.incident.agent} posts after ${redact ? 'a recorded message' : `message ${messageId}`}`;
   const source = testSource(recording, title, relative('.', config).split(sep).join('/'), dialect);
   await writeWhole(out, Readable.from([source]));
-  const privacy = redact ? "with no words, and no names but the config's" : "with people's words in it (--redact masks them)";
+  const privacy = redact
+    ? "with no words, and no names but the config's"
+    : "with people's words in it (--redact masks them)";
   print(`Wrote a test of ${plural(recording.incident.events.length, 'event')} to ${out}, ${privacy}.`);
   await tryOut(recording, config);
 }
