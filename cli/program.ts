@@ -14,6 +14,7 @@ import { register as reload } from './commands/reload.ts';
 import { register as replay } from './commands/replay.ts';
 import { register as run } from './commands/run.ts';
 import { register as status } from './commands/status.ts';
+import { register as undo } from './commands/undo.ts';
 import { register as why } from './commands/why.ts';
 import { loadEnvFile } from './config/env-file.ts';
 import { DEFAULT_CONFIG, type ConfigFlag } from './options.ts';
@@ -28,6 +29,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   allow,
   drafts,
   controls,
+  undo,
   forget,
   keepStore,
   why,

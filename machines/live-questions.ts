@@ -63,6 +63,9 @@ export class LiveQuestions {
         return continuations.some(isDue) ? undefined : this.tell({ type: 'nothing-due' }, 'followingUp', 'posting');
       case 'nudge':
         return this.tell(event, 'givenUp', 'awaitingServer');
+      case 'checkout':
+        if (!effects.some(({ type }) => type === 'move-head')) return;
+        return this.tell({ type: 'undone' }, 'posting', 'followingUp', 'retrying');
       default:
         return;
     }

@@ -16,6 +16,8 @@ export type QuestionEvent =
   | { type: 'turn-over'; after: Question['after']; detail?: string }
   /** The continuation that it was waiting for has been dropped. */
   | { type: 'nothing-due' }
+  /** The operator has moved the history away from the turn that read it. */
+  | { type: 'undone' }
   | { type: 'post-decided'; segment: string }
   | { type: 'post-failed'; segment: string; away: boolean; detail: string }
   /** A post or a send there exists, or may. */
@@ -189,7 +191,11 @@ export const questionChart = setup({
     posting: {
       entry: report('posting'),
       always: { guard: postsHaveFailed, target: 'deciding' },
-      on: { 'turn-started': { actions: forgetContinuation }, 'nothing-due': { actions: forgetContinuation } },
+      on: {
+        'turn-started': { actions: forgetContinuation },
+        'nothing-due': { actions: forgetContinuation },
+        undone: { actions: act(() => ({ set: { after: 'silence' } })) },
+      },
     },
     deciding: {
       always: [
@@ -207,11 +213,12 @@ export const questionChart = setup({
       entry: report('followingUp'),
       on: {
         'turn-started': readAgain,
+        undone: 'declining',
         'held-up': { actions: [noteHoldUp, report('followingUp')] },
         'nothing-due': { target: 'deciding', actions: act(() => ({ set: { after: 'finished' } })) },
       },
     },
-    retrying: { entry: [report('retrying'), sayDelayed], on: { 'turn-started': readAgain } },
+    retrying: { entry: [report('retrying'), sayDelayed], on: { 'turn-started': readAgain, undone: 'declining' } },
     awaitingServer: {
       entry: [report('awaitingServer'), continueBy('reconnect')],
       on: { 'turn-started': readAgain, 'a-day-passed': giveUp, nudge: followUp },

@@ -31,7 +31,7 @@ export function described(serverId: string, channelId: string, label = ''): RegE
 }
 
 /** Whether a notice may quote what the agent wrote. */
-export const quotesAgent = (notice: string): boolean => /^\[(drafts|rewind|script)\]/.test(notice);
+export const quotesAgent = (notice: string): boolean => /^\[(drafts|rewind|script|undo)\]/.test(notice);
 
 export const isRouting = (notice: string): boolean => notice.startsWith('[routing]');
 

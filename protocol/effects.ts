@@ -59,6 +59,8 @@ export type Effect =
   /** Replace with placeholders what the model has not yet answered: all of it, on trial, or only the tool results. */
   | { type: 'mask'; what: 'newest' | 'results' }
   | { type: 'rewind' }
+  /** Give the model the history that it had when this turn ended. */
+  | { type: 'move-head'; turn: number }
   /** Abandon the model request and the running tools. */
   | { type: 'interrupt' }
   | {

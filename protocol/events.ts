@@ -279,6 +279,8 @@ export const agentEvent = z.discriminatedUnion('type', [
   event('pause', {}),
   event('resume', {}),
   event('unstick', {}),
+  /** An undo or a checkout: the history goes to the end of that turn. With no id, to before the first that is recorded. */
+  event('checkout', { turn: count, turnId: id.nullable() }),
   /** The host is stopping: work ends, and queued speech may still settle. */
   event('stop', {}),
   /** The stop's time is up. */

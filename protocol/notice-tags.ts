@@ -21,6 +21,7 @@ export const NOTICE_TAGS = [
   'truncated',
   'turn',
   'unconfirmed',
+  'undo',
   'unread',
   'waiting',
   'wake',

@@ -145,6 +145,25 @@ export interface Reloaded {
   needsRestart: string[];
 }
 
+/** A turn that has ended. */
+export interface RecordedTurn {
+  id: string;
+  /** The turn that it went on from. Null for the first of a branch that begins before any recorded turn. */
+  parent: string | null;
+  endedAt: number;
+  /** `head`: the next turn goes on from it. `abandoned`: it is on another branch, which the model does not see. */
+  state: 'head' | 'past' | 'abandoned';
+  /** The start of the newest message that it began with, if any. */
+  excerpt?: string;
+}
+
+/** Where an undo or a checkout has left a history. A turn's id is null for the point before the first recorded one. */
+export interface Moved {
+  agent: string;
+  from: string | null;
+  to: string | null;
+}
+
 /** The span of one agent's journal that has not expired. */
 export interface JournalSpan {
   agent: string;
@@ -199,6 +218,12 @@ export interface Operator extends JournalReader {
   pause(agent: string): Promise<void>;
   resume(agent: string): Promise<void>;
   unstick(agent: string): Promise<void>;
+  /** The turns of one agent or fork, on all branches, newest first. `before` is the last id of the page before. */
+  turns(agent: string, query?: { limit?: number; before?: string }): Promise<RecordedTurn[]>;
+  /** Moves a history back by `count` whole turns, 1 by default. Nothing is deleted, posted or run. */
+  undo(agent: string, count?: number): Promise<Moved>;
+  /** Moves a history to the end of any of its `turns`. */
+  checkout(agent: string, turn: string): Promise<Moved>;
   /**
    * Erases, from the store's files too, an agent with its forks, or one fork, or a person (`server/id`): their direct
    * conversations, their messages elsewhere, summaries made from those, their schedules and their pairing.

@@ -182,6 +182,8 @@ export const agentRecord = z.object({
     beforeTrial: z.object({ from: count, verbatim: z.array(itemPart).optional() }).optional(),
     /** Entries before this one are of format 1, which kept no sends in the history. */
     sendsFrom: count.optional(),
+    /** The last turn on the head's branch that has ended, as its row is numbered. */
+    turn: count.optional(),
   }),
   /** The calls of the latest round. Each has a place in the history, right after the round. */
   round: z

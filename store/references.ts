@@ -37,7 +37,7 @@ export class References {
     );
     const jobs = charts.deliveries.flatMap(({ queue }) => queue);
     const texts = jobs.filter(({ line, segment }) => !line && this.#get(segments.key(agent, segment)) === undefined);
-    const from = this.#soundFrom(record);
+    const from = this.#soundFrom(record.history, charts.turn ? record.round : null);
     if (mend && (unread.size > 0 || texts.length > 0 || from !== undefined)) {
       const left = (list: number[]) => list.filter((item) => !unread.has(item));
       for (const { segment } of texts) store.put(segments.key(agent, segment), LOST_TEXT);
@@ -53,9 +53,17 @@ export class References {
     ];
   }
 
+  /** Whether all is there that the model would see of another branch. */
+  hasAllOf(view: AgentRecord['history']): boolean {
+    return this.#soundFrom(view) === undefined;
+  }
+
   /** Where the model's view must begin, to hold nothing that is missing. Undefined if all of it is there. */
-  #soundFrom({ history: { head, from, next, verbatim = [] }, round, charts }: AgentRecord): number | undefined {
-    const mayBeRunning = (id: number) => charts.turn && round && id > round.id && id <= round.id + round.calls.length;
+  #soundFrom(
+    { head, from, next, verbatim = [] }: AgentRecord['history'],
+    round?: AgentRecord['round'],
+  ): number | undefined {
+    const mayBeRunning = (id: number) => round && id > round.id && id <= round.id + round.calls.length;
     let soundFrom = next;
     for (let id = head; id >= from;) {
       const entry = this.#get(history.key(this.agent, id));

@@ -22,6 +22,7 @@ import { spend, turnTimes } from './tables/spend.ts';
 import { subjects } from './tables/subjects.ts';
 import { summaries } from './tables/summaries.ts';
 import { newestAtTop, threads, topLevel } from './tables/threads.ts';
+import { turns } from './tables/turns.ts';
 import { undelivered } from './tables/undelivered.ts';
 
 /** The tables whose keys begin with an agent. Its record goes last, so that a removal that is cut off can be seen. */
@@ -33,6 +34,7 @@ export const AGENT_TABLES = [
   files,
   history,
   summaries,
+  turns,
   segments,
   listPages,
   due,

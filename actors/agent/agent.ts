@@ -15,6 +15,7 @@ import type { Outlets } from '../outlets.ts';
 import type { InboxChange, Recipient } from '../servers/admission/ports.ts';
 import type { TargetResolver } from '../servers/target-resolver.ts';
 import { afterRestore } from './after-restore.ts';
+import type { Branches } from './branches.ts';
 import type { Definition } from './definition.ts';
 import type { AgentDrafts } from './drafts.ts';
 import { AgentExit } from './exit.ts';
@@ -115,6 +116,10 @@ export class Agent implements Recipient {
 
   get drafts(): Pick<AgentDrafts, 'get' | 'resend' | 'dismiss' | 'lateReceipt'> {
     return this.#handlers.drafts;
+  }
+
+  get branches(): Pick<Branches, 'head' | 'viewAt'> {
+    return this.#handlers.branches;
   }
 
   get targets(): TargetResolver {

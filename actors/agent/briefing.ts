@@ -8,6 +8,7 @@ import type { AgentRecord, Notice, ReceiptLine } from '../../protocol/records.ts
 import type { Fate } from '../../protocol/snapshot.ts';
 
 const MAX_NOTICES = 100;
+const OF_THE_LAST_TURN: readonly Notice['tag'][] = ['inference-failed', 'loop', 'truncated', 'turn', 'undo'];
 
 const isOnItsWay = ({ fate, delivered, draftId }: ReceiptLine) => fate.kind === 'post' && !delivered && !draftId;
 
@@ -55,6 +56,16 @@ export class Briefing {
   /** The model can no longer see the last `[routing]` notice. */
   forgetRoute(): void {
     this.#set({ announced: null });
+  }
+
+  /** The history has moved away from the last turn. What there is to say of its drafts is still true. */
+  leaveLastTurn(): void {
+    const { notices, receipt } = this.record;
+    this.record = {
+      notices: notices.filter(({ tag }) => !OF_THE_LAST_TURN.includes(tag)),
+      receipt: receipt.filter((line) => line.draftId !== undefined || isOnItsWay(line)),
+      announced: null,
+    };
   }
 
   /** The notices that come before the new items. */

@@ -21,6 +21,7 @@ import { TargetResolver } from '../servers/target-resolver.ts';
 import { Threads } from '../servers/threads.ts';
 import type { ToolPorts } from '../tools/call-site.ts';
 import { Askers } from './askers.ts';
+import { Branches } from './branches.ts';
 import { Briefing } from './briefing.ts';
 import { Calls } from './calls.ts';
 import { compact } from './compact.ts';
@@ -307,6 +308,7 @@ export function createHandlers(
       }
       return endsScripts;
     },
+    branches: new Branches({ agent: id, store, history, briefing, now: () => host.clock.now() }),
     noteQuestion: (effect: EffectOf<'question'>) => {
       noteQuestion({ agent: id, store, exit }, effect);
       // The wait begins only as the turn ends, and the server may have returned before that.

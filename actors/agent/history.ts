@@ -147,6 +147,13 @@ export class History {
     return isKnown ? [...sent.values()].filter((what) => what !== undefined) : undefined;
   }
 
+  /** Moves to another branch. It skips a number, since a summary of the whole of the old one may be stored under that. */
+  moveTo({ head, from, verbatim }: Pick<AgentRecord['history'], 'head' | 'from' | 'verbatim'>, turn: number): void {
+    const { next, sendsFrom } = this.record;
+    this.record = { head, from, verbatim, next: next + 1, sendsFrom, turn };
+    this.#loadedHead = undefined;
+  }
+
   /** Chooses what to summarise so that about `keepTokens` remain. The newest exchange always does. */
   oldRounds(keepTokens: number): OldRounds | undefined {
     let end = this.#newestExchange();

@@ -44,6 +44,7 @@ export function perform(
     case 'prepare':
       return prompting.prepare(effect.type === 'prepare' ? turn : undefined);
     case 'turn-started':
+      handlers.branches.turnStarting();
       prompting.turnStarted(effect.causes, occasion);
       return exit.trace({ type: 'turn:started', turnId: effect.turnId, causes: effect.causes });
     case 'limited':
@@ -72,6 +73,8 @@ export function perform(
       return history.undoRemedies();
     case 'rewind':
       return prompting.rewind();
+    case 'move-head':
+      return handlers.branches.moveTo(effect.turn, seq);
     case 'interrupt':
       exit.interrupt();
       return exit.afterCommit(() => outgoing.type(event.type === 'restored' ? turn?.route : undefined));
@@ -122,6 +125,7 @@ export function perform(
 
     case 'turn-ended': {
       const { turnId, streamId, ending } = effect;
+      handlers.branches.turnEnded(turnId, seq);
       const notice = endingNotice(ending);
       if (notice) briefing.add(notice);
       if (ending.kind === 'failed')

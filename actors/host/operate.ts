@@ -18,6 +18,7 @@ import { findingsOf, waitingFindings } from './findings.ts';
 import { listWaiting } from './list-waiting.ts';
 import { operateAccess } from './operate-access.ts';
 import { operateStore } from './operate-store.ts';
+import { operateTurns } from './operate-turns.ts';
 import type { Registry } from './registry.ts';
 import { resolveAgent } from './resolve-agent.ts';
 
@@ -107,6 +108,7 @@ export function operate(ready: () => Ports): Operator {
     ...operateAccess(ready),
     ...operateStore(ready),
     ...operateForget(ready),
+    ...operateTurns(ready, find),
     agentId: (name) => Promise.resolve(name).then(idOf),
     spans: async () => journal().spans(),
     steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),

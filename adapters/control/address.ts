@@ -27,6 +27,9 @@ export const METHODS: readonly (keyof Control)[] = [
   'pause',
   'resume',
   'unstick',
+  'turns',
+  'undo',
+  'checkout',
 ];
 
 /** What a call through the socket comes back with. */

@@ -25,7 +25,7 @@ export const QUESTION_STATES: Record<EffectOf<'question'>['state'], string> = {
   retrying: 'waits for its failed turn to be tried again',
   awaitingServer: 'waits for its server to come back',
   answered: 'was answered',
-  declined: 'was declined: the model chose silence, the message was retracted, or the turn was aborted',
+  declined: 'was declined: the model chose silence, the message was retracted, or the turn was aborted or undone',
   givenUp: 'was given up (`sayso nudge` tries again)',
 };
 
@@ -70,6 +70,8 @@ export function describeEffect(effect: Effect): string {
       return `Replace the newest ${effect.what === 'newest' ? 'items and ' : ''}tool results with placeholders`;
     case 'rewind':
       return 'Hide the newest exchange from the model';
+    case 'move-head':
+      return 'Give the model the history that it had then, and tell it what it has sent since';
     case 'interrupt':
       return 'Abandon the model request and the running tools';
     case 'run-tool':

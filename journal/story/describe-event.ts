@@ -133,6 +133,8 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
       return 'The operator resumed the agent';
     case 'unstick':
       return 'The operator asked to unstick the agent';
+    case 'checkout':
+      return `The operator moved the history to ${event.turnId === null ? 'before its first recorded turn' : `the end of turn ${event.turnId}`}`;
     case 'stop':
       return 'The host began to stop';
     case 'halt':

@@ -3,6 +3,7 @@ import { actionsFor, type Outbox } from '../chart.ts';
 import { report } from '../delivery-queue.ts';
 import type { Agent, AgentChartEvent, On } from './context.ts';
 import { afterTurn, carryOn, dropBounceWake, followScript, serverIsBack, wakeByHand } from './continuations.ts';
+import { leaveLastTurn } from './leave-last-turn.ts';
 import { admit, askForTurn, isDue, markDue, putOff, takeWakes } from './wakes.ts';
 
 const act = actionsFor<Agent, AgentChartEvent>();
@@ -43,6 +44,7 @@ export const agentChart = setup({
     deadline: { actions: act(markDue) },
     nudge: { actions: act(wakeByHand) },
     unstick: { actions: act(wakeByHand) },
+    checkout: { actions: act(leaveLastTurn) },
     pause: { actions: act(() => ({ set: { paused: true } })) },
     resume: { actions: act(() => ({ set: { paused: false } })) },
     'bounces-settled': { actions: act(dropBounceWake) },
@@ -85,6 +87,7 @@ export const agentChart = setup({
         'items-shown': { actions: forgetShown },
         'turn-over': { target: 'deciding', actions: act(afterTurn) },
         unstick: {},
+        checkout: {},
       },
     },
     asleep: { always: { guard: isReleased, target: 'deciding' } },

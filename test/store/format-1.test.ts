@@ -85,3 +85,14 @@ test("status has an agent's usage from before the upgrade", async () => {
   const { host } = await open();
   expect((await host.status()).agents.find(({ name }) => name === 'ada').usage.inputTokens).toBeGreaterThan(0);
 });
+
+test('undo goes back as far as the upgrade, and says that it cannot go further', async () => {
+  const { host, bo } = await open();
+  bo.script('Later.', 'Again.');
+  await expect(host.undo('bo')).rejects.toThrow('upgraded from format 1 cannot be reached');
+  await host.ask('bo', 'After the upgrade.');
+  await expect(host.undo('bo', 2)).rejects.toThrow(/only 1 turn to undo.*format 1/);
+  await host.undo('bo');
+  await host.ask('bo', 'Well?');
+  expect(quoted(bo.requests[1].text)).toEqual(['Look again in an hour.', 'Well?']);
+});

@@ -44,12 +44,17 @@ function dropSummaries(
   record: AgentRecord['history'],
   all: number[],
   first: number,
+  parents: ReadonlyMap<number, number>,
 ): AgentRecord['history'] {
-  const clean = all.findLast((from) => from <= Math.min(first, record.from));
+  // The summaries of other branches stand for other turns.
+  const branch = new Set([record.from]);
+  // A call that is still running has a number, and no entry.
+  for (let id = record.head; id > 0; id = parents.get(id) ?? id - 1) branch.add(id);
+  const clean = all.findLast((from) => branch.has(from) && from <= Math.min(first, record.from));
   const tainted = all.filter((from) => from > first);
   for (const from of tainted) store.delete(summaries.key(agent, from));
   if (record.from <= first) return record;
-  const gap = tainted.filter((from) => from <= record.from).at(-MAX_SUMMARIES_REDONE - 1);
+  const gap = tainted.filter((from) => branch.has(from) && from <= record.from).at(-MAX_SUMMARIES_REDONE - 1);
   if (gap !== undefined) {
     const before = clean === undefined ? [] : [store.need(summaries.key(agent, clean))];
     store.put(summaries.key(agent, gap), [...before, ERASED_SUMMARY].join('\n\n'));
@@ -66,8 +71,13 @@ export async function eraseFromAgent(store: Store, agent: string, marks: Marks, 
   await store.committed();
   for await (const page of store.scan(items.range(agent)))
     for (const [[, at], item] of page) erasure.readItem(at, item);
-  for await (const page of store.scan(history.range(agent)))
-    for (const [[, at], entry] of page) erasure.readEntry(at, entry);
+  const parents = new Map<number, number>();
+  for await (const page of store.scan(history.range(agent))) {
+    for (const [[, at], entry] of page) {
+      erasure.readEntry(at, entry);
+      parents.set(at, entry.parent);
+    }
+  }
 
   for (const [, { id }] of await store.page(chapters.range(agent), Infinity)) {
     for await (const page of store.scan(steps.range(id))) {
@@ -104,7 +114,7 @@ export async function eraseFromAgent(store: Store, agent: string, marks: Marks, 
     // Each stays as a closed draft, since notices and other drafts may name it.
     for (const { id, reason, createdAt } of erasedDrafts)
       drafts.save({ id, agent, reason, createdAt, text: ERASED, state: 'dismissed', doubts: 0, updatedAt: now });
-    file.save({ ...next, history: dropSummaries(store, agent, next.history, summarised, erasure.first) });
+    file.save({ ...next, history: dropSummaries(store, agent, next.history, summarised, erasure.first, parents) });
     file.flush();
   });
   await store.committed();

@@ -35,6 +35,9 @@ export class HistoryErasure {
   readonly #directItems = new Set<number>();
   /** The journal's steps of each private turn: from the first, and up to the second. */
   readonly #spans: [number, number][] = [];
+  /** Since an undo or a checkout can go on from any entry, and quotes the sends that it hides. */
+  readonly #afterDirect = new Set<number>();
+  readonly #sends = new Set<string>();
   #hasReadDirect = false;
   #isRoutedToDirect = false;
 
@@ -68,7 +71,9 @@ export class HistoryErasure {
 
   readEntry(number: number, entry: HistoryEntry): void {
     const wasPrivate = this.#isPrivate;
-    const next = this.#erase(entry, wasPrivate);
+    this.#hasReadDirect ||= this.#afterDirect.has(entry.parent);
+    const next = this.#erase(entry, this.#isPrivate);
+    if (this.#hasReadDirect) this.#afterDirect.add(number);
     if (this.#isPrivate && !wasPrivate) this.#spans.push([entry.step, Infinity]);
     if (wasPrivate && !this.#isPrivate) this.#spans.at(-1)![1] = entry.step;
     const isChanged = next !== entry && JSON.stringify(next) !== JSON.stringify(entry);
@@ -81,7 +86,8 @@ export class HistoryErasure {
 
   /** Whether a notice may quote what the agent wrote to them. By default it is one that comes after the last entry. */
   isPrivateNotice(text: string, followsPrivate = this.#isPrivate): boolean {
-    return quotesAgent(text) && (followsPrivate || this.marks.describesDirect(text));
+    if (!quotesAgent(text)) return false;
+    return followsPrivate || this.marks.describesDirect(text) || [...this.#sends].some((what) => text.includes(what));
   }
 
   get #isPrivate(): boolean {
@@ -93,6 +99,7 @@ export class HistoryErasure {
     if (entry.role === 'assistant') return this.#round(entry);
     if (entry.role === 'tool') return this.#result(entry);
     const isPrivate = entry.what !== undefined && (wasPrivate || this.marks.describesDirect(entry.what));
+    if (isPrivate && entry.what !== ERASED) this.#sends.add(entry.what!);
     return isPrivate ? { ...entry, what: ERASED } : this.marks.without(entry);
   }
 
