@@ -88,11 +88,16 @@ test("status has an agent's usage from before the upgrade", async () => {
 
 test('undo goes back as far as the upgrade, and says that it cannot go further', async () => {
   const { host, bo } = await open();
-  bo.script('Later.', 'Again.');
+  const turn = async () => {
+    const ended = firstValueFrom(host.traces$.pipe(filter(({ type }) => type === 'turn:ended')));
+    await Promise.all([ended, host.nudge('bo')]);
+  };
+  bo.script('After the upgrade.', 'Again.');
   await expect(host.undo('bo')).rejects.toThrow('upgraded from format 1 cannot be reached');
-  await host.ask('bo', 'After the upgrade.');
+  await turn();
   await expect(host.undo('bo', 2)).rejects.toThrow(/only 1 turn to undo.*format 1/);
   await host.undo('bo');
-  await host.ask('bo', 'Well?');
-  expect(quoted(bo.requests[1].text)).toEqual(['Look again in an hour.', 'Well?']);
+  await turn();
+  expect(quoted(bo.requests[1].text)).toEqual(['Look again in an hour.']);
+  expect(bo.requests[1].prompt.slice(0, -1)).toEqual(bo.requests[0].prompt.slice(0, -1));
 });

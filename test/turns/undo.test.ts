@@ -43,7 +43,7 @@ describe('undo', () => {
     const run = jest.fn(() => 'Refunded.');
     const refund = tool({ name: 'refund', description: 'Refunds.', input: z.object({}), run });
     const t = await withTurns(['One'], { agent: { tools: [refund] } });
-    await ask(t, 'Two', [call('refund'), send('To ops.'), []]);
+    await ask(t, 'Two', [call('refund'), send('By tool.', 'general'), []]);
     await ask(t, 'Three', ['Re Three.']);
     const [[one, , three], lines, requests] = [await ids(t), [...t.room.lines], t.model.requests.length];
 
@@ -52,7 +52,7 @@ describe('undo', () => {
     expect([t.room.lines, t.model.requests.length]).toEqual([lines, requests]);
     const next = await ask(t, 'Four');
     expect(seenBy(next)).toEqual(['One', 'Four']);
-    expect(notices(next)).toEqual([expect.stringMatching(/a call of send_message .*To ops.*; "Re Three." to #gen/)]);
+    expect(notices(next)).toEqual([expect.stringMatching(/a call of send_message .*By tool.*; "Re Three." to #gen/)]);
     expect(next.tail).toContain(`[routing]`);
     expect(next.text).not.toContain('Refunded.');
     expect(run).toHaveBeenCalledTimes(1);
