@@ -59,6 +59,9 @@ export type Message =
   | { role: 'assistant'; content: AssistantPart[] }
   | ({ role: 'tool'; callId: string; name: string } & ToolOutput);
 
+/** A tool as its server lists it. What is not in its spec is for the operator, and reaches no model. */
+export type ListedTool = ToolSpec & { destructive?: true };
+
 export interface ToolSpec {
   name: string;
   description: string;

@@ -253,6 +253,8 @@ export interface Operator extends JournalReader {
    */
   forget(what: string | { person: string }): Promise<void>;
   findings(): Promise<Finding[]>;
+  /** What deserves a look but is no problem, from the tools that the servers last listed. */
+  advice(): Promise<Finding[]>;
   /** For `backupStore` and `verifyStore`: every row, as lines of text. */
   rows(): AsyncIterable<string>;
   /** For `verifyStore`: the rows that some agents lack. Call it again with `last`, until that is absent. */

@@ -12,6 +12,7 @@ import { Journal } from '../../store/tables/journal.ts';
 import type { Agent } from '../agent/agent.ts';
 import { Spending } from '../agent/spending.ts';
 import type { Server } from '../servers/server.ts';
+import { adviceFor } from './advice.ts';
 import type { Eraser } from './erasure/eraser.ts';
 import { operateForget } from './erasure/operate-forget.ts';
 import { operateApprovals } from './answer-approval.ts';
@@ -226,6 +227,8 @@ export function operate(ready: () => Ports): Operator {
       for (const agent of agents) agent.send({ type: 'unstick' });
       await ready().store.committed();
     },
+
+    advice: async () => [...ready().agents.definitions.values()].flatMap(adviceFor),
 
     async findings() {
       const { agents, clock, servers } = ready();

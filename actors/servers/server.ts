@@ -7,7 +7,7 @@ import { classifyReceipt } from '../../machines/rules/classify-receipt.ts';
 import { isDm } from '../../machines/rules/targets.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
-import type { Json, ToolSpec } from '../../protocol/messages.ts';
+import type { Json, ListedTool } from '../../protocol/messages.ts';
 import type { ServerStatus } from '../../protocol/operator.ts';
 import type { HostTrace } from '../../protocol/traces.ts';
 import { cursors } from '../../store/tables/cursors.ts';
@@ -28,7 +28,7 @@ const WARM_UP_MS = 5000;
 
 interface Remembered {
   grant: readonly Capability[];
-  tools: ToolSpec[];
+  tools: ListedTool[];
 }
 
 export interface ServerPorts extends AdmissionPorts {
@@ -102,7 +102,7 @@ export class Server implements ConnectorHost {
     return this.#remembered.grant;
   }
 
-  get tools(): readonly ToolSpec[] {
+  get tools(): readonly ListedTool[] {
     return this.#remembered.tools;
   }
 
@@ -198,7 +198,7 @@ export class Server implements ConnectorHost {
     this.#remember({ grant });
   }
 
-  toolsListed(tools: ToolSpec[]): void {
+  toolsListed(tools: ListedTool[]): void {
     this.#remember({ tools });
   }
 

@@ -29,6 +29,7 @@ import { skipReply, sleep, THINK } from './turn-tools.ts';
 type Entry = Pick<Call, 'tool' | 'serverId' | 'configuredSend'> & {
   handler?: Handler;
   allowed: boolean;
+  destructive?: true;
   onlyFor?: string[][];
   /** Whoever answers must be in each list. */
   approval?: { approvers: string[][]; expiresInMs: number };
@@ -98,7 +99,7 @@ export class Toolbox {
     for (const own of settings.tools) add(handlerOf(own));
 
     for (const server of servers) {
-      for (const spec of server.tools) {
+      for (const { destructive, ...spec } of server.tools) {
         const name = offeredName(server.id, spec.name, (taken) => this.#entries.has(taken));
         const named = this.#named(server, spec.name);
         const aliases = [name, `${server.id}--${spec.name}`];
@@ -107,6 +108,7 @@ export class Toolbox {
           kind === 'fork' && roleOf(named) === 'send' && !aliases.some((alias) => allowedTools?.includes(alias));
         this.#entries.set(name, {
           ...named,
+          destructive,
           handler: serverTool(server, spec, name),
           allowed: this.#allows(...aliases) && !isWithheld,
           ...this.#rulesFor(...aliases),
@@ -124,6 +126,13 @@ export class Toolbox {
   /** Entries of `allowedTools` that match no tool. */
   get unmatched(): string[] {
     return [...this.#unmatched];
+  }
+
+  /** The tools that their servers mark as destructive, and that no rule keeps from anyone. */
+  get unguarded(): string[] {
+    return [...this.#entries].flatMap(([name, { destructive, allowed, onlyFor, approval }]) =>
+      destructive && allowed && !onlyFor?.length && !approval ? name : [],
+    );
   }
 
   get canSend(): boolean {

@@ -16,6 +16,7 @@ export const METHODS: readonly (keyof Control)[] = [
   'allow',
   'disallow',
   'findings',
+  'advice',
   'forget',
   'brokenReferences',
   'approvals',

@@ -1,7 +1,7 @@
 import type { ServerConfig } from '../../protocol/config.ts';
 import type { Dial, Unanswered } from '../../protocol/link.ts';
 import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
-import type { Json, ToolSpec } from '../../protocol/messages.ts';
+import type { Json, ListedTool } from '../../protocol/messages.ts';
 import type { Model } from '../../protocol/model.ts';
 
 /** `connect` comes first. Without it, exactly one of `url` and `command` is set. */
@@ -23,7 +23,7 @@ export interface ConnectorHost {
   /** The grant of a live connection has changed. */
   regranted(grant: readonly Capability[]): void;
   /** The tools are listed, for the first time on this connection or again. Names are the server's own. */
-  toolsListed(tools: ToolSpec[]): void;
+  toolsListed(tools: ListedTool[]): void;
   /** A connection, or an attempt at one, has ended. `reason` holds no secret. */
   disconnected(reason: string): void;
   /**

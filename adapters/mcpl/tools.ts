@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { contentBlock } from '../../protocol/mcpl-content.ts';
 import { BLOCKS_LIMIT, hasTooManyBlocks, MAX_BLOCKS } from '../../protocol/mcpl-limits.ts';
 import { fieldsOf, firstIssue, lenient, record } from '../../protocol/mcpl-fields.ts';
-import { textPart, type ToolOutput, type ToolSpec } from '../../protocol/messages.ts';
+import { textPart, type ListedTool, type ToolOutput } from '../../protocol/messages.ts';
 import { contentParts } from './content-parts.ts';
 import type { Answer } from './contract.ts';
 import type { CallContext } from './handler.ts';
@@ -16,12 +16,22 @@ const MAX_CONTINUATIONS = 10;
 const page = z.object({ tools: z.array(z.unknown()), nextCursor: lenient(z.string()) });
 
 const tool = z
-  .object({ name: z.string().min(1), description: z.string().catch(''), inputSchema: lenient(record) })
-  // Providers reject a whole request over one schema that is not of an object.
-  .transform((spec): ToolSpec => ({ ...spec, inputSchema: { properties: {}, ...spec.inputSchema, type: 'object' } }));
+  .object({
+    name: z.string().min(1),
+    description: z.string().catch(''),
+    inputSchema: lenient(record),
+    annotations: lenient(record),
+  })
+  .transform(({ annotations, ...spec }): ListedTool => ({
+    ...spec,
+    // Providers reject a whole request over one schema that is not of an object.
+    inputSchema: { properties: {}, ...spec.inputSchema, type: 'object' },
+    // MCP's default for the hint is true, which says nothing of a tool whose server has given none.
+    ...(annotations?.destructiveHint === true && annotations.readOnlyHint !== true && { destructive: true }),
+  }));
 
-export async function listTools({ peer, reporter }: CallContext): Promise<ToolSpec[] | { failure: string }> {
-  const tools = new Map<string, ToolSpec>();
+export async function listTools({ peer, reporter }: CallContext): Promise<ListedTool[] | { failure: string }> {
+  const tools = new Map<string, ListedTool>();
   const cursors = new Set<string>();
   for (let params = {}; ;) {
     const answer = await peer.request('tools/list', params);

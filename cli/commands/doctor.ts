@@ -22,11 +22,12 @@ export function register(program: Command): void {
 
 async function doctor({ config, json, live }: ConfigFlag & { json?: true; live?: true }): Promise<void> {
   const { examine } = await import('../doctor/examine.ts');
-  const { passed, problems } = await examine(config, { live });
+  const { passed, problems, advice } = await examine(config, { live });
   if (problems.length > 0) process.exitCode = 1;
-  if (json) return printJson({ passed, problems });
+  if (json) return printJson({ passed, problems, advice });
 
   for (const line of passed) print(`ok       ${indent(line, ' '.repeat(9))}`);
+  for (const finding of advice) print(`advice   ${describeFinding(finding)}`);
   for (const finding of problems) print(`PROBLEM  ${describeFinding(finding)}`);
   print(`\n${problems.length > 0 ? plural(problems.length, 'problem') : 'No problems'}.`);
 }

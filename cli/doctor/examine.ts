@@ -17,6 +17,7 @@ import { modelFindings } from './model-findings.ts';
 export interface Report {
   passed: string[];
   problems: Finding[];
+  advice: Finding[];
 }
 
 /** A mistake in the config itself is thrown, since nothing else can be checked then. */
@@ -27,7 +28,7 @@ export async function examine(file: string, { live = false } = {}): Promise<Repo
   const { agents, mcpServers, store } = readHostOptions(options) as z.output<typeof fileConfig>;
 
   const sizes = [plural(Object.keys(agents).length, 'agent'), plural(Object.keys(mcpServers).length, 'server')];
-  const report: Report = { passed: [`Config ${file}: ${sizes.join(', ')}`], problems: [] };
+  const report: Report = { passed: [`Config ${file}: ${sizes.join(', ')}`], problems: [], advice: [] };
   const call = live ? callingOnce() : undefined;
   for (const [name, agent] of Object.entries(agents)) {
     await checkModels(name, agent, report, call);
@@ -88,7 +89,11 @@ async function checkPython(name: string, python: string, { passed, problems }: R
   });
 }
 
-async function checkStoreAndServers(options: HostOptions, folder: string, { passed, problems }: Report): Promise<void> {
+async function checkStoreAndServers(
+  options: HostOptions,
+  folder: string,
+  { passed, problems, advice }: Report,
+): Promise<void> {
   const store = await openStore(options, { ifMissing: 'pretend' });
   try {
     const host = store.running
@@ -103,6 +108,7 @@ async function checkStoreAndServers(options: HostOptions, folder: string, { pass
     else passed.push(`Store ${folder}: ${store.existed ? host : 'there is none yet, and `sayso run` will make it'}`);
     // This dials the servers of a stopped store, so it comes before their status.
     problems.push(...(await store.operator.findings()));
+    advice.push(...(await store.operator.advice()));
     for (const server of (await store.operator.status()).servers) {
       if (server.state !== 'ready') continue;
       passed.push(`Server ${describeServer(server)}\nGranted: ${server.grant.join(', ') || 'nothing'}`);

@@ -98,7 +98,8 @@ export class Api {
       });
     } catch (error) {
       this.signal.throwIfAborted();
-      throw this.#explain(error);
+      // A request without the bot's token says nothing of that token.
+      throw request.auth === false ? error : this.#explain(error);
     }
   }
 

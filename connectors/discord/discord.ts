@@ -24,6 +24,7 @@ import {
   type Receipt,
 } from '../kit/platform.ts';
 import { Api, NoAnswer, RateLimited, Refusal, type Account } from './api.ts';
+import { buttonRows } from './buttons.ts';
 import type { Cursor } from './cursor.ts';
 import { Directory } from './directory.ts';
 import { formatMessage, MAX_LENGTH } from './format.ts';
@@ -68,6 +69,7 @@ class Discord implements Platform<Cursor> {
     // Discord remembers a nonce for "a few minutes", and names no number.
     idempotentForMs: 120_000,
     replyTo: true,
+    buttons: true,
     maxFileBytes: 10 * 2 ** 20,
   };
   readonly #reader: MessageReader;
@@ -167,12 +169,13 @@ class Discord implements Platform<Cursor> {
     return messages.slice(-limit);
   }
 
-  #bodyOf({ channelId, text, key, replyTo, file }: Post): RESTPostAPIChannelMessageJSONBody {
+  #bodyOf({ channelId, text, key, replyTo, file, buttons }: Post): RESTPostAPIChannelMessageJSONBody {
     // Discord refuses a reply from a bot that may not read the history.
     const mayReply = this.directory.guildOf(channelId)?.may('Read Message History', channelId) ?? true;
     const answers = mayReply ? messageIn(replyTo) : undefined;
     return {
       ...(file ? { attachments: [{ id: 0, filename: file.name }] } : { content: formatMessage(text) }),
+      ...(buttons && { components: buttonRows(buttons) }),
       allowed_mentions: { parse: [] },
       // For a preview, Discord would fetch whatever address the model has been led to write.
       flags: MessageFlags.SuppressEmbeds,

@@ -2,6 +2,7 @@ import { GatewayDispatchEvents as Events, type GatewayDispatchPayload } from 'di
 import { describeError } from '../../adapters/describe-error.ts';
 import { Unavailable, type ChatMessage, type KnownPeople, type Listener } from '../kit/platform.ts';
 import { NoAnswer, type Api } from './api.ts';
+import { acknowledgePress, isPress } from './buttons.ts';
 import { markAt, unreadAfter, type Cursor, type Mark } from './cursor.ts';
 import type { Directory, Location } from './directory.ts';
 import { openGateway } from './gateway.ts';
@@ -57,6 +58,9 @@ export class Inbox {
       const next = (step: () => Promise<void>) => void (last = last.then(step)).catch(failed);
       const dispatched = (event: GatewayDispatchPayload) => {
         hasSession = true;
+        // It cannot wait behind a catch-up. If it is late, as after a RESUME, the press counts all the same.
+        if (event.t === Events.InteractionCreate && isPress(event.d))
+          acknowledgePress(api, event.d).catch(() => undefined);
         next(() => this.#handle(event));
       };
       // To read the history before there is a session would leave a gap between the two.
@@ -74,7 +78,7 @@ export class Inbox {
         if (!event.d.guilds.some((guild) => guild.id === id)) delete cursor.guilds[id];
       for (const mark of [...Object.values(cursor.guilds), ...Object.values(cursor.dms)]) mark.isLive = false;
     }
-    const isTalk = event.t.startsWith('MESSAGE_');
+    const isTalk = event.t.startsWith('MESSAGE_') || event.t === Events.InteractionCreate;
     await this.#orSkip(`a ${event.t} event`, () => this.ports.directory.apply(event));
     await this.#catchUp(!isTalk);
     const messages = isTalk ? await this.#orSkip(`a ${event.t} event`, () => this.#read(event)) : undefined;
@@ -84,14 +88,15 @@ export class Inbox {
 
   async #read(event: GatewayDispatchPayload): Promise<ChatMessage[]> {
     const { directory, reader } = this.ports;
-    const { channel_id, guild_id } = event.d as { channel_id: string; guild_id?: string };
+    const { guild_id, ...place } = event.d as { channel_id: string; channel?: { id: string }; guild_id?: string };
     const created = event.t === Events.MessageCreate ? event.d : undefined;
     const guild = directory.guilds.get(guild_id ?? '');
     if (guild && !directory.serves(guild)) {
       if (created?.mentions.some(({ id }) => id === directory.me)) await this.#askAgainWhoAdded(guild);
       return [];
     }
-    const where = await directory.locate(channel_id);
+    // An interaction's `channel_id` is deprecated.
+    const where = await directory.locate(place.channel?.id ?? place.channel_id);
     if (!where) return [];
     if (where.partner && !this.#cursor.dms[where.channelId]) await this.#addDm(where.channelId, where.partner);
     const messages = await reader.event(where, event);

@@ -14,6 +14,7 @@ import { attachment } from '../kit/attachments.ts';
 import type { ChatMessage } from '../kit/platform.ts';
 import type { Fields } from '../kit/rpc.ts';
 import type { Api } from './api.ts';
+import { isPress, readPress } from './buttons.ts';
 import { nameOf, type Location } from './directory.ts';
 import { Recent } from './recent.ts';
 import { timeOf } from './snowflake.ts';
@@ -63,6 +64,8 @@ export class MessageReader {
         return data.user_id === this.me ? [] : [this.#reaction(where, data, sequence)];
       case Events.MessageReactionRemove:
         return this.#reactionRemoval(data);
+      case Events.InteractionCreate:
+        return isPress(data) ? [readPress(where, data)] : [];
       default:
         return [];
     }

@@ -4,7 +4,8 @@ import { rpcError, type Fields } from './rpc.ts';
 /** Returns the result's text, or a whole MCP result. What it throws becomes a result with `isError`. */
 export type ToolHandler = (input: Fields) => string | Fields | Promise<string | Fields>;
 
-export type ConnectorTool = ToolHandler | { description?: string; inputSchema?: Fields; handler: ToolHandler };
+export type ConnectorTool =
+  ToolHandler | { description?: string; inputSchema?: Fields; annotations?: Fields; handler: ToolHandler };
 
 /** By name. A `null` is no tool. */
 export type Tools = Record<string, ConnectorTool | null>;
@@ -14,8 +15,8 @@ const described = (tool: ConnectorTool) => (typeof tool === 'function' ? { handl
 export const listTools = (tools: Tools): Fields[] =>
   Object.entries(tools).flatMap(([name, tool]) => {
     if (!tool) return [];
-    const { description = `The ${name} tool.`, inputSchema = { type: 'object' } } = described(tool);
-    return [{ name, description, inputSchema }];
+    const { description = `The ${name} tool.`, inputSchema = { type: 'object' }, annotations } = described(tool);
+    return [{ name, description, inputSchema, ...(annotations && { annotations }) }];
   });
 
 export async function callTool(tools: Tools, { name, arguments: input = {} }: Fields): Promise<Fields> {

@@ -30,7 +30,7 @@ const DISORDER_SECONDS = 60;
 /** Past this, the host's own check for repeats is left to do the work. */
 const MAX_SEEN = 100;
 const MAX_THREADS = 50;
-const SAID = ['message', 'reaction_added', 'reaction_removed'];
+const SAID = ['message', 'reaction_added', 'reaction_removed', 'block_actions'];
 
 const keyOf = (channelId: string, id: string) => `${channelId} ${id}`;
 

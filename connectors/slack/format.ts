@@ -1,4 +1,5 @@
 import MarkdownIt from 'markdown-it';
+import type { Post } from '../kit/platform.ts';
 
 type Token = ReturnType<typeof markdown.parse>[number];
 type Style = Partial<Record<'bold' | 'italic' | 'strike' | 'code', true>>;
@@ -92,4 +93,15 @@ export function formatMessage(source: string): { text: string; elements: Part[] 
   const text = escape(elements.map((part) => part.elements.map((run) => run.text).join('')).join('\n'));
   const start = text.slice(0, MAX_FALLBACK_LENGTH - 1).replace(/&\w*$|[\ud800-\udbff]$/, '');
   return { text: text.length > MAX_FALLBACK_LENGTH ? `${start}…` : text, elements };
+}
+
+/** The block with a post's buttons, if it has any. */
+export function buttonBlocks(buttons: Post['buttons'] = []) {
+  const elements = buttons.map(({ label, says }, at) => ({
+    type: 'button' as const,
+    action_id: `says_${at}`,
+    text: { type: 'plain_text' as const, text: label },
+    value: says,
+  }));
+  return elements.length > 0 ? [{ type: 'actions' as const, elements }] : [];
 }

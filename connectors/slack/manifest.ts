@@ -43,5 +43,9 @@ export const MANIFEST = {
     app_home: { messages_tab_enabled: true, messages_tab_read_only_enabled: false },
   },
   oauth_config: { scopes: { bot: Object.keys(SCOPES) } },
-  settings: { socket_mode_enabled: true, event_subscriptions: { bot_events: EVENTS } },
+  settings: {
+    socket_mode_enabled: true,
+    interactivity: { is_enabled: true },
+    event_subscriptions: { bot_events: EVENTS },
+  },
 };

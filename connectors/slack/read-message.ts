@@ -5,7 +5,7 @@ import type { Api } from './api.ts';
 import type { Conversation, Conversations } from './conversations.ts';
 import { fetchFile, referenceTo } from './files.ts';
 import type { Identity, People } from './people.ts';
-import { change, message as messageSchema, reaction, threadOf, type Message } from './schemas.ts';
+import { change, message as messageSchema, press, reaction, threadOf, type Message } from './schemas.ts';
 import { isPostOf } from './sender.ts';
 
 export interface Workspace {
@@ -44,6 +44,7 @@ export class MessageReader {
 
   /** Throws a ZodError for an event that is not as Slack documents it. */
   async event(place: Conversation, event: Fields): Promise<ChatMessage | undefined> {
+    if (event.type === 'block_actions') return this.#press(place, event);
     if (event.type !== 'message') return this.#reaction(place, event);
     if (event.subtype !== 'message_changed' && event.subtype !== 'message_deleted')
       return this.message(place, messageSchema.parse(event));
@@ -85,6 +86,19 @@ export class MessageReader {
     return before && !place.partner && this.#mentionsMe(message) && !this.#mentionsMe(before)
       ? { ...said, id, restates: message.ts, tags: [...said.tags, 'chat:mention'] }
       : { ...said, id, edits: message.ts };
+  }
+
+  async #press(place: Conversation, event: Fields): Promise<ChatMessage> {
+    const { event_ts, user, message, action } = press.parse(event);
+    const from = await this.#from(place, { user: user.id }, event_ts);
+    return {
+      ...from,
+      id: `${message.ts}-pressed-${user.id}-${event_ts}`,
+      threadId: threadOf(message),
+      text: action.value,
+      replyTo: message.ts,
+      tags: [...from.tags, ...(place.partner ? ['chat:dm'] : []), 'chat:reply'],
+    };
   }
 
   async #reaction(place: Conversation, event: Fields): Promise<ChatMessage | undefined> {

@@ -54,6 +54,13 @@ export const reaction = z.object({
   item: z.object({ ts }),
 });
 
+export const press = z.object({
+  event_ts: ts,
+  user: z.object({ id: z.string() }),
+  message: z.object({ ts, thread_ts: maybe(ts) }),
+  action: z.object({ value: z.string() }),
+});
+
 export type SlackFile = z.output<typeof file>;
 export type Message = z.output<typeof message>;
 

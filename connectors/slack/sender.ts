@@ -3,7 +3,7 @@ import { delay } from '../../adapters/clock.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import { Unavailable, type Post, type Receipt } from '../kit/platform.ts';
 import { NotNow, Refusal, type Api, type Call } from './api.ts';
-import { formatMessage } from './format.ts';
+import { buttonBlocks, formatMessage } from './format.ts';
 import type { Identity } from './people.ts';
 import { messagesIn, threadOf, type Message } from './schemas.ts';
 import { repliesIn, topLevel } from './timeline.ts';
@@ -103,7 +103,7 @@ export class Sender {
     return undefined;
   }
 
-  async #post({ channelId: channel, threadId, text, file }: Post, key: string): Promise<Placed> {
+  async #post({ channelId: channel, threadId, text, file, buttons }: Post, key: string): Promise<Placed> {
     const thread_ts = threadId ?? undefined;
     const fileId = file && (await this.#prepare(() => this.#upload(file)));
     if (thread_ts) await this.#prepare(() => this.#checkParent(channel, thread_ts));
@@ -121,7 +121,7 @@ export class Sender {
         channel,
         thread_ts,
         text: fallback,
-        blocks: [{ type: 'rich_text', block_id: MARK, elements }],
+        blocks: [{ type: 'rich_text', block_id: MARK, elements }, ...buttonBlocks(buttons)],
         metadata: { event_type: MARK, event_payload: { key } },
         ...{ mrkdwn: false, parse: 'none', unfurl_links: false, unfurl_media: false },
       }),

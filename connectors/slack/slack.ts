@@ -58,7 +58,7 @@ export function slack(account: Account, clock: Clock, access: KnownPeople): Dial
 
 /** One app's connection to its workspace. Each channel and DM that its bot is in is a channel. */
 class Slack implements Platform<Cursor> {
-  readonly posting = { maxLength: MAX_LENGTH, idempotentForMs: 86_400_000, maxFileBytes: 20 * 2 ** 20 };
+  readonly posting = { maxLength: MAX_LENGTH, idempotentForMs: 86_400_000, maxFileBytes: 20 * 2 ** 20, buttons: true };
   readonly #sender: Sender;
   /** One request at a time for each thread, so that a stop cannot overtake its start. */
   readonly #typing = new Map<string, Promise<unknown>>();

@@ -21,6 +21,12 @@ function parse(data: Buffer): Fields {
   }
 }
 
+/** An interaction names its time and its channel in other places than an event does. */
+function eventOfInteraction({ type, user, channel, message, actions }: Fields): Fields {
+  const action = fieldsOf(Array.isArray(actions) ? actions[0] : undefined);
+  return { type, user, message, action, channel: fieldsOf(channel).id, event_ts: action.action_ts };
+}
+
 /**
  * Socket Mode: what Slack pushes, in order, until the socket is lost. Slack's own client needs a later Node than Sayso
  * does, and hides the gaps that it reconnects over.
@@ -77,7 +83,11 @@ export async function* arrivals(api: Api): AsyncGenerator<Arrival> {
         end();
       } else if (envelope_id !== undefined) {
         const acknowledge = () => socket.send(JSON.stringify({ envelope_id }), () => {});
-        queue.emit('arrival', { event: fieldsOf(fieldsOf(payload).event), acknowledge });
+        if (type !== 'interactive')
+          return void queue.emit('arrival', { event: fieldsOf(fieldsOf(payload).event), acknowledge });
+        // Slack waits 3 s for this and never repeats a press, so it cannot wait behind a catch-up.
+        acknowledge();
+        queue.emit('arrival', { event: eventOfInteraction(fieldsOf(payload)), acknowledge() {} });
       }
     });
   }

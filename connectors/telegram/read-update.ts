@@ -1,4 +1,11 @@
-import type { Message, MessageReactionUpdated, ReactionType, Update, UserFromGetMe } from '@grammyjs/types';
+import type {
+  CallbackQuery,
+  Message,
+  MessageReactionUpdated,
+  ReactionType,
+  Update,
+  UserFromGetMe,
+} from '@grammyjs/types';
 import { messageOf } from '../../protocol/errors.ts';
 import { attachment } from '../kit/attachments.ts';
 import { Unavailable, type ChatMessage } from '../kit/platform.ts';
@@ -26,7 +33,11 @@ export class UpdateReader {
   ) {}
 
   /** Undefined for an update that says nothing. Its file is fetched by `withFile`. */
-  read(chat: Chat, { update_id, message, edited_message, message_reaction }: Update): ChatMessage | undefined {
+  read(
+    chat: Chat,
+    { update_id, message, edited_message, message_reaction, callback_query }: Update,
+  ): ChatMessage | undefined {
+    if (callback_query) return this.#press(chat, callback_query, update_id);
     if (message_reaction) return this.#reaction(chat, message_reaction, update_id);
     if (message) return this.#message(chat, message, update_id);
     // A live location is edited every few seconds.
@@ -92,6 +103,24 @@ export class UpdateReader {
       text: forwarded ? `Forwarded: ${text}` : text,
       sentAt: message.date * 1000,
       tags: [sender.id === this.me.id ? 'chat:from-self' : isBot ? 'chat:from-bot' : 'chat:from-human'],
+    };
+  }
+
+  #press(chat: Chat, { from, message, data }: CallbackQuery, updateId: number): ChatMessage | undefined {
+    if (!message || !data) return undefined;
+    const replyTo = messageId(message.chat.id, message.message_id);
+    // Of a post that the bot can no longer read, which has the date 0, Telegram does not name the topic.
+    const post = message.date === 0 ? this.recent.get(replyTo) : { threadId: topicOf(message) };
+    if (!post && message.chat.is_forum)
+      return void this.log('a press of a button is skipped, as its topic is not known');
+    return {
+      channelId: chat.id,
+      threadId: post?.threadId,
+      id: `${replyTo}:${updateId}`,
+      author: { id: String(from.id), name: nameOf(from) },
+      text: data,
+      replyTo,
+      tags: ['chat:from-human', ...(isDirect(chat) ? ['chat:dm'] : []), 'chat:reply'],
     };
   }
 

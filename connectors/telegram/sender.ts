@@ -83,11 +83,14 @@ export class Sender {
     await this.api.call('setMessageReaction', { chat_id: chat.chatId, message_id: number, reaction: [reaction] });
   }
 
-  #send(chat: Chat, { threadId, text, replyTo, file }: Post): Promise<Message> {
+  #send(chat: Chat, { threadId, text, replyTo, file, buttons }: Post): Promise<Message> {
     const answered = numberOf(replyTo, chat.chatId);
     const common = {
       ...addressOf(chat, threadId),
       reply_parameters: answered ? { message_id: answered, allow_sending_without_reply: true } : undefined,
+      reply_markup: buttons && {
+        inline_keyboard: [buttons.map(({ label, says }) => ({ text: label, callback_data: says }))],
+      },
     };
     // A document arrives byte for byte, where a photo is scaled or refused.
     if (file) {

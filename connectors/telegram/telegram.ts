@@ -26,7 +26,7 @@ type Cursor = {
 
 const POLL_SECONDS = 30;
 const POLL_TIMEOUT_MS = 50_000;
-const UPDATES = ['message', 'edited_message', 'message_reaction', 'my_chat_member'] as const;
+const UPDATES = ['message', 'edited_message', 'message_reaction', 'my_chat_member', 'callback_query'] as const;
 const BATCH = 100;
 
 export function telegram(bot: Bot, hostClock: Clock, access: KnownPeople): Dial {
@@ -47,7 +47,7 @@ export function telegram(bot: Bot, hostClock: Clock, access: KnownPeople): Dial 
 /** One bot's connection to Telegram. Each group and each DM is a channel, and each topic a thread. */
 class Telegram implements Platform<Cursor> {
   /** Telegram has no idempotency key, and no history in which to look for a post. */
-  readonly posting = { maxLength: MAX_TEXT, replyTo: true, maxFileBytes: 50_000_000 };
+  readonly posting = { maxLength: MAX_TEXT, replyTo: true, maxFileBytes: 50_000_000, buttons: true };
   readonly #sender: Sender;
 
   constructor(
@@ -87,6 +87,9 @@ class Telegram implements Platform<Cursor> {
       const { offset, hasBegun } = cursor;
       const poll = { offset, limit: BATCH, timeout: hasBegun ? POLL_SECONDS : 0, allowed_updates: UPDATES };
       const updates = await api.call('getUpdates', poll, POLL_TIMEOUT_MS);
+      // A button spins until this comes. If it is late, as after an absence, the press counts all the same.
+      for (const { callback_query: press } of updates)
+        if (press) api.call('answerCallbackQuery', { callback_query_id: press.id }).catch(() => undefined);
       const heard = this.#apply(updates, reader, log);
       const last = updates.at(-1);
       const next: Cursor = {
@@ -96,7 +99,8 @@ class Telegram implements Platform<Cursor> {
         chats: chats.toStore(),
       };
       await refresh();
-      if (JSON.stringify(next) !== JSON.stringify(cursor)) await deliver(withFiles(hasBegun ? heard : [], reader), next);
+      if (JSON.stringify(next) !== JSON.stringify(cursor))
+        await deliver(withFiles(hasBegun ? heard : [], reader), next);
       cursor = next;
     }
   }
@@ -126,7 +130,8 @@ class Telegram implements Platform<Cursor> {
     for (const update of updates) {
       try {
         if (update.my_chat_member) chats.membershipChanged(update.my_chat_member);
-        const event = update.message ?? update.edited_message ?? update.message_reaction;
+        const event =
+          update.message ?? update.edited_message ?? update.message_reaction ?? update.callback_query?.message;
         // The notice of the bot's own removal is no sign that it is still there.
         if (!event || update.message?.left_chat_member?.id === this.me.id) continue;
         const chat = chats.seen(event.chat);

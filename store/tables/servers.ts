@@ -9,7 +9,12 @@ export const servers = new Table(
   z.object({
     grant: z.array(z.enum(CAPABILITIES)).readonly(),
     tools: z.array(
-      z.object({ name: z.string(), description: z.string(), inputSchema: z.record(z.string(), z.unknown()) }),
+      z.object({
+        name: z.string(),
+        description: z.string(),
+        inputSchema: z.record(z.string(), z.unknown()),
+        destructive: z.literal(true).optional(),
+      }),
     ),
   }),
 );

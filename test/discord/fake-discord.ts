@@ -38,6 +38,7 @@ export class FakeDiscord {
   readonly addedBy = new Map<string, string>();
   readonly channels = new Map();
   messages = [];
+  readonly interactions = new Map();
   readonly requests: { line: string; headers: IncomingMessage['headers'] }[] = [];
   readonly gateway = new FakeGateway(this);
   readonly #files = new Map<string, Buffer>();
@@ -206,6 +207,19 @@ export class FakeDiscord {
     this.#tell(`MESSAGE_REACTION_${how}`, message, data);
   }
 
+  /** Returns the interaction, which gets a `response` once the bot has answered it. */
+  press(user, message, label: string) {
+    const { custom_id } = message.components.flatMap((row) => row.components).find((each) => each.label === label);
+    const channel = this.channels.get(message.channel_id);
+    const { guild_id } = channel;
+    const from = guild_id ? { guild_id, member: { user } } : { user };
+    const data = { component_type: 2, custom_id };
+    const interaction = { id: this.newId(), token: 'made-up', type: 3, channel, message, data, ...from };
+    this.interactions.set(interaction.id, interaction);
+    this.gateway.dispatch('INTERACTION_CREATE', interaction);
+    return this.interactions.get(interaction.id);
+  }
+
   /** Without the intent, a bot reads only its own messages, DMs and mentions. */
   shown(message, hasIntent = this.hasContentIntent) {
     const isOwnBusiness = [message.author, ...(message.mentions ?? [])].includes(this.bot);
@@ -246,7 +260,8 @@ export class FakeDiscord {
       const route = this.#routes[line.replace(/(?<=reactions\/)[^/]+/, ':emoji').replace(/\d{17,}/g, ':id')];
       try {
         if (!route) throw new ApiError(404, 0, '404: Not Found');
-        if (headers.authorization !== `Bot ${this.token}`) throw new ApiError(401, 0, '401: Unauthorized');
+        if (headers.authorization !== `Bot ${this.token}` && !line.includes('/interactions/'))
+          throw new ApiError(401, 0, '401: Unauthorized');
         const answer = route({ ids: line.match(/\d{17,}/g) ?? [], query, body, files });
         return [answer === undefined ? 204 : 200, answer];
       } catch (error) {

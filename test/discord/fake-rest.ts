@@ -76,6 +76,10 @@ export function routes(discord: FakeDiscord): Record<string, (call: Call) => unk
       );
       return (after ? found.slice(0, limit) : found.slice(-limit)).reverse().map((each) => discord.shown(each));
     },
+    'POST /interactions/:id/made-up/callback': ({ ids, body }) => {
+      const interaction = discord.interactions.get(ids[0]) ?? fail(404, 10062, 'Unknown interaction');
+      interaction.response = body;
+    },
     'POST /channels/:id/typing': ({ ids }) => void channel(ids[0]),
     'PUT /channels/:id/messages/:id/reactions/:emoji/@me': ({ ids }) => {
       channel(ids[0], Bits.AddReactions, Bits.ReadMessageHistory);
@@ -92,6 +96,10 @@ export function routes(discord: FakeDiscord): Record<string, (call: Call) => unk
       );
       if (target.type === ChannelType.GuildForum) fail(400, 50008, 'Cannot send messages in a non-text channel');
       if (content.length > 2000 || String(nonce ?? '').length > 25) invalid();
+      const isButton = ({ type, style, label, custom_id }) =>
+        type === 2 && style >= 1 && style <= 4 && label.length <= 80 && custom_id.length <= 100;
+      const isRow = ({ type, components }) => type === 1 && components.length <= 5 && components.every(isButton);
+      if (body.components && !body.components.every(isRow)) invalid();
       if (!content.trim() && files.length === 0) fail(400, 50006, 'Cannot send an empty message');
       if (files.some(({ size }) => size > 10 * 2 ** 20)) fail(413, 40005, 'Request entity too large');
       const earlier = enforce_nonce && nonce && discord.messages.find((each) => each.nonce === nonce);
@@ -105,6 +113,7 @@ export function routes(discord: FakeDiscord): Record<string, (call: Call) => unk
         ...(answered && discord.replyTo(answered)),
         nonce,
         flags,
+        components: body.components,
         mention_everyone: parses('everyone') && /@(everyone|here)/.test(content),
         ...(!parses('users') && { mentions: [] }),
         ...(!parses('roles') && { mention_roles: [] }),

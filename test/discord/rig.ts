@@ -16,10 +16,21 @@ export async function discordRig(): Promise<Rig> {
     deleteThread: async (thread) => discord.remove(channels.get(thread)),
     posts: async () =>
       discord.posts.map(({ content, channel_id, mention_everyone }) => ({
-        text: content.replace(/\\(\W|_)/g, '$1'),
+        text: content.replace(/(```[^]*?```)|\\(\W|_)/g, '$1$2'),
         thread: channel_id === garden.id ? null : channel_id,
         pingsEveryone: mention_everyone,
       })),
+    buttons: {
+      person: noor.id,
+      press(label) {
+        const interaction = discord.press(
+          noor,
+          discord.posts.findLast(({ components }) => components),
+          label,
+        );
+        return discord.until(() => interaction.response?.type === 6);
+      },
+    },
     loseNextReceipt: (how) =>
       discord.breakNext(POST, (response, act) => {
         act();

@@ -14,6 +14,8 @@ export interface Rig {
   deleteThread(thread: string): Promise<void>;
   /** The agent's messages that people can see, oldest first, as plain text. */
   posts(): Promise<{ text: string; thread: string | null; pingsEveryone: boolean }[]>;
+  /** Where there are buttons: the known person presses one on the newest post that has any. It resolves once acknowledged. */
+  buttons?: { person: string; press(label: string): Promise<void> };
   /** The next post is made, but its answer is cut off, or with `hang` never comes. Resolves once it has been made. */
   loseNextReceipt(how: 'cut' | 'hang'): Promise<void>;
   /** The next post is refused with the platform's 429, which asks for this wait. Resolves once it has been. */

@@ -51,11 +51,12 @@ export class FakeServer {
   }
 
   /** To the newest socket. With none, the event is lost. */
-  push(event) {
+  push(event, type = 'events_api') {
     const socket = [...this.sockets].at(-1);
     if (!socket) return;
     const envelope_id = String(this.envelopes.push({ event, isAcked: false }) - 1);
-    socket.send(JSON.stringify({ type: 'events_api', envelope_id, payload: { type: 'event_callback', event } }));
+    const payload = type === 'events_api' ? { type: 'event_callback', event } : event;
+    socket.send(JSON.stringify({ type, envelope_id, payload }));
   }
 
   /** `fault` answers the next call of a method. It is given the response, and the way to get the usual answer. */

@@ -125,6 +125,19 @@ export class FakeSlack extends FakeServer {
     this.emit({ type, user, reaction, item_user, item: { type: 'message', channel: GARDEN, ts } });
   }
 
+  /** Returns the envelope. An app without interactivity is told nothing. */
+  press(user, label, channel = GARDEN) {
+    const message = this.channels.get(channel).messages.findLast(({ blocks }) => blocks?.at(-1).type === 'actions');
+    const button = message.blocks.at(-1).elements.find(({ text }) => text.text === label);
+    const actions = [{ ...button, action_ts: this.#ts() }];
+    if (MANIFEST.settings.interactivity.is_enabled)
+      this.push(
+        { type: 'block_actions', user: { id: user }, channel: { id: channel }, message, actions },
+        'interactive',
+      );
+    return this.envelopes.at(-1);
+  }
+
   /** A file for a message's `files`. */
   file(name, mimetype, bytes, more) {
     const id = `F${this.files.size}`;
@@ -153,7 +166,7 @@ export class FakeSlack extends FakeServer {
   postsIn(channel = GARDEN) {
     const posts = this.channels.get(channel).messages.filter(({ bot_id }) => bot_id === 'BADA');
     return posts.map(({ text, blocks = [], files, thread_ts, ts }) => {
-      const parts = blocks.flatMap(({ elements }) => elements);
+      const parts = blocks.flatMap(({ type, elements }) => (type === 'rich_text' ? elements : []));
       return {
         text: files?.[0].name ?? parts.map(({ elements }) => elements.map((run) => run.text).join('')).join('\n'),
         thread: isTop({ ts, thread_ts }) ? null : thread_ts,
@@ -211,6 +224,8 @@ export class FakeSlack extends FakeServer {
       this.#channel(channel);
       if (blocks.length > 13_000) refuse('msg_blocks_too_long');
       if (/"text":""|"elements":\[\]/.test(blocks)) refuse('invalid_blocks');
+      const actionIds = blocks.match(/"action_id":"[^"]*"/g) ?? [];
+      if (new Set(actionIds).size < actionIds.length) refuse('invalid_blocks');
       const more = { bot_id: 'BADA', blocks: JSON.parse(blocks), metadata: JSON.parse(metadata) };
       const ts = this.say(BOT, text, { channel, thread_ts, ...more });
       return { channel, ts, message: this.#message(channel, ts) };

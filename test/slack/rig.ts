@@ -18,6 +18,13 @@ export async function slackRig(): Promise<Rig> {
       return now(undefined);
     },
     posts: () => now(slack.postsIn()),
+    buttons: {
+      person: NOOR,
+      press(label) {
+        const envelope = slack.press(NOOR, label);
+        return slack.until(() => envelope.isAcked);
+      },
+    },
     loseNextReceipt: (how) => slack.next('chat.postMessage', { cut, hang }[how]),
     limitNextPost: (ms) => slack.next('chat.postMessage', limited(Math.ceil(ms / 1000))),
     unreachable() {

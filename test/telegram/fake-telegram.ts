@@ -152,6 +152,14 @@ export class FakeTelegram {
     this.push({ message_reaction: { chat, message_id, user, date: now(), old_reaction, new_reaction } });
   }
 
+  /** Returns the query's id. */
+  press(message: Message, from: User, label: string): string {
+    const { callback_data: data } = message.reply_markup!.inline_keyboard.flat().find(({ text }) => text === label)!;
+    const id = `query-${this.#nextUpdate}`;
+    this.push({ callback_query: { id, from, message, chat_instance: '1', data } });
+    return id;
+  }
+
   file(bytes: Buffer, path = `documents/file_${this.files.size}`) {
     const file_id = `file-${this.files.size}`;
     this.files.set(file_id, { bytes, path });
@@ -210,7 +218,11 @@ export class FakeTelegram {
         return this.#getUpdates(args, response);
       case 'sendMessage':
         checkText(args);
-        return this.#post(args, { text: args.text, entities: args.entities });
+        for (const { callback_data } of args.reply_markup?.inline_keyboard.flat() ?? [])
+          if (!callback_data || Buffer.byteLength(callback_data) > 64) throw bad('BUTTON_DATA_INVALID');
+        return this.#post(args, { text: args.text, entities: args.entities, reply_markup: args.reply_markup });
+      case 'answerCallbackQuery':
+        return true;
       case 'sendDocument':
         if (!args.document.size) throw bad('file must be non-empty');
         return this.#post(args, { document: { file_name: args.document.name } });

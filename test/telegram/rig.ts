@@ -22,6 +22,17 @@ export async function telegramRig(): Promise<Rig & { fake: FakeTelegram; group: 
         // Telegram has no way to.
         pingsEveryone: false,
       })),
+    buttons: {
+      person: String(NOOR.id),
+      async press(label) {
+        const id = fake.press(
+          fake.posts(group).findLast(({ reply_markup }) => reply_markup)!,
+          NOOR,
+          label,
+        );
+        await fake.until(() => fake.called('answerCallbackQuery').some((args) => args.callback_query_id === id));
+      },
+    },
     loseNextReceipt: (how) =>
       fake.intercept('sendMessage', (response, act) => {
         act();

@@ -1,0 +1,47 @@
+import { Room } from '../../testing/index.ts';
+import { start } from '../start.ts';
+import { KEYS, Project } from './project.ts';
+
+jest.setTimeout(120_000);
+
+const marked = (annotations) => ({ annotations, handler: () => 'Done.' });
+const tools = {
+  wipe: marked({ destructiveHint: true, title: 'Marzipan' }),
+  peek: marked({ destructiveHint: true, readOnlyHint: true }),
+  add: marked({ destructiveHint: false }),
+  odd: marked('destructive'),
+  plain: () => 'Done.',
+};
+
+test('only a tool that is marked as destructive is pointed out, and the model sees no mark', async () => {
+  const t = await start({ room: { tools } });
+  expect(await t.host.advice()).toMatchObject([{ problem: expect.stringMatching(/destructive: chat--wipe\.$/) }]);
+  expect(await t.host.findings()).toEqual([]);
+  t.model.script('Hello.');
+  await t.room.mention('general');
+  await t.idle();
+  expect(t.model.requests[0].tools).toEqual(expect.arrayContaining(['chat--wipe', 'chat--odd']));
+  expect(JSON.stringify(t.model.requests[0].options)).not.toMatch(/destructive|Marzipan/);
+});
+
+test.each([
+  { toolRules: [{ tools: ['chat--w*'], approvers: ['chat/noor'] }] },
+  { toolRules: [{ tools: ['chat--wipe'], onlyFor: ['chat/noor'] }] },
+  { allowedTools: ['chat--peek'] },
+])('with %j there is no advice', async (agent) => {
+  expect(await (await start({ room: { tools }, agent })).host.advice()).toEqual([]);
+});
+
+test('doctor prints the advice, and neither it nor status --check fails', async () => {
+  const project = Object.assign(new Project(), { room: new Room({ tools }) });
+  try {
+    await project.configure();
+    const advised = { status: 0, stdout: expect.stringMatching(/^advice .*chat--wipe\.\n +Fix: .*toolRules/m) };
+    expect(await project.sayso('doctor', KEYS)).toMatchObject(advised);
+    await project.run();
+    expect(await project.sayso('doctor', KEYS)).toMatchObject(advised);
+    expect(await project.sayso('status --check')).toMatchObject({ status: 0 });
+  } finally {
+    await project.dispose();
+  }
+});
