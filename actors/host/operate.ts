@@ -228,7 +228,7 @@ export function operate(ready: () => Ports): Operator {
       await ready().store.committed();
     },
 
-    advice: async () => [...ready().agents.definitions.values()].flatMap(adviceFor),
+    advice: () => Promise.resolve().then(() => [...ready().agents.definitions.values()].flatMap(adviceFor)),
 
     async findings() {
       const { agents, clock, servers } = ready();
