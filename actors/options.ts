@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Clock } from '../adapters/clock.ts';
+import { cronMistake } from '../adapters/cron.ts';
 import { specificationMistake, type LanguageModel } from '../adapters/models/language-model.ts';
 import type { MakeInterpreter } from '../adapters/python/interpreter.ts';
 import { platformMistakes } from '../connectors/built-in.ts';
@@ -73,6 +74,12 @@ const agentOptions = agentConfig.extend({
     .default([])
     .refine((tools) => new Set(tools.map(({ name }) => name)).size === tools.length, 'two tools have the same name'),
   compact: fn<Compactor>().optional(),
+  schedules: agentConfig.shape.schedules.superRefine((schedules, context) => {
+    for (const [index, { cron }] of schedules.entries()) {
+      const message = cronMistake(cron);
+      if (message) context.addIssue({ code: 'custom', message, path: [index, 'cron'] });
+    }
+  }),
 });
 
 const serverOptions = serverConfig.extend({ connect: fn<Dial>().optional() }).superRefine((server, context) => {
@@ -159,9 +166,10 @@ export function checkNames(wiring: Wiring): void {
   );
 
   const lines: string[] = [];
-  for (const [name, { peers, toolRules }] of Object.entries(wiring.agents)) {
+  for (const [name, { peers, toolRules, schedules, servers: own = servers }] of Object.entries(wiring.agents)) {
     const mistake = (message: string, ...path: PropertyKey[]) =>
       lines.push(`${z.core.toDotPath(['agents', name, ...path])}: ${message}`);
+    if (schedules.length > 0 && own.length === 0) mistake('the agent has no server', 'schedules', 0, 'to');
     for (const [at, peer] of peers.entries())
       if (!agents.includes(peer)) mistake(unknown('agent', peer, agents), 'peers', at);
     for (const [rule, { approvers = [] }] of toolRules.entries())

@@ -11,6 +11,7 @@ import { Drafts } from '../../store/tables/drafts.ts';
 import { Journal } from '../../store/tables/journal.ts';
 import type { Agent } from '../agent/agent.ts';
 import { Spending } from '../agent/spending.ts';
+import type { Scheduler } from '../schedules/scheduler.ts';
 import type { Server } from '../servers/server.ts';
 import { adviceFor } from './advice.ts';
 import type { Eraser } from './erasure/eraser.ts';
@@ -19,6 +20,7 @@ import { operateApprovals } from './answer-approval.ts';
 import { findingsOf, waitingFindings } from './findings.ts';
 import { listWaiting } from './list-waiting.ts';
 import { operateAccess } from './operate-access.ts';
+import { operateSchedules } from './operate-schedules.ts';
 import { operateStore } from './operate-store.ts';
 import { operateTurns } from './operate-turns.ts';
 import type { Registry } from './registry.ts';
@@ -30,6 +32,7 @@ interface Ports {
   attended: boolean;
   agents: Registry;
   eraser: Eraser;
+  scheduler: Scheduler;
   servers: ReadonlyMap<string, Server>;
 }
 
@@ -112,6 +115,7 @@ export function operate(ready: () => Ports): Operator {
     ...operateStore(ready),
     ...operateForget(ready),
     ...operateTurns(ready, find),
+    ...operateSchedules(ready),
     agentId: (name) => Promise.resolve(name).then(idOf),
     spans: async () => journal().spans(),
     steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),

@@ -48,9 +48,11 @@ export async function findDirect(store: Store, serverId: string, id: string): Pr
       note(channelId, ...(channelId === id ? [id] : partners).map((partner) => personOf(serverId, partner)));
   // A store from format 1 lists none, and a connector may mark only the channel as direct.
   const isDirect = new Map<string, boolean>();
+  const sideAgents = new Map<string, string>();
   for await (const page of store.scan(items.range())) {
-    for (const [, { facts, tags }] of page) {
+    for (const [[agent], { facts, tags }] of page) {
       const { conversation: place, conversational, person: writer } = facts;
+      if (writer === person && facts.gate.rule === 'tuned-out') sideAgents.set(agent, place!.channelId);
       if (place?.serverId !== serverId || !conversational || !writer || writer.endsWith('/')) continue;
       const { channelId } = place;
       if (!isDirect.has(channelId))
@@ -62,14 +64,20 @@ export async function findDirect(store: Store, serverId: string, id: string): Pr
     people.size === 1 && people.has(person) ? channelId : [],
   );
 
-  const forks: string[] = [];
+  // All that a side agent has written is summaries, so it goes whole.
+  const forks = [...sideAgents.keys()];
   for await (const page of store.scan(agents.range()))
     for (const [[fork], { home }] of page)
       if (home?.serverId === serverId && theirs.includes(home.channelId)) forks.push(fork);
   const isTheirs = (place: Conversation) => place.serverId === serverId && theirs.includes(place.channelId);
   return {
     forks: await withPeerForks(store, forks, isTheirs),
-    person: { serverId, id, channels: theirs.map((id) => ({ id, label: registered(id)?.label })) },
+    person: {
+      serverId,
+      id,
+      channels: theirs.map((id) => ({ id, label: registered(id)?.label })),
+      summarised: [...sideAgents.values()],
+    },
   };
 }
 
@@ -81,7 +89,8 @@ export async function findHolders(store: Store, marks: Marks): Promise<Set<strin
   };
   await store.committed();
   for await (const page of store.scan(items.range()))
-    for (const [[agent], { facts }] of page) if (marks.owns(facts)) holders.add(agent);
+    for (const [[agent], { facts }] of page)
+      if (marks.owns(facts) || facts.people?.includes(marks.person)) holders.add(agent);
   for await (const page of store.scan(history.range())) for (const [[agent], entry] of page) look(agent, entry);
   for await (const page of store.scan(agents.range())) for (const [[agent], record] of page) look(agent, record);
   for await (const page of store.scan(approvals.range())) for (const [, call] of page) look(call.agent, call);
