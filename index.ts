@@ -8,10 +8,13 @@ export { openLogFile, type LogFile } from './journal/log-file.ts';
 export { why } from './journal/why.ts';
 export { describeMessage } from './journal/story/describe-message.ts';
 export { recordSpans } from './actors/host/record-spans.ts';
-export { ConfigError, Refused, StoreError, TurnHeld } from './protocol/errors.ts';
+export { ConfigError, Refused, StoreError, TurnHeld, UnfitAnswer } from './protocol/errors.ts';
 export { describeConversation, type Conversation } from './protocol/conversation.ts';
 
 export type { AgentOptions, HostOptions, ServerOptions } from './actors/options.ts';
+export type { AnswerStream } from './actors/host/asking/answer-stream.ts';
+export type { AskOptions, Attachment, RunOptions, SendOptions, StreamEvent, StreamOptions } from './protocol/ask.ts';
+export type { ReceivedMessage, StoredConversation, PastEntry } from './protocol/past.ts';
 export type { Clock } from './adapters/clock.ts';
 export type { Model } from './protocol/model.ts';
 export type { MessageStory } from './journal/story/message.ts';

@@ -72,6 +72,10 @@ export class Outlets {
     return this.#transitions.observed;
   }
 
+  guarded<Value>(source: Observable<Value>): Observable<Value> {
+    return new Guarded(this.#report, source);
+  }
+
   trace(trace: HostTrace): void {
     this.#traces.next({ timestamp: this.clock.now(), ...trace });
   }

@@ -68,7 +68,7 @@ function headerOf(item: Item, ageMs?: number): string {
   const fields = [
     conversation ? describeConversation(conversation) : `from the server ${inline(serverId ?? '')}`,
     tags.includes('chat:private') && 'private',
-    source.lane !== 'surface' && byLine(author, facts.person),
+    (source.lane !== 'surface' || author !== null) && byLine(author, facts.person),
     messageId !== null && `id ${inline(messageId)}`,
     replyTo !== null && `replying to ${inline(replyTo)}`,
     isoTime(sentAt(item)),

@@ -35,6 +35,18 @@ export class TurnHeld extends Error {
   }
 }
 
+/** The agent was asked twice for an answer that fits an `output` schema, and gave none. */
+export class UnfitAnswer extends Error {
+  override name = 'UnfitAnswer';
+
+  constructor(
+    readonly said: string,
+    problem: string,
+  ) {
+    super(`The answer does not fit the output schema. ${problem}`);
+  }
+}
+
 export const messageOf = (error: unknown): string =>
   typeof (error as Partial<Error> | null)?.message === 'string' ? (error as Error).message : String(error);
 

@@ -119,7 +119,7 @@ const keyed = z.object({ key: id, forMs: count, maxLength: count.optional() });
 export const job = z.object({
   segment: id,
   place: conversation,
-  source: z.enum(['prose', 'announcement', 'tool', 'resend', 'apology', 'approval']),
+  source: z.enum(['prose', 'announcement', 'tool', 'resend', 'apology', 'approval', 'program']),
   /** The approval that it asks for. */
   approval: id.optional(),
   /** Which of the configured lines an apology is. Its segment has no text. */

@@ -2,6 +2,7 @@ import type { Conversation } from './conversation.ts';
 import type { ApprovalState, Outcome, Route } from './effects.ts';
 import type { Step } from './journal.ts';
 import type { Usage } from './messages.ts';
+import type { PastReader } from './past.ts';
 import type { NewSchedule, Schedule, ScheduleQuery } from './schedule.ts';
 import type { DraftReason, WakeCause } from './snapshot.ts';
 
@@ -213,7 +214,7 @@ export interface JournalReader {
  * What an operator can do to a store, whether its host is running or stopped. Arguments and results are plain JSON,
  * so the same calls work through a socket. A call that cannot be done rejects with a `Refused`.
  */
-export interface Operator extends JournalReader {
+export interface Operator extends JournalReader, PastReader {
   status(): Promise<Status>;
   /**
    * The id of an agent or a fork. Wherever a call takes one, a fork can also be named by its conversation, as in

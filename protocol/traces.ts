@@ -24,7 +24,7 @@ export type AgentTrace =
   | ({ type: 'turn:route'; turnId: string } & Route)
   | { type: 'turn:ended'; turnId: string; ending: Ending['kind'] }
   | { type: 'inference:started' | 'inference:aborted' | 'inference:truncated'; inferenceId: string }
-  /** The provider has refused the round, so its tokens are void. A retry's may follow under the same id. */
+  /** The provider has refused the round or broken it off, so its tokens are void. A retry's may follow under the same id. */
   | { type: 'inference:discarded'; inferenceId: string }
   /** The text as written, before anything has decided whether it may be said. Never voice it. */
   | { type: 'inference:tokens'; inferenceId: string; text: string }

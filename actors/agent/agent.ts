@@ -6,10 +6,13 @@ import type { Inspect } from '../../machines/run-chart.ts';
 import type { Transition } from '../../machines/transitions.ts';
 import { lostScriptNotice } from '../../prompt/notices.ts';
 import type { AgentKind } from '../../protocol/agent-id.ts';
-import { isSideSurface, type Conversation } from '../../protocol/conversation.ts';
+import { isSideSurface, sameConversation, type Conversation } from '../../protocol/conversation.ts';
+import { placeOfRoute } from '../../protocol/effects.ts';
 import type { AgentEvent } from '../../protocol/events.ts';
 import { NO_USAGE, type Usage } from '../../protocol/messages.ts';
+import type { Receipt } from '../../protocol/operator.ts';
 import type { AgentRecord, Item, NewItem } from '../../protocol/records.ts';
+import type { AgentTrace } from '../../protocol/traces.ts';
 import type { AgentFile } from '../../store/tables/agents.ts';
 import type { Outlets } from '../outlets.ts';
 import type { InboxChange, Recipient } from '../servers/admission/ports.ts';
@@ -17,6 +20,7 @@ import type { TargetResolver } from '../servers/target-resolver.ts';
 import { afterRestore } from './after-restore.ts';
 import type { Approvals } from './approvals.ts';
 import type { Branches } from './branches.ts';
+import type { Listen } from './askers.ts';
 import type { Definition } from './definition.ts';
 import type { AgentDrafts } from './drafts.ts';
 import { AgentExit } from './exit.ts';
@@ -99,7 +103,11 @@ export class Agent implements Recipient {
     this.#charts = new Charts(settings, record.charts, host.inspect);
     this.#journal = new JournalWriter(id, this.#charts, store, host.retentionMs, record);
     this.#mailbox = new Mailbox((mail) => store.atomically(() => this.#step(mail)), fault);
-    const exit = (this.#exit = new AgentExit(store, (trace) => outlets.traceAgent(id, trace), fault));
+    const trace = (trace: AgentTrace) => {
+      outlets.traceAgent(id, trace);
+      this.#handlers.askers.traced(trace);
+    };
+    const exit = (this.#exit = new AgentExit(store, trace, fault));
     const post = this.#mailbox.post.bind(this.#mailbox);
     const sender: Sender = {
       send: post,
@@ -234,8 +242,27 @@ export class Agent implements Recipient {
   }
 
   /** Resolves to what it says on a local surface, in the turn that reads `item`. */
-  answerTo(item: number, surface: Conversation): Promise<string> {
-    return this.#handlers.askers.wait(item, surface);
+  answerTo(item: number, surface: Conversation, listen?: Listen): Promise<string[]> {
+    return this.#handlers.askers.wait(item, surface, listen);
+  }
+
+  /** Takes the item back if it is unread. Otherwise ends its turn, unless that is another conversation's too. */
+  cancelAnswer(item: number, surface: Conversation): void {
+    const { askers, inbox } = this.#handlers;
+    this.#mailbox.post(() => {
+      const unread = inbox.unread(item);
+      if (unread) {
+        askers.withdrawn(item);
+        return inbox.mailOf({ items: [], removed: [unread], lost: () => undefined });
+      }
+      const isOwn = sameConversation(placeOfRoute(this.#charts.route)?.conversation ?? null, surface);
+      return isOwn && askers.isAnswering(item) ? { event: { type: 'abort' } } : undefined;
+    });
+  }
+
+  /** Posts a program's words. */
+  post(text: string, place: Conversation): Promise<Receipt> {
+    return this.#handlers.speech.publish(text, { place, source: 'program', turnId: null });
   }
 
   async stopScripts(): Promise<void> {

@@ -1,22 +1,30 @@
+import type { TurnProgress } from '../../protocol/ask.ts';
 import { sameConversation, type Conversation } from '../../protocol/conversation.ts';
+import { placeOfRoute } from '../../protocol/effects.ts';
 import { TurnHeld } from '../../protocol/errors.ts';
 import type { Ending } from '../../protocol/snapshot.ts';
+import type { AgentTrace } from '../../protocol/traces.ts';
 import type { Exit } from './mail.ts';
 
 interface Ports {
   exit: Exit;
-  /** The last item that the model has been shown. */
-  lastRead(): number;
+  /** The model has been shown it. */
+  isRead(item: number): boolean;
   isOpenDraft(id: string): boolean;
 }
+
+export type Listen = (progress: TurnProgress) => void;
 
 interface Asker {
   item: number;
   surface: Conversation;
+  listen: Listen | undefined;
+  /** The step that showed its message is on disk, so the traces from now on are of its turn. */
+  isShown?: true;
   texts: string[];
   /** What the turn wrote while it was held, any of which may have been the answer. */
   drafts: string[];
-  resolve(answer: string): void;
+  resolve(texts: string[]): void;
   reject(error: Error): void;
 }
 
@@ -26,9 +34,46 @@ function failureOf(ending: Ending): Error | undefined {
   return ending.kind === 'aborted' ? new Error('The turn was aborted.') : undefined;
 }
 
+const TOOL_STATES = {
+  'tool:started': 'started',
+  'tool:completed': 'completed',
+  'tool:failed': 'failed',
+  'tool:dropped': 'dropped',
+} as const;
+
+/** While the turn is not routed to the caller alone, its tokens and calls may be another conversation's. */
+function progressOf(trace: AgentTrace, surface: Conversation, isRouted: boolean): TurnProgress | undefined {
+  switch (trace.type) {
+    case 'surface:reply':
+      return trace.surface === surface.channelId ? { type: 'text', text: trace.text } : undefined;
+    case 'inference:usage':
+      return { type: 'usage', usage: trace.usage };
+    case 'inference:discarded':
+    case 'prose:withheld':
+    case 'prose:drafts-held':
+      return { type: 'discard' };
+    case 'inference:tokens':
+      return isRouted ? { type: 'tokens', text: trace.text } : undefined;
+    case 'approval:requested':
+    case 'approval:ended':
+      return isRouted ? { type: 'approval', approval: trace.approval } : undefined;
+    case 'tool:started':
+    case 'tool:completed':
+    case 'tool:failed':
+    case 'tool:dropped':
+      return isRouted
+        ? { type: 'tool', tool: trace.tool, callId: trace.callId, state: TOOL_STATES[trace.type] }
+        : undefined;
+    default:
+      return undefined;
+  }
+}
+
 /** Callers on local surfaces, each waiting for the end of the turn that reads its message. */
 export class Askers {
   #waiting: Asker[] = [];
+  /** Where the turn speaks, as its traces have told so far. */
+  #routedTo: Conversation | null = null;
 
   constructor(private readonly ports: Ports) {}
 
@@ -36,11 +81,24 @@ export class Askers {
     return this.#waiting.length > 0;
   }
 
-  wait(item: number, surface: Conversation): Promise<string> {
+  wait(item: number, surface: Conversation, listen?: Listen): Promise<string[]> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ item, surface, texts: [], drafts: [], resolve, reject });
+      this.#waiting.push({ item, surface, listen, texts: [], drafts: [], resolve, reject });
       if (this.ports.exit.isGone) this.abandon();
+      this.shown();
     });
+  }
+
+  shown(): void {
+    for (const asker of this.#read()) if (asker.listen) this.ports.exit.evenIfGone(() => (asker.isShown = true));
+  }
+
+  traced(trace: AgentTrace): void {
+    if (trace.type === 'turn:route') this.#routedTo = placeOfRoute(trace)?.conversation ?? null;
+    for (const { isShown, surface, listen } of this.#waiting) {
+      const progress = isShown && progressOf(trace, surface, sameConversation(this.#routedTo, surface));
+      if (progress) listen!(progress);
+    }
   }
 
   hear(surface: Conversation, text: string): void {
@@ -62,13 +120,22 @@ export class Askers {
     }
     this.ports.exit.evenIfGone(() => {
       this.#waiting = this.#waiting.filter((asker) => !answered.includes(asker));
-      for (const asker of answered) {
-        const said = asker.texts.join('\n\n');
-        const failure = failureOf(ending) ?? (asker.drafts.length > 0 && new TurnHeld(said, asker.drafts));
-        if (failure) asker.reject(failure);
-        else asker.resolve(said);
+      for (const { texts, drafts, resolve, reject } of answered) {
+        const failure = failureOf(ending) ?? (drafts.length > 0 && new TurnHeld(texts.join('\n\n'), drafts));
+        if (failure) reject(failure);
+        else resolve(texts);
       }
     });
+  }
+
+  /** The turn that has read this item has yet to end. */
+  isAnswering(item: number): boolean {
+    return this.#read().some((asker) => asker.item === item);
+  }
+
+  withdrawn(item: number): void {
+    this.#waiting.find((asker) => asker.item === item)?.reject(new Error('The message was withdrawn.'));
+    this.#waiting = this.#waiting.filter((asker) => asker.item !== item);
   }
 
   abandon(why = 'The host stopped before the agent had answered.'): void {
@@ -76,6 +143,6 @@ export class Askers {
   }
 
   #read(): Asker[] {
-    return this.#waiting.filter(({ item }) => item <= this.ports.lastRead());
+    return this.#waiting.filter(({ item }) => this.ports.isRead(item));
   }
 }

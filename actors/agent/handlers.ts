@@ -154,7 +154,7 @@ export function createHandlers(
   });
   const askers = new Askers({
     exit,
-    lastRead: () => inbox.record.read,
+    isRead: (item) => item <= inbox.record.read && !inbox.record.waking.includes(item),
     isOpenDraft: (draftId) => isOpen(draftOf(draftId)),
   });
   const now = () => host.clock.now();

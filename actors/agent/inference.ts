@@ -74,7 +74,11 @@ export class Inference {
     }
 
     const delayed: string[] = [];
-    const trace = (text: string) => exit.traceNow({ type: 'inference:tokens', inferenceId: streamId, text });
+    let hasTraced = false;
+    const trace = (text: string) => {
+      hasTraced = true;
+      exit.traceNow({ type: 'inference:tokens', inferenceId: streamId, text });
+    };
     const toolbox = ports.toolbox();
     const { injections } = this.#injected;
     size.requesting(model ?? 0);
@@ -89,6 +93,7 @@ export class Inference {
     const spent = usage === NO_USAGE ? undefined : { streamId, usage };
     if (!result.ok) {
       size.refused(result.failure);
+      if (hasTraced) exit.trace({ type: 'inference:discarded', inferenceId: streamId });
       return sender.send({ spent, ...this.#failed(result.failure) });
     }
 

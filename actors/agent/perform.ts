@@ -54,7 +54,8 @@ export function perform(
       exit.trace({ type: 'turn:route', turnId: effect.turnId, ...effect.route });
       return exit.afterCommit(() => outgoing.type(effect.route));
     case 'show':
-      return prompting.show(effect, occasion);
+      prompting.show(effect, occasion);
+      return handlers.askers.shown();
     case 'infer':
       return exit.afterCommitInTurn((signal) => handlers.inference.infer(effect, turn!, signal));
     case 'keep-round':

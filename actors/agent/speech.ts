@@ -116,6 +116,11 @@ export class Speech {
     if (report.outcome !== 'delivered' && !job.parts) this.ports.guard.failed(place, segments.get(segment) ?? '');
     if (report.outcome !== 'failed')
       this.ports.posted(place, report.outcome === 'delivered' ? report.messageId : null, segments.get(segment) ?? '');
+    if (source === 'program' && report.outcome === 'delivered')
+      briefing.add({
+        tag: 'delivered',
+        text: `The program that runs you has sent this in your name: ${describePost(segments.get(segment) ?? '', place)}.`,
+      });
     // A stream still needs the text, for its chunk and its complete.
     if (report.outcome !== 'delivered' || !streamId) segments.delete(segment);
     if (source === 'prose' || source === 'announcement') this.#proseSettled(segment, place, report, seq);

@@ -11,11 +11,11 @@ import { checkListeners, checkNames, readAgentOptions, readHostOptions, readServ
 import type { AgentOptions, HostOptions, ServerOptions, Wiring } from '../options.ts';
 import { Outlets } from '../outlets.ts';
 import { changedKeys } from '../same-settings.ts';
-import { assertWithinLimits, runOnce, speakTo } from './converse.ts';
+import { talk, type Talk } from './asking/talk.ts';
 import { operate } from './operate.ts';
 import { RunningHost } from './running-host.ts';
 
-export interface Host extends Operator {
+export interface Host extends Operator, Talk {
   /** All that happens. Subscribe before `start` to miss nothing. It completes when the host has stopped. */
   readonly traces$: Observable<Trace>;
   /** Each step of each agent's journal, once it is on disk. */
@@ -45,16 +45,6 @@ export interface Host extends Operator {
 
   /** An agent's model, and then its fallbacks. None for an unknown agent. */
   modelsOf(agent: string): { vendor: string; id: string }[];
-
-  /** Says something on a local surface. Resolves once that is on disk; the answer comes as `surface:reply` traces. */
-  send(agent: string, text: string, options?: { surface?: string }): Promise<void>;
-  /**
-   * As `send`, but resolves when the turn has ended, to what it said on that surface. Rejects if the turn fails, and
-   * with a `TurnHeld` if it is held and leaves text in drafts.
-   */
-  ask(agent: string, text: string, options?: { surface?: string }): Promise<string>;
-  /** Runs a new agent with this one's settings and no history for one turn, and resolves to its prose. */
-  run(agent: string, prompt: string, options?: { signal?: AbortSignal }): Promise<string>;
 }
 
 /** Checks the options, and throws a `ConfigError` for a mistake. Nothing is opened before `start`. */
@@ -146,14 +136,9 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
     return changes;
   }
 
-  function say(agent: string, text: string, waits: boolean, name = 'api') {
-    const host = ready();
-    const definition = host.agents.definition(agent);
-    return speakTo(host, (conversation) => host.agents.hearing(definition, conversation), { name, text, waits });
-  }
-
   return {
     ...operator,
+    ...talk(ready, outlets),
     traces$: outlets.traces$,
     steps$: outlets.steps$,
     transitions$: outlets.transitions$,
@@ -222,16 +207,5 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
       outlets.trace({ type: 'host:reloaded', changes, needsRestart });
       return { changes, needsRestart };
     },
-
-    async send(agent, text, { surface } = {}) {
-      say(agent, text, false, surface);
-      await running?.store.committed();
-    },
-
-    async ask(agent, text, { surface } = {}) {
-      assertWithinLimits(ready(), agent);
-      return say(agent, text, true, surface).answer();
-    },
-    run: async (agent, prompt, { signal } = {}) => runOnce(ready(), agent, prompt, signal),
   };
 }

@@ -9,6 +9,7 @@ import type { Store } from '../../store/store.ts';
 import { placeName, schedules } from '../../store/tables/schedules.ts';
 import { configuredOf, resolvePostable } from '../schedules/configured.ts';
 import type { Scheduler } from '../schedules/scheduler.ts';
+import { name, readCall, words } from './asking/call-options.ts';
 import type { Registry } from './registry.ts';
 import { resolveAgent } from './resolve-agent.ts';
 
@@ -19,11 +20,9 @@ interface Ports {
   scheduler: Scheduler;
 }
 
-const name = z.string().min(1);
-
 const newSchedule = z
   .strictObject({
-    note: z.string().regex(/\S/, 'expected some text'),
+    note: words,
     to: name.optional(),
     surface: name.optional(),
     people: z.array(name).default([]),
@@ -64,11 +63,7 @@ export function operateSchedules(ready: () => Ports): Pick<Operator, 'schedules'
     async addSchedule(agent, given) {
       const { agents, scheduler, store } = ready();
       const definition = agents.definition(agent);
-      const { data, error } = newSchedule.safeParse(given);
-      if (error)
-        throw new Refused(
-          error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'schedule'}: ${message}.`).join(' '),
-        );
+      const data = readCall(newSchedule, given, 'schedule');
       const { note, to, people } = data;
       const resolved = to === undefined ? { place: surface(data.surface!) } : resolvePostable(definition, to);
       if ('problem' in resolved) throw new Refused(resolved.problem);

@@ -23,6 +23,7 @@ import { operateAccess } from './operate-access.ts';
 import { operateSchedules } from './operate-schedules.ts';
 import { operateStore } from './operate-store.ts';
 import { operateTurns } from './operate-turns.ts';
+import { readPast } from './read-past.ts';
 import type { Registry } from './registry.ts';
 import { resolveAgent } from './resolve-agent.ts';
 
@@ -116,6 +117,7 @@ export function operate(ready: () => Ports): Operator {
     ...operateForget(ready),
     ...operateTurns(ready, find),
     ...operateSchedules(ready),
+    ...readPast(ready),
     agentId: (name) => Promise.resolve(name).then(idOf),
     spans: async () => journal().spans(),
     steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),

@@ -34,8 +34,8 @@ export const resolveTo = ({ servers }: ServerSet, to: string): Resolved =>
   );
 
 /** As `resolveTo`, and it must be a place that can be posted to. */
-export const resolvePostable = (servers: ServerSet, to: string): Resolved =>
-  new TargetResolver(servers, null, () => false).target(to);
+export const resolvePostable = (servers: ServerSet, to: string, threadId?: string): Resolved =>
+  new TargetResolver(servers, null, () => false).target(to, threadId);
 
 export const scheduleFindings = (owner: Owner): Finding[] =>
   owner.settings.schedules.flatMap(({ to }, index) => {

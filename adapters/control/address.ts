@@ -34,6 +34,8 @@ export const METHODS: readonly (keyof Control)[] = [
   'pause',
   'resume',
   'unstick',
+  'history',
+  'conversations',
   'turns',
   'undo',
   'checkout',

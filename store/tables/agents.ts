@@ -8,7 +8,7 @@ export const agents = new Table(
   'Agent',
   ['text'],
   agentRecord
-    .pick({ home: true, ephemeral: true, seq: true, peers: true, usage: true })
+    .pick({ home: true, ephemeral: true, seq: true, turns: true, peers: true, usage: true })
     .extend({ charts: z.object({ turn: z.unknown() }) }),
 );
 

@@ -1,6 +1,7 @@
 import canonicalize from 'canonicalize';
 import { closeTags, isSpeech, senderOf } from '../../../machines/rules/tags.ts';
 import { placeOf } from '../../../machines/rules/targets.ts';
+import type { SendOptions } from '../../../protocol/ask.ts';
 import { surface, type Conversation } from '../../../protocol/conversation.ts';
 import type { ContentBlock, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
 import type { Note } from '../../../protocol/note.ts';
@@ -132,15 +133,15 @@ function localSource(
   };
 }
 
-export function readSurfaceInput(name: string, text: string, messageId: string, at: number): Arrived {
+export function readSurfaceInput(name: string, content: ContentBlock[], messageId: string, at: number, speaker?: SendOptions['person']): Arrived {
   const conversation = surface(name);
-  const content = [{ type: 'text' as const, text }];
+  const person = speaker?.id ?? OPERATOR;
   return {
     source: localSource('surface', conversation, messageId, content, at),
-    author: null,
+    author: speaker?.name ?? speaker?.id ?? null,
     tags: ['chat:addressed'],
     content,
-    facts: { messageId, conversation, conversational: true, addressed: true, sender: 'person', person: OPERATOR },
+    facts: { messageId, conversation, conversational: true, addressed: true, sender: 'person', person },
   };
 }
 

@@ -1,0 +1,107 @@
+/** The calls by which a program speaks to its agents, and through them. */
+import { z } from 'zod';
+import { addressOf } from '../../../protocol/agent-id.ts';
+import type { AskOptions, RunOptions, SendOptions, StreamOptions } from '../../../protocol/ask.ts';
+import { surface, type Conversation } from '../../../protocol/conversation.ts';
+import { Refused } from '../../../protocol/errors.ts';
+import type { Receipt } from '../../../protocol/operator.ts';
+import type { Definition } from '../../agent/definition.ts';
+import type { Outlets } from '../../outlets.ts';
+import { resolvePostable } from '../../schedules/configured.ts';
+import { streamAnswer, type AnswerStream } from './answer-stream.ts';
+import { Asking } from './ask.ts';
+import { askOptions, name, readCall, runOptions, sendOptions, streamOptions, words } from './call-options.ts';
+import { assertText, DEFAULT_SURFACE, speak, withCallSite, type Ports } from './speak.ts';
+
+export interface Talk {
+  /** Says something on a local surface. Resolves once that is on disk; the answer comes as `surface:reply` traces. */
+  send(agent: string, text: string, options?: SendOptions): Promise<void>;
+  /**
+   * As `send`, but resolves when the turn has ended, to what it said on that surface. Rejects if the turn fails, and
+   * with a `TurnHeld` if it is held and leaves text in drafts. Asks of one history take turns.
+   */
+  ask<Answer = string>(agent: string, text: string, options?: AskOptions<Answer>): Promise<Answer>;
+  /** Runs a new agent with this one's settings and no history for one turn, and resolves to its prose. */
+  run<Answer = string>(agent: string, prompt: string, options?: RunOptions<Answer>): Promise<Answer>;
+  /** As `ask`, with what happens on the way. It begins at once, and only its `signal` ends it early. */
+  stream<Answer = string>(agent: string, text: string, options?: StreamOptions<Answer>): AnswerStream<Answer>;
+  /** Posts these very words as the agent, with no model. What is not delivered is kept as a draft. */
+  post(agent: string, text: string, options: { to: string; threadId?: string }): Promise<Receipt>;
+  /** Starts a turn in a conversation with a note that only the agent sees. Resolves to its id, once it is on disk. */
+  wake(
+    agent: string,
+    note: string,
+    options: ({ to: string; threadId?: string } | { surface: string }) & { people?: string[] },
+  ): Promise<string>;
+}
+
+const postOptions = z.strictObject({ to: name, threadId: words.optional() });
+const wakeOptions = postOptions
+  .partial()
+  .extend({ surface: name.optional(), people: z.array(name).default([]) })
+  .refine(({ to, surface }) => (to === undefined) !== (surface === undefined), 'give either "to" or "surface"');
+
+function placeOf(definition: Definition, to: string, threadId: string | undefined): Conversation {
+  const resolved = resolvePostable(definition, to, threadId);
+  if ('problem' in resolved) throw new Refused(resolved.problem);
+  return resolved.place;
+}
+
+export function talk(ready: () => Ports, outlets: Outlets): Talk {
+  const asking = new Asking(ready);
+  return {
+    async send(agent, text, options) {
+      const speaker = readCall(sendOptions, options);
+      const ports = ready();
+      const definition = ports.agents.definition(agent);
+      assertText(text);
+      const place = surface(speaker.surface ?? DEFAULT_SURFACE);
+      withCallSite(ports, (site) => speak(ports, ports.agents.hearing(definition, place), text, speaker, site));
+      await ports.store.committed();
+    },
+
+    ask: async (agent, text, options) => (await asking.answer(agent, text, readCall(askOptions, options))) as never,
+
+    run: async (agent, prompt, options) =>
+      (await asking.answer(agent, prompt, { ...readCall(runOptions, options), ephemeral: true })) as never,
+
+    stream: (agent, text, options) =>
+      streamAnswer(
+        outlets,
+        options?.tokens === true,
+        async (listen) => (await asking.answer(agent, text, readCall(streamOptions, options), listen)) as never,
+      ),
+
+    async post(agent, text, options) {
+      const { to, threadId } = readCall(postOptions, options);
+      const ports = ready();
+      const definition = ports.agents.definition(agent);
+      assertText(text);
+      const place = placeOf(definition, to, threadId);
+      return withCallSite(ports, () => {
+        const hearer = ports.agents.hearing(definition, place);
+        if (!hearer.agent) throw ports.agents.unavailable(hearer.id);
+        return hearer.agent.post(text, place);
+      });
+    },
+
+    async wake(agent, note, options) {
+      const { to, threadId, people, surface: local } = readCall(wakeOptions, options);
+      const { agents, store } = ready();
+      const definition = agents.definition(agent);
+      assertText(note);
+      const conversation = to === undefined ? surface(local!) : placeOf(definition, to, threadId);
+      const id = `note-${store.nextId()}`;
+      const content = [{ type: 'text' as const, text: note }];
+      agents.post(addressOf(definition, conversation), {
+        id,
+        conversation,
+        about: 'a note from the program that runs you',
+        content,
+        people,
+      });
+      await store.committed();
+      return id;
+    },
+  };
+}

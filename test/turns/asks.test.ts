@@ -1,0 +1,219 @@
+import { firstValueFrom, toArray } from 'rxjs';
+import { z } from 'zod';
+import { Refused, tool, UnfitAnswer } from '../../index.ts';
+import { call, createTestHost, cutOff, httpError, stalled } from '../../testing/index.ts';
+
+const hosts = [];
+afterEach(() => Promise.all(hosts.splice(0).map((t) => t.stop())));
+async function start(agent = {}) {
+  hosts.push(await createTestHost({ agent }));
+  return hosts.at(-1);
+}
+
+const seen = (request) => JSON.stringify(request);
+const echo = (request) => `Answer ${[...seen(request).matchAll(/Question (\d)/g)].at(-1)[1]}.`;
+const look = (run = () => 'seen', name = 'look') => tool({ name, description: 'Looks.', input: z.object({}), run });
+const all = (stream) => firstValueFrom(stream.pipe(toArray()));
+/** Runs of tokens are joined, and usage is left out. */
+const outline = (events) =>
+  events
+    .filter(({ type }, at) => type !== 'usage' && !(type === 'tokens' && events[at - 1]?.type === type))
+    .map(({ type, state }) => state ?? type);
+
+describe.each([true, false])('with forks: %s', (forks) => {
+  test.each([
+    ['one surface', () => undefined],
+    ['a surface each', (n) => ({ surface: `s${n}` })],
+  ])('asks at the same time on %s each get their own answer', async (_, options) => {
+    const t = await start({ forks });
+    t.model.script(echo, echo, echo);
+    const answers = await Promise.all([1, 2, 3].map((n) => t.host.ask('ada', `Question ${n}`, options(n))));
+    expect(answers).toEqual(['Answer 1.', 'Answer 2.', 'Answer 3.']);
+  });
+
+  test('a signal ends the turn of its own ask, and one that still waits is never shown', async () => {
+    const t = await start({ forks });
+    t.model.script(stalled('Hm'), echo);
+    const signals = [new AbortController(), new AbortController()];
+    const asks = [1, 2, 3].map((n) => t.host.ask('ada', `Question ${n}`, { signal: signals[n - 1]?.signal }));
+    await t.model.requested(1);
+    signals[1].abort(new Error('second'));
+    await expect(asks[1]).rejects.toThrow('second');
+    signals[0].abort(new Error('first'));
+    await expect(asks[0]).rejects.toThrow('first');
+    expect(await asks[2]).toBe('Answer 3.');
+    expect(seen(t.model.requests)).not.toContain('Question 2');
+  });
+
+  test('a signal takes back a message that a paused agent has not read', async () => {
+    const t = await start({ forks });
+    await t.host.pause('ada');
+    const stop = new AbortController();
+    const asked = t.host.ask('ada', 'Question 1', { signal: stop.signal });
+    stop.abort();
+    await expect(asked).rejects.toMatchObject({ name: 'AbortError' });
+    await t.host.resume('ada');
+    t.model.script(echo);
+    expect(await t.host.ask('ada', 'Question 2')).toBe('Answer 2.');
+    expect(seen(t.model.requests)).not.toContain('Question 1');
+  });
+
+  test('post sends the very words once, tells the model, and keeps as a draft what fails', async () => {
+    const t = await start({ forks });
+    const receipt = await t.host.post('ada', 'Deployed <v2>.', { to: '#general', threadId: 't1' });
+    expect([receipt.outcome, t.room.lines, t.model.requests]).toEqual(['delivered', ['general/t1: Deployed <v2>.'], []]);
+    t.model.script('Yes.');
+    await t.room.mention('general', 'Really?', { thread: 't1' });
+    await t.idle();
+    expect(seen(t.model.requests)).toContain('has sent this in your name');
+
+    t.room.failNextPublish('error');
+    expect((await t.host.post('ada', 'Lost?', { to: '#general' })).outcome).not.toBe('delivered');
+    expect(await t.host.drafts()).toMatchObject([{ text: 'Lost?' }]);
+    await expect(t.host.post('ada', 'Hi.', { to: '#nowhere' })).rejects.toThrow(Refused);
+  });
+
+  test('wake starts a turn that speaks in the conversation', async () => {
+    const t = await start({ forks });
+    t.model.script('The build is red.');
+    await t.host.wake('ada', 'Build 7 failed.', { to: '#general', threadId: 't1' });
+    await t.idle();
+    expect(t.room.lines).toEqual(['general/t1: The build is red.']);
+    expect(seen(t.model.requests)).toContain('Build 7 failed.');
+  });
+
+  test('history gives every entry once, in pages, with whole texts and files', async () => {
+    const t = await start({ forks, tools: [look()] });
+    const long = 'word '.repeat(5000);
+    t.model.script(call('look'), 'One.', 'Two.');
+    await t.host.ask('ada', long, { attachments: [{ mimeType: 'text/csv', name: 'a.csv', data: Buffer.from('a,b') }] });
+    await t.host.ask('ada', 'Again.');
+    await t.restart();
+    const [{ agent, turns }] = await t.host.conversations('ada');
+    const entries = [];
+    for (let page; (page = await t.host.history(agent, { limit: 2, before: entries.at(-1)?.id })).length > 0; )
+      entries.push(...page);
+    expect([turns, entries]).toEqual([2, await t.host.history(agent)]);
+    expect(entries.map(({ role }) => role).reverse()).toEqual(['user', 'assistant', 'tool', 'assistant', 'user', 'assistant']);
+    expect(entries.at(-1).messages[0].content).toEqual([
+      { type: 'text', text: long },
+      { type: 'file', mimeType: 'text/csv', name: 'a.csv', data: btoa('a,b') },
+    ]);
+  });
+});
+
+test('conversations come in pages, without ephemeral runs', async () => {
+  const t = await start();
+  t.model.script('A.', 'B.', 'C.', 'D.');
+  for (const surface of ['a', 'b', 'c']) await t.host.ask('ada', 'Hello.', { surface });
+  await t.host.run('ada', 'Hello.');
+  const first = await t.host.conversations('ada', { limit: 2 });
+  const rest = await t.host.conversations('ada', { after: first.at(-1).agent });
+  expect([first, rest].map((page) => page.map(({ conversation }) => conversation.channelId))).toEqual([['a', 'b'], ['c']]);
+});
+
+describe.each(['ask', 'run'])('%s', (method) => {
+  const output = z.object({ total: z.number() });
+
+  test('gives a typed answer from the last round, and asks once more for one that does not fit', async () => {
+    const t = await start({ tools: [look()] });
+    t.model.script(['Looking.', call('look')], '{"total": "many"}', '```json\n{"total": 3}\n```', 'No.', 'Never.');
+    expect(await t.host[method]('ada', 'Count.', { output })).toEqual({ total: 3 });
+    expect(seen(t.model.requests[2])).toContain('expected number');
+    const failure = await t.host[method]('ada', 'Count.', { output }).catch((error) => error);
+    expect([failure instanceof UnfitAnswer, failure.said]).toEqual([true, 'Never.']);
+  });
+
+  test('speaks for the person that it names, and shows the model an attachment', async () => {
+    const ran = [];
+    const t = await start({
+      tools: [look((_, { people }) => ran.push(people))],
+      toolRules: [{ tool: 'look', onlyFor: ['web/1'] }],
+    });
+    t.model.script(call('look'), 'Done.', call('look'), 'Refused.');
+    const attachments = [{ mimeType: 'text/plain', name: 'note.txt', data: btoa('the blue door') }];
+    await t.host[method]('ada', 'Look.', { person: { id: 'web/1', name: 'Ivo' }, attachments });
+    await t.host[method]('ada', 'Look.', { person: { id: 'web/2' } });
+    expect(ran).toEqual([['web/1']]);
+    expect(seen(t.model.requests[0])).toMatch(/Ivo.*the blue door/);
+  });
+
+  test.each([
+    [{ singal: 1 }, /singal/],
+    [{ signal: {} }, /signal: expected an AbortSignal/],
+    [{ person: { id: 'operator' } }, /person.id: expected an id/],
+    [{ attachments: [{ mimeType: 'image/png', data: 'not base64!' }] }, /attachments\[0\].data/],
+    [{ output: {} }, /output: expected a zod/],
+    [{ output: z.date() }, /output: .*Date/],
+  ])('refuses options that are wrong, %#', async (options, message) => {
+    const t = await start();
+    await expect(t.host[method]('ada', 'Hello.', options)).rejects.toThrow(message);
+    expect(t.model.requests).toEqual([]);
+  });
+});
+
+test('a person who asked through the library can be forgotten', async () => {
+  const t = await start();
+  t.model.script('Noted.', 'Hello.');
+  await t.host.ask('ada', 'My secret is plum.', { person: { id: 'web/1', name: 'Ivo' } });
+  await t.host.forget({ person: 'web/1' });
+  await t.host.ask('ada', 'Hello.');
+  expect(seen([t.model.requests[1], await t.db.iterator().all()])).not.toMatch(/plum|Ivo|web\/1/);
+});
+
+describe('a stream', () => {
+  test.each([false, true])('has text, calls, usage and the end, for each reader, ephemeral: %s', async (ephemeral) => {
+    const t = await start({ tools: [look()] });
+    t.model.script(['Looking.', call('look')], 'Found.');
+    const stream = t.host.stream('ada', 'Look.', { ephemeral });
+    const events = [];
+    for await (const event of stream) events.push(event);
+    expect(outline(events)).toEqual(['text', 'started', 'completed', 'text', 'end']);
+    expect(events.filter(({ type }) => type === 'usage')).toHaveLength(2);
+    expect(events.at(-1).answer).toBe('Looking.\n\nFound.');
+    expect([await all(stream), t.model.requests.length]).toEqual([events, 2]);
+  });
+
+  test('marks the tokens of a round that is broken off, and of one that is kept back', async () => {
+    const t = await start();
+    t.model.script(cutOff('Half'), 'Whole.', ['Not for you.', call('skip_reply')]);
+    const retried = all(t.host.stream('ada', 'Hello.', { tokens: true }));
+    await t.model.requested(1);
+    await t.clock.advance(60_000);
+    expect(outline(await retried)).toEqual(['tokens', 'discard', 'tokens', 'text', 'end']);
+    const skipped = await all(t.host.stream('ada', 'Hello.', { tokens: true }));
+    expect(outline(skipped).filter((type) => /tokens|discard|text/.test(type))).toEqual(['tokens', 'discard']);
+  });
+
+  test('has only the events of its own turn', async () => {
+    const t = await start({ forks: false });
+    t.model.script(echo, echo);
+    const streams = [1, 2].map((n) => all(t.host.stream('ada', `Question ${n}`, { tokens: true })));
+    const written = (events) => events.flatMap(({ type, text }) => (type === 'tokens' ? text : [])).join('');
+    expect((await Promise.all(streams)).map(written)).toEqual(['Answer 1.', 'Answer 2.']);
+  });
+
+  test("has no tokens of a turn that is another conversation's too", async () => {
+    const t = await start({ forks: false, tools: [look(() => t.room.mention('general').then(() => 'seen'))] });
+    t.model.script(call('look'), 'For the channel.');
+    const events = [];
+    const read = async () => {
+      for await (const event of t.host.stream('ada', 'Look.', { tokens: true })) events.push(event);
+    };
+    await expect(read()).rejects.toMatchObject({ name: 'TurnHeld' });
+    expect(outline(events)).toEqual(['started', 'completed']);
+  });
+
+  test('tells of a call that waits for approval', async () => {
+    const t = await start({ tools: [look()], toolRules: [{ tool: 'look', approvers: ['chat/ivo'] }] });
+    t.model.script(call('look'), 'Asked.');
+    const events = await all(t.host.stream('ada', 'Look.'));
+    expect(events.find(({ type }) => type === 'approval').approval).toEqual((await t.host.approvals())[0]);
+  });
+
+  test('ends with the error of a turn that fails', async () => {
+    const t = await start();
+    t.model.script(httpError(401));
+    await expect(all(t.host.stream('ada', 'Hello.'))).rejects.toThrow('The turn failed');
+  });
+});
