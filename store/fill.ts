@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { mkdir, open, readdir, rename, rm } from 'node:fs/promises';
+import { chmod, mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Refused } from '../protocol/errors.ts';
 import { seal, unseal } from './checksum.ts';
+import { hold, isHeld } from './lock.ts';
 import { compactRange, filesIn, TUNING, UNFINISHED, type Database } from './open-level.ts';
 import { identity } from './tables/identity.ts';
 import { restoration } from './tables/restoration.ts';
@@ -37,8 +38,11 @@ export async function fill(
     throw new Refused(`${folder} is not empty, and is left as it is. Move it away first.`);
   const work = join(folder, UNFINISHED);
   const store = join(work, 'store');
+  if (await isHeld(work)) throw new Refused(`Another restore or repair is filling ${folder}.`);
+  await chmod(folder, 0o700);
   await rm(work, { recursive: true, force: true });
   await mkdir(work, { mode: 0o700 });
+  const unlock = await hold(work);
   try {
     const db = await newDatabase(store);
     try {
@@ -53,6 +57,8 @@ export async function fill(
   } catch (error) {
     await rm(made ?? work, { recursive: true, force: true });
     throw error;
+  } finally {
+    unlock();
   }
   for (const file of await readdir(store)) await rename(join(store, file), join(folder, file));
   await rm(work, { recursive: true });

@@ -33,6 +33,8 @@ function readStamp(text: string): Stamp {
 export async function prepareFormat(db: Database, folder: string | undefined): Promise<void> {
   const text = await db.get(FORMAT_KEY);
   if (text === undefined) {
+    if ((await db.get(identity.key())) !== undefined)
+      throw new StoreError('damaged', 'The store is damaged: the row that names its format is missing.');
     const [other] = await db.keys({ limit: 1 }).all();
     if (other !== undefined) throw new StoreError('foreign', 'The store holds a database that is not from Sayso.');
     const key = identity.key();

@@ -31,7 +31,7 @@ const RETRY_MS = 100;
 const held = new Set<string>();
 
 export const inUse = (folder: string) =>
-  new StoreError('in-use', `The store ${folder} is in use by another Sayso host. Only one can hold it.`);
+  new StoreError('in-use', `The store ${folder} is in use by another Sayso host or command. Only one can hold it.`);
 
 export function damaged(folder: string, problems: string[]): StoreError {
   const more = problems.length > PROBLEMS_SHOWN ? `; and ${problems.length - PROBLEMS_SHOWN} more` : '';
@@ -62,6 +62,18 @@ export interface Opened {
   release: () => void;
 }
 
+/** Undefined if another process holds the database, or has opened it meanwhile: files that change may look damaged. */
+export async function surveyAtRest(path: string): Promise<Awaited<ReturnType<typeof survey>> | undefined> {
+  const files = await filesIn(path);
+  if (await isHeld(path)) return undefined;
+  const [found] = await Promise.allSettled([survey(path)]);
+  if (found.status === 'fulfilled' && found.value.damage.length === 0) return found.value;
+  await sleep(RETRY_MS);
+  if ((await isHeld(path)) || String(await filesIn(path)) !== String(files)) return undefined;
+  if (found.status === 'rejected') throw found.reason;
+  return found.value;
+}
+
 /** Damage is looked for first, because to open a damaged database destroys what could have been saved. */
 async function openSound(folder: string, path: string): Promise<Pick<Opened, 'db' | 'lastSequence'>> {
   if (await isHeld(path)) throw inUse(folder);
@@ -74,18 +86,14 @@ async function openSound(folder: string, path: string): Promise<Pick<Opened, 'db
   const isNew = !holdsData(files);
   if (isNew && !files.every((file) => BEFORE_DATA.test(file)))
     throw new StoreError('foreign', `${folder} holds other files. Give the store a folder of its own.`);
-  const { damage, lastSequence } = isNew ? { damage: [], lastSequence: 0 } : await survey(path);
-  if (damage.length > 0) {
-    // Another process may have opened it meanwhile, and so have been changing it.
-    await sleep(RETRY_MS);
-    const isChanging = (await isHeld(path)) || String(await filesIn(path)) !== String(files);
-    throw isChanging ? inUse(folder) : damaged(folder, damage);
-  }
+  const found = isNew ? { damage: [], lastSequence: 0 } : await surveyAtRest(path);
+  if (!found) throw inUse(folder);
+  if (found.damage.length > 0) throw damaged(folder, found.damage);
   await chmod(path, 0o700);
   const { Level } = await import('level');
   const db = new Level(path, { ...TUNING, createIfMissing: isNew });
   await db.open();
-  return { db, lastSequence };
+  return { db, lastSequence: found.lastSequence };
 }
 
 /** A command holds a stopped store only for a moment, which must not keep a host from starting. */
@@ -93,8 +101,7 @@ async function whenFree(folder: string, path: string, tries = 10): ReturnType<ty
   try {
     return await openSound(folder, path);
   } catch (error) {
-    // A file that goes while it is being checked has been removed by another process.
-    const isBusy = ['in-use', 'LEVEL_LOCKED', 'ENOENT'].includes(codeOf(error) ?? '');
+    const isBusy = ['in-use', 'LEVEL_LOCKED'].includes(codeOf(error) ?? '');
     if (!isBusy || tries === 0) throw error;
     await sleep(RETRY_MS);
     return whenFree(folder, path, tries - 1);

@@ -3,7 +3,7 @@ import { inline } from '../protocol/conversation.ts';
 import type { AgentRecord, HistoryEntry } from '../protocol/records.ts';
 import type { Store } from './store.ts';
 import type { Key } from './table.ts';
-import { AgentFile } from './tables/agents.ts';
+import { AgentFile, agents } from './tables/agents.ts';
 import { history } from './tables/history.ts';
 import { items } from './tables/items.ts';
 import { media } from './tables/media.ts';
@@ -30,8 +30,10 @@ export class References {
   problems(mend = false): string[] {
     const { record, store, agent } = this;
     const of = (what: string) => `${inline(agent, 300)} has lost ${what}`;
-    if (!record) return [of('its record')];
+    if (!record) return [lostRecord(agent)];
     const { inbox, charts } = record;
+    // A run that has ended is never read again, and a crash may have cut off its expiry.
+    if (record.ephemeral && !charts.turn) return [];
     const unread = new Set(
       [...inbox.waking, ...inbox.stored, ...inbox.deferred].filter((item) => !this.#hasItem(item)),
     );
@@ -96,6 +98,20 @@ export class References {
     return orNothing(() => this.store.get(key));
   }
 }
+
+/** The agents that have a history but no record, from after `after` up to `last`. A removal takes the record last. */
+export async function* withoutRecord(store: Store, after?: string, last?: string): AsyncGenerator<string> {
+  const range = history.range();
+  if (after !== undefined) range.gte = history.range(after).lt;
+  if (last !== undefined) range.lt = history.range(last).lt;
+  for (let rows; (rows = await store.page(range, 1)).length > 0;) {
+    const [[agent]] = rows[0]!;
+    if (!store.get(agents.key(agent))) yield agent;
+    range.gte = history.range(agent).lt;
+  }
+}
+
+export const lostRecord = (agent: string): string => `${inline(agent, 300)} has lost its record, and so its history`;
 
 function orNothing<Value>(read: () => Value): Value | undefined {
   try {

@@ -6,7 +6,8 @@ import { FORMAT_KEY, STORE_FORMAT } from './format.ts';
 import { salvage } from './leveldb/salvage.ts';
 import { survey } from './leveldb/survey.ts';
 import { Refused } from '../protocol/errors.ts';
-import { References } from './references.ts';
+import { lostRecord, References, withoutRecord } from './references.ts';
+import { AGENT_TABLES } from './removal.ts';
 import { Store } from './store.ts';
 import { agents } from './tables/agents.ts';
 import { doubts, draftCounts, draftIndex, Drafts, drafts } from './tables/drafts.ts';
@@ -26,7 +27,7 @@ export async function repair(folder: string, target: string, progress: (bytes: n
       await mend(store, lost).finally(() => store.close());
     },
   );
-  return lost;
+  return [...new Set(lost)];
 }
 
 /** The latest write of each key is found in a scratch database, so that memory does not grow with the store. */
@@ -79,6 +80,10 @@ async function mend(store: Store, lost: string[]): Promise<void> {
     }
     await store.committed();
   }
+  for await (const agent of withoutRecord(store)) {
+    lost.push(lostRecord(agent));
+    for (const table of AGENT_TABLES) await store.clear(table.range(agent));
+  }
   await dropBrokenJournals(store, lost);
 
   for (const table of [draftIndex, draftCounts, doubts]) await store.clear(table.range());
@@ -99,9 +104,7 @@ async function dropBrokenJournals(store: Store, lost: string[]): Promise<void> {
     const { agent, last } = journal;
     const record = store.get(agents.key(agent));
     if (last === record?.seq) return;
-    lost.push(
-      `${inline(agent, 300)} has lost ${record ? 'its journal' : 'its record, and so its history and its journal'}`,
-    );
+    lost.push(record ? `${inline(agent, 300)} has lost its journal` : lostRecord(agent));
     for await (const page of store.scan(chapters.range(agent)))
       for (const [, { id }] of page) await store.clear(steps.range(id));
     await store.clear(chapters.range(agent));

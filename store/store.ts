@@ -28,6 +28,8 @@ export interface StoreListener {
   wrote?(ms: number): void;
 }
 
+export type OnDamage<Parts = unknown> = (error: unknown, parts: Parts) => void;
+
 const ID_BLOCK = 1000;
 const PAGE = 1000;
 const AS_BYTES = { keyEncoding: 'buffer' };
@@ -164,11 +166,18 @@ export class Store {
     return this.#rows(range, await this.#entries(range, limit, reverse));
   }
 
-  /** Every row of a range, a page at a time, with no iterator left open between pages. */
-  async *scan<Parts, Value>(range: Range<Parts, Value>, size = PAGE): AsyncGenerator<[Parts, Value][]> {
+  /**
+   * Every row of a range, a page at a time, with no iterator left open between pages. A damaged row throws, unless there
+   * is an `onDamage` to be told of it.
+   */
+  async *scan<Parts, Value>(
+    range: Range<Parts, Value>,
+    size = PAGE,
+    onDamage?: OnDamage<Parts>,
+  ): AsyncGenerator<[Parts, Value][]> {
     for (let entries, { gte } = range; (entries = await this.#entries({ gte, lt: range.lt }, size)).length > 0;) {
       gte = `${entries.at(-1)![0]}\0`;
-      yield this.#rows(range, entries);
+      yield this.#rows(range, entries, onDamage);
       if (entries.length < size) return;
     }
   }
@@ -245,8 +254,21 @@ export class Store {
     return this.db.iterator({ gte, lt, limit, reverse, ...READ_AHEAD }).all();
   }
 
-  #rows<Parts, Value>({ table }: Range<Parts, Value>, entries: [string, string][]): [Parts, Value][] {
-    return entries.map(([key, sealed]) => [table.parts(key), unseal(key, sealed) as Value]);
+  #rows<Parts, Value>(
+    { table }: Range<Parts, Value>,
+    entries: [string, string][],
+    onDamage?: OnDamage<Parts>,
+  ): [Parts, Value][] {
+    const rows: [Parts, Value][] = [];
+    for (const [key, sealed] of entries) {
+      try {
+        rows.push([table.parts(key), unseal(key, sealed) as Value]);
+      } catch (error) {
+        if (!onDamage) throw error;
+        onDamage(error, table.parts(key));
+      }
+    }
+    return rows;
   }
 
   #identityWrite() {

@@ -7,9 +7,9 @@ import type { Operator } from '../../protocol/operator.ts';
 import { isSoundRow, readBackup, rowsIn, writeBackup, type Row } from '../../store/backup.ts';
 import { describeKey } from '../../store/checksum.ts';
 import { fill } from '../../store/fill.ts';
-import { scrub, survey } from '../../store/leveldb/survey.ts';
+import { scrub } from '../../store/leveldb/survey.ts';
 import { isHeld } from '../../store/lock.ts';
-import { damaged, filesIn, holdsData } from '../../store/open-level.ts';
+import { damaged, filesIn, holdsData, surveyAtRest } from '../../store/open-level.ts';
 import { repair } from '../../store/repair.ts';
 import { openStore } from './open-store.ts';
 
@@ -39,7 +39,7 @@ async function assertExists(store: string): Promise<void> {
 /** LevelDB must not open damaged files, or it may merge them into new ones that look sound. */
 async function damagedFiles(store: string, count: (bytes: number) => void): Promise<string[]> {
   await assertExists(store);
-  const ofClosed = (await isHeld(store)) ? [] : (await survey(store)).damage;
+  const ofClosed = (await surveyAtRest(store))?.damage ?? [];
   return [...new Set([...ofClosed, ...(await scrub(store, count))])];
 }
 

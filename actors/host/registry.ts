@@ -4,6 +4,7 @@ import { inline, type Conversation } from '../../protocol/conversation.ts';
 import { messageOf, Refused, stackOf } from '../../protocol/errors.ts';
 import type { Address, Note } from '../../protocol/note.ts';
 import type { AgentRecord } from '../../protocol/records.ts';
+import type { OnDamage } from '../../store/store.ts';
 import { AgentFile } from '../../store/tables/agents.ts';
 import { due } from '../../store/tables/due.ts';
 import { pauses } from '../../store/tables/pauses.ts';
@@ -143,10 +144,11 @@ export class Registry implements Recipients {
   /** Loads the agents that have work, and sets an alarm for those that will. */
   async wake(family?: string): Promise<void> {
     const { store } = this.#ports;
+    const onDamage = (error: unknown, [id]: string[]) => this.#fault(id!, error);
     for (const range of family === undefined ? [undelivered.range()] : undelivered.ofFamily(family))
-      await this.#redeliver(range);
+      await this.#redeliver(range, onDamage);
     for (const range of family === undefined ? [due.range()] : due.ofFamily(family)) {
-      for await (const page of store.scan(range)) {
+      for await (const page of store.scan(range, undefined, onDamage)) {
         for (const [[id], { at }] of page) {
           if (this.#loaded.has(id) || this.#closed || store.failure) continue;
           if (at === 0) this.find(id);
@@ -294,8 +296,8 @@ export class Registry implements Recipients {
     this.find(id);
   }
 
-  async #redeliver(range: ReturnType<typeof undelivered.range>): Promise<void> {
-    for await (const page of undeliveredPages(this.#ports.store, range)) this.#deliver(page);
+  async #redeliver(range: ReturnType<typeof undelivered.range>, onDamage?: OnDamage<string[]>): Promise<void> {
+    for await (const page of undeliveredPages(this.#ports.store, range, onDamage)) this.#deliver(page);
   }
 
   #deliver(rows: [[agent: string, serial: string], Undelivered][]): void {

@@ -2,7 +2,7 @@ import { namesOf, type Directory } from '../../machines/rules/targets.ts';
 import type { Conversation, Unroutable } from '../../protocol/conversation.ts';
 import type { ChannelDescriptor } from '../../protocol/mcpl.ts';
 import { textPart, type FilePart } from '../../protocol/messages.ts';
-import type { Store } from '../../store/store.ts';
+import type { OnDamage, Store } from '../../store/store.ts';
 import { channels } from '../../store/tables/channels.ts';
 
 const MAX_CHANNELS = 100_000;
@@ -29,8 +29,8 @@ export class Channels implements Directory {
     public legacyPublish: boolean,
   ) {}
 
-  async load(): Promise<void> {
-    for await (const page of this.store.scan(channels.range(this.id))) {
+  async load(onDamage?: OnDamage): Promise<void> {
+    for await (const page of this.store.scan(channels.range(this.id), undefined, onDamage)) {
       for (const [, channel] of page) this.#index(channel);
     }
   }

@@ -1,5 +1,5 @@
 import type { Connector } from '../../adapters/mcpl/connector.ts';
-import type { Store } from '../../store/store.ts';
+import type { OnDamage, Store } from '../../store/store.ts';
 import type { Key } from '../../store/table.ts';
 import { owed } from '../../store/tables/owed.ts';
 
@@ -17,9 +17,9 @@ export class OwedCompletes {
     private readonly store: Store,
   ) {}
 
-  async load(): Promise<void> {
+  async load(onDamage?: OnDamage): Promise<void> {
     this.#waiting.clear();
-    for await (const page of this.store.scan(owed.range(this.connector.id))) {
+    for await (const page of this.store.scan(owed.range(this.connector.id), undefined, onDamage)) {
       for (const [parts, row] of page) this.#waiting.set(owed.key(...parts), row);
     }
   }

@@ -9,6 +9,7 @@ import type { Conversation } from '../../protocol/conversation.ts';
 import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
 import type { Json, ToolSpec } from '../../protocol/messages.ts';
 import type { ServerStatus } from '../../protocol/operator.ts';
+import { messageOf } from '../../protocol/errors.ts';
 import type { HostTrace } from '../../protocol/traces.ts';
 import { cursors } from '../../store/tables/cursors.ts';
 import { servers } from '../../store/tables/servers.ts';
@@ -108,7 +109,9 @@ export class Server implements ConnectorHost {
 
   async load(): Promise<void> {
     this.#remembered = this.ports.store.get(servers.key(this.id)) ?? this.#remembered;
-    await Promise.all([this.channels.load(), this.owed.load()]);
+    // Each of these rows concerns one channel, and a connector registers its channels again.
+    const onDamage = (error: unknown) => this.ports.trace({ type: 'host:error', reason: messageOf(error) });
+    await Promise.all([this.channels.load(onDamage), this.owed.load(onDamage)]);
   }
 
   /** Resolves when the first attempt has succeeded or failed. */

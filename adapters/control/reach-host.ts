@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { request, type IncomingMessage } from 'node:http';
-import { json } from 'node:stream/consumers';
+import { json, text } from 'node:stream/consumers';
 import { ConfigError, messageOf, Refused, StoreError } from '../../protocol/errors.ts';
 import { answers, withAddress } from '../../store/socket-address.ts';
 import { METHODS, SOCKET, type Control, type Reply } from './address.ts';
@@ -16,8 +16,10 @@ const post = (folder: string, method: string, args: unknown[]) =>
   });
 
 async function* rows(folder: string): AsyncGenerator<string> {
+  const response = await post(folder, 'rows', []).catch(wentAway);
+  if (response.statusCode !== 200) throw new StoreError('unavailable', await text(response).catch(wentAway));
   try {
-    yield* (await post(folder, 'rows', [])).setEncoding('utf8');
+    yield* response.setEncoding('utf8');
   } catch (error) {
     wentAway(error);
   }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { rm } from 'node:fs/promises';
-import { createServer, type IncomingMessage } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -19,12 +19,25 @@ async function answer(operator: Control, request: IncomingMessage): Promise<Repl
   }
 }
 
+/** A failure before the first rows is the answer. A later one cuts the response off, which the other end sees. */
+async function sendRows(operator: Control, response: ServerResponse): Promise<void> {
+  async function* rows() {
+    try {
+      yield* operator.rows();
+    } catch (error) {
+      if (response.headersSent) throw error;
+      response.statusCode = 503;
+      yield messageOf(error);
+    }
+  }
+  await pipeline(rows(), response);
+}
+
 /** Lets commands reach the process that holds a store. The caller must hold it. Resolves to a function that stops. */
 export async function serveControl(folder: string, operator: Control): Promise<() => Promise<void>> {
   const removeSocket = () => rm(join(folder, SOCKET), { force: true });
   const server = createServer((request, response) => {
-    // A failure cuts the response off, which the other end sees.
-    if (request.url === '/rows') return void pipeline(operator.rows(), response).catch(() => undefined);
+    if (request.url === '/rows') return void sendRows(operator, response).catch(() => undefined);
     void answer(operator, request).then((reply) => response.end(JSON.stringify(reply)));
   });
   // One that is there already was left by a crash.

@@ -22,7 +22,9 @@ export async function readManifest(folder: string): Promise<Manifest | string> {
   const [, name] = /^(MANIFEST-\d+)\n$/.exec(current?.toString() ?? '') ?? [];
   if (!name) return `the file CURRENT is ${current ? 'not as it was written' : 'missing'}`;
   const bytes = await read(name);
-  if (!bytes) return `the file ${name} is missing`;
+  // Each opening puts a new manifest in the place of the last.
+  if (!bytes)
+    return String(await read('CURRENT')) === String(current) ? `the file ${name} is missing` : readManifest(folder);
 
   const manifest: Manifest = { tables: new Map(), firstLog: NaN, lastSequence: NaN };
   for (const { record, afterDamage } of readLog(bytes)) {

@@ -1,6 +1,7 @@
 import { filter, firstValueFrom } from 'rxjs';
 import { within, type Clock } from '../../../adapters/clock.ts';
 import { familyOf } from '../../../protocol/agent-id.ts';
+import { StoreError } from '../../../protocol/errors.ts';
 import { idleForks, isStillIdle, reclaimAgents } from '../../../store/expiry.ts';
 import { forget, purge, removeForks } from '../../../store/removal.ts';
 import type { Store } from '../../../store/store.ts';
@@ -52,21 +53,26 @@ export class Eraser {
     const done = this.inTurn(async () => {
       await this.#end((id) => familyOf(id) === family);
       await forget(store, family);
-    }).finally(() => {
-      this.#families.delete(family);
-      agents.forgetting.delete(family);
-    });
+    })
+      .finally(() => {
+        this.#families.delete(family);
+        // What it took in while its mark stays would be deleted when that is acted on.
+        if (store.failure || !store.get(forgetting.key(family))) agents.forgetting.delete(family);
+      })
+      .catch(explainDamage);
     this.#families.set(family, done);
     return done;
   }
 
   async forgetFork(fork: string): Promise<void> {
-    await this.inTurn(async () => this.#erase({ forks: await withPeerForks(this.ports.store, [fork]) }));
+    await this.inTurn(async () => this.#erase({ forks: await withPeerForks(this.ports.store, [fork]) })).catch(
+      explainDamage,
+    );
   }
 
   /** Resolves to whether anything of them was found. */
   forgetPerson(serverId: string, id: string): Promise<boolean> {
-    return this.inTurn(async () => this.#erase(await findDirect(this.ports.store, serverId, id)));
+    return this.inTurn(async () => this.#erase(await findDirect(this.ports.store, serverId, id))).catch(explainDamage);
   }
 
   /** Deletes the forks that have been idle since `cutoff`. Their files are rewritten only once that is worth it. */
@@ -85,15 +91,15 @@ export class Eraser {
     });
   }
 
-  /** Finishes each erasure that a crash or a failed write cut off. */
+  /** Finishes each erasure that a crash or a failed write cut off. One that meets damage waits for a repair. */
   async finish(): Promise<void> {
-    const { store, agents } = this.ports;
+    const { store, agents, outlets } = this.ports;
     const [families, others] = await Promise.all([
       store.page(forgetting.range(), Infinity),
       store.page(erasures.range(), Infinity),
     ]);
     for (const [, { forks }] of others) agents.hold(forks);
-    await Promise.all([
+    const jobs = [
       ...families.map(([[family]]) => this.forgetAgent(family)),
       ...others.map(([[serial], { forks }]) =>
         this.inTurn(async () => {
@@ -101,9 +107,14 @@ export class Eraser {
           const left = store.get(erasures.key(serial));
           if (left) await this.#erase(left, serial);
           for (const fork of forks) if (!left?.forks.includes(fork)) await agents.release(fork);
-        }),
+        }).catch(explainDamage),
       ),
-    ]);
+    ];
+    const report = (error: unknown) => {
+      if (!isDamage(error)) throw error;
+      outlets.trace({ type: 'host:error', reason: error.message });
+    };
+    await Promise.all(jobs.map((job) => job.catch(report)));
   }
 
   async #erase({ forks, person }: Erasure, serial = this.ports.store.nextId()): Promise<boolean> {
@@ -179,6 +190,15 @@ export class Eraser {
     await store.committed();
     await agents.unload(agent);
   }
+}
+
+const isDamage = (error: unknown): error is StoreError => error instanceof StoreError && error.code === 'damaged';
+
+/** A row that cannot be read may hold what was to be erased, so an erasure does not pass over it. */
+function explainDamage(error: unknown): never {
+  if (!isDamage(error)) throw error;
+  const remedy = 'Stop the host, run "sayso verify --repair", and repeat it on the new store.';
+  throw new StoreError('damaged', `${error.message} So an erasure is not finished. ${remedy}`);
 }
 
 const isPosting = ({ isGone, charts }: Agent) => !isGone && Boolean(charts.states().deliveries?.includes('attempting'));
