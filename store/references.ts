@@ -55,6 +55,12 @@ export class References {
     ];
   }
 
+  /** For a record whose view has been moved back from `was`: it does not reach over a gap that a repair has left. */
+  afterGap(record: AgentRecord, was: number): AgentRecord {
+    const from = record.history.from < was ? this.#soundFrom(record) : undefined;
+    return from === undefined ? record : this.#cut(record, Math.min(from, was));
+  }
+
   /** Where the model's view must begin, to hold nothing that is missing. Undefined if all of it is there. */
   #soundFrom({ history: { head, from, next, verbatim = [] }, round, charts }: AgentRecord): number | undefined {
     const mayBeRunning = (id: number) => charts.turn && round && id > round.id && id <= round.id + round.calls.length;

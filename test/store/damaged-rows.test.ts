@@ -72,6 +72,10 @@ test('an erasure that meets a damaged row lets the host start, and is finished a
   const db = new Level(`${folder}-new`);
   expect((await db.values().all()).join()).not.toContain('EUR1834');
   await db.close();
+  const { host, model, ask } = await hostOn(`${folder}-new`);
+  await ask('general', 'How much?');
+  await host.stop();
+  expect(model.requests[0].text).toMatch(/were lost[^]*How much/);
 });
 
 test('an agent whose erasure has met a damaged row takes in nothing that the erasure would later delete', async () => {

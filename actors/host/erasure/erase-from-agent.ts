@@ -3,6 +3,7 @@ import { conversationKey } from '../../../protocol/conversation.ts';
 import type { Step } from '../../../protocol/journal.ts';
 import type { Approval } from '../../../protocol/operator.ts';
 import type { AgentRecord } from '../../../protocol/records.ts';
+import { References } from '../../../store/references.ts';
 import type { Store } from '../../../store/store.ts';
 import { AgentFile } from '../../../store/tables/agents.ts';
 import { approvals, awaitedApprovals } from '../../../store/tables/approvals.ts';
@@ -120,7 +121,8 @@ export async function eraseFromAgent(store: Store, agent: string, marks: Marks, 
       ...next.charts,
       calls: next.charts.calls?.filter(({ approval = '' }) => !theirCalls.includes(approval)),
     };
-    file.save({ ...next, charts, history: dropSummaries(store, agent, next.history, summarised, erasure.first) });
+    const rewound = { ...next, charts, history: dropSummaries(store, agent, next.history, summarised, erasure.first) };
+    file.save(new References(store, agent).afterGap(rewound, next.history.from));
     file.flush();
   });
   await store.committed();
