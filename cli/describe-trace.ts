@@ -49,6 +49,10 @@ export function describeTrace(trace: Trace): string | undefined {
       return trace.outcome === 'givenUp'
         ? `${trace.agentName} has given up on message ${inline(trace.messageId ?? '')}. "sayso nudge" tries again.`
         : undefined;
+    case 'schedule:fired':
+      return `Schedule ${trace.scheduleId} wakes ${trace.agentName} with note ${trace.noteId}.`;
+    case 'schedule:skipped':
+      return `Schedule ${trace.scheduleId} of ${trace.agentName} did not fire. ${trace.reason}`;
     case 'approval:requested': {
       const { id, tool, input } = trace.approval;
       return `${trace.agentName} wants to run ${inline(tool)} with ${showInput(input)}. To let it: sayso approvals approve ${id}`;

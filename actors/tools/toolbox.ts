@@ -23,7 +23,9 @@ import { codeExecution } from './code-execution.ts';
 import { draftsTool } from './drafts-tool.ts';
 import type { Handler } from './handler.ts';
 import { offeredName } from './names.ts';
+import { scheduleTool } from './schedule-tool.ts';
 import { handlerOf } from './tool.ts';
+import { tuneOutTool } from './tune-out-tool.ts';
 import { skipReply, sleep, THINK } from './turn-tools.ts';
 
 type Entry = Pick<Call, 'tool' | 'serverId' | 'configuredSend'> & {
@@ -75,7 +77,7 @@ export class Toolbox {
       this.#entries.set(name, {
         tool: name,
         handler,
-        allowed: this.#allows(name) && offered,
+        allowed: this.#allows(name) && offered && (kind !== 'side' || handler === skipReply),
         ...this.#rulesFor(name),
       });
     };
@@ -93,6 +95,8 @@ export class Toolbox {
       servers.some(({ grant }) => grant.includes('channels.acknowledge')),
     );
     add(draftsTool);
+    add(scheduleTool, kind !== 'ephemeral');
+    add(tuneOutTool, hasChannels && kind === 'main' && !settings.forks);
     if (settings.peers.length > 0) add(agentAsk(settings.peers), kind !== 'ephemeral');
     if (settings.codeExecution) add(codeExecution);
     for (const own of settings.tools) add(handlerOf(own));
@@ -108,7 +112,7 @@ export class Toolbox {
         this.#entries.set(name, {
           ...named,
           handler: serverTool(server, spec, name),
-          allowed: this.#allows(...aliases) && !isWithheld,
+          allowed: this.#allows(...aliases) && !isWithheld && kind !== 'side',
           ...this.#rulesFor(...aliases),
         });
       }

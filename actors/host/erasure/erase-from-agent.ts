@@ -104,7 +104,7 @@ export async function eraseFromAgent(store: Store, agent: string, marks: Marks, 
   const next = recordWithout(record, marks, erasure, new Set(erasedDrafts.map(({ id }) => id)), placeOf);
   const stillAsked = new Set(next.charts.questions?.map(({ conversation }) => conversationKey(conversation)));
   store.atomically(() => {
-    for (const [at, item] of erasure.items) store.put(items.key(agent, at), item);
+    for (const [at, item] of [...erasure.items, ...erasure.sharedNotes]) store.put(items.key(agent, at), item);
     for (const [at, entry] of erasure.entries) store.put(history.key(agent, at), entry);
     for (const id of erasure.media) store.delete(media.key(agent, id));
     for (const id of erasure.files) store.delete(files.key(agent, id));

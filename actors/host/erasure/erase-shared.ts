@@ -9,6 +9,7 @@ import { channels } from '../../../store/tables/channels.ts';
 import { cursors } from '../../../store/tables/cursors.ts';
 import type { ErasedPerson } from '../../../store/tables/forgetting.ts';
 import { owed } from '../../../store/tables/owed.ts';
+import { Schedules, schedules } from '../../../store/tables/schedules.ts';
 import { turnTimes } from '../../../store/tables/spend.ts';
 import { subjects } from '../../../store/tables/subjects.ts';
 import { newestAtTop, threads, topLevel } from '../../../store/tables/threads.ts';
@@ -79,6 +80,12 @@ export async function eraseShared(
     );
   const counts = [
     await sweep(store, undelivered, ({ arrived }, [, came]) => came < serial && marks.owns(arrived.facts)),
+    await sweep(
+      store,
+      undelivered,
+      ({ arrived }, [, came]) => came < serial && (arrived.facts.people?.includes(marks.person) ?? false),
+      (key, row) => store.put(key, marks.without(row)),
+    ),
     await sweep(store, owed, (_, [serverId, , channelId]) => marks.isDirect({ serverId, channelId })),
     await sweep(store, turnTimes, (_, [, who]) => who === marks.person),
     await sweep(store, topLevel, isInDirect),
@@ -103,6 +110,14 @@ export async function eraseShared(
         ),
     ),
     await sweep(store, subjects, ({ conversation }) => marks.isDirect(conversation)),
+    // One that is also for someone else goes on.
+    await sweep(
+      store,
+      schedules,
+      ({ conversation, people }) => marks.isDirect(conversation) || marks.isOnlyFor(people),
+      (_, schedule) => new Schedules(store).remove(schedule),
+    ),
+    await unmark(schedules),
     await unmark(chains),
     await unmark(threads),
     await unmark(botRuns),

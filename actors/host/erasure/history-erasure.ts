@@ -23,6 +23,8 @@ export class HistoryErasure {
   /** The new versions, by number. */
   readonly items = new Map<number, Item>();
   readonly entries = new Map<number, HistoryEntry>();
+  /** Notes that were also for someone else. They lose only the person's id. */
+  readonly sharedNotes = new Map<number, Item>();
   /** The ids of rows to delete. */
   readonly media: string[] = [];
   readonly files: string[] = [];
@@ -44,12 +46,16 @@ export class HistoryErasure {
     return this.#spans.some(([from, to]) => seq >= from && seq < to);
   }
 
-  readItem(number: number, { source, facts, content }: Item): void {
+  readItem(number: number, item: Item): void {
     const { marks } = this;
+    const { source, facts, content } = item;
     const message = JSON.stringify([source.serverId, source.conversation?.channelId, source.messageId]);
     // An edit may name no author.
     const isEdit = (facts.person?.endsWith('/') ?? true) && this.#messages.has(message);
-    if (!marks.owns(facts) && !isEdit) return;
+    if (!marks.owns(facts) && !isEdit) {
+      if (facts.people?.includes(marks.person)) this.sharedNotes.set(number, marks.without(item));
+      return;
+    }
     if (source.messageId !== null) this.#messages.add(message);
     if (marks.isDirect(facts.conversation)) this.#directItems.add(number);
     for (const block of content) if ('media' in block) this.media.push(block.media);
