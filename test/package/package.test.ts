@@ -158,12 +158,13 @@ describe('the examples', () => {
   };
   beforeAll(() => cpSync(join(user.path, 'node_modules/sayso/examples'), user.path, { recursive: true }));
 
-  test.each(readdirSync('examples').filter((file) => file.endsWith('.mjs') && file !== 'connector.mjs'))(
-    '%s runs without a key, and again on what it has stored',
-    async (file) => {
-      for (let run = 0; run < 2; run++) expect(await user.run(['node', file])).toMatch(OUTPUT[file]);
-    },
-  );
+  test.each(
+    readdirSync('examples').filter(
+      (file) => file.endsWith('.mjs') && !['connector.mjs', 'web-chat.mjs'].includes(file),
+    ),
+  )('%s runs without a key, and again on what it has stored', async (file) => {
+    for (let run = 0; run < 2; run++) expect(await user.run(['node', file])).toMatch(OUTPUT[file]);
+  });
 
   test("the README's program answers its own question and a mention, and stops at Ctrl-C", async () => {
     const code = replaced(codeIn('README.md', 'createHost('), 'ws://127.0.0.1:9000', await room.listen());

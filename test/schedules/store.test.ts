@@ -1,3 +1,4 @@
+import { schedules } from '../../store/tables/schedules.ts';
 import { Store } from '../../store/store.ts';
 import { restoration } from '../../store/tables/restoration.ts';
 import { entriesWith } from '../store/erasure-kit.ts';
@@ -39,6 +40,16 @@ test.each([false, true])('a failure of any write of a firing (landed: %s) delive
     await t.pass(HOUR);
     expect([t.traced('store:failed').length, notesShown(t), await notes(t)]).toEqual([1, 1, []]);
   }
+});
+
+test('a damaged schedule is reported, and those after it still fire', async () => {
+  const t = await start();
+  const { id } = await remind(t, { inSeconds: 60 });
+  const sound = await remind(t, { inSeconds: 90 });
+  await t.db.put(schedules.key(id), 'damaged');
+  await t.pass(2 * MINUTE);
+  expect(t.traced('schedule:fired')).toMatchObject([{ scheduleId: sound.id }]);
+  expect(t.traces.splice(0).find(({ type }) => type === 'host:error').reason).toContain(id);
 });
 
 test('a crash just after it has fired delivers the note once', async () => {

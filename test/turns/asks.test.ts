@@ -61,7 +61,11 @@ describe.each([true, false])('with forks: %s', (forks) => {
   test('post sends the very words once, tells the model, and keeps as a draft what fails', async () => {
     const t = await start({ forks });
     const receipt = await t.host.post('ada', 'Deployed <v2>.', { to: '#general', threadId: 't1' });
-    expect([receipt.outcome, t.room.lines, t.model.requests]).toEqual(['delivered', ['general/t1: Deployed <v2>.'], []]);
+    expect([receipt.outcome, t.room.lines, t.model.requests]).toEqual([
+      'delivered',
+      ['general/t1: Deployed <v2>.'],
+      [],
+    ]);
     t.model.script('Yes.');
     await t.room.mention('general', 'Really?', { thread: 't1' });
     await t.idle();
@@ -86,18 +90,27 @@ describe.each([true, false])('with forks: %s', (forks) => {
     const t = await start({ forks, tools: [look()] });
     const long = 'word '.repeat(5000);
     t.model.script(call('look'), 'One.', 'Two.');
-    await t.host.ask('ada', long, { attachments: [{ mimeType: 'text/csv', name: 'a.csv', data: Buffer.from('a,b') }] });
+    await t.host.ask('ada', long, {
+      attachments: [{ mimeType: 'application/pdf', name: 'a.pdf', data: Buffer.from('%PDF-1.7') }],
+    });
     await t.host.ask('ada', 'Again.');
     await t.restart();
     const [{ agent, turns }] = await t.host.conversations('ada');
     const entries = [];
-    for (let page; (page = await t.host.history(agent, { limit: 2, before: entries.at(-1)?.id })).length > 0; )
+    for (let page; (page = await t.host.history(agent, { limit: 2, before: entries.at(-1)?.id })).length > 0;)
       entries.push(...page);
     expect([turns, entries]).toEqual([2, await t.host.history(agent)]);
-    expect(entries.map(({ role }) => role).reverse()).toEqual(['user', 'assistant', 'tool', 'assistant', 'user', 'assistant']);
+    expect(entries.map(({ role }) => role).reverse()).toEqual([
+      'user',
+      'assistant',
+      'tool',
+      'assistant',
+      'user',
+      'assistant',
+    ]);
     expect(entries.at(-1).messages[0].content).toEqual([
       { type: 'text', text: long },
-      { type: 'file', mimeType: 'text/csv', name: 'a.csv', data: btoa('a,b') },
+      { type: 'file', mimeType: 'application/pdf', name: 'a.pdf', data: btoa('%PDF-1.7') },
     ]);
   });
 });
@@ -109,7 +122,10 @@ test('conversations come in pages, without ephemeral runs', async () => {
   await t.host.run('ada', 'Hello.');
   const first = await t.host.conversations('ada', { limit: 2 });
   const rest = await t.host.conversations('ada', { after: first.at(-1).agent });
-  expect([first, rest].map((page) => page.map(({ conversation }) => conversation.channelId))).toEqual([['a', 'b'], ['c']]);
+  expect([first, rest].map((page) => page.map(({ conversation }) => conversation.channelId))).toEqual([
+    ['a', 'b'],
+    ['c'],
+  ]);
 });
 
 describe.each(['ask', 'run'])('%s', (method) => {
@@ -128,7 +144,7 @@ describe.each(['ask', 'run'])('%s', (method) => {
     const ran = [];
     const t = await start({
       tools: [look((_, { people }) => ran.push(people))],
-      toolRules: [{ tool: 'look', onlyFor: ['web/1'] }],
+      toolRules: [{ tools: ['look'], onlyFor: ['web/1'] }],
     });
     t.model.script(call('look'), 'Done.', call('look'), 'Refused.');
     const attachments = [{ mimeType: 'text/plain', name: 'note.txt', data: btoa('the blue door') }];
@@ -168,7 +184,7 @@ describe('a stream', () => {
     const stream = t.host.stream('ada', 'Look.', { ephemeral });
     const events = [];
     for await (const event of stream) events.push(event);
-    expect(outline(events)).toEqual(['text', 'started', 'completed', 'text', 'end']);
+    expect(outline(events)).toEqual(['started', 'text', 'completed', 'text', 'end']);
     expect(events.filter(({ type }) => type === 'usage')).toHaveLength(2);
     expect(events.at(-1).answer).toBe('Looking.\n\nFound.');
     expect([await all(stream), t.model.requests.length]).toEqual([events, 2]);
@@ -205,7 +221,7 @@ describe('a stream', () => {
   });
 
   test('tells of a call that waits for approval', async () => {
-    const t = await start({ tools: [look()], toolRules: [{ tool: 'look', approvers: ['chat/ivo'] }] });
+    const t = await start({ tools: [look()], toolRules: [{ tools: ['look'], approvers: ['chat/ivo'] }] });
     t.model.script(call('look'), 'Asked.');
     const events = await all(t.host.stream('ada', 'Look.'));
     expect(events.find(({ type }) => type === 'approval').approval).toEqual((await t.host.approvals())[0]);

@@ -17,8 +17,6 @@ export function streamAnswer<Answer>(
   let isUnsettled = false;
   const listen: Listen = (event) => {
     if (event.type === 'tokens' ? !withTokens : event.type === 'discard' && !isUnsettled) return;
-    // A round that calls a tool has had its text released by now, if any was.
-    if (event.type === 'tool') listen({ type: 'discard' });
     if (event.type === 'tokens' || event.type === 'text' || event.type === 'discard')
       isUnsettled = event.type === 'tokens';
     events.next(event);
