@@ -80,7 +80,7 @@ export const readPast = (ready: () => { store: Store; agents: Registry }): PastR
     const found: StoredConversation[] = [];
     const [own, forks] = records.ofFamily(name);
     for (const range of after ? [after === name ? forks! : { ...forks!, gte: records.key(after) }] : [own!, forks!]) {
-      for await (const page of store.scan(range)) {
+      for await (const page of store.scan(range, limit + 1)) {
         for (const [[agent], { home, ephemeral, turns }] of page) {
           const isInternal = ephemeral || isPeerSurface(home) || isSideSurface(home);
           if (agent !== after && turns > 0 && !isInternal) found.push({ agent, conversation: home, turns });

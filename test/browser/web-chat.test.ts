@@ -6,9 +6,9 @@ import { join, resolve } from 'node:path';
 import { launchBrowser } from './browser.ts';
 
 test('the web example shows each answer once, keeps markup as text, and stops at Ctrl-C', async () => {
+  const browser = await launchBrowser();
   const cwd = mkdtempSync(join(tmpdir(), 'sayso-web-'));
   const example = spawn('node', [resolve('examples/web-chat.mjs')], { cwd, stdio: ['ignore', 'pipe', 'inherit'] });
-  const browser = await launchBrowser();
   try {
     const [address] = await once(example.stdout, 'data');
     const page = await browser.newPage();
