@@ -22,6 +22,7 @@ import { Threads } from '../servers/threads.ts';
 import type { ToolPorts } from '../tools/call-site.ts';
 import { Approvals } from './approvals.ts';
 import { Askers } from './askers.ts';
+import { Branches } from './branches.ts';
 import { Briefing } from './briefing.ts';
 import { Calls } from './calls.ts';
 import { compact } from './compact.ts';
@@ -153,7 +154,7 @@ export function createHandlers(
   });
   const askers = new Askers({
     exit,
-    lastRead: () => inbox.record.read,
+    isRead: (item) => item <= inbox.record.read && !inbox.record.waking.includes(item),
     isOpenDraft: (draftId) => isOpen(draftOf(draftId)),
   });
   const now = () => host.clock.now();
@@ -330,6 +331,7 @@ export function createHandlers(
       }
       return endsScripts;
     },
+    branches: new Branches({ agent: id, store, history, briefing, now: () => host.clock.now() }),
     noteQuestion: (effect: EffectOf<'question'>) => {
       noteQuestion({ agent: id, store, exit }, effect);
       // The wait begins only as the turn ends, and the server may have returned before that.

@@ -17,6 +17,7 @@ export const METHODS: readonly (keyof Control)[] = [
   'allow',
   'disallow',
   'findings',
+  'advice',
   'forget',
   'brokenReferences',
   'schedules',
@@ -34,6 +35,11 @@ export const METHODS: readonly (keyof Control)[] = [
   'pause',
   'resume',
   'unstick',
+  'history',
+  'conversations',
+  'turns',
+  'undo',
+  'checkout',
 ];
 
 /** What a call through the socket comes back with. */
