@@ -14,3 +14,6 @@ export const BUILT_IN_NAMES: readonly string[] = [
   'agent_ask',
   'tune_out',
 ];
+
+/** A name in the characters that every provider takes. */
+export const asOffered = (name: string): string => name.replace(/[^\w-]/g, '_');

@@ -1,8 +1,14 @@
 import { z } from 'zod';
 import type { Tool } from '../actors/tools/tool.ts';
 import type { MakeInterpreter } from '../adapters/python/interpreter.ts';
-import { placeName, type Incident, type IncidentEvent, type IncidentEventWith, type IncidentMessage } from '../protocol/incident.ts';
-import { BUILT_IN_NAMES } from '../protocol/tool-names.ts';
+import {
+  placeName,
+  type Incident,
+  type IncidentEvent,
+  type IncidentEventWith,
+  type IncidentMessage,
+} from '../protocol/incident.ts';
+import { asOffered, BUILT_IN_NAMES } from '../protocol/tool-names.ts';
 import { Conditions } from './conditions.ts';
 import { Room } from './room.ts';
 import { call, httpError, refusal, stalled, truncated, type Reply } from './rounds.ts';
@@ -11,8 +17,6 @@ import type { VirtualClock } from './virtual-clock.ts';
 const STATUS = { transient: 503, busy: 429, 'too-long': 400, rejected: 400, fatal: 401 };
 /** How much longer than in the recording an answer waits for its place, when other settings have asked for it early. */
 const SLACK_MS = 2000;
-
-const asOffered = (name: string) => name.replace(/[^\w-]/g, '_');
 
 /** Stands in for the model, the servers, the tools and Python. Each gives its recorded answers in order. */
 export class Cast {

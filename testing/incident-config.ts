@@ -1,5 +1,5 @@
 import type { AgentOptions, HostOptions, ServerOptions } from '../actors/options.ts';
-import { readSettings } from '../cli/config/read-config.ts';
+import { readConfigFile } from '../adapters/config/read-file.ts';
 import { ConfigError } from '../protocol/errors.ts';
 import { isRecord } from '../protocol/mcpl-fields.ts';
 
@@ -26,7 +26,8 @@ export interface Rules {
 
 /** The part of a config that decides. What reaches outside the process is left out, and with it every secret. */
 export async function rulesOf(config: string | HostOptions): Promise<Rules> {
-  const options = typeof config === 'string' ? await readSettings(config) : config;
+  // A variable that is not set stays as it was written.
+  const options: HostOptions = typeof config === 'string' ? (await readConfigFile(config, process.env)).config : config;
   const { agents = {}, mcpServers = {}, ...host } = without(options, OF_THE_HOST, 'config');
   return {
     host,

@@ -4,7 +4,7 @@ import { core } from 'zod';
 import type { Tool } from '../../index.ts';
 import { ConfigError, messageOf } from '../../protocol/errors.ts';
 import { isRecord } from '../../protocol/mcpl-fields.ts';
-import { readText } from './read-text.ts';
+import { readText } from '../../adapters/config/read-text.ts';
 
 type Fields = Record<string, unknown>;
 type Report = (problem: unknown, ...path: PropertyKey[]) => void;

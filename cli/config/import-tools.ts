@@ -6,7 +6,7 @@ import { systemClock, within } from '../../adapters/clock.ts';
 import type { Tool } from '../../index.ts';
 import { ConfigError, messageOf, stackOf } from '../../protocol/errors.ts';
 import { isRecord } from '../../protocol/mcpl-fields.ts';
-import { problemOf } from './read-text.ts';
+import { problemOf } from '../../adapters/config/read-text.ts';
 
 type Exports = Record<string, unknown>;
 

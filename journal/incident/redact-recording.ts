@@ -3,7 +3,7 @@ import { pythonName } from '../../machines/rules/scripts/python-name.ts';
 import { meansSilence } from '../../machines/rules/speech/markers.ts';
 import { SEND_TOOLS } from '../../machines/turn/calls.ts';
 import type { IncidentCall, IncidentEvent, Recording } from '../../protocol/incident.ts';
-import { BUILT_IN_NAMES } from '../../protocol/tool-names.ts';
+import { asOffered, BUILT_IN_NAMES } from '../../protocol/tool-names.ts';
 import { CHAT_TAG, Redactor } from '../redact.ts';
 import { HOST_LINES } from './outcome.ts';
 
@@ -12,8 +12,11 @@ const PART_OF_NAME = /[^\s#@/~:()]+/g;
 const HEAD = /^([ \t]*>>>?[ \t]*)(\S*)((?:[ \t]+!(?=\s|$))?[ \t]*)(.*)$/s;
 const NAMING_KEYS = ['channelId', 'serverId', 'threadId', 'destination', 'agent'];
 const ACTIONS = ['list', 'read', 'resend', 'dismiss', 'add', 'cancel', 'start', 'end', 'run'];
-const BUILT_IN_KEYS = `reason wake_in_seconds content seconds announce message setSpeechTarget backscroll action draftIds
-  confirmDuplicate offset note in_seconds at cron id cadenceSeconds code background time_limit_ms script_id`.split(/\s+/);
+const BUILT_IN_KEYS =
+  `reason wake_in_seconds content seconds announce message setSpeechTarget backscroll action draftIds
+  confirmDuplicate offset note in_seconds at cron id cadenceSeconds code background time_limit_ms script_id`.split(
+    /\s+/,
+  );
 
 /**
  * Masks every line of text and every name, and keeps what the host decides by: envelopes, fences, `{{unsent}}` and
@@ -35,7 +38,8 @@ export function redactRecording({ incident, outcome, leftOut }: Recording, known
       .join(UNSENT);
   function line(words: string, isSilent: boolean): string {
     const [, marker, target, gap, rest] = HEAD.exec(words) ?? [];
-    if (!marker) return /^\s*(`{3,}|~{3,})/.exec(words)?.[0] ?? (isSilent && meansSilence(words) ? 'NO_REPLY' : body(words));
+    if (!marker)
+      return /^\s*(`{3,}|~{3,})/.exec(words)?.[0] ?? (isSilent && meansSilence(words) ? 'NO_REPLY' : body(words));
     return marker + (target === 'skip_reply' ? target : name(target!)) + gap! + body(rest!);
   }
   function text(words: string): string {
@@ -44,11 +48,11 @@ export function redactRecording({ incident, outcome, leftOut }: Recording, known
   }
 
   function tool(whole: string): string {
-    if (BUILT_IN_NAMES.includes(whole) || known.includes(whole)) return whole;
-    const server = known.find((each) => whole.startsWith(`${each}--`));
+    if ([...BUILT_IN_NAMES, ...known].some((each) => asOffered(each) === asOffered(whole))) return whole;
+    const server = known.find((each) => asOffered(whole).startsWith(asOffered(`${each}--`)));
     const own = whole.slice(server === undefined ? 0 : server.length + 2);
-    const isKept = SEND_TOOLS.includes(own) || known.includes(own);
-    return whole.slice(0, whole.length - own.length) + (isKept ? own : redactor.pseudonym(own.replace(/[^\w-]/g, '_')));
+    const isKept = SEND_TOOLS.includes(own) || known.some((each) => asOffered(each) === asOffered(own));
+    return whole.slice(0, whole.length - own.length) + (isKept ? own : redactor.pseudonym(asOffered(own)));
   }
 
   /** The host reads a script for the tools that could keep its round's prose back. */
@@ -82,7 +86,8 @@ export function redactRecording({ incident, outcome, leftOut }: Recording, known
     if ('round' in each) {
       return { ...each, round: each.round.map((part) => (typeof part === 'string' ? text(part) : call(part))) };
     }
-    if ('tool' in each) return { ...each, tool: tool(each.tool), result: body(each.result), made: each.made?.map(call) };
+    if ('tool' in each)
+      return { ...each, tool: tool(each.tool), result: body(each.result), made: each.made?.map(call) };
     if ('to' in each) return { ...each, to: name(each.to) };
     if ('operator' in each) return each;
     const heard = each.heard.map(({ server, channel, thread, id, author, tags, text, push }) => ({

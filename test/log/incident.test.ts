@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { testSource } from '../../cli/as-test/test-source.ts';
 import { redactRecording } from '../../journal/incident/redact-recording.ts';
 import { namesIn, rulesOf } from '../../testing/incident-config.ts';
-import { call, httpError, playIncident, refusal, stalled } from '../../testing/index.ts';
+import { call, httpError, playIncident, refusal, Room, stalled } from '../../testing/index.ts';
 import { asJson, useRecorder } from './record.ts';
 
 const { path, start } = useRecorder();
@@ -45,7 +45,8 @@ const SCENES = {
   ],
   'envelopes, a bounce and its repair': [
     { proseRouting: 'explicit' },
-    (t) => t.play(['>>#ops Pineapple.\n>>#nowhere Damson.', ['>>@noor {{unsent}}', call('chat--read')], call('skip_reply')]),
+    (t) =>
+      t.play(['>>#ops Pineapple.\n>>#nowhere Damson.', ['>>@noor {{unsent}}', call('chat--read')], call('skip_reply')]),
     ['chat/ops: Pineapple.', 'chat/dm-noor: Damson.'],
   ],
   'a long publish by tool': [
@@ -164,7 +165,11 @@ test('an incident leaves out the work before and after it', async () => {
   await t.play(['After.'], () => t.room.mention('general'));
   const { incident } = await t.host.incident('asked');
   expect(JSON.stringify(incident)).not.toMatch(/Before|Chatter|After|ops/);
-  expect(incident.events).toMatchObject([{ heard: [{ id: 'asked' }] }, { round: ['During.'] }, { receipt: 'delivered' }]);
+  expect(incident.events).toMatchObject([
+    { heard: [{ id: 'asked' }] },
+    { round: ['During.'] },
+    { receipt: 'delivered' },
+  ]);
 });
 
 test('forks, wake rules and tool rules each change how an incident ends', async () => {
@@ -198,16 +203,36 @@ test('a recorded script is not run, and the calls that it made are made again', 
   expect(redacted.incident.events[1].round[0].input.code).toBe(`await tools["${redacted.outcome.called[0]}"]()`);
 });
 
-test("a config file needs no secret, and none of the files or programs that it names", async () => {
+test('a config file needs no secret, and none of the files or programs that it names', async () => {
   const t = await start();
   await t.play(['Pineapple.']);
   const { incident, outcome } = await t.host.incident('asked');
   const model = { provider: 'anthropic', id: 'm', apiKey: '${SAYSO_NOT_SET}' };
-  const ada = { model, fallbackModels: [model], systemFile: 'no.md', toolsFrom: ['no.mjs'], servers: ['chat', 'files'] };
+  const ada = {
+    model,
+    fallbackModels: [model],
+    systemFile: 'no.md',
+    toolsFrom: ['no.mjs'],
+    servers: ['chat', 'files'],
+  };
   const mcpServers = { chat: { url: '${SAYSO_NOT_SET}', token: '${SAYSO_NOT_SET}' }, files: { command: './missing' } };
   const agents = { ada: { ...ada, peers: ['bob'] }, bob: { model, servers: ['chat'] } };
   writeFileSync(path('sayso.json'), JSON.stringify({ store: '${SAYSO_NOT_SET}', mcpServers, agents }));
   expect(await playIncident(incident, path('sayso.json'))).toEqual(outcome);
+});
+
+test('a server of any name plays, redacted or not', async () => {
+  const room = new Room({ tools: { read: () => 'Damson' } });
+  const t = await start({ mcpServers: { 'my.slack': { connect: room.connect } } });
+  await t.play([call('my_slack--read'), 'Pineapple.'], () => ask({ room }));
+  const recording = asJson(await t.host.incident('asked'));
+  expect(recording.outcome).toEqual({
+    posted: [{ to: 'my.slack/general', text: 'Pineapple.' }],
+    called: ['my.slack--read'],
+  });
+  const config = { ...configOf(), mcpServers: { 'my.slack': { connect: never } } };
+  for (const { incident, outcome } of [recording, redactRecording(recording, namesIn(await rulesOf(config)))])
+    expect(await playIncident(incident, config)).toEqual(outcome);
 });
 
 test('mistakes are named', async () => {
