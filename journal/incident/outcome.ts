@@ -5,10 +5,15 @@ import { placeName, type Played } from '../../protocol/incident.ts';
 import type { Step } from '../../protocol/journal.ts';
 import { BUILT_IN_NAMES } from '../../protocol/tool-names.ts';
 
-export const nameOfCall = ({ serverId, tool }: Call): string => (serverId === undefined ? tool : `${serverId}--${tool}`);
+export const nameOfCall = ({ serverId, tool }: Call): string =>
+  serverId === undefined ? tool : `${serverId}--${tool}`;
 
 /** The journal does not have the wording of the host's own lines. */
-export const HOST_LINES = { delayed: '(apology: delayed)', failed: '(apology: failed)', approval: '(approval request)' };
+export const HOST_LINES = {
+  delayed: '(apology: delayed)',
+  failed: '(apology: failed)',
+  approval: '(approval request)',
+};
 
 const hostLineOf = ({ source, line }: Job) => (source === 'approval' ? HOST_LINES.approval : line && HOST_LINES[line]);
 
@@ -29,7 +34,8 @@ export function outcomeOf(steps: readonly Step[]): Played {
         const parts = (texts.get(effect.segment) ?? '').split(UNSENT);
         texts.set(effect.segment, parts.join(texts.get(effect.draftId) ?? UNSENT));
       }
-      if (effect.type === 'settled' && effect.outcome === 'delivered') {
+      // What a program posts is not the agent's doing, and is not played.
+      if (effect.type === 'settled' && effect.outcome === 'delivered' && effect.job.source !== 'program') {
         const { job } = effect;
         outcome.posted.push({ to: placeName(job.place), text: hostLineOf(job) ?? texts.get(job.segment) ?? '' });
       }

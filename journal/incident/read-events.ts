@@ -1,5 +1,12 @@
 import { callsOf } from '../../machines/turn/calls.ts';
-import { isRound, type AgentEvent, type Call, type EventOf, type ItemFacts, type RoundEvent } from '../../protocol/events.ts';
+import {
+  isRound,
+  type AgentEvent,
+  type Call,
+  type EventOf,
+  type ItemFacts,
+  type RoundEvent,
+} from '../../protocol/events.ts';
 import {
   placeName,
   type IncidentCall,
@@ -22,6 +29,7 @@ export interface Kept {
 const LEFT_OUT: Partial<Record<AgentEvent['type'], string>> = {
   restored: 'a restart',
   stop: 'a stop',
+  checkout: 'an undo',
   compacted: 'a compaction',
   'limit-reached': 'earlier spending',
   'script-started': 'a background script',
@@ -72,7 +80,8 @@ export class EventReader {
     this.#readEvent(step);
     for (const effect of effects) {
       if (effect.type === 'infer') this.#askedAt = step.at;
-      if (effect.type === 'publish') this.#places.set(effect.job.segment, placeName(effect.job.place));
+      if (effect.type === 'publish' && effect.job.source !== 'program')
+        this.#places.set(effect.job.segment, placeName(effect.job.place));
     }
   }
 
