@@ -6,11 +6,15 @@ import ts from 'typescript';
 import { Room } from '../../testing/room.ts';
 import { providerServer } from '../models/provider-server.ts';
 import { Folder } from './folder.ts';
+import { PROJECTS, TESTS_IN_USE } from './runners.ts';
 import { bin, makeSources } from './sources.ts';
 
 const KEY = { ANTHROPIC_API_KEY: 'made-up-key-0123' };
+const ENTRY_POINTS = ['sayso', 'sayso/connector', 'sayso/testing', 'sayso/visualiser'];
 const scratch = mkdtempSync(join(tmpdir(), 'sayso-package-'));
 const users = { tarball: new Folder(join(scratch, 'from tarball')), 'git URL': new Folder(join(scratch, 'from git')) };
+const runners = new Folder(join(scratch, 'runners'));
+const projects = [];
 let sources, room, provider;
 
 beforeAll(async () => {
@@ -25,7 +29,7 @@ beforeEach(async () => {
   provider = await providerServer();
 });
 afterEach(async () => {
-  for (const user of Object.values(users)) user.killAll();
+  for (const user of [...Object.values(users), ...projects]) user.killAll();
   await Promise.all([room?.close(), provider?.close()]);
 });
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
@@ -90,9 +94,10 @@ describe.each(Object.entries(users))('installed from a %s', (_, user) => {
 
   test("each entry point has full types under a strict compiler that checks libraries' too", async () => {
     cpSync('test/package/typed-use.mts', join(user.path, 'typed-use.mts'));
+    user.write('typed-use.cts', ENTRY_POINTS.map((name, i) => `export * as entry${i} from '${name}';`).join('\n'));
     const flags = '--noEmit --strict --skipLibCheck false --module nodenext --target es2023 --lib es2023 --types node';
     const typeRoots = ['--typeRoots', resolve('node_modules/@types')];
-    expect(await user.run([bin('tsc'), ...flags.split(' '), ...typeRoots, 'typed-use.mts'])).toBe('');
+    expect(await user.run([bin('tsc'), ...flags.split(' '), ...typeRoots, 'typed-use.mts', 'typed-use.cts'])).toBe('');
   });
 
   test('importing it changes nothing, and prints nothing', async () => {
@@ -108,8 +113,7 @@ describe('the tarball', () => {
 
   test('passes publint', () => user.run([bin('publint'), 'run', '--strict', sources.tarball]));
 
-  test('passes attw, as a package of ES modules', () =>
-    user.run([bin('attw'), '--profile', 'esm-only', sources.tarball]));
+  test('passes attw, in every mode of resolution', () => user.run([bin('attw'), sources.tarball]));
 
   test('holds what an install from git does', () => expect(filesOf(user)).toEqual(filesOf(users['git URL'])));
 
@@ -122,7 +126,7 @@ describe('the tarball', () => {
       /^dist\/visualiser\/\w+\/[\w-]+\.(html|css|js|json)$/,
     ];
     const isBuilt = (file) =>
-      /^dist\/(?!test\/)/.test(file) && existsSync(file.slice(5).replace(/\.(d\.ts|js)$/, '.ts'));
+      /^dist\/(?!test\/)/.test(file) && existsSync(file.slice(5).replace(/\.(d\.c?ts|c?js)$/, '.ts'));
     expect(filesOf(user).filter((file) => !isBuilt(file) && !known.some((pattern) => pattern.test(file)))).toEqual([]);
   });
 
@@ -177,11 +181,43 @@ describe('the examples', () => {
     await program.prints(/^general: Hi\.$/m);
     expect(await program.interrupt()).toMatchObject({ status: 0, stderr: '' });
   });
+});
 
-  test("the manual's regression test passes under jest with no config", async () => {
-    user.write('manual.test.mjs', codeIn('docs/debugging.md', 'createTestHost('));
-    const command = [bin('jest'), '--json', 'manual.test.mjs', '-t', 'Ada answers'];
-    const report = await user.run(command, { NODE_OPTIONS: '--experimental-vm-modules' });
-    expect(JSON.parse(report)).toMatchObject({ numPassedTests: 1, numFailedTests: 0 });
+describe('a project of tests', () => {
+  // The projects are folders of this one, so one install serves them all.
+  beforeAll(async () => {
+    cpSync('test/package/runners/package.json', join(runners.path, 'package.json'));
+    await runners.run(['npm', 'install', '--prefer-offline', '--no-audit', sources.tarball]);
+  });
+
+  function run({ files, command, env }, ...args) {
+    const project = new Folder(mkdtempSync(join(runners.path, 'project-')));
+    projects.push(project);
+    for (const [name, text] of Object.entries(files)) project.write(name, text);
+    return project.run([...command, ...args], { ...env, PROVIDER_URL: provider.baseURL });
+  }
+
+  test.each(Object.entries(PROJECTS))('passes under %s', async (_, project) => {
+    expect(project.passed(await run(project))).toBe(TESTS_IN_USE);
+  });
+
+  const withTest = (name, code) => ({ ...PROJECTS[name], files: { ...PROJECTS[name].files, 'use.test.ts': code } });
+
+  test("passes the manual's regression test under ts-jest", async () => {
+    const project = withTest('ts-jest, CommonJS, node10', codeIn('docs/debugging.md', 'createTestHost('));
+    expect(project.passed(await run(project, '-t', 'Ada answers'))).toBe(1);
+  });
+
+  test('can load every module under jest, so nothing that loads lazily needs a package that is only ESM', async () => {
+    const modules = filesOf(runners).filter((file) => file.endsWith('.cjs'));
+    expect(modules).toContain('dist/connectors/slack/slack.cjs');
+    const code = `test.each(${JSON.stringify(modules)})('%s', (file) => void require('../node_modules/sayso/' + file));`;
+    const project = withTest('babel-jest, CommonJS', code);
+    expect(project.passed(await run(project))).toBe(modules.length);
+  });
+
+  test('gets one copy from `require` and `import`, on a Node that can require ES modules', async () => {
+    const same = "import('sayso').then(({ Refused }) => console.log(Refused === require('sayso').Refused))";
+    expect(await runners.run(['node', '-e', same])).toBe(`${process.features.require_module === true}\n`);
   });
 });
