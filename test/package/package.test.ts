@@ -6,7 +6,7 @@ import ts from 'typescript';
 import { Room } from '../../testing/room.ts';
 import { providerServer } from '../models/provider-server.ts';
 import { Folder } from './folder.ts';
-import { PROJECTS, TESTS_IN_USE } from './runners.ts';
+import { CAN_REQUIRE_ESM, PROJECTS, TESTS_IN_USE } from './runners.ts';
 import { bin, makeSources } from './sources.ts';
 
 const KEY = { ANTHROPIC_API_KEY: 'made-up-key-0123' };
@@ -40,6 +40,11 @@ const filesOf = (user) => {
   const files = entries.map(({ parentPath, name }) => join(parentPath, name).slice(root.length + 1));
   return files.filter((file) => !file.startsWith('node_modules/')).sort();
 };
+
+const importsOf = (code) => [
+  ...ts.preProcessFile(code).importedFiles.map(({ fileName }) => fileName),
+  ...[...code.matchAll(/createRequire\(import\.meta\.url\)\('(.+?)'\)/g)].map(([, name]) => name),
+];
 
 /** The first block of code in a page that has `text` in it. */
 const codeIn = (page, text) =>
@@ -133,8 +138,8 @@ describe('the tarball', () => {
   test('declares each package that it imports, and no other', () => {
     const imported = filesOf(user)
       .filter((file) => /^dist\/.*\.(js|ts)$/.test(file))
-      .flatMap((file) => ts.preProcessFile(readShipped(file)).importedFiles.map(({ fileName }) => fileName))
-      .filter((name) => !name.startsWith('.') && !isBuiltin(name))
+      .flatMap((file) => importsOf(readShipped(file)))
+      .filter((name) => !name.startsWith('.') && !name.startsWith('sayso/') && !isBuiltin(name))
       .map((name) => /^(@[^/]+\/)?[^/]+/.exec(name)[0]);
     const { dependencies, peerDependencies } = JSON.parse(readShipped('package.json'));
     // The types of @ai-sdk/provider import these, and it does not declare them.
@@ -218,6 +223,6 @@ describe('a project of tests', () => {
 
   test('gets one copy from `require` and `import`, on a Node that can require ES modules', async () => {
     const same = "import('sayso').then(({ Refused }) => console.log(Refused === require('sayso').Refused))";
-    expect(await runners.run(['node', '-e', same])).toBe(`${process.features.require_module === true}\n`);
+    expect(await runners.run(['node', '-e', same])).toBe(`${CAN_REQUIRE_ESM}\n`);
   });
 });

@@ -1,8 +1,12 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { transformSync } from 'esbuild';
 
 const USE = readFileSync('test/package/runners/use.ts', 'utf8');
 export const TESTS_IN_USE = USE.match(/^test\(/gm).length;
+
+// Asked of a child, since the `process` that jest gives a test answers for jest's own `require`.
+export const CAN_REQUIRE_ESM = execFileSync('node', ['-p', 'process.features.require_module']).includes('true');
 
 const compiled = (format, before = '') => transformSync(before + USE, { loader: 'ts', format }).code;
 const forNode = (format) => compiled(format, "import { test } from 'node:test';\n");
@@ -58,7 +62,7 @@ export const PROJECTS = {
   'node --test, CommonJS, where `require` cannot load ES modules': {
     ...NODE,
     files: plain('commonjs', 'use.test.js', forNode('cjs')),
-    env: process.features.require_module ? { NODE_OPTIONS: '--no-experimental-require-module' } : {},
+    env: CAN_REQUIRE_ESM ? { NODE_OPTIONS: '--no-experimental-require-module' } : {},
   },
   'node --test, CommonJS': { ...NODE, files: plain('commonjs', 'use.test.js', forNode('cjs')) },
 };
