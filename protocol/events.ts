@@ -119,7 +119,7 @@ const keyed = z.object({ key: id, forMs: count, maxLength: count.optional() });
 export const job = z.object({
   segment: id,
   place: conversation,
-  source: z.enum(['prose', 'announcement', 'tool', 'resend', 'apology', 'approval']),
+  source: z.enum(['prose', 'announcement', 'tool', 'resend', 'apology', 'approval', 'program']),
   /** The approval that it asks for. */
   approval: id.optional(),
   /** Which of the configured lines an apology is. Its segment has no text. */
@@ -292,6 +292,8 @@ export const agentEvent = z.discriminatedUnion('type', [
   event('pause', {}),
   event('resume', {}),
   event('unstick', {}),
+  /** An undo or a checkout: the history goes to the end of that turn. With no id, to before the first that is recorded. */
+  event('checkout', { turn: count, turnId: id.nullable() }),
   /** The host is stopping: work ends, and queued speech may still settle. */
   event('stop', {}),
   /** The stop's time is up. */

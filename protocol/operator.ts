@@ -2,6 +2,7 @@ import type { Conversation } from './conversation.ts';
 import type { ApprovalState, Outcome, Route } from './effects.ts';
 import type { Step } from './journal.ts';
 import type { Usage } from './messages.ts';
+import type { PastReader } from './past.ts';
 import type { NewSchedule, Schedule, ScheduleQuery } from './schedule.ts';
 import type { DraftReason, WakeCause } from './snapshot.ts';
 
@@ -164,6 +165,25 @@ export interface Reloaded {
   needsRestart: string[];
 }
 
+/** A turn that has ended. */
+export interface RecordedTurn {
+  id: string;
+  /** The turn that it went on from. Null for the first of a branch that begins before any recorded turn. */
+  parent: string | null;
+  endedAt: number;
+  /** `head`: the next turn goes on from it. `abandoned`: it is on another branch, which the model does not see. */
+  state: 'head' | 'past' | 'abandoned';
+  /** The start of the newest message that it began with, if any. */
+  excerpt?: string;
+}
+
+/** Where an undo or a checkout has left a history. A turn's id is null for the point before the first recorded one. */
+export interface Moved {
+  agent: string;
+  from: string | null;
+  to: string | null;
+}
+
 /** The span of one agent's journal that has not expired. */
 export interface JournalSpan {
   agent: string;
@@ -194,7 +214,7 @@ export interface JournalReader {
  * What an operator can do to a store, whether its host is running or stopped. Arguments and results are plain JSON,
  * so the same calls work through a socket. A call that cannot be done rejects with a `Refused`.
  */
-export interface Operator extends JournalReader {
+export interface Operator extends JournalReader, PastReader {
   status(): Promise<Status>;
   /**
    * The id of an agent or a fork. Wherever a call takes one, a fork can also be named by its conversation, as in
@@ -228,12 +248,20 @@ export interface Operator extends JournalReader {
   pause(agent: string): Promise<void>;
   resume(agent: string): Promise<void>;
   unstick(agent: string): Promise<void>;
+  /** The turns of one agent or fork, on all branches, newest first. `before` is the last id of the page before. */
+  turns(agent: string, query?: { limit?: number; before?: string }): Promise<RecordedTurn[]>;
+  /** Moves a history back by `count` whole turns, 1 by default. Nothing is deleted, posted or run. */
+  undo(agent: string, count?: number): Promise<Moved>;
+  /** Moves a history to the end of any of its `turns`. */
+  checkout(agent: string, turn: string): Promise<Moved>;
   /**
    * Erases, from the store's files too, an agent with its forks, or one fork, or a person (`server/id`): their direct
    * conversations, their messages elsewhere, summaries made from those, their schedules and their pairing.
    */
   forget(what: string | { person: string }): Promise<void>;
   findings(): Promise<Finding[]>;
+  /** What deserves a look but is no problem, from the tools that the servers last listed. */
+  advice(): Promise<Finding[]>;
   /** For `backupStore` and `verifyStore`: every row, as lines of text. */
   rows(): AsyncIterable<string>;
   /** For `verifyStore`: the rows that some agents lack. Call it again with `last`, until that is absent. */

@@ -44,6 +44,7 @@ export function perform(
     case 'prepare':
       return prompting.prepare(effect.type === 'prepare' ? turn : undefined);
     case 'turn-started':
+      handlers.branches.turnStarting();
       prompting.turnStarted(effect.causes, occasion);
       return exit.trace({ type: 'turn:started', turnId: effect.turnId, causes: effect.causes });
     case 'limited':
@@ -53,7 +54,8 @@ export function perform(
       exit.trace({ type: 'turn:route', turnId: effect.turnId, ...effect.route });
       return exit.afterCommit(() => outgoing.type(effect.route));
     case 'show':
-      return prompting.show(effect, occasion);
+      prompting.show(effect, occasion);
+      return handlers.askers.shown();
     case 'infer':
       return exit.afterCommitInTurn((signal) => handlers.inference.infer(effect, turn!, signal));
     case 'keep-round':
@@ -72,6 +74,8 @@ export function perform(
       return history.undoRemedies();
     case 'rewind':
       return prompting.rewind();
+    case 'move-head':
+      return handlers.branches.moveTo(effect.turn, seq);
     case 'interrupt':
       exit.interrupt();
       return exit.afterCommit(() => outgoing.type(event.type === 'restored' ? turn?.route : undefined));
@@ -124,6 +128,7 @@ export function perform(
 
     case 'turn-ended': {
       const { turnId, streamId, ending } = effect;
+      handlers.branches.turnEnded(turnId, seq);
       const notice = endingNotice(ending);
       if (notice) briefing.add(notice);
       if (ending.kind === 'failed')

@@ -13,6 +13,7 @@ import type { Agent } from '../agent/agent.ts';
 import { Spending } from '../agent/spending.ts';
 import type { Scheduler } from '../schedules/scheduler.ts';
 import type { Server } from '../servers/server.ts';
+import { adviceFor } from './advice.ts';
 import type { Eraser } from './erasure/eraser.ts';
 import { operateForget } from './erasure/operate-forget.ts';
 import { operateApprovals } from './answer-approval.ts';
@@ -21,6 +22,8 @@ import { listWaiting } from './list-waiting.ts';
 import { operateAccess } from './operate-access.ts';
 import { operateSchedules } from './operate-schedules.ts';
 import { operateStore } from './operate-store.ts';
+import { operateTurns } from './operate-turns.ts';
+import { readPast } from './read-past.ts';
 import type { Registry } from './registry.ts';
 import { resolveAgent } from './resolve-agent.ts';
 
@@ -112,7 +115,9 @@ export function operate(ready: () => Ports): Operator {
     ...operateApprovals(ready),
     ...operateStore(ready),
     ...operateForget(ready),
+    ...operateTurns(ready, find),
     ...operateSchedules(ready),
+    ...readPast(ready),
     agentId: (name) => Promise.resolve(name).then(idOf),
     spans: async () => journal().spans(),
     steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),
@@ -228,6 +233,8 @@ export function operate(ready: () => Ports): Operator {
       for (const agent of agents) agent.send({ type: 'unstick' });
       await ready().store.committed();
     },
+
+    advice: () => Promise.resolve().then(() => [...ready().agents.definitions.values()].flatMap(adviceFor)),
 
     async findings() {
       const { agents, clock, servers } = ready();

@@ -110,14 +110,16 @@ export class Scheduler {
 
   /** A job that a failed write or a stop cuts off is dropped: the recovery and the next start call `follow`. */
   #inTurn(job: () => Promise<void>): Promise<unknown> {
-    const { store, clock, outlets } = this.ports;
     return (this.#last = this.#last
       .then(() => (this.#stopped ? undefined : job()))
-      .catch((error: unknown) => {
-        if (store.failure ?? this.#stopped) return;
-        outlets.trace({ type: 'host:error', reason: `schedules: ${stackOf(error)}` });
-        this.#arm(clock.now() + RETRY_MS);
-      }));
+      .catch((error: unknown) => this.#failed(error)));
+  }
+
+  #failed(error: unknown): void {
+    const { store, clock, outlets } = this.ports;
+    if (store.failure ?? this.#stopped) return;
+    outlets.trace({ type: 'host:error', reason: `schedules: ${stackOf(error)}` });
+    this.#arm(clock.now() + RETRY_MS);
   }
 
   #save(schedule: Schedule): void {
@@ -148,8 +150,12 @@ export class Scheduler {
         const at = second * 1000 + ms;
         if (this.#stopped) return;
         if (at > clock.now()) return this.#arm(at);
-        // It may have been cancelled since the page was read.
-        if (store.get(scheduleTimes.key(...parts))) store.atomically(() => this.#fire(id));
+        try {
+          // It may have been cancelled since the page was read.
+          if (store.get(scheduleTimes.key(...parts))) store.atomically(() => this.#fire(id));
+        } catch (error) {
+          this.#failed(error);
+        }
       }
       await store.committed();
     }

@@ -7,8 +7,9 @@ import { classifyReceipt } from '../../machines/rules/classify-receipt.ts';
 import { isDm } from '../../machines/rules/targets.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { Admission, Capability, ChannelDescriptor, IncomingMessage, PushEvent } from '../../protocol/mcpl.ts';
-import type { Json, ToolSpec } from '../../protocol/messages.ts';
+import type { Json, ListedTool } from '../../protocol/messages.ts';
 import type { ServerStatus } from '../../protocol/operator.ts';
+import { messageOf } from '../../protocol/errors.ts';
 import type { HostTrace } from '../../protocol/traces.ts';
 import { cursors } from '../../store/tables/cursors.ts';
 import { servers } from '../../store/tables/servers.ts';
@@ -28,7 +29,7 @@ const WARM_UP_MS = 5000;
 
 interface Remembered {
   grant: readonly Capability[];
-  tools: ToolSpec[];
+  tools: ListedTool[];
 }
 
 export interface ServerPorts extends AdmissionPorts {
@@ -102,13 +103,15 @@ export class Server implements ConnectorHost {
     return this.#remembered.grant;
   }
 
-  get tools(): readonly ToolSpec[] {
+  get tools(): readonly ListedTool[] {
     return this.#remembered.tools;
   }
 
   async load(): Promise<void> {
     this.#remembered = this.ports.store.get(servers.key(this.id)) ?? this.#remembered;
-    await Promise.all([this.channels.load(), this.owed.load()]);
+    // Each of these rows concerns one channel, and a connector registers its channels again.
+    const onDamage = (error: unknown) => this.ports.trace({ type: 'host:error', reason: messageOf(error) });
+    await Promise.all([this.channels.load(onDamage), this.owed.load(onDamage)]);
   }
 
   /** Resolves when the first attempt has succeeded or failed. */
@@ -198,7 +201,7 @@ export class Server implements ConnectorHost {
     this.#remember({ grant });
   }
 
-  toolsListed(tools: ToolSpec[]): void {
+  toolsListed(tools: ListedTool[]): void {
     this.#remember({ tools });
   }
 

@@ -16,6 +16,7 @@ export const METHODS: readonly (keyof Control)[] = [
   'allow',
   'disallow',
   'findings',
+  'advice',
   'forget',
   'brokenReferences',
   'schedules',
@@ -33,6 +34,11 @@ export const METHODS: readonly (keyof Control)[] = [
   'pause',
   'resume',
   'unstick',
+  'history',
+  'conversations',
+  'turns',
+  'undo',
+  'checkout',
 ];
 
 /** What a call through the socket comes back with. */
