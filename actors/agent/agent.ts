@@ -16,6 +16,7 @@ import type { InboxChange, Recipient } from '../servers/admission/ports.ts';
 import type { TargetResolver } from '../servers/target-resolver.ts';
 import { afterRestore } from './after-restore.ts';
 import type { Approvals } from './approvals.ts';
+import type { Branches } from './branches.ts';
 import type { Definition } from './definition.ts';
 import type { AgentDrafts } from './drafts.ts';
 import { AgentExit } from './exit.ts';
@@ -118,6 +119,10 @@ export class Agent implements Recipient {
 
   get approvals(): Pick<Approvals, 'announce'> {
     return this.#handlers.approvals;
+  }
+
+  get branches(): Pick<Branches, 'head' | 'viewAt'> {
+    return this.#handlers.branches;
   }
 
   get targets(): TargetResolver {

@@ -21,6 +21,7 @@ import { listWaiting } from './list-waiting.ts';
 import { operateAccess } from './operate-access.ts';
 import { operateSchedules } from './operate-schedules.ts';
 import { operateStore } from './operate-store.ts';
+import { operateTurns } from './operate-turns.ts';
 import type { Registry } from './registry.ts';
 import { resolveAgent } from './resolve-agent.ts';
 
@@ -113,6 +114,7 @@ export function operate(ready: () => Ports): Operator {
     ...operateStore(ready),
     ...operateForget(ready),
     ...operateSchedules(ready),
+    ...operateTurns(ready, find),
     agentId: (name) => Promise.resolve(name).then(idOf),
     spans: async () => journal().spans(),
     steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),
