@@ -28,7 +28,11 @@ export function systemPrompt(
   kind: AgentKind,
 ): string {
   const speaking =
-    kind === 'ephemeral' ? [RETURNED] : kind === 'side' ? [SUMMARISING] : [...(kind === 'fork' ? [AT_HOME] : []), ...SPEAKING[proseRouting]];
+    kind === 'ephemeral'
+      ? [RETURNED]
+      : kind === 'side'
+        ? [SUMMARISING]
+        : [...(kind === 'fork' ? [AT_HOME] : []), ...SPEAKING[proseRouting]];
   return [system.trim(), '# How speech works here', `Your name here is ${name}.`, READING, ...speaking]
     .filter(Boolean)
     .join('\n\n');

@@ -42,7 +42,10 @@ export const isPeerSurface = (place: Conversation | null): boolean =>
 const SIDE = '_tune-out';
 
 /** Where the side agent lives that reads a tuned-out channel for a resident. `id` stands for that channel. */
-export const sideSurface = (resident: string, id: string): Conversation => ({ ...peerSurface(SIDE, id), label: resident });
+export const sideSurface = (resident: string, id: string): Conversation => ({
+  ...peerSurface(SIDE, id),
+  label: resident,
+});
 
 export const isSideSurface = (place: Conversation | null): boolean =>
   isPeerSurface(place) && place!.channelId.startsWith(SIDE);

@@ -84,7 +84,13 @@ export class Agent implements Recipient {
     const { store, outlets } = host;
     this.#wasRestored = record.seq > 0 && record.restoredAt !== store.restoredAt;
     if (this.#wasRestored) record = afterRestore(id, record, store, store.restoredAt!);
-    const kind = (this.kind = record.ephemeral ? 'ephemeral' : isSideSurface(record.home) ? 'side' : record.home ? 'fork' : 'main');
+    const kind = (this.kind = record.ephemeral
+      ? 'ephemeral'
+      : isSideSurface(record.home)
+        ? 'side'
+        : record.home
+          ? 'fork'
+          : 'main');
     const settings = definition.chartSettings(kind, record.home);
     const fault = (error: unknown) => void (this.isGone || host.fault(this, error));
     this.home = record.home;

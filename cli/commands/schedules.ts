@@ -10,7 +10,15 @@ const SCREENFUL = 20;
 function rowOf({ id, agent, by, dueAt, cron, conversation, to, note, tuneOut }: Schedule): string[] {
   const place = tuneOut?.channel ?? conversation;
   const repeats = tuneOut ? `until ${localTime(tuneOut.until)}` : inline(cron ?? 'once');
-  return [id, agent, by, localTime(dueAt), repeats, place ? describeConversation(place) : inline(to!), inline(note, 60)];
+  return [
+    id,
+    agent,
+    by,
+    localTime(dueAt),
+    repeats,
+    place ? describeConversation(place) : inline(to!),
+    inline(note, 60),
+  ];
 }
 
 async function list({ config, json, limit, ...query }: ConfigFlag & ScheduleQuery & { json?: true }): Promise<void> {

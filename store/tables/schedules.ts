@@ -21,7 +21,9 @@ export const schedules = new Table(
     conversation: conversation.optional(),
     to: text.optional(),
     people: z.array(text),
-    tuneOut: z.object({ channel: conversation, until: z.number(), cadenceMs: z.number(), unread: z.number() }).optional(),
+    tuneOut: z
+      .object({ channel: conversation, until: z.number(), cadenceMs: z.number(), unread: z.number() })
+      .optional(),
   }) satisfies z.ZodType<Schedule>,
 );
 /** By second, millisecond and id. A key's number is too short for a whole time. */

@@ -14,7 +14,9 @@ test('schedules are listed and cancelled on a running and on a stopped host', as
   const { operator } = await openStore({ store: join(project.folder, 'data') });
   const add = (note) => operator.addSchedule('ada', { surface: 'desk', inSeconds: 3600, note });
   const [first, second] = [await add('The kettle.'), await add('The oven.')];
-  expect((await project.sayso('schedules list')).stdout).toMatch(/@yearly +#ops +Happy new year[^]*once.*kettle[^]*oven/);
+  expect((await project.sayso('schedules list')).stdout).toMatch(
+    /@yearly +#ops +Happy new year[^]*once.*kettle[^]*oven/,
+  );
   expect((await project.sayso(`schedules cancel ${first.id}`)).status).toBe(0);
   host.child.kill('SIGTERM');
   await host.closed;

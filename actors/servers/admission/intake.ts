@@ -96,7 +96,8 @@ export class Intake {
   #addAside(listener: Listener, arrived: Arrived, { side, request }: { side: Address; request?: Note }) {
     const hearer = this.ports.recipients.hearing(listener, side.home);
     const holder = this.add(hearer, arrived, { behavior: 'store', rule: 'tuned-out' });
-    if (request) this.add(hearer, readNote(request, arrived.source.acceptedAt), { behavior: 'wake', rule: 'addressed' });
+    if (request)
+      this.add(hearer, readNote(request, arrived.source.acceptedAt), { behavior: 'wake', rule: 'addressed' });
     return holder;
   }
 
