@@ -34,7 +34,7 @@ const SERVER_TRAITS = {
 };
 
 /** Choices that follow from a seed. The generator is a counter passed through an integer hash. */
-function diceOf(seed: number) {
+export function diceOf(seed: number) {
   const hash = (value: number) => {
     for (const factor of [0x85ebca6b, 0xc2b2ae35]) value = Math.imul(value ^ (value >>> 15), factor);
     return (value ^ (value >>> 16)) >>> 0;

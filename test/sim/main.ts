@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { APOLOGIES } from './script.ts';
 import { tell, tellObservation } from './story.ts';
-import { trySeed } from './try-seed.ts';
+import { KINDS, trySeed, type Kind } from './try-seed.ts';
 
 const MAX_FAILURES = 5;
 
@@ -19,6 +19,11 @@ function nameOf({ type, by, step, trace, params, text, repeats, waitMs }) {
   if (trace?.type === 'question:ended') return `question ${trace.outcome}`;
   if (params?.arguments?.ref) return 'guarded call that ran';
   if (trace?.type === 'access:requested') return 'stranger';
+  if (trace?.type === 'approval:ended') return `approval ${trace.approval.state}`;
+  if (/^(agent:(asked|replied)|schedule:)/.test(trace?.type)) return trace.type;
+  if (step?.event.items?.some(({ gate }) => gate.rule === 'tuned-out')) return 'batch that was tuned out';
+  if (step?.event.type === 'checkout') return 'undo or checkout';
+  if (/^Agents have asked each other/.test(Object.values(step?.words ?? {})[0])) return 'ask beyond the end of a chain';
   if (type === 'trace') return trace.type === 'context:compacted' ? 'compaction' : undefined;
   if (step)
     return step.event.type === 'turn-start'
@@ -29,12 +34,12 @@ function nameOf({ type, by, step, trace, params, text, repeats, waitMs }) {
   return by ?? { acknowledged: 'acknowledged message', request: 'model request', publish: 'publish' }[type];
 }
 
-async function runMany(from: number, seeds: number): Promise<boolean> {
+async function runMany(kind: Kind, from: number, seeds: number): Promise<boolean> {
   const counts = {};
   let failures = 0;
   let seed = from;
   for (; seed < from + seeds && failures < MAX_FAILURES; seed++) {
-    const { observations, report } = await trySeed(seed);
+    const { observations, report } = await trySeed(kind, seed);
     if (report) console.log(`${report}\n`);
     failures += Number(Boolean(report));
     for (const name of observations.log.map(nameOf)) if (name) counts[name] = (counts[name] ?? 0) + 1;
@@ -48,15 +53,16 @@ async function runMany(from: number, seeds: number): Promise<boolean> {
   return failures === 0;
 }
 
-async function runOne(seed: number): Promise<boolean> {
-  const { script, observations, report } = await trySeed(seed);
+async function runOne(kind: Kind, seed: number): Promise<boolean> {
+  const { script, observations, report } = await trySeed(kind, seed);
   for (const observation of observations.log) console.log(tellObservation(observation));
   console.log(`\n${report ?? `Seed ${seed} passes.\n${tell(script)}`}`);
   return !report;
 }
 
-const { seeds, from, seed } = new Command('npm run sim --')
+const { kind, seeds, from, seed } = new Command('npm run sim --')
   .description('Runs the host through generated faults, and checks its promises after each run.')
+  .addOption(new Option('--kind <kind>', 'the kind of script').choices(Object.keys(KINDS)).default('routes'))
   .option('--seeds <n>', 'how many seeds to run', positive, 1000)
   .option('--from <n>', 'the first seed', positive, 1)
   .addOption(
@@ -67,4 +73,4 @@ const { seeds, from, seed } = new Command('npm run sim --')
   .parse()
   .opts();
 
-process.exitCode = (await (seed ? runOne(seed) : runMany(from, seeds))) ? 0 : 1;
+process.exitCode = (await (seed ? runOne(kind, seed) : runMany(kind, from, seeds))) ? 0 : 1;

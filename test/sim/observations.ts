@@ -62,8 +62,11 @@ export type Observation =
       ending: string;
       fault?: string;
     }
-  /** The round's `id` reaches the journal as its count of output tokens. One that is continued is observed again. */
-  | { type: 'round'; id: number; parts: Written[]; finished: boolean; wrapper: boolean }
+  /**
+   * The round's `id` reaches the journal as its count of output tokens. One that is continued is observed again.
+   * `answers` is the text of its request.
+   */
+  | { type: 'round'; id: number; parts: Written[]; finished: boolean; wrapper: boolean; answers?: string }
   /** Any request or notification to a server other than a publish. */
   | { type: 'frame'; server: string; method: string; params: Record<string, unknown>; posted?: boolean }
   | Publish
@@ -75,6 +78,22 @@ export type Observation =
   | { type: 'access-done'; id: string }
   /** Whom the host lists as known, once it is at rest. */
   | { type: 'known'; people: string[] }
+  /** Someone answers a request for approval, having been `shown` this call. Like the next two, it is then acknowledged. */
+  | {
+      type: 'verdict';
+      tag: string;
+      approval: string;
+      approved: boolean;
+      person: string;
+      shown: { tool: string; input: unknown };
+    }
+  /** The operator adds a schedule, whose note is `tag`. */
+  | { type: 'schedule'; tag: string; agent: string; place: Place; seconds?: number }
+  | { type: 'unschedule'; tag: string; note: string }
+  /** What an undo of `count` turns, or a checkout of `turn`, has returned. */
+  | { type: 'moved'; agent: string; count?: number; turn?: string; from: string | null; to: string | null }
+  /** A host begins to start. */
+  | { type: 'start' }
   | { type: 'redeclared'; channel: Place }
   /** Something that may keep frames or traces from being sent. Only a `disconnect` has a server. */
   | { type: 'upset'; by: 'crash' | 'failed write' | 'disconnect' | 'stop'; server?: string }
@@ -87,7 +106,7 @@ export type Observation =
 /** All that a run shows, in the order in which it happened, and what the store holds at its end. */
 export interface Observations {
   setup: Setup;
-  log: Observation[];
+  log: (Observation & { at: number })[];
   drafts: (Draft & { expired?: true })[];
   /** `agent item`, for each item that has not been withdrawn. */
   items: string[];

@@ -44,6 +44,13 @@ export const MAX_LENGTH = 200;
 export const keyLifeOf = (traits: string[]): number =>
   traits.includes('keys') ? 3_600_000 : traits.includes('brief-keys') ? 12_000 : 0;
 
+/** Every cron falls due at these minutes of a run, which begins at 09:00 UTC. The agents are in Tokyo. */
+export const CRON_MINUTES = [1, 2, 3, 5, 8, 13, 21];
+export const CRON = `${CRON_MINUTES} 18 * * *`;
+export const TIME_ZONE = 'Asia/Tokyo';
+/** The schedule in the config of an agent with `hasCron`. */
+export const CONFIGURED = { cron: CRON, to: 'chat/ops', note: '(m0)' };
+
 export const REQUEST_TIMEOUT_MS = 5000;
 export const STOP_TIMEOUT_MS = 4000;
 
@@ -52,6 +59,8 @@ export interface AgentSetup {
   mode: 'locus' | 'hybrid' | 'explicit' | 'disabled';
   /** It has no setting but its prompt and servers, and so no scripts or tool rules. */
   shipped?: boolean;
+  /** It is in a team script, where `GUARDED_TOOL` needs the approval of `TRUSTED` and no longer has an `onlyFor`. */
+  team?: { peers: string[]; approvalMs: number; hasCron: boolean };
   traits: (
     | 'resident'
     | 'xml'
@@ -90,7 +99,14 @@ export interface Setup {
 
 export type Call =
   | { call: 'skip_reply' | 'sleep'; seconds?: number }
-  | { call: 'think' | 'lookup' | 'deploy' }
+  | { call: 'think' | 'lookup' | 'unschedule' }
+  /** An `odd` call has arguments that could hide from an approver, or break out of their code block. */
+  | { call: 'deploy'; odd?: boolean }
+  | { call: 'agent_ask'; peer: string }
+  /** Without `seconds` it ends the tune-out. */
+  | { call: 'tune_out'; place: Place; seconds?: number; cadenceSeconds?: number }
+  /** Without `seconds` it repeats, by `CRON`. */
+  | { call: 'schedule'; seconds?: number }
   | { call: 'channel_publish' | 'channel_open' | 'channel_close' | 'send_message'; place?: Place; long?: boolean }
   /** `pick` counts back from the newest draft that the model has been told of. A `batch` adds the newest two. */
   | { call: 'resend' | 'dismiss'; pick: number; batch?: boolean; to?: string; confirm?: boolean }
@@ -151,7 +167,14 @@ export type Step = (
   | { do: 'allow' | 'disallow'; person: string }
   | { do: 'repeat'; server: string }
   | { do: 'say' | 'run'; agent: string }
-  | { do: 'reply'; agent: string; parts: Part[]; ending: Ending; afterMs: number }
+  /** One that comes `first` goes before those that are waiting. */
+  | { do: 'reply'; agent: string; parts: Part[]; ending: Ending; afterMs: number; times?: number; first?: boolean }
+  /** `pick` counts back from the newest request. An `author` answers in `place`, and without one the operator does. */
+  | { do: 'approve' | 'deny'; pick: number; author?: string; place: Place }
+  | { do: 'schedule'; agent: string; place: Place; seconds?: number }
+  | { do: 'unschedule'; pick: number }
+  /** `pick` counts back among the histories that have ended a turn. `count` is of turns, on any branch for a checkout. */
+  | { do: 'undo' | 'checkout'; pick: number; count: number }
   /** Every request of the agent fails for this long. */
   | { do: 'outage'; agent: string; error: ProviderError; forMs: number }
   /** `waitMs` is the `retryAfterMs` of a `defer`. */

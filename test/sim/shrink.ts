@@ -3,8 +3,8 @@ import type { Script } from './script.ts';
 /** Every value that differs from `value` by one simplification: a list is shorter, or a field is at its plainest. */
 function* simpler(value, key = '') {
   if (Array.isArray(value)) {
-    // An agent keeps its servers, since the steps name them.
-    if (key === 'servers') return;
+    // An agent keeps its servers and peers, since the steps name them.
+    if (key === 'servers' || key === 'peers') return;
     for (let size = Math.ceil(value.length / 2); size >= 1; size >>= 1)
       for (let at = 0; at < value.length; at += size) yield value.toSpliced(at, size);
     for (const [at, item] of value.entries()) for (const next of simpler(item)) yield value.with(at, next);
@@ -30,6 +30,9 @@ const PLAINEST = {
   expires: false,
   again: false,
   hidden: false,
+  odd: false,
+  first: false,
+  hasCron: false,
   powerCut: false,
 };
 

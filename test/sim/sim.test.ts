@@ -11,7 +11,7 @@ const batches = Array.from({ length: 8 }, (_, index) => [index * BATCH + 1, (ind
 test.each(batches)(
   'The host keeps its promises for seeds %i to %i',
   async (first, last) => {
-    for (let seed = first; seed <= last; seed++) expect((await trySeed(seed)).report).toBeUndefined();
+    for (let seed = first; seed <= last; seed++) expect((await trySeed('routes', seed)).report).toBeUndefined();
   },
   PATIENCE_MS,
 );
@@ -41,8 +41,8 @@ test('A failure is reported with its seed and a shrunk script', async () => {
     if (script.steps.some((step) => step.do === 'reply')) run.log.push({ type: 'leftover', what: 'a timer was left' });
     return run;
   };
-  const { report } = await trySeed(3, leaking);
-  expect(report).toContain('npm run sim -- --seed 3');
+  const { report } = await trySeed('routes', 3, leaking);
+  expect(report).toContain('npm run sim -- --kind routes --seed 3');
   expect(report).toContain('the host comes to rest: a timer was left');
   expect(report).toMatch(/\n1\. \w+ will reply \[\]$/);
 });

@@ -6,6 +6,7 @@ import { setImmediate as loopTurn } from 'node:timers/promises';
 import { Refused, StoreError } from '../../index.ts';
 import type { Observations } from './observations.ts';
 import { join, split, STOP_TIMEOUT_MS, type Script, type Setup, type Step } from './script.ts';
+import { TEAM_STEPS } from './teams/steps.ts';
 import { World } from './world/world.ts';
 
 /** Longer than any outage of a server or of the host. */
@@ -49,8 +50,10 @@ function perform(world: World, step: Step, id: string): void {
     case 'repeat':
       server.outbox.repeat();
       return server.outbox.flush();
-    case 'reply':
-      return void world.models.replies.push({ ...step });
+    case 'reply': {
+      const copies = Array.from({ length: step.times ?? 1 }, () => ({ ...step }));
+      return void world.models.replies[step.first ? 'unshift' : 'push'](...copies);
+    }
     case 'outage':
       return void world.models.outages.set(step.agent, { ...step, until: world.clock.now() + step.forMs });
     case 'answer':
@@ -71,10 +74,12 @@ function perform(world: World, step: Step, id: string): void {
     case 'fail-write':
       return void world.disk.plans.push({ ...step, left: step.write });
     default:
-      operate(world, step, `(${id})`).catch((error) => {
-        if (!(error instanceof Refused || error instanceof StoreError))
-          world.leftover(`${step.do} threw ${error.stack}`);
-      });
+      (step.do in TEAM_STEPS ? TEAM_STEPS[step.do](world, step, id) : operate(world, step, `(${id})`)).catch(
+        (error) => {
+          if (!(error instanceof Refused || error instanceof StoreError))
+            world.leftover(`${step.do} threw ${error.stack}`);
+        },
+      );
   }
 }
 
@@ -137,6 +142,8 @@ async function windDown(world: World, setup: Setup): Promise<void> {
   world.observe({ type: 'rest', waiting: waiting.map(waiter) });
   // Only the timer of the next expiry may be set. An agent in memory would have one for its unloading.
   const expected = ['a listener', 'a timer', ...Object.keys(world.servers).map(() => 'a connection')];
+  // The scheduler keeps its timer even for a cron that has since been cancelled.
+  if (setup.agents.ada.team) expected.push('a timer');
   if (held.length > expected.length) world.leftover(`at rest the host holds ${held.join(', ')}`);
   for (const { id, unanswered } of Object.values(world.servers))
     if (unanswered > 0) world.leftover(`a request of ${id} was never answered`);

@@ -24,13 +24,15 @@ function tellPart(part): string {
   if (typeof part === 'string') return part;
   if (part.pause) return time('pause', part.pause);
   if (part.envelope) return words(`>>${part.envelope}`, part.again && '!', part.body);
+  if (part.call === 'tune_out')
+    return `tune_out(${part.place}, ${part.seconds ? `${part.seconds} s, every ${part.cadenceSeconds} s` : 'end'})`;
   if (part.call === 'script')
     return words(
       part.background && 'background',
       part.hidden && 'hidden',
       `script(${part.parts.map(tellPart).join('; ')})`,
     );
-  return `${part.long ? 'long ' : ''}${part.call}(${part.pick === undefined ? (part.place ?? part.seconds ?? '') : resend(part)})`;
+  return `${part.long ? 'long ' : part.odd ? 'odd ' : ''}${part.call}(${part.pick === undefined ? (part.place ?? part.peer ?? part.seconds ?? '') : resend(part)})`;
 }
 
 function tellStep(step: Step): string {
@@ -52,11 +54,22 @@ function tellStep(step: Step): string {
     case 'reply': {
       const parts = `[${step.parts.map(tellPart).join(', ')}]`;
       return words(
-        `${step.agent} will reply ${parts}`,
+        `${step.agent} will ${step.first ? 'first ' : ''}reply ${parts}`,
         time('after', step.afterMs),
         step.ending !== 'stop' && `(${step.ending})`,
+        times,
       );
     }
+    case 'approve':
+    case 'deny':
+      return `${step.author ? `${step.author} in ${step.place}` : 'operator'}: ${step.do} request ${step.pick} from the newest`;
+    case 'schedule':
+      return `operator: schedule ${step.agent} in ${step.place} ${time('after', step.seconds * 1000) || 'by cron'}`;
+    case 'unschedule':
+      return `operator: cancel schedule ${step.pick} from the newest`;
+    case 'undo':
+    case 'checkout':
+      return `operator: ${step.do} ${step.count} back, in history ${step.pick} from the newest`;
     case 'outage':
       return time(`the model of ${step.agent} is ${step.error} for`, step.forMs) || 'nothing';
     case 'answer':
@@ -95,12 +108,20 @@ function tellStep(step: Step): string {
   }
 }
 
+const tellTeam = ({ peers, approvalMs, hasCron }) =>
+  words(`(may ask ${peers};`, hasCron && 'has a cron;', `${time('approvals last', approvalMs)})`);
+
 /** A script in words. The message of step 3 has the tag `(m3)`. */
 export function tell({ setup, steps }: Script): string {
   const { agents, servers, diskTurns, unloadAfterMs } = setup;
   return [
     ...Object.entries(agents).map(([name, agent]) =>
-      words(`${name} on ${agent.servers}:`, agent.shipped ? 'default settings' : agent.mode, ...agent.traits),
+      words(
+        `${name} on ${agent.servers}:`,
+        agent.shipped ? 'default settings' : agent.mode,
+        ...agent.traits,
+        agent.team && tellTeam(agent.team),
+      ),
     ),
     ...Object.entries(servers).map(([id, traits]) => words(`server ${id}`, ...traits)),
     `a write takes ${diskTurns} loop turns; ${time('idle agents leave after', unloadAfterMs)}`,
@@ -112,7 +133,7 @@ export function tell({ setup, steps }: Script): string {
 }
 
 /** One line for debugging. */
-export function tellObservation({ type, ...rest }: Observation): string {
+export function tellObservation({ type, answers, ...rest }: Observation): string {
   const { step, text } = rest;
   if (step)
     return `step ${step.agent} ${step.seq} ${JSON.stringify(step.event)} → ${step.effects.map((effect) => effect.type)}`;

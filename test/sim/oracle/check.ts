@@ -15,6 +15,11 @@ export const INVARIANTS = {
   7: 'Conversations, strangers and guarded tools are kept apart',
   8: 'Nobody is left waiting',
   9: 'Parts arrive whole, keys settle doubts, and a wait holds up no other channel',
+  10: 'A call that needs approval runs only once approved, once, and as it was shown',
+  11: 'Each message between agents is delivered once, and a chain ends at 16',
+  12: 'Each schedule that falls due wakes its conversation once',
+  13: 'Tuned-out chatter goes to a side agent, and is summarised',
+  14: 'A request holds its own branch of the history, and an undo repeats nothing',
 };
 
 export interface Violation {

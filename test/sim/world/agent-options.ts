@@ -1,4 +1,4 @@
-import { FEW_ROUNDS, FEW_TOOLS, GUARDED_TOOL, TRUSTED, type AgentSetup } from '../script.ts';
+import { CONFIGURED, FEW_ROUNDS, FEW_TOOLS, GUARDED_TOOL, TIME_ZONE, TRUSTED, type AgentSetup } from '../script.ts';
 
 const OTHERS = { tagsNone: ['chat:from-self'] };
 
@@ -19,7 +19,7 @@ const SETTINGS = {
 };
 
 /** The host's options for one agent of a script, but for its model. */
-export const agentOptions = (name: string, { servers, mode, traits, shipped }: AgentSetup) =>
+export const agentOptions = (name: string, { servers, mode, traits, shipped, team }: AgentSetup) =>
   Object.assign(
     { system: `You are ${name}.`, servers },
     !shipped && {
@@ -27,6 +27,12 @@ export const agentOptions = (name: string, { servers, mode, traits, shipped }: A
       retry: { attempts: 1 },
       codeExecution: { timeLimitMs: 20_000, idleReclaimMs: 30_000 },
       toolRules: [{ tools: [GUARDED_TOOL], onlyFor: [TRUSTED] }],
+    },
+    team && {
+      peers: team.peers,
+      toolRules: [{ tools: [GUARDED_TOOL], approvers: [TRUSTED], expiresInMs: team.approvalMs }],
+      timeZone: TIME_ZONE,
+      schedules: team.hasCron ? [CONFIGURED] : [],
     },
     ...traits.map((trait) => SETTINGS[trait]),
   );

@@ -1,14 +1,17 @@
 import type { Written } from '../observations.ts';
-import { GUARDED_TOOL, split, type Call, type Part } from '../script.ts';
+import { CRON, GUARDED_TOOL, split, type Call, type Part } from '../script.ts';
 
 /** What the model knows as it writes. `marker` is absent where it has not been taught envelopes. */
 export interface Desk {
   marker?: string;
   /** Ids of the drafts that it has been told of, newest first. */
   drafts: string[];
+  /** The id of the newest schedule that it has been told of. */
+  schedule?: string;
 }
 
 const FILLER = ' and so on'.repeat(11);
+const ODD = { text: '```\n\u202eup\u200b "@all" \\n', list: [1.5, null, { deep: true }] };
 
 /** Turns the parts of a `reply` step into words and calls, each with a tag of its own. */
 export class Author {
@@ -65,8 +68,24 @@ export class Author {
         return { name: 'chat--lookup', input: {} };
       case 'deploy': {
         const ref = `c${++this.#refs}`;
-        return { name: GUARDED_TOOL, input: { ref }, refs: [ref] };
+        return { name: GUARDED_TOOL, input: { ref, ...(part.odd && ODD) }, refs: [ref] };
       }
+      case 'agent_ask':
+        return { name: call, input: { agent: part.peer, message: this.tag() } };
+      case 'schedule':
+        return {
+          name: call,
+          input: { action: 'add', note: this.tag(), ...(seconds ? { in_seconds: seconds } : { cron: CRON }) },
+        };
+      case 'tune_out': {
+        const { cadenceSeconds } = part;
+        return {
+          name: call,
+          input: { serverId, ...where, action: seconds ? 'start' : 'end', seconds, cadenceSeconds },
+        };
+      }
+      case 'unschedule':
+        return { name: 'schedule', input: { action: 'cancel', id: desk.schedule } };
       case 'send_message':
         return { name: `${serverId}--${call}`, input: { ...where, content: this.tag() } };
       case 'channel_publish':

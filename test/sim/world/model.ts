@@ -105,6 +105,7 @@ export class Models {
     const desk = {
       marker: /(>>>?)TARGET/.exec(system)?.[1],
       drafts: [...new Set(text.match(/\bd0\w{6}\b/g)?.reverse())],
+      schedule: text.match(/\bs0\w{6}\b/g)?.at(-1),
     };
     const isTargeted = reply === PLAIN && desk.marker === '>>';
     const parts = continues
@@ -132,7 +133,8 @@ export class Models {
     const isMarked = endsInText && written.some(({ type }) => type === 'call');
     if (endsInText && !isMarked) this.#unfinished.push({ ...request, id, written, times: 0 });
     const finished = how === 'stop' || (how === 'truncated' && endsInText === isMarked);
-    this.observe({ type: 'round', id, parts: isMarked ? extend(written, CUT_MARK) : written, finished, wrapper });
+    const meant = isMarked ? extend(written, CUT_MARK) : written;
+    this.observe({ type: 'round', id, parts: meant, finished, wrapper, answers: request.text });
 
     const blocks = [...(id % 4 === 0 ? [thought(this.author.tag())] : []), ...blocksOf(written, xml)];
     // Some models number their calls afresh in every round.

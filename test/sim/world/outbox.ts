@@ -39,7 +39,7 @@ export class Outbox {
   add(eventId: string, step): void {
     const { kind, long, revisable } = step;
     const tag = `(${eventId})`;
-    const content = [{ type: 'text', text: `${tag} ${kind}${long ? ' and so on'.repeat(300) : ''}` }];
+    const content = [{ type: 'text', text: step.text ?? `${tag} ${kind}${long ? ' and so on'.repeat(300) : ''}` }];
     if (kind in PUSHES) {
       const place = kind === 'stranger' ? `${this.server}/author kim` : null;
       const push = { featureSet: 'events', eventId, payload: { content }, ...PUSHES[kind] };

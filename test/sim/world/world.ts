@@ -1,7 +1,7 @@
 import { setImmediate as loopTurn } from 'node:timers/promises';
 import { createHost, type Host } from '../../../index.ts';
 import { VirtualClock } from '../../../testing/virtual-clock.ts';
-import type { Observation } from '../observations.ts';
+import type { Observation, Observations } from '../observations.ts';
 import { KNOWN, REQUEST_TIMEOUT_MS, STOP_TIMEOUT_MS, type Setup } from '../script.ts';
 import { agentOptions } from './agent-options.ts';
 import { Disk } from './disk.ts';
@@ -19,9 +19,9 @@ const mapValues = (record, map) =>
 
 /** Everything around the host, and one host after another in it. */
 export class World {
-  readonly log: Observation[] = [];
+  readonly log: Observations['log'] = [];
   readonly clock = new VirtualClock();
-  readonly observe = (observation: Observation) => void this.log.push(observation);
+  readonly observe = (observation: Observation) => void this.log.push({ at: this.clock.now(), ...observation });
   readonly models = new Models(this.clock, this.observe);
   readonly servers: Record<string, Server>;
   readonly disk: Disk;
@@ -60,6 +60,7 @@ export class World {
       complete: life.hold('a listener'),
     });
     this.host = host;
+    this.observe({ type: 'start' });
     host.start().catch((error) => this.leftover(`the start failed: ${error.stack}`));
   }
 
