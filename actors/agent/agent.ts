@@ -123,12 +123,12 @@ export class Agent implements Recipient {
     return this.#handlers.drafts;
   }
 
-  get approvals(): Pick<Approvals, 'announce'> {
-    return this.#handlers.approvals;
-  }
-
   get branches(): Pick<Branches, 'head' | 'viewAt'> {
     return this.#handlers.branches;
+  }
+
+  get approvals(): Pick<Approvals, 'announce'> {
+    return this.#handlers.approvals;
   }
 
   get targets(): TargetResolver {

@@ -130,7 +130,11 @@ export async function eraseFromAgent(store: Store, agent: string, marks: Marks, 
       ...next.charts,
       calls: next.charts.calls?.filter(({ approval = '' }) => !theirCalls.includes(approval)),
     };
-    file.save({ ...next, charts, history: dropSummaries(store, agent, next.history, summarised, erasure.first, parents) });
+    file.save({
+      ...next,
+      charts,
+      history: dropSummaries(store, agent, next.history, summarised, erasure.first, parents),
+    });
     file.flush();
   });
   await store.committed();
