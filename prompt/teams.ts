@@ -1,6 +1,7 @@
 /** What models and people are told of approvals, and of other agents. */
 import { inline } from '../protocol/conversation.ts';
 import type { Approval } from '../protocol/operator.ts';
+import type { Notice } from '../protocol/records.ts';
 import type { Ending } from '../protocol/snapshot.ts';
 
 /** Whatever could hide or reorder an argument is escaped, and a backtick too, so that the code block cannot be closed. */
@@ -24,6 +25,11 @@ export const approvalButtons = (id: string) => [
 
 export const pendingResult = (id: string): string =>
   `Not run yet: it needs a person's approval, which has been asked for as ${id}. Do not call it again. You will be woken with the outcome, so say that it is waiting, or end your turn.`;
+
+export const requestFailedNotice = (id: string, detail: string): Notice => ({
+  tag: 'send-failed',
+  text: `The request for approval ${id} could not be posted (${inline(detail, 300)}), so no approver has seen it. It is tried again when its server reconnects, and the operator can answer it meanwhile.`,
+});
 
 export const NO_APPROVAL = {
   ephemeral: 'It needs approval, which a single run cannot wait for.',

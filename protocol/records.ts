@@ -162,8 +162,13 @@ export const agentRecord = z.object({
   peers: z
     .object({
       chain: text.optional(),
-      /** Who gets its prose, what it has written in this turn, and whether that one has yet to hear anything. */
-      reply: z.object({ asker, people: z.array(text), texts: z.array(text), isOwed: z.boolean() }).optional(),
+      /**
+       * Who gets its prose, what it has written in this turn, whether that one has yet to hear anything, and whether
+       * this turn has asked a peer or an approver.
+       */
+      reply: z
+        .object({ asker, people: z.array(text), texts: z.array(text), isOwed: z.boolean(), expectsNote: flag })
+        .optional(),
     })
     .optional(),
   /** The last restore of the store that it has allowed for. */

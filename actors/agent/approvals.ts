@@ -5,6 +5,7 @@ import {
   approvalRequest,
   NO_APPROVAL,
   pendingResult,
+  requestFailedNotice,
   SEVERAL_CONVERSATIONS,
 } from '../../prompt/teams.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
@@ -14,6 +15,7 @@ import { EXCERPT_CHARS } from '../../protocol/journal.ts';
 import { textOf, textPart } from '../../protocol/messages.ts';
 import type { Address, Note } from '../../protocol/note.ts';
 import type { Approval } from '../../protocol/operator.ts';
+import type { Notice } from '../../protocol/records.ts';
 import type { OpenCall } from '../../protocol/snapshot.ts';
 import type { Rows } from '../../store/table.ts';
 import { approvals, awaitedApprovals, UNENDED } from '../../store/tables/approvals.ts';
@@ -38,8 +40,9 @@ interface Ports {
   toolbox(): Toolbox;
   budget(): number;
   post(to: Address, note: Note): void;
-  /** Has that agent post a request for approval. It must not be called during another agent's step. */
-  announceBy(agent: string, place: Conversation, text: string, approval: string): void;
+  /** Has a request posted that is marked as unposted. It must not be called during an agent's step. */
+  postRequest(approval: string): void;
+  tell(notice: Notice): void;
   now(): number;
 }
 
@@ -84,11 +87,24 @@ export class Approvals {
     return reply(pendingResult(id));
   }
 
-  /** Posts the host's request in a conversation, through the agent's own queue. */
-  announce(place: Conversation, text: string, approval: string): void {
-    const segment = `d${this.ports.store.nextId()}`;
-    const job = { segment, place, source: 'approval', approval, turnId: null, streamId: null } as const;
-    this.ports.sender.send({ event: { type: 'publish-requested', job }, texts: { [segment]: text } });
+  /** Posts the host's request in a conversation, through the agent's own queue. The call may be another agent's. */
+  announce(approval: Approval, place: Conversation): void {
+    const { store, sender } = this.ports;
+    const { id, agent } = approval;
+    const segment = `d${store.nextId()}`;
+    const job = { segment, place, source: 'approval', approval: id, turnId: null, streamId: null } as const;
+    store.put(awaitedApprovals.key(id), { agent });
+    sender.send({
+      event: { type: 'publish-requested', job },
+      texts: { [segment]: approvalRequest(approval, familyOf(agent)) },
+    });
+  }
+
+  /** A request that surely was not posted is tried again when its server next registers its channels. */
+  settled(effect: EffectOf<'settled'>): void {
+    const id = effect.job.approval;
+    if (id && effect.outcome === 'failed' && this.#markUnposted(id))
+      this.ports.tell(requestFailedNotice(id, effect.detail));
   }
 
   changed({ approval: id, state }: EffectOf<'approval'>, { mail: { event, result } }: Occasion): void {
@@ -117,16 +133,24 @@ export class Approvals {
     this.#running?.abort();
   }
 
-  /** Nobody reads what one agent says to another, so the request goes to where their chain began. */
+  /** Nobody reads what one agent says to another, so that request goes to where their chain began. */
   #ask(approval: Approval): void {
     const { exit, peers } = this.ports;
-    const { id, agent, conversation } = approval;
-    const text = approvalRequest(approval, familyOf(agent));
-    const origin = isPeerSurface(conversation) ? peers.origin : undefined;
+    const { id, conversation } = approval;
     exit.trace({ type: 'approval:requested', approval });
-    if (conversation.kind === 'channel') this.announce(conversation, text, id);
-    else if (origin?.conversation.kind === 'channel')
-      exit.afterCommit(() => this.ports.announceBy(origin.agent, origin.conversation, text, id));
+    if (conversation.kind === 'channel') return this.announce(approval, conversation);
+    if (!isPeerSurface(conversation) || peers.origin?.conversation.kind !== 'channel') return;
+    // Another agent queues it, in a later commit. The mark is what outlives a crash between the two.
+    this.#markUnposted(id);
+    exit.evenIfGone(() => this.ports.postRequest(id));
+  }
+
+  /** Returns whether it still waits for an answer. */
+  #markUnposted(id: string): boolean {
+    const { store } = this.ports;
+    const awaited = store.get(awaitedApprovals.key(id));
+    if (awaited) store.put(awaitedApprovals.key(id), { ...awaited, unposted: true });
+    return awaited !== undefined;
   }
 
   async #getReady(approval: string): Promise<void> {

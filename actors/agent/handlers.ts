@@ -62,7 +62,7 @@ export interface HostPorts {
   /** False when a command has opened a stopped store: agents then keep their wakes, and no model is called. */
   attended: boolean;
   hasAgent: (name: string) => boolean;
-  announceBy: (agent: string, place: Conversation, text: string, approval: string) => void;
+  postRequest: (approval: string) => void;
   /** Tells the agent if a server that it waits for is back already. */
   checkServer: (agent: string, serverId: string) => void;
 }
@@ -237,9 +237,22 @@ export function createHandlers(
     publish: (text, job) => speech.publish(text, { ...job, source: 'tool' }),
     committed: () => store.committed(),
   };
-  const { attended, post, announceBy } = host;
+  const { attended, post, postRequest } = host;
   const approvals = new Approvals(
-    { store, sender, exit, tools, peers, attended, toolbox, budget: () => size.budget, post, announceBy, now },
+    {
+      store,
+      sender,
+      exit,
+      tools,
+      peers,
+      attended,
+      toolbox,
+      budget: () => size.budget,
+      post,
+      postRequest,
+      tell: (notice) => briefing.add(notice),
+      now,
+    },
     record.charts.calls,
   );
   const calls: Calls = new Calls(

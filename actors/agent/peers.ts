@@ -27,9 +27,6 @@ interface Ports {
 
 /** An agent's messages to other agents, and its replies to them. Each is a note, staged in the commit that decided it. */
 export class Peers {
-  /** Something will wake it again, so a turn with no prose is not yet its last word. */
-  #expectsNote = false;
-
   constructor(
     private readonly ports: Ports,
     public record: AgentRecord['peers'],
@@ -82,8 +79,10 @@ export class Peers {
     return reply(askedResult(peer));
   }
 
+  /** Something will wake it again, so a turn with no prose is not yet its last word. */
   expectNote(): void {
-    this.#expectsNote = true;
+    const { record } = this;
+    if (record?.reply) this.record = { ...record, reply: { ...record.reply, expectsNote: true } };
   }
 
   hear(place: Conversation, text: string): void {
@@ -95,15 +94,16 @@ export class Peers {
   /** Its prose is the reply. With none, the asker is told why, once for each message. */
   turnEnded(ending: Ending): void {
     const { record } = this;
-    const isToCome = this.#expectsNote && (ending.kind === 'finished' || ending.kind === 'skipped');
-    this.#expectsNote = false;
     if (!record?.reply) return;
-    const { asker, people, texts, isOwed } = record.reply;
+    const { asker, people, texts, isOwed, expectsNote } = record.reply;
+    const isToCome = expectsNote && (ending.kind === 'finished' || ending.kind === 'skipped');
     const hasFailed = ending.kind === 'failed' || ending.kind === 'refused' || ending.kind === 'aborted';
     // A side agent that finds nothing worth telling need not wake its resident.
     const aside = isSideSurface(this.ports.agent.home);
     const owesWord = isOwed && !isToCome && ((texts.length === 0 && !aside) || hasFailed);
-    if (texts.length === 0 && !owesWord) return;
+    const staysSilent = texts.length === 0 && !owesWord;
+    this.record = { ...record, reply: { asker, people, texts: [], isOwed: isOwed && staysSilent } };
+    if (staysSilent) return;
     const content = [textPart([...texts, ...(owesWord ? [`(${noReply(ending)})`] : [])].join('\n\n'))];
     const about = aside ? SUMMARY : replyOf(familyOf(this.ports.agent.id));
     this.#send('agent:replied', asker, {
@@ -114,7 +114,6 @@ export class Peers {
       people,
       chain: record.chain,
     });
-    this.record = { ...record, reply: { asker, people, texts: [], isOwed: false } };
   }
 
   #send(type: 'agent:asked' | 'agent:replied', to: Address, note: Omit<Note, 'id'>): void {

@@ -112,6 +112,7 @@ export function perform(
       return exit.afterCommit(() => publisher.awaitServer(effect.job));
     case 'settled':
       drafts.settled(effect);
+      handlers.approvals.settled(effect);
       return speech.settled(effect, occasion);
 
     case 'stream-started':

@@ -15,6 +15,7 @@ import { letFinish } from './let-finish.ts';
 import { listChanges } from './list-changes.ts';
 import { readAnswer } from './answer-approval.ts';
 import { Eraser } from './erasure/eraser.ts';
+import { postRequest, postRequests } from './post-requests.ts';
 import { Registry } from './registry.ts';
 import { stopHost } from './stop.ts';
 import { Upkeep } from './upkeep.ts';
@@ -69,7 +70,7 @@ export class RunningHost {
         lateReceipt: (agent, job, outcome) => agents.find(agent)?.drafts.lateReceipt(job, outcome),
         post: (to, note) => agents.post(to, note),
         hasAgent: (name) => agents.definitions.has(name),
-        announceBy: (agent, ...request) => agents.find(agent)?.approvals.announce(...request),
+        postRequest: (approval) => postRequest({ store, agents }, approval),
         checkServer: (id, serverId) => {
           const [agent, server] = [agents.find(id), servers.get(serverId)];
           if (agent && server) agents.serverIsBack(server.channels, [agent]);
@@ -93,7 +94,14 @@ export class RunningHost {
       isRendering: (subject, eventId) => renderer.isRendering(subject, eventId),
       trace: (trace) => outlets.trace(trace),
       offerChanged: () => agents.serversChanged(),
-      channelsChanged: (channels) => agents.serverIsBack(channels),
+      channelsChanged: (channels) => {
+        agents.serverIsBack(channels);
+        if (!attended) return;
+        // What a failed write or a stop cuts off is taken up by the recovery or the next start.
+        postRequests({ store, agents }, channels.id).catch(
+          (error: unknown) => store.failure ?? outlets.trace({ type: 'host:error', reason: stackOf(error) }),
+        );
+      },
     };
   }
 

@@ -6,6 +6,7 @@ import type { Outlets } from '../outlets.ts';
 import type { Scheduler } from '../schedules/scheduler.ts';
 import type { Server } from '../servers/server.ts';
 import type { Eraser } from './erasure/eraser.ts';
+import { postRequests } from './post-requests.ts';
 import type { Registry } from './registry.ts';
 
 interface Ports {
@@ -97,6 +98,7 @@ export class Upkeep {
         agents.wake(),
       ]);
       await this.ports.scheduler.follow();
+      await postRequests({ store, agents });
       // The failure may have cut off a release that takes several commits.
       for (const { access } of servers.values()) access.releaseMore();
       if (!store.failure) this.ports.outlets.trace({ type: 'store:recovered' });

@@ -24,7 +24,11 @@ export const approvals = new Table(
   }),
 );
 
-/** By id: those that wait for an answer. */
-export const awaitedApprovals = new Table('AwaitedApproval', ['text'], z.object({ agent: text }));
+/** By id: those that wait for an answer. One is `unposted` while its request is neither queued nor possibly posted. */
+export const awaitedApprovals = new Table(
+  'AwaitedApproval',
+  ['text'],
+  z.object({ agent: text, unposted: z.literal(true).optional() }),
+);
 
 export const UNENDED: readonly string[] = ['awaitingApproval', 'approved', 'running'];

@@ -128,6 +128,7 @@ export function generateTeam(seed: number): Script {
       : [next('ada', deploy())]),
     ...perhaps(fault),
     message('mention'),
+    ...(chance(0.1) ? [{ do: 'disconnect', server: 'chat', forMs: 40_000 }] : []),
     { do: 'wait', ms: oneOf(6000, 6000, 12_000, 29_000, 45_000) },
     ...perhaps(fault),
     ...several(3, verdict),
@@ -144,7 +145,7 @@ export function generateTeam(seed: number): Script {
   ];
   const overslept = () => [schedule(), { do: 'stop', forMs: 200_000 }, ...perhaps(fault), { do: 'wait', ms: 210_000 }];
   const hush = () => {
-    const chatter = () => ({ ...message('chatter'), long: false, count: chance(0.05) ? 60 : 1 });
+    const chatter = () => ({ ...message('chatter'), long: false, count: chance(0.04) ? 105 : 1 });
     const end = () => [next('ada', tuneOut(0, 'chat/general')), message('mention')];
     const meanwhile = () => weighted([5, chatter], [1, message], [2, wait], [2, fault], [0.7, end]);
     return [
@@ -172,9 +173,9 @@ export function generateTeam(seed: number): Script {
     [stress(0.8), schedule],
     [stress(0.3), () => ({ do: 'unschedule', pick: upTo(1) })],
     [stress(0.2), overslept],
-    [isResident('ada') ? stress(1.5) : 0, hush],
+    [isResident('ada') ? 1 + stress(1.5) : 0, hush],
     [stress(0.8), secondThoughts],
-    [stress(1), move],
+    [0.5 + stress(1), move],
     [stress(0.3), () => ({ do: 'repeat', server: 'chat' })],
     [stress(0.3), () => ({ do: 'say', agent: agent() })],
     [stress(0.6), () => ({ do: oneOf('nudge', 'abort', 'abort', 'pause', 'resume'), agent: agent() })],

@@ -5,6 +5,9 @@ import { readRequest } from '../steps.ts';
 import type { Chain } from './chains.ts';
 import { familyOf, isPeerPlace, placeAndAgent, type TeamRecord } from './record.ts';
 
+/** Longer than a slow write. */
+const SOON_MS = 2000;
+
 const mayAnswer = ({ person }) => person === TRUSTED || person === 'operator';
 
 /** Each call of the guarded tool that was stored as pending, with the first answer that came in time. */
@@ -57,12 +60,37 @@ export function checkApprovals(record: TeamRecord, chains: Map<string, Chain | u
     if (type === 'request' && /^> (approve|deny) a\w+$/m.test(text)) return fail(10, 'a model has read an answer');
 }
 
-/** It is queued once, in its conversation, or where its chain began if that is another agent's. */
-function checkRequest({ moments, run }: TeamRecord, { id, call }, chain: Chain | undefined, fail: Fail): void {
+/**
+ * It is queued in its conversation, or where its chain began if that is another agent's. It is queued again only once it
+ * has surely failed, and then at the next connection.
+ */
+function checkRequest(record: TeamRecord, { id, call }, chain: Chain | undefined, fail: Fail): void {
+  const { moments, run, notes } = record;
   const place = isPeerPlace(call.place) ? chain?.origin : call.place;
-  const queued = moments.flatMap(({ step: { event } }) => (event.job?.approval === id ? join(event.job.place) : []));
-  if (!isDeepStrictEqual(queued, place?.startsWith('chat/') ? [place] : []))
-    fail(10, `the request ${id} belongs in ${place}, and was queued for ${queued.join(' and ') || 'nowhere'}`);
+  let owedFrom = place?.startsWith('chat/') ? call.index : undefined;
+  let hasFailed = false;
+  for (const { step, index } of moments) {
+    const { job } = step.event;
+    if (job?.approval === id) {
+      if (owedFrom === undefined || join(job.place) !== place)
+        fail(10, `the request ${id} was queued for ${join(job.place)}, again or in place of ${place}`);
+      owedFrom = undefined;
+    }
+    if (
+      step.effects.some(({ type, job, outcome }) => type === 'settled' && job.approval === id && outcome === 'failed')
+    )
+      [owedFrom, hasFailed] = [index, true];
+  }
+  const answer = moments.find(({ step }) => step.event.type === 'approval-answered' && step.event.approval === id);
+  const endsAt = answer?.step.at ?? notes.find((note) => note.id === id)?.at;
+  const chances = run.log.slice(owedFrom ?? Infinity).filter(({ trace }, position) => {
+    return (
+      (position === 0 && !hasFailed) || trace?.type === 'mcpl:server-connected' || trace?.type === 'store:recovered'
+    );
+  });
+  if (chances.some(({ at }) => at + SOON_MS < endsAt && !record.wasDown(at, at + SOON_MS)))
+    fail(10, `the request ${id} belongs in ${place}, and was left unposted`);
+
   const posts = run.log.filter(
     ({ type, posted, text }) => type === 'publish' && posted && readRequest(text)?.id === id,
   );

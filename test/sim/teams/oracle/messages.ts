@@ -30,6 +30,7 @@ export function checkMessages(record: TeamRecord, fail: Fail): Exchange {
   for (const { agent, place, isNote } of record.items)
     if (isSideAgent(agent) && !isNote) exchange.askerOf.set(agent, `${familyOf(agent)} in ${channelOf(place)}`);
   checkReplies(record, exchange, fail);
+  checkSilences(record, exchange, fail);
   return exchange;
 }
 
@@ -81,5 +82,23 @@ function checkNobodyWaits({ rest }: TeamRecord, questions: Item[], { askerOf, re
         fail(11, `${asker} heard nothing after its question ${text}`);
     if (heard.filter(({ text }) => FAILURE.test(text)).length > own.length)
       fail(11, `${asker} was told of more failures than it asked questions`);
+  }
+}
+
+/** A turn that has asked a peer or an approver will be followed by another, so its silence is not yet to be reported. */
+function checkSilences({ moments }: TeamRecord, { askerOf, replies }: Exchange, fail: Fail): void {
+  for (const [fork, asker] of askerOf) {
+    let isPending = false;
+    const ends = moments.flatMap(({ step: { agent, effects }, ended, index }) => {
+      if (agent !== fork) return [];
+      if (effects.some(({ type }) => type === 'turn-started')) isPending = false;
+      isPending ||= ended.some(({ tool, outcome }) => outcome === 'ok' && (tool === 'agent_ask' || tool === 'deploy'));
+      const kind = effects.find(({ type }) => type === 'turn-ended')?.ending.kind;
+      return kind ? { index, isLast: !isPending || (kind !== 'finished' && kind !== 'skipped') } : [];
+    });
+    const silences = replies.filter((reply) => isFrom(fork, asker, reply) && reply.text.includes('without a reply'));
+    for (const [position, { index }] of silences.entries())
+      if (ends.filter((end) => end.isLast && end.index < index).length <= position)
+        fail(11, `${asker} was told that there is no reply, while ${fork} was waiting for news`);
   }
 }
