@@ -17,7 +17,7 @@ function makeSetup({ oneOf, some, chance }): Setup {
   };
   return {
     agents: Object.fromEntries(names.map((name) => [name, agent(name)])),
-    servers: { chat: some({ streams: 0.3, keys: 0.3 }) },
+    servers: { chat: some({ streams: 0.3, doors: 0.3, keys: 0.3, parts: 0.25 }) },
     diskTurns: oneOf(0, 0, 1, 2),
     unloadAfterMs: oneOf(4000, 4000, 60_000),
     expires: chance(0.15),
@@ -115,7 +115,8 @@ export function generateTeam(seed: number): Script {
         () => ({
           do: 'answer',
           server: 'chat',
-          how: oneOf('confirm', 'refuse', 'lose', 'hang-up'),
+          how: oneOf('confirm', 'refuse', 'lose', 'hang-up', 'defer'),
+          waitMs: 1000,
           afterMs: oneOf(0, 3000),
         }),
       ],

@@ -13,6 +13,8 @@ export interface Item {
   text: string;
   isNote: boolean;
   isAddressed: boolean;
+  /** A resident has it from a conversation that is another agent's fork's. */
+  isOverheard: boolean;
   wakes: boolean;
   at: number;
   index: number;
@@ -112,10 +114,12 @@ export class TeamRecord {
     this.moments.push(moment);
     for (const [key, text] of Object.entries(words)) this.texts.set(key, text);
 
-    for (const [position, { item, messageId: id, conversation, note, addressed }] of (event.items ?? []).entries()) {
+    for (const [position, { item, messageId: id, conversation, note, addressed, gate }] of (
+      event.items ?? []
+    ).entries()) {
       const wakes = effects.find(({ type }) => type === 'gated').decisions[position] === 'wake';
       const [, about, text] = /^(?:(.*?): )?(.*)$/s.exec(words[`item:${item}`]);
-      const kind = { isNote: Boolean(note), isAddressed: addressed, wakes };
+      const kind = { isNote: Boolean(note), isAddressed: addressed, isOverheard: gate.rule === 'fork-home', wakes };
       own.unread.set(item, { agent, id, place: join(conversation), about, text, ...kind, at, index });
       moment.admitted.push(own.unread.get(item));
     }

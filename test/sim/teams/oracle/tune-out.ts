@@ -9,7 +9,9 @@ export function checkTuneOuts(record: TeamRecord, fail: Fail): void {
     .filter(({ outcome }) => outcome === 'ok')
     .sort((a, b) => a.index - b.index);
   for (const item of record.items.filter(({ isNote }) => !isNote)) {
-    const { agent, place, text, isAddressed, at, index } = item;
+    const { agent, place, text, isAddressed, isOverheard, at, index } = item;
+    // It may be a follow-up that addresses the resident, which its overheard copy does not say.
+    if (isOverheard && place.includes('~')) continue;
     const own = calls.filter(
       (call) => call.agent === familyOf(agent) && `chat/${call.input.channelId}` === channelOf(place),
     );
