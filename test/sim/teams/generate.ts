@@ -132,7 +132,10 @@ export function generateTeam(seed: number): Script {
     ...(chance(0.1) ? [{ do: 'disconnect', server: 'chat', forMs: 40_000 }] : []),
     { do: 'wait', ms: oneOf(6000, 6000, 12_000, 29_000, 45_000) },
     ...perhaps(fault),
+    // A slow tool is still running when the next fault comes.
+    ...perhaps(() => ({ do: 'answer', server: 'chat', how: 'confirm', afterMs: 3000 })),
     ...several(3, verdict),
+    ...perhaps(fault),
   ];
   // Agents that ask at every wake stop only at the end of their chain.
   const quarrel = () => [
@@ -146,7 +149,8 @@ export function generateTeam(seed: number): Script {
   ];
   const overslept = () => [schedule(), { do: 'stop', forMs: 200_000 }, ...perhaps(fault), { do: 'wait', ms: 210_000 }];
   const hush = () => {
-    const chatter = () => ({ ...message('chatter'), long: false, count: chance(0.04) ? 105 : 1 });
+    const flood = { place: 'chat/general', count: 105 };
+    const chatter = () => ({ ...message('chatter'), long: false, ...(chance(0.04) && flood) });
     const end = () => [next('ada', tuneOut(0, 'chat/general')), message('mention')];
     const meanwhile = () => weighted([5, chatter], [1, message], [2, wait], [2, fault], [0.7, end]);
     return [

@@ -114,9 +114,11 @@ export class TeamRecord {
     this.moments.push(moment);
     for (const [key, text] of Object.entries(words)) this.texts.set(key, text);
 
-    for (const [position, { item, messageId: id, conversation, note, addressed, gate }] of (
+    for (const [position, { item, messageId: id, conversation, note, addressed, gate, revision }] of (
       event.items ?? []
     ).entries()) {
+      // One that a request had no room for is gated again.
+      if (revision) continue;
       const wakes = effects.find(({ type }) => type === 'gated').decisions[position] === 'wake';
       const [, about, text] = /^(?:(.*?): )?(.*)$/s.exec(words[`item:${item}`]);
       const kind = { isNote: Boolean(note), isAddressed: addressed, isOverheard: gate.rule === 'fork-home', wakes };
