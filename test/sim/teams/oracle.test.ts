@@ -30,7 +30,7 @@ const SCRIPTS = {
     [reply('ada', tuneOut), mention(), chatter('chat/ops'), mention('chat/ops'), wait(MINUTE), chatter('chat/ops')],
     ['resident'],
   ],
-  // (m2) is undone in bob, which was the last to end a turn.
+  // The turn that read (m2) is undone.
   undo: [[mention(), mention(), { do: 'undo', pick: 0, count: 1 }, mention()]],
 };
 
