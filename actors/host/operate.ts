@@ -23,6 +23,7 @@ import { operateAccess } from './operate-access.ts';
 import { operateSchedules } from './operate-schedules.ts';
 import { operateStore } from './operate-store.ts';
 import { operateTurns } from './operate-turns.ts';
+import { readPast } from './read-past.ts';
 import type { Registry } from './registry.ts';
 import { resolveAgent } from './resolve-agent.ts';
 
@@ -114,8 +115,9 @@ export function operate(ready: () => Ports): Operator {
     ...operateApprovals(ready),
     ...operateStore(ready),
     ...operateForget(ready),
-    ...operateSchedules(ready),
     ...operateTurns(ready, find),
+    ...operateSchedules(ready),
+    ...readPast(ready),
     agentId: (name) => Promise.resolve(name).then(idOf),
     spans: async () => journal().spans(),
     steps: async (agent, from, limit) => journal().steps(idOf(agent), from, limit),
@@ -232,7 +234,7 @@ export function operate(ready: () => Ports): Operator {
       await ready().store.committed();
     },
 
-    advice: async () => [...ready().agents.definitions.values()].flatMap(adviceFor),
+    advice: () => Promise.resolve().then(() => [...ready().agents.definitions.values()].flatMap(adviceFor)),
 
     async findings() {
       const { agents, clock, servers } = ready();

@@ -150,9 +150,15 @@ const CALL = {
   inputs: [
     { roundId: 1, callId: 0 },
     { roundId: 1, callId: 0, refusal: 'invalid' },
+    { roundId: null, callId: 0, approval: 'a1' },
   ],
-  events: [{ type: 'tool-result', outcome: 'ok' }, ...bare('abandon')],
-  exits: ['abandon'],
+  events: [
+    { type: 'tool-result', outcome: 'ok' },
+    ...[true, false].map((approved) => ({ type: 'approval-answered', approved })),
+    ...bare('abandon', 'expire', 'approval-ready'),
+  ],
+  // None of these needs a person.
+  exits: ['abandon', 'expire', 'approval-ready'],
 };
 
 const REPORTS = ['publish-confirmed', 'publish-failed', 'channel-closed', 'server-away', 'channel-ready'];

@@ -25,9 +25,14 @@ export function operateForget(ready: () => Ports): Pick<Operator, 'forget'> {
   async function forgetPerson(who: string): Promise<void> {
     const { store, servers, eraser } = ready();
     const stored = (await store.page(remembered.range(), Infinity)).map(([[id]]) => id);
-    const { serverId, id } = splitPerson(who, [...new Set([...servers.keys(), ...stored])]);
+    const known = [...new Set([...servers.keys(), ...stored])];
+    // A program names its own people under any prefix.
+    const prefix = /^[^/]+(?=\/.)/.exec(who) ?? [];
+    const { serverId, id } = splitPerson(who, [...known, ...prefix]);
     if (!(await eraser.forgetPerson(serverId, id)))
-      throw new Refused(`Nothing is stored of ${inline(who, 300)}. A person is named by their id, not by their name.`);
+      throw new Refused(
+        `Nothing is stored of ${inline(who, 300)}. A person is named by their id, not by their name. The servers: ${known.join(', ') || 'none'}.`,
+      );
   }
 
   async function forgetAgent(name: string): Promise<void> {
