@@ -129,7 +129,8 @@ export class Agent {
       ledger.fail(3, `${message.tag} from ${message.place} was given to ${name}`);
     ledger.admitted(message, name);
     const followsUp = ledger.threads.addresses(message, reach.family, facts.addressed);
-    const isWithdrawn = !ledger.items.has(`${name} ${facts.item}`);
+    // A one-off run's item is gone once the run has expired.
+    const isWithdrawn = reach.kind !== 'run' && !ledger.items.has(`${name} ${facts.item}`);
     const asks = this.wakes.admit(message, facts, isWithdrawn, followsUp);
     if (asks) this.answers.asked(message, isWithdrawn);
     if (message.kind === 'retraction') this.answers.retracted(message.key);
