@@ -4,11 +4,14 @@ import { newFolder } from '../store/folders.ts';
 
 /** What `sayso doctor` does, with something said in the room meanwhile. */
 async function check(room, say) {
-  const { operator, close } = await openStore({
-    store: newFolder(),
-    mcpServers: { chat: { connect: room.connect } },
-    agents: { ada: { model: new ScriptedModel(), forks: false } },
-  });
+  const { operator, close } = await openStore(
+    {
+      store: newFolder(),
+      mcpServers: { chat: { connect: room.connect } },
+      agents: { ada: { model: new ScriptedModel(), forks: false } },
+    },
+    { ifMissing: 'create' },
+  );
   await operator.findings();
   const answer = await say();
   await room.request('ping');

@@ -6,7 +6,7 @@ const BRAKED = { behavior: 'store', rule: 'brake' };
 const BOT = 'chat/bot';
 
 const bot = (channelId, changes) => message(1, channelId, { sender: 'bot', person: BOT, ...changes });
-const hear = (brake, facts) => brake.heard({ facts }, facts.gate);
+const hear = (brake, facts) => brake.heard({ facts, source: { acceptedAt: 0 } }, facts.gate);
 
 function newStore() {
   const rows = new Map();

@@ -46,10 +46,12 @@ test('a damaged schedule is reported, and those after it still fire', async () =
   const t = await start();
   const { id } = await remind(t, { inSeconds: 60 });
   const sound = await remind(t, { inSeconds: 90 });
+  const row = await t.db.get(schedules.key(id));
   await t.db.put(schedules.key(id), 'damaged');
   await t.pass(2 * MINUTE);
   expect(t.traced('schedule:fired')).toMatchObject([{ scheduleId: sound.id }]);
   expect(t.traces.splice(0).find(({ type }) => type === 'host:error').reason).toContain(id);
+  await t.db.put(schedules.key(id), row);
 });
 
 test('a crash just after it has fired delivers the note once', async () => {
