@@ -158,11 +158,14 @@ test('a platform that asks to be left alone is not tried again before its time',
 
 test("a check of a stopped store lists the platform's problems, and does not listen", async () => {
   const platform = garden(undefined, { problems: () => ['the gate is locked'] });
-  const store = await openStore({
-    store: newFolder(),
-    mcpServers: { garden: { connect: platform.connect } },
-    agents: { ada: { model: new ScriptedModel() } },
-  });
+  const store = await openStore(
+    {
+      store: newFolder(),
+      mcpServers: { garden: { connect: platform.connect } },
+      agents: { ada: { model: new ScriptedModel() } },
+    },
+    { ifMissing: 'create' },
+  );
   expect(await store.operator.findings()).toEqual([{ problem: '"garden": the gate is locked' }]);
   await store.close();
   expect(platform.listeners).toEqual([]);

@@ -152,11 +152,11 @@ describe('an ephemeral run', () => {
     const t = await start();
     const controller = new AbortController();
     t.model.script(stalled());
-    const answer = t.host.run('ada', 'Go', controller);
+    const answer = t.host.run('ada', 'Go', { signal: controller.signal });
     await t.model.requested();
     controller.abort(new Error('Enough.'));
     await expect(answer).rejects.toThrow('Enough.');
-    await expect(t.host.run('ada', 'Go', controller)).rejects.toThrow('Enough.');
+    await expect(t.host.run('ada', 'Go', { signal: controller.signal })).rejects.toThrow('Enough.');
     expect([t.endings(), await t.inMemory()]).toEqual([['aborted'], ['ada']]);
   });
 
