@@ -24,8 +24,8 @@ interface Asker {
   texts: string[];
   /** What the turn wrote while it was held, any of which may have been the answer. */
   drafts: string[];
-  resolve(texts: string[]): void;
-  reject(error: Error): void;
+  resolve: (texts: string[]) => void;
+  reject: (error: Error) => void;
 }
 
 function failureOf(ending: Ending): Error | undefined {

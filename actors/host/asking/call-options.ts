@@ -9,7 +9,7 @@ export const words = z.string().regex(/\S/, 'expected some text');
 const attachment = z
   .strictObject({
     mimeType: z.string().regex(/^[\w.+-]+\/[\w.+-]+/, 'expected a media type, such as image/png'),
-    data: z.union([z.base64(), z.custom<Uint8Array>(ArrayBuffer.isView)], 'expected bytes or base64'),
+    data: z.union([z.base64(), z.custom<Uint8Array>((value) => ArrayBuffer.isView(value))], 'expected bytes or base64'),
     name: name.optional(),
   })
   .transform(({ mimeType, data, name }): ContentBlock => {
@@ -46,5 +46,7 @@ export type Request = z.output<typeof streamOptions>;
 export function readCall<Value>(schema: z.ZodType<Value>, given: unknown, what = 'options'): Value {
   const { data, error } = schema.safeParse(given ?? {});
   if (!error) return data;
-  throw new Refused(error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || what}: ${message}.`).join(' '));
+  throw new Refused(
+    error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || what}: ${message}.`).join(' '),
+  );
 }
