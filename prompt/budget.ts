@@ -1,6 +1,6 @@
 /** Sizes in tokens, estimated without a tokeniser, and the shares of the context budget that new content may take. */
+import { asText } from '../protocol/file-text.ts';
 import {
-  asText,
   isTextType,
   textPart,
   type ContentPart,

@@ -112,6 +112,3 @@ export const addUsage = (a: Usage, b: Usage): Usage => ({
   cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens,
   cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
 });
-
-export const asText = ({ name, data }: FilePart): TextPart =>
-  textPart(`(file ${JSON.stringify(name ?? '')}:)\n${new TextDecoder().decode(Buffer.from(data, 'base64'))}`);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { imageTypeOf } from '../../protocol/image-type.ts';
-import { asText, isTextType } from '../../protocol/messages.ts';
+import { asText } from '../../protocol/file-text.ts';
+import { isTextType } from '../../protocol/messages.ts';
 import type { Block, MediaRef } from '../../protocol/records.ts';
 import { Table } from '../table.ts';
 
