@@ -39,7 +39,10 @@ const id = `m${Math.ceil(turns / 2)}`;
 const reading = await median(() => host.incident(id));
 await host.stop();
 const ada = { model: { provider: 'anthropic', id: 'unused', apiKey: '${UNSET}' } };
-writeFileSync(join(folder, 'sayso.json'), JSON.stringify({ mcpServers: { chat: { url: '${UNSET}' } }, agents: { ada } }));
+writeFileSync(
+  join(folder, 'sayso.json'),
+  JSON.stringify({ mcpServers: { chat: { url: '${UNSET}' } }, agents: { ada } }),
+);
 const main = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 const command = await median((index) =>
   execFileSync(process.execPath, [main, 'export', '--as-test', id, '--out', `${index}.test.js`], { cwd: folder }),

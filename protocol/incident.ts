@@ -44,7 +44,9 @@ const event = z.union([
     at,
     tookMs,
     round: z.array(z.union([text, call])),
-    ending: z.enum(['refusal', 'truncated', 'stalled', 'transient', 'busy', 'too-long', 'rejected', 'fatal']).optional(),
+    ending: z
+      .enum(['refusal', 'truncated', 'stalled', 'transient', 'busy', 'too-long', 'rejected', 'fatal'])
+      .optional(),
     retryAfterMs: z.number().optional(),
   }),
   /** `made` are the calls of a script. */

@@ -6,10 +6,14 @@ export type Dialect = 'commonjs' | 'module' | 'typescript';
 
 /** Every text goes through here. What an editor would hide or reorder is escaped too. */
 const quoted = (text: string) =>
-  JSON.stringify(text).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) => `\\u{${character.codePointAt(0)!.toString(16)}}`);
+  JSON.stringify(text).replace(
+    /[\p{C}\p{Zl}\p{Zp}]/gu,
+    (character) => `\\u{${character.codePointAt(0)!.toString(16)}}`,
+  );
 
 /** In a literal, a plain `__proto__` key would set the prototype. */
-const keyOf = (key: string) => (key === '__proto__' ? `[${quoted(key)}]` : /^[a-z_]\w*$/i.test(key) ? key : quoted(key));
+const keyOf = (key: string) =>
+  key === '__proto__' ? `[${quoted(key)}]` : /^[a-z_]\w*$/i.test(key) ? key : quoted(key);
 
 /** A JSON value as a JavaScript literal, with what fits on one line kept there. */
 function literal(value: unknown, indent = ''): string {
@@ -18,7 +22,9 @@ function literal(value: unknown, indent = ''): string {
   const inner = `${indent}  `;
   const entries = Array.isArray(value)
     ? value.map((each) => literal(each, inner))
-    : Object.entries(value).flatMap(([key, each]) => (each === undefined ? [] : `${keyOf(key)}: ${literal(each, inner)}`));
+    : Object.entries(value).flatMap(([key, each]) =>
+        each === undefined ? [] : `${keyOf(key)}: ${literal(each, inner)}`,
+      );
   const [open, close, pad] = Array.isArray(value) ? ['[', ']', ''] : ['{', '}', ' '];
   const line = entries.length === 0 ? open + close : `${open}${pad}${entries.join(', ')}${pad}${close}`;
   if (inner.length + line.length <= WIDTH && !line.includes('\n')) return line;

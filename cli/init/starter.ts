@@ -55,7 +55,11 @@ function modelLines(chosen: ModelChoice): string {
 }
 
 /** The text of a config. It names each secret by its variable. */
-export const starter = (schema: string, server: ServerChoice | undefined, model: ModelChoice): string => `// Comments and trailing commas are fine here. Paths are relative to this file.
+export const starter = (
+  schema: string,
+  server: ServerChoice | undefined,
+  model: ModelChoice,
+): string => `// Comments and trailing commas are fine here. Paths are relative to this file.
 // "\${NAME}" in any text is read from the environment, or from the .env file beside this one.
 {
   "$schema": ${JSON.stringify(schema)},

@@ -79,7 +79,10 @@ function draftState({ id, draft }: SegmentStory, drafts: Drafts): string {
 function segment(story: SegmentStory, drafts: Drafts): string[] {
   const { id, text, source, messageId, draft } = story;
   const lines = [
-    row(source === 'tool' || source === 'resend' || source === 'program' ? 'Sent' : 'Wrote', text === undefined ? id : quote(text)),
+    row(
+      source === 'tool' || source === 'resend' || source === 'program' ? 'Sent' : 'Wrote',
+      text === undefined ? id : quote(text),
+    ),
     row('', describeVerdict(story)),
   ];
   if (messageId !== undefined) lines.push(row('', `It is message ${inline(messageId)}.`));

@@ -63,7 +63,12 @@ export function verdictOnFate({ fate: decided, via }: Placed, story: TurnStory):
 export const verdictOnRequest = ({ place, source }: Job): Verdict => ({
   fate: 'pending',
   place,
-  cause: source === 'resend' ? 'the agent resent a draft' : source === 'program' ? 'the program called post' : 'the agent called channel_publish',
+  cause:
+    source === 'resend'
+      ? 'the agent resent a draft'
+      : source === 'program'
+        ? 'the program called post'
+        : 'the agent called channel_publish',
 });
 
 /** `cause` is why it was sent there. */

@@ -133,7 +133,13 @@ function localSource(
   };
 }
 
-export function readSurfaceInput(name: string, content: ContentBlock[], messageId: string, at: number, speaker?: SendOptions['person']): Arrived {
+export function readSurfaceInput(
+  name: string,
+  content: ContentBlock[],
+  messageId: string,
+  at: number,
+  speaker?: SendOptions['person'],
+): Arrived {
   const conversation = surface(name);
   const person = speaker?.id ?? OPERATOR;
   return {
