@@ -214,6 +214,25 @@ describe('a project of tests', () => {
     expect(project.passed(await run(project, '-t', 'Ada answers'))).toBe(1);
   });
 
+  test('passes the test that `export --as-test` writes, with no key', async () => {
+    const project = new Folder(mkdtempSync(join(runners.path, 'project-')));
+    projects.push(project);
+    const model = { provider: 'anthropic', id: 'm', baseURL: provider.baseURL };
+    const config = { store: 'data', mcpServers: { chat: { url: await room.listen() } }, agents: { ada: { model } } };
+    project.write('package.json', '{}');
+    project.write('sayso.json', JSON.stringify(config));
+    const sayso = join(runners.path, 'node_modules/.bin/sayso');
+    const host = project.start([sayso, 'run'], KEY);
+    await host.prints(/Ready/);
+    await room.ready();
+    await room.mention('general', 'Are you there?', { messageId: 'asked' });
+    await host.prints(/ada posted/);
+    await host.interrupt();
+    await project.run([sayso, 'export', '--as-test', 'asked']);
+    expect(project.read('incident.test.js')).toMatch(/toEqual\(.*Hi\./);
+    expect(JSON.parse(await project.run(['npx', '--no', '--', 'jest', '--json'])).numPassedTests).toBe(1);
+  });
+
   test('can load every module under jest, so nothing that loads lazily needs a package that is only ESM', async () => {
     const modules = filesOf(runners).filter((file) => file.endsWith('.cjs'));
     expect(modules).toContain('dist/connectors/slack/slack.cjs');

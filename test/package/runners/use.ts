@@ -96,3 +96,19 @@ test('the entry points share their classes', async () => {
   // @ts-expect-error There is no such mode, which a type that had decayed to `any` would not show.
   await assert.rejects(createTestHost({ agent: { proseRouting: 'loud' } }), ConfigError);
 });
+
+test('a program asks at the same time, gets a typed answer and a stream, posts, wakes and reads the past', async () => {
+  const { host, model, room, idle, stop } = await createTestHost();
+  model.script('One.', '{"total": 2}', 'Three.', 'Woken.');
+  const output = z.object({ total: z.number() });
+  const [first, { total }] = await Promise.all([host.ask('ada', 'First?'), host.ask('ada', 'Total?', { output })]);
+  const said: string[] = [];
+  for await (const event of host.stream('ada', 'Third?')) if (event.type === 'text') said.push(event.text);
+  const [{ agent }] = await host.conversations('ada');
+  assert.deepEqual([first, total + 1, said, (await host.history(agent)).length], ['One.', 3, ['Three.'], 6]);
+  await host.post('ada', 'Posted.', { to: '#ops' });
+  await host.wake('ada', 'Say something.', { to: '#general' });
+  await idle();
+  assert.deepEqual(room.lines, ['ops: Posted.', 'general: Woken.']);
+  await stop();
+});
