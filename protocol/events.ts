@@ -218,6 +218,8 @@ export const agentEvent = z.discriminatedUnion('type', [
     ...showing,
   }),
   event('bounces-settled', {}),
+  /** An `ask` on this surface has been rejected with its turn's failure. */
+  event('caller-told', { conversation }),
   /** In place of `turn-start` or `boundary`: a cap in `limits` allows no request now. */
   event('limit-reached', { limit, until: count }),
   /** A later request of the turn is being put together. `arrivals` are its new conversational items. `repeats` is how often the newest calls have been made, with the same results. */

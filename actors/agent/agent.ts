@@ -20,7 +20,7 @@ import type { TargetResolver } from '../servers/target-resolver.ts';
 import { afterRestore } from './after-restore.ts';
 import type { Approvals } from './approvals.ts';
 import type { Branches } from './branches.ts';
-import type { Listen } from './askers.ts';
+import { hasLocalWork, type Listen } from './askers.ts';
 import type { Definition } from './definition.ts';
 import type { AgentDrafts } from './drafts.ts';
 import { AgentExit } from './exit.ts';
@@ -241,6 +241,11 @@ export class Agent implements Recipient {
     this.#mailbox.post(this.#handlers.inbox.mailOf(change));
   }
 
+  /** Settles at its next step if it has local work under way or due, whose turn a new message would join. */
+  busyLocally(): Promise<void> | undefined {
+    return !this.isGone && hasLocalWork(this.#charts) ? this.#handlers.askers.nextStep() : undefined;
+  }
+
   /** Resolves to what it says on a local surface, in the turn that reads `item`. */
   answerTo(item: number, surface: Conversation, listen?: Listen): Promise<string[]> {
     return this.#handlers.askers.wait(item, surface, listen);
@@ -312,6 +317,7 @@ export class Agent implements Recipient {
     store.after(() => {
       this.isCommitted = this.#journal.record.seq === step.seq;
       outlets.stepped(step, transitions);
+      this.#handlers.askers.stepped();
     });
   }
 

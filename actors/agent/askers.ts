@@ -1,3 +1,5 @@
+import { isDue } from '../../machines/agent/wakes.ts';
+import type { Charts } from '../../machines/charts.ts';
 import type { TurnProgress } from '../../protocol/ask.ts';
 import { sameConversation, type Conversation } from '../../protocol/conversation.ts';
 import { placeOfRoute } from '../../protocol/effects.ts';
@@ -11,6 +13,9 @@ interface Ports {
   /** The model has been shown it. */
   isRead(item: number): boolean;
   isOpenDraft(id: string): boolean;
+  /** A call that runs once it is approved has its approval's id. */
+  isApproval(id: string): boolean;
+  toldOfFailure(surface: Conversation): void;
 }
 
 export type Listen = (progress: TurnProgress) => void;
@@ -21,6 +26,8 @@ interface Asker {
   listen: Listen | undefined;
   /** The step that showed its message is on disk, so the traces from now on are of its turn. */
   isShown?: true;
+  /** The ids of the calls and approvals that its own turn began. Those of an earlier turn may end during it. */
+  begun: Set<string>;
   texts: string[];
   /** What the turn wrote while it was held, any of which may have been the answer. */
   drafts: string[];
@@ -32,6 +39,13 @@ function failureOf(ending: Ending): Error | undefined {
   if (ending.kind === 'failed') return new Error(`The turn failed: ${ending.failure.detail}`);
   if (ending.kind === 'refused') return new Error("The model's provider refused the request.");
   return ending.kind === 'aborted' ? new Error('The turn was aborted.') : undefined;
+}
+
+/** Channels do not count: a busy one would keep a caller waiting for ever. */
+export function hasLocalWork({ turn, agent: { waiting, continuations } }: Pick<Charts, 'turn' | 'agent'>): boolean {
+  const carried = continuations.filter(isDue).flatMap(({ inherited }) => inherited ?? []);
+  const work = [...(turn?.candidates ?? []), ...waiting.filter(isDue), ...carried];
+  return work.some(({ conversation }) => conversation?.kind === 'surface');
 }
 
 const TOOL_STATES = {
@@ -74,16 +88,27 @@ export class Askers {
   #waiting: Asker[] = [];
   /** Where the turn speaks, as its traces have told so far. */
   #routedTo: Conversation | null = null;
+  /** Callers whose messages have yet to be admitted. */
+  readonly #outside: (() => void)[] = [];
 
   constructor(private readonly ports: Ports) {}
 
   get waiting(): boolean {
-    return this.#waiting.length > 0;
+    return this.#waiting.length + this.#outside.length > 0;
+  }
+
+  /** Resolves once another step is on disk, or the agent has left memory. */
+  nextStep(): Promise<void> {
+    return new Promise((resolve) => this.#outside.push(resolve));
+  }
+
+  stepped(): void {
+    for (const resolve of this.#outside.splice(0)) resolve();
   }
 
   wait(item: number, surface: Conversation, listen?: Listen): Promise<string[]> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ item, surface, listen, texts: [], drafts: [], resolve, reject });
+      this.#waiting.push({ item, surface, listen, begun: new Set(), texts: [], drafts: [], resolve, reject });
       if (this.ports.exit.isGone) this.abandon();
       this.shown();
     });
@@ -95,9 +120,9 @@ export class Askers {
 
   traced(trace: AgentTrace): void {
     if (trace.type === 'turn:route') this.#routedTo = placeOfRoute(trace)?.conversation ?? null;
-    for (const { isShown, surface, listen } of this.#waiting) {
+    for (const { isShown, surface, listen, begun } of this.#waiting) {
       const progress = isShown && progressOf(trace, surface, sameConversation(this.#routedTo, surface));
-      if (progress) listen!(progress);
+      if (progress && this.#isOwn(progress, trace, begun)) listen!(progress);
     }
   }
 
@@ -117,6 +142,7 @@ export class Askers {
       // It leaves the list only after the commit, so that `abandon` still reaches it if that fails.
       asker.item = Infinity;
       asker.drafts = asker.drafts.filter((id) => this.ports.isOpenDraft(id));
+      if (ending.kind === 'failed' || ending.kind === 'refused') this.ports.toldOfFailure(asker.surface);
     }
     this.ports.exit.evenIfGone(() => {
       this.#waiting = this.#waiting.filter((asker) => !answered.includes(asker));
@@ -140,6 +166,14 @@ export class Askers {
 
   abandon(why = 'The host stopped before the agent had answered.'): void {
     for (const asker of this.#waiting.splice(0)) asker.reject(new Error(why));
+    this.stepped();
+  }
+
+  #isOwn(progress: TurnProgress, { type }: AgentTrace, begun: Set<string>): boolean {
+    if (progress.type !== 'tool' && progress.type !== 'approval') return true;
+    const id = progress.type === 'tool' ? progress.callId : progress.approval.id;
+    if (type === 'approval:requested' || (type === 'tool:started' && !this.ports.isApproval(id))) begun.add(id);
+    return begun.has(id);
   }
 
   #read(): Asker[] {

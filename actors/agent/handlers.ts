@@ -13,6 +13,7 @@ import type { AgentRecord, Item } from '../../protocol/records.ts';
 import type { ChartSettings } from '../../protocol/snapshot.ts';
 import { digest } from '../../store/digest.ts';
 import type { Store } from '../../store/store.ts';
+import { approvals as approvalRows } from '../../store/tables/approvals.ts';
 import { Drafts } from '../../store/tables/drafts.ts';
 import { LoopBrake } from '../servers/loop-brake.ts';
 import type { OwedCompletes } from '../servers/owed-completes.ts';
@@ -156,6 +157,8 @@ export function createHandlers(
     exit,
     isRead: (item) => item <= inbox.record.read && !inbox.record.waking.includes(item),
     isOpenDraft: (draftId) => isOpen(draftOf(draftId)),
+    isApproval: (callId) => store.get(approvalRows.key(callId)) !== undefined,
+    toldOfFailure: (conversation) => sender.send({ event: { type: 'caller-told', conversation } }),
   });
   const now = () => host.clock.now();
   const peers = new Peers({ agent, store, exit, post: host.post, exists: host.hasAgent, now }, record.peers);

@@ -228,7 +228,8 @@ export class Registry implements Recipients {
     if (agent.onlyQueues) this.#queueing.add(id);
     const alarm = agent.onlyQueues ? agent.charts.deadline : at;
     if (alarm && !this.#closed) this.#setAlarm(id, alarm);
-    return agent.dispose(agent.isRetired ? 'The agent was removed before it had answered.' : undefined);
+    if (agent.isRetired) return agent.dispose('The agent was removed before it had answered.');
+    return agent.dispose(this.#held.has(id) ? 'An erasure interrupted the agent before it had answered.' : undefined);
   }
 
   /** From now on no agent is loaded. */

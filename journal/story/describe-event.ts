@@ -64,6 +64,8 @@ export function describeEvent({ event }: Pick<Step, 'event'>): string {
       return admitted(event);
     case 'turn-start':
       return `Turn ${event.turnId} began`;
+    case 'caller-told':
+      return 'The program that asked was told of the failure, so it is not tried again';
     case 'bounces-settled':
       return 'Every bounced draft was settled, so none needs a wake';
     case 'limit-reached':

@@ -2,7 +2,15 @@ import { setup } from 'xstate';
 import { actionsFor, type Outbox } from '../chart.ts';
 import { report } from '../delivery-queue.ts';
 import type { Agent, AgentChartEvent, On } from './context.ts';
-import { afterTurn, carryOn, dropBounceWake, followScript, serverIsBack, wakeByHand } from './continuations.ts';
+import {
+  afterTurn,
+  carryOn,
+  dropBounceWake,
+  dropRearm,
+  followScript,
+  serverIsBack,
+  wakeByHand,
+} from './continuations.ts';
 import { leaveLastTurn } from './leave-last-turn.ts';
 import { admit, askForTurn, isDue, markDue, putOff, takeWakes } from './wakes.ts';
 
@@ -48,6 +56,7 @@ export const agentChart = setup({
     pause: { actions: act(() => ({ set: { paused: true } })) },
     resume: { actions: act(() => ({ set: { paused: false } })) },
     'bounces-settled': { actions: act(dropBounceWake) },
+    'caller-told': { actions: act(dropRearm) },
     'carry-on': { actions: act(carryOn) },
     'server-back': { actions: act(serverIsBack) },
     'script-started': { actions: act(followScript) },

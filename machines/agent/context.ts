@@ -7,6 +7,7 @@ export type Agent = AgentData & { settings: ChartSettings };
 
 export type AgentChartEvent =
   | EventOf<'bounces-settled' | 'nudge' | 'pause' | 'resume' | 'unstick' | 'stop' | 'restored' | 'server-back'>
+  | EventOf<'caller-told'>
   | EventOf<'limit-reached' | 'publish-requested' | 'tool-called' | 'script-started' | 'script-woke' | 'script-ended'>
   | EventOf<'checkout'>
   | (EventOf<'admitted' | 'turn-start' | 'deadline'> & { at: number })

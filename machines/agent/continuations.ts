@@ -157,6 +157,13 @@ export const dropBounceWake = ({ continuations, bounceWakes }: Agent): AgentChan
   },
 });
 
+/** A caller that has been told of its turn's failure waits no longer, so a turn that was only for it is not tried again. */
+export function dropRearm({ continuations }: Agent, { conversation }: On<'caller-told'>): AgentChange {
+  const isIts = ({ cause, inherited }: Continuation) =>
+    cause === 're-arm' && inherited?.length === 1 && sameConversation(inherited[0]!.conversation, conversation);
+  return { set: { continuations: continuations.filter((wake) => !isIts(wake)) } };
+}
+
 /** An operator's nudge or unstick. Either ends a sleep or a cool-down. */
 export const wakeByHand = (
   { continuations, lastEndedWith, lastPeople }: Agent,

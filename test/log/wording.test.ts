@@ -26,6 +26,7 @@ test.each([
   ['admitted', { items: [TICK, TICK] }, '2 items arrived'],
   ['admitted', { items: [], removed: [1, 2] }, 'The connector withdrew 2 unread items'],
   ['turn-start', {}, 'Turn t1 began'],
+  ['caller-told', {}, 'The program that asked was told of the failure, so it is not tried again'],
   ['bounces-settled', {}, 'Every bounced draft was settled, so none needs a wake'],
   ['boundary', { arrivals: [] }, 'The next request was put together, with 0 new messages'],
   ['round-ended', { parts: [] }, 'The model wrote nothing'],

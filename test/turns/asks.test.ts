@@ -1,7 +1,7 @@
 import { firstValueFrom, toArray } from 'rxjs';
 import { z } from 'zod';
 import { Refused, tool, UnfitAnswer } from '../../index.ts';
-import { call, createTestHost, cutOff, httpError, stalled } from '../../testing/index.ts';
+import { call, createTestHost, cutOff, httpError, refusal, stalled } from '../../testing/index.ts';
 
 const hosts = [];
 afterEach(() => Promise.all(hosts.splice(0).map((t) => t.stop())));
@@ -56,6 +56,66 @@ describe.each([true, false])('with forks: %s', (forks) => {
     t.model.script(echo);
     expect(await t.host.ask('ada', 'Question 2')).toBe('Answer 2.');
     expect(seen(t.model.requests)).not.toContain('Question 1');
+  });
+
+  test.each([
+    ['a send', (t) => t.host.send('ada', 'Question 1')],
+    ['a send on another surface', (t) => t.host.send('ada', 'Question 1', { surface: 'other' })],
+    ['a wake', (t) => t.host.wake('ada', 'Question 1', { surface: 'api' })],
+    [
+      'an ask from before a restart',
+      async (t) => {
+        await t.host.pause('ada');
+        const asked = t.host.ask('ada', 'Question 1').catch(String);
+        await t.restart();
+        await asked;
+      },
+    ],
+  ])('an ask does not join the turn of %s', async (_, begin) => {
+    const t = await start({ forks, tools: [look()] });
+    t.model.otherwise = (request) => (request.results.length > 0 ? echo(request) : call('look'));
+    await t.host.pause('ada');
+    await begin(t);
+    const asked = t.host.ask('ada', 'Question 2');
+    await t.host.resume('ada');
+    expect(await asked).toBe('Answer 2.');
+    await t.idle();
+    expect(t.traced('surface:reply').map(({ text }) => text)).toEqual(expect.arrayContaining(['Answer 1.']));
+  });
+
+  test('a stop rejects an ask that waits behind the turn of a send, and stores nothing of it', async () => {
+    const t = await start({ forks });
+    t.model.script(stalled(), echo);
+    await t.host.send('ada', 'Question 1');
+    await t.model.requested(1);
+    const asked = t.host.ask('ada', 'Question 2').catch(String);
+    await t.restart();
+    await t.idle();
+    expect(await asked).toMatch(/host is stopping/);
+    expect(seen(t.model.requests)).not.toContain('Question 2');
+  });
+
+  test.each([httpError(401), refusal()])(
+    'a failed ask is not tried again, and holds no later one, %#',
+    async (round) => {
+      const t = await start({ forks });
+      t.model.otherwise = round;
+      await expect(t.host.ask('ada', 'Question 1', { surface: 'a' })).rejects.toThrow(/failed|refused/);
+      t.model.otherwise = echo;
+      expect(await t.host.ask('ada', 'Question 2', { surface: 'b' })).toBe('Answer 2.');
+      await t.clock.advance(3_600_000);
+      expect(t.traced('surface:reply')).toMatchObject([{ surface: 'b' }]);
+    },
+  );
+
+  test("an ask says so when another person's erasure interrupts it", async () => {
+    const t = await start({ forks });
+    t.model.script('Noted.', stalled(), 'Late.');
+    await t.host.ask('ada', 'Hello.', { person: { id: 'web/1' } });
+    const asked = t.host.ask('ada', 'Hello.', { person: { id: 'web/2' } }).catch(String);
+    await t.model.requested(2);
+    await t.host.forget({ person: 'web/1' });
+    expect(await asked).toMatch(/An erasure interrupted/);
   });
 
   test('post sends the very words once, tells the model, and keeps as a draft what fails', async () => {
@@ -159,6 +219,10 @@ describe.each(['ask', 'run'])('%s', (method) => {
     [{ signal: {} }, /signal: expected an AbortSignal/],
     [{ person: { id: 'operator' } }, /person.id: expected an id/],
     [{ attachments: [{ mimeType: 'image/png', data: 'not base64!' }] }, /attachments\[0\].data/],
+    [{ attachments: [{ mimeType: 'image/png', data: 5 }] }, /attachments\[0\].data/],
+    [{ attachments: [{ mimeType: 'image/png', data: null }] }, /attachments\[0\].data/],
+    [{ attachments: [{ mimeType: 'image/png', data: new Uint8Array(46 * 2 ** 20) }] }, /attachments: .*60 MiB/],
+    [{ attachments: Array(1001).fill({ mimeType: 'text/plain', data: 'YQ==' }) }, /attachments: .*1,000/],
     [{ output: {} }, /output: expected a zod/],
     [{ output: z.date() }, /output: .*Date/],
   ])('refuses options that are wrong, %#', async (options, message) => {
@@ -166,6 +230,37 @@ describe.each(['ask', 'run'])('%s', (method) => {
     await expect(t.host[method]('ada', 'Hello.', options)).rejects.toThrow(message);
     expect(t.model.requests).toEqual([]);
   });
+});
+
+const hello = () => new Uint8Array(Buffer.from('..hello!')).buffer;
+
+test.each(
+  [
+    ['text/plain', new DataView(hello(), 2), /> hello!/],
+    ['text/plain', new Uint16Array(hello(), 2), /> hello!/],
+    ['Application/JSON; charset=utf-8', btoa('hello!'), /> hello!/],
+    ['audio/wav', btoa('hello!'), /not shown: a, audio\/wav/],
+    ['application/pdf', 'A'.repeat(16 * 2 ** 20), /not shown: a, application\/pdf/],
+  ].map(([mimeType, data, shown]) => ({ mimeType, data, shown })),
+)('an attachment of type $mimeType is shown or named, %#', async ({ mimeType, data, shown }) => {
+  const t = await start();
+  t.model.script('Seen.');
+  await t.host.ask('ada', 'Look.', { attachments: [{ mimeType, data, name: 'a' }] });
+  expect(t.model.requests[0].text).toMatch(shown);
+});
+
+test('wakes from inside tools end with their chain', async () => {
+  let count = 0;
+  const t = await start({ tools: [look(() => t.host.wake('ada', 'Again.', { surface: `s${++count}` }))] });
+  t.model.otherwise = ({ results }) => (results.length === 0 && count < 30 ? call('look') : 'Done.');
+  await t.host.ask('ada', 'Begin.');
+  await t.idle();
+  expect(count).toBe(17);
+});
+
+test('a wake on a surface takes no thread', async () => {
+  const t = await start();
+  await expect(t.host.wake('ada', 'Hi.', { surface: 'a', threadId: 't' })).rejects.toThrow('no threads');
 });
 
 test('a person who asked through the library can be forgotten', async () => {
@@ -225,6 +320,18 @@ describe('a stream', () => {
     t.model.script(call('look'), 'Asked.');
     const events = await all(t.host.stream('ada', 'Look.'));
     expect(events.find(({ type }) => type === 'approval').approval).toEqual((await t.host.approvals())[0]);
+  });
+
+  test.each(['approve', 'deny'])("has nothing of another caller's approval, on %s", async (answer) => {
+    const t = await start({ forks: false, tools: [look()], toolRules: [{ tools: ['look'], approvers: ['chat/ivo'] }] });
+    const meanwhile = async () => {
+      await t.host[answer]((await t.host.approvals())[0].id);
+      await t.until(() => t.traced('approval:ended')[0]);
+      return 'For b.';
+    };
+    t.model.script(call('look'), 'Asked.', meanwhile, 'For a.');
+    await t.host.ask('ada', 'Look.', { surface: 'a' });
+    expect(outline(await all(t.host.stream('ada', 'Hello.', { surface: 'b' })))).toEqual(['text', 'end']);
   });
 
   test('ends with the error of a turn that fails', async () => {

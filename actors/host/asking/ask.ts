@@ -107,11 +107,14 @@ export class Asking {
 
   async #converse(hearerOf: (ports: Ports) => Hearer<Agent>, call: Call): Promise<unknown> {
     const { signal, output, site, listen } = call;
-    const turn = async (text: string, attachments: Call['attachments'] = []) => {
+    const turn = async (text: string, attachments: Call['attachments'] = []): Promise<string[]> => {
       signal?.throwIfAborted();
       const ports = this.ready();
       assertWithinLimits(ports, call);
       const hearer = hearerOf(ports);
+      // A `send`, a `wake` or an ask from before a restart is not in the line, and its answer is not this caller's.
+      const busy = hearer.agent?.busyLocally();
+      if (busy) return busy.then(() => turn(text, attachments));
       const item = speak(ports, hearer, text, { ...call, attachments }, site);
       const place = surface(call.surface);
       const cancel = () => hearer.agent!.cancelAnswer(item, place);

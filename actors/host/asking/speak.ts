@@ -1,5 +1,6 @@
 /** Admits what a program says on a local surface. */
 import type { Clock } from '../../../adapters/clock.ts';
+import type { Conversation } from '../../../protocol/conversation.ts';
 import { Refused } from '../../../protocol/errors.ts';
 import type { Arrived } from '../../../protocol/records.ts';
 import type { Store } from '../../../store/store.ts';
@@ -28,10 +29,16 @@ export function assertText(text: string): void {
 export const withCallSite = <Result>({ agents }: Ports, act: (site: CallSite | undefined) => Result): Result =>
   fromTool((from) => act(from && agents.loaded.some(({ targets }) => targets === from.targets) ? from : undefined));
 
-/** What a tool says to an agent counts in its own turn's chain, and speaks for that turn's people unless it names one. */
-function onBehalfOf(site: CallSite, arrived: Arrived, namesPerson: boolean): Arrived {
-  const hop = site.peers.hop(ownConversation(site) ?? arrived.facts.conversation!);
+/** What a tool says to an agent counts in its own turn's chain, so that no loop of them goes on for ever. */
+export function hopFrom(site: CallSite, to: Conversation): { chain: string } {
+  const hop = site.peers.hop(ownConversation(site) ?? to);
   if ('problem' in hop) throw new Refused(hop.problem);
+  return hop;
+}
+
+/** A tool speaks for its turn's people unless it names one. */
+function onBehalfOf(site: CallSite, arrived: Arrived, namesPerson: boolean): Arrived {
+  const hop = hopFrom(site, arrived.facts.conversation!);
   const facts = namesPerson ? arrived.facts : { ...arrived.facts, person: undefined, people: site.people };
   return { ...arrived, ...hop, facts };
 }

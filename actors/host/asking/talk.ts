@@ -11,7 +11,7 @@ import { resolvePostable } from '../../schedules/configured.ts';
 import { streamAnswer, type AnswerStream } from './answer-stream.ts';
 import { Asking } from './ask.ts';
 import { askOptions, name, readCall, runOptions, sendOptions, streamOptions, words } from './call-options.ts';
-import { assertText, DEFAULT_SURFACE, speak, withCallSite, type Ports } from './speak.ts';
+import { assertText, DEFAULT_SURFACE, hopFrom, speak, withCallSite, type Ports } from './speak.ts';
 
 export interface Talk {
   /** Says something on a local surface. Resolves once that is on disk; the answer comes as `surface:reply` traces. */
@@ -39,7 +39,8 @@ const postOptions = z.strictObject({ to: name, threadId: words.optional() });
 const wakeOptions = postOptions
   .partial()
   .extend({ surface: name.optional(), people: z.array(name).default([]) })
-  .refine(({ to, surface }) => (to === undefined) !== (surface === undefined), 'give either "to" or "surface"');
+  .refine(({ to, surface }) => (to === undefined) !== (surface === undefined), 'give either "to" or "surface"')
+  .refine(({ surface, threadId }) => surface === undefined || threadId === undefined, 'a surface has no threads');
 
 function placeOf(definition: Definition, to: string, threadId: string | undefined): Conversation {
   const resolved = resolvePostable(definition, to, threadId);
@@ -87,19 +88,17 @@ export function talk(ready: () => Ports, outlets: Outlets): Talk {
 
     async wake(agent, note, options) {
       const { to, threadId, people, surface: local } = readCall(wakeOptions, options);
-      const { agents, store } = ready();
+      const ports = ready();
+      const { agents, store } = ports;
       const definition = agents.definition(agent);
       assertText(note);
       const conversation = to === undefined ? surface(local!) : placeOf(definition, to, threadId);
       const id = `note-${store.nextId()}`;
       const content = [{ type: 'text' as const, text: note }];
-      agents.post(addressOf(definition, conversation), {
-        id,
-        conversation,
-        about: 'a note from the program that runs you',
-        content,
-        people,
-      });
+      const whole = { id, conversation, about: 'a note from the program that runs you', content, people };
+      withCallSite(ports, (site) =>
+        agents.post(addressOf(definition, conversation), { ...whole, ...(site && hopFrom(site, conversation)) }),
+      );
       await store.committed();
       return id;
     },
