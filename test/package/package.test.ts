@@ -217,7 +217,7 @@ describe('a project of tests', () => {
   test('passes the test that `export --as-test` writes, with no key', async () => {
     const project = new Folder(mkdtempSync(join(runners.path, 'project-')));
     projects.push(project);
-    const model = { provider: 'anthropic', id: 'm', baseURL: provider.baseURL };
+    const model = { provider: 'anthropic', id: 'm', baseURL: provider.baseURL, apiKey: '${ANTHROPIC_API_KEY}' };
     const config = { store: 'data', mcpServers: { chat: { url: await room.listen() } }, agents: { ada: { model } } };
     project.write('package.json', '{}');
     project.write('sayso.json', JSON.stringify(config));
