@@ -9,7 +9,10 @@ export const words = z.string().regex(/\S/, 'expected some text');
 
 const attachment = z.strictObject({
   mimeType: z.string().regex(/^[\w.+-]+\/[\w.+-]+/, 'expected a media type, such as image/png'),
-  data: z.union([z.base64(), z.custom<ArrayBufferView>((value) => ArrayBuffer.isView(value))], 'expected bytes or base64'),
+  data: z.union(
+    [z.base64(), z.custom<ArrayBufferView>((value) => ArrayBuffer.isView(value))],
+    'expected bytes or base64',
+  ),
   name: name.optional(),
 });
 
