@@ -260,7 +260,8 @@ export class Agent implements Recipient {
         askers.withdrawn(item);
         return inbox.mailOf({ items: [], removed: [unread], lost: () => undefined });
       }
-      const isOwn = sameConversation(placeOfRoute(this.#charts.route)?.conversation ?? null, surface);
+      const isOwn =
+        this.kind !== 'main' || sameConversation(placeOfRoute(this.#charts.route)?.conversation ?? null, surface);
       return isOwn && askers.isAnswering(item) ? { event: { type: 'abort' } } : undefined;
     });
   }

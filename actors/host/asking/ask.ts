@@ -71,7 +71,7 @@ export class Asking {
     return withCallSite(ports, (site) => {
       const call = { ...request, name, text: whole, surface: where, site, listen };
       assertWithinLimits(ports, call);
-      return unlessAborted(ephemeral ? this.#run(call) : this.#ask(call), signal);
+      return ephemeral ? this.#run(call) : unlessAborted(this.#ask(call), signal);
     });
   }
 
@@ -97,6 +97,9 @@ export class Asking {
     const cancel = abortWhenIdle(agent, monotonic(clock));
     try {
       return await this.#waitingFor(id, call, () => this.#converse(() => ({ id, home, agent: agents.find(id) }), call));
+    } catch (error) {
+      call.signal?.throwIfAborted();
+      throw error;
     } finally {
       cancel();
       // Nothing may wake it again. If a publish of its own is still under way, it leaves as any idle agent does.
