@@ -12,7 +12,7 @@ import { undelivered, type Undelivered } from '../../store/tables/undelivered.ts
 import { Agent, newRecord, type AgentPorts } from '../agent/agent.ts';
 import type { Definition } from '../agent/definition.ts';
 import { TurnQueues } from '../agent/turn-queue.ts';
-import { BEFORE_RESTORE, Intake } from '../servers/admission/intake.ts';
+import { ADDRESSED, BEFORE_RESTORE, Intake } from '../servers/admission/intake.ts';
 import { readNote } from '../servers/admission/read-inbound.ts';
 import type { Hearer, Listener, Recipients } from '../servers/admission/ports.ts';
 import type { Channels } from '../servers/channels.ts';
@@ -114,9 +114,8 @@ export class Registry implements Recipients {
    */
   post({ id, home }: Address, note: Note): void {
     const { store, clock } = this.#ports;
-    const verdict = { behavior: 'wake', rule: 'addressed' } as const;
     const serial = store.nextId();
-    const row = { home, arrived: readNote(note, clock.now()), verdict };
+    const row = { home, arrived: readNote(note, clock.now()), verdict: ADDRESSED };
     store.put(undelivered.key(id, serial), row);
     store.after(() => this.#deliver([[[id, serial], row]]));
   }

@@ -12,6 +12,7 @@ import { describeError } from '../../adapters/describe-error.ts';
 import { fieldsOf } from '../../protocol/mcpl-fields.ts';
 import { readAtMost } from '../kit/attachments.ts';
 import { Unavailable } from '../kit/platform.ts';
+import { NoAnswer } from '../kit/no-answer.ts';
 import { BAD_TOKEN, WRONG_URL } from './setup.ts';
 
 export interface Account {
@@ -37,16 +38,6 @@ const FILE_ORIGINS = ['https://cdn.discordapp.com', 'https://media.discordapp.ne
 export class Refusal extends Error {}
 
 export class RateLimited extends Unavailable {}
-
-/** No usable answer came. Unless `neverSent`, the request may have taken effect. */
-export class NoAnswer extends Error {
-  constructor(
-    message: string,
-    readonly neverSent = false,
-  ) {
-    super(message);
-  }
-}
 
 /** Discord's HTTP API, as one bot. The library keeps track of the rate limits, but neither waits nor repeats. */
 export class Api {

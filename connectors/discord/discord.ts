@@ -23,7 +23,8 @@ import {
   type Post,
   type Receipt,
 } from '../kit/platform.ts';
-import { Api, NoAnswer, RateLimited, Refusal, type Account } from './api.ts';
+import { NoAnswer } from '../kit/no-answer.ts';
+import { Api, RateLimited, Refusal, type Account } from './api.ts';
 import { buttonRows } from './buttons.ts';
 import type { Cursor } from './cursor.ts';
 import { Directory } from './directory.ts';

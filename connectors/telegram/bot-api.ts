@@ -4,6 +4,7 @@ import { describeError } from '../../adapters/describe-error.ts';
 import { fieldsOf } from '../../protocol/mcpl-fields.ts';
 import { readAtMost } from '../kit/attachments.ts';
 import { Unavailable } from '../kit/platform.ts';
+import { NoAnswer } from '../kit/no-answer.ts';
 import { BAD_TOKEN, SECOND_POLLER, WEBHOOK_SET, WRONG_URL } from './findings.ts';
 
 export interface Bot {
@@ -38,16 +39,6 @@ export class TelegramError extends Error {
 }
 
 export class RateLimited extends Unavailable {}
-
-/** No answer came that tells what happened. Unless `neverSent`, the call may have taken effect. */
-export class NoAnswer extends Error {
-  constructor(
-    message: string,
-    readonly neverSent = false,
-  ) {
-    super(message);
-  }
-}
 
 function encode(args: object): Pick<RequestInit, 'body'> & { headers?: Record<string, string> } {
   const entries = Object.entries(args).filter(([, value]) => value !== undefined);

@@ -1,7 +1,8 @@
 import type { Message, ReactionTypeEmoji } from '@grammyjs/types';
 import { after, type Cancel } from '../../adapters/clock.ts';
 import { Unavailable, type Place, type Post, type Receipt } from '../kit/platform.ts';
-import { NoAnswer, RateLimited, TelegramError, type BotApi } from './bot-api.ts';
+import { NoAnswer } from '../kit/no-answer.ts';
+import { RateLimited, TelegramError, type BotApi } from './bot-api.ts';
 import { isDirect, type Chat, type Chats } from './chats.ts';
 import { formatMessage } from './format.ts';
 import { topicOf } from './read-update.ts';

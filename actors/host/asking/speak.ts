@@ -5,7 +5,7 @@ import { Refused } from '../../../protocol/errors.ts';
 import type { Arrived } from '../../../protocol/records.ts';
 import type { Store } from '../../../store/store.ts';
 import type { Agent } from '../../agent/agent.ts';
-import { Intake } from '../../servers/admission/intake.ts';
+import { ADDRESSED, Intake } from '../../servers/admission/intake.ts';
 import type { Hearer } from '../../servers/admission/ports.ts';
 import { readSurfaceInput } from '../../servers/admission/read-inbound.ts';
 import { ownConversation, type CallSite } from '../../tools/call-site.ts';
@@ -55,8 +55,7 @@ export function speak(
   const content = [{ type: 'text' as const, text }, ...attachments];
   const arrived = readSurfaceInput(surface, content, `local-${store.nextId()}`, clock.now(), person);
   const intake = new Intake({ store, recipients: agents });
-  const verdict = { behavior: 'wake', rule: 'addressed' } as const;
-  const { item } = intake.add(hearer, site ? onBehalfOf(site, arrived, person !== undefined) : arrived, verdict)!;
+  const { item } = intake.add(hearer, site ? onBehalfOf(site, arrived, person !== undefined) : arrived, ADDRESSED)!;
   intake.tellAgents();
   return item;
 }

@@ -11,6 +11,8 @@ import { Threads } from '../threads.ts';
 import type { AdmissionPorts, Hearer, Listener, Recipient } from './ports.ts';
 import { readNote } from './read-inbound.ts';
 
+/** For notes and local surfaces, which no wake rule gates. */
+export const ADDRESSED: GateVerdict = { behavior: 'wake', rule: 'addressed' };
 export const BEFORE_RESTORE: GateVerdict = { behavior: 'store', rule: 'restore' };
 /** Stored messages hold their images, so a backlog of them is taken in about this much at a time. */
 export const MAX_INTAKE_CHARS = 8 * 2 ** 20;
@@ -96,8 +98,7 @@ export class Intake {
   #addAside(listener: Listener, arrived: Arrived, { side, request }: { side: Address; request?: Note }) {
     const hearer = this.ports.recipients.hearing(listener, side.home);
     const holder = this.add(hearer, arrived, { behavior: 'store', rule: 'tuned-out' });
-    if (request)
-      this.add(hearer, readNote(request, arrived.source.acceptedAt), { behavior: 'wake', rule: 'addressed' });
+    if (request) this.add(hearer, readNote(request, arrived.source.acceptedAt), ADDRESSED);
     return holder;
   }
 
