@@ -47,6 +47,7 @@ class Guarded<Value> extends Observable<Value> {
 /** All that a host tells its subscribers. None of them can harm an agent. */
 export class Outlets {
   readonly #traces = new Subject<Trace>();
+  readonly #tracesWithoutTokens = new Subject<Trace>();
   readonly #steps = new Subject<Step>();
   readonly #transitions = new Subject<Transition>();
   readonly #reported = new Set<string>();
@@ -61,12 +62,17 @@ export class Outlets {
   };
 
   readonly traces$: Observable<Trace> = new Guarded(this.#report, this.#traces);
+  readonly tracesWithoutTokens$: Observable<Trace> = new Guarded(this.#report, this.#tracesWithoutTokens);
   readonly steps$: Observable<Step> = new Guarded(this.#report, this.#steps);
   readonly transitions$: Observable<Transition> = new Guarded(this.#report, this.#transitions);
   /** How many milliseconds each commit took to write. Only the host's own metrics read it. */
   readonly commits$ = new Subject<number>();
 
   constructor(private readonly clock: Clock) {}
+
+  get wantsTokens(): boolean {
+    return this.#traces.observed;
+  }
 
   get wantsTransitions(): boolean {
     return this.#transitions.observed;
@@ -77,11 +83,11 @@ export class Outlets {
   }
 
   trace(trace: HostTrace): void {
-    this.#traces.next({ timestamp: this.clock.now(), ...trace });
+    this.#tell({ timestamp: this.clock.now(), ...trace });
   }
 
   traceAgent(agentName: string, trace: AgentTrace): void {
-    if (this.#traces.observed) this.#traces.next({ timestamp: this.clock.now(), agentName, ...trace });
+    this.#tell({ timestamp: this.clock.now(), agentName, ...trace });
   }
 
   /** A step is on disk. */
@@ -91,6 +97,11 @@ export class Outlets {
   }
 
   complete(): void {
-    for (const subject of [this.#traces, this.#steps, this.#transitions]) subject.complete();
+    for (const subject of [this.#traces, this.#tracesWithoutTokens, this.#steps, this.#transitions]) subject.complete();
+  }
+
+  #tell(trace: Trace): void {
+    if (trace.type !== 'inference:tokens') this.#tracesWithoutTokens.next(trace);
+    this.#traces.next(trace);
   }
 }

@@ -12,7 +12,7 @@ export interface ModelRequest {
   maxOutputTokens?: number;
   temperature?: number;
   signal: AbortSignal;
-  /** Text as it is written. It is never reasoning, arguments or call markup. */
+  /** Text as it is written. It is never reasoning, arguments or call markup. A round costs less CPU without it. */
   onText?: (delta: string) => void;
 }
 

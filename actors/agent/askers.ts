@@ -97,6 +97,10 @@ export class Askers {
     return this.#waiting.length + this.#outside.length > 0;
   }
 
+  get listening(): boolean {
+    return this.#waiting.some(({ listen }) => listen);
+  }
+
   /** Resolves once another step is on disk, or the agent has left memory. */
   nextStep(): Promise<void> {
     return new Promise((resolve) => this.#outside.push(resolve));

@@ -51,6 +51,7 @@ import { threadBackground } from './thread-background.ts';
 export interface HostPorts {
   store: Store;
   clock: Clock;
+  outlets: { readonly wantsTokens: boolean };
   interpreter: MakeInterpreter | undefined;
   scheduler: ToolPorts['scheduler'];
   /** Whether a fork of another agent than `family` lives there. */
@@ -287,6 +288,7 @@ export function createHandlers(
     hasRoutes: kind !== 'ephemeral',
   });
   const inference = new Inference({
+    wantsTokens: () => host.outlets.wantsTokens || askers.listening,
     agent,
     modelAt,
     jitter,

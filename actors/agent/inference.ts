@@ -28,6 +28,8 @@ interface Ports {
   exit: Exit;
   /** Pending while something that a round may need is being loaded. */
   loading(): Promise<void> | undefined;
+  /** Someone reads the text as it is written. */
+  wantsTokens(): boolean;
   /** Tells the servers that the stream has begun. */
   announce(streamId: string): void;
 }
@@ -85,7 +87,7 @@ export class Inference {
     const { result, usage, isMarked } = await inferWhole(ports.modelAt(model), {
       tools: toolbox.specs,
       signal,
-      onText: holdTokens ? (text) => delayed.push(text) : trace,
+      onText: !ports.wantsTokens() ? undefined : holdTokens ? (text) => delayed.push(text) : trace,
       ...ports.sampling,
       ...inject(ports.system, history.messages, injections),
     });

@@ -18,6 +18,8 @@ import { RunningHost } from './running-host.ts';
 export interface Host extends Operator, Talk {
   /** All that happens. Subscribe before `start` to miss nothing. It completes when the host has stopped. */
   readonly traces$: Observable<Trace>;
+  /** The same without `inference:tokens`, for a log. Turns cost less CPU while nobody subscribes to `traces$`. */
+  readonly tracesWithoutTokens$: Observable<Trace>;
   /** Each step of each agent's journal, once it is on disk. */
   readonly steps$: Observable<Step>;
   /** Each event that a statechart takes, with its states before and after, once that is on disk. */
@@ -140,6 +142,7 @@ export function buildHost(options: HostOptions, attended: boolean): Host {
     ...operator,
     ...talk(ready, outlets),
     traces$: outlets.traces$,
+    tracesWithoutTokens$: outlets.tracesWithoutTokens$,
     steps$: outlets.steps$,
     transitions$: outlets.transitions$,
 

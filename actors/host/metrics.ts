@@ -39,7 +39,7 @@ export function createMetrics(outlets: Outlets): { type: string; read(host: Meas
     buckets: COMMIT_SECONDS,
   });
   outlets.commits$.subscribe((ms) => commits.observe(ms / 1000));
-  outlets.traces$.subscribe((trace) => {
+  outlets.tracesWithoutTokens$.subscribe((trace) => {
     if (trace.type === 'turn:ended') turns.inc({ agent: familyOf(trace.agentName), ending: trace.ending });
     if (trace.type === 'question:ended') questions.inc({ agent: familyOf(trace.agentName), outcome: trace.outcome });
     if (trace.type === 'prose:drafts-held')

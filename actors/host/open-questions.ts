@@ -11,7 +11,7 @@ export class OpenQuestions {
   readonly #agents = new Map<ReturnType<typeof questions.key>, string>();
   #scanned: Promise<void> | undefined;
 
-  constructor({ steps$, traces$ }: Pick<Outlets, 'steps$' | 'traces$'>) {
+  constructor({ steps$, tracesWithoutTokens$ }: Pick<Outlets, 'steps$' | 'tracesWithoutTokens$'>) {
     steps$.subscribe(({ agent, effects }) => {
       for (const effect of effects) {
         if (effect.type !== 'question') continue;
@@ -21,7 +21,7 @@ export class OpenQuestions {
       }
     });
     // A failed commit may have landed with no step told of.
-    traces$.subscribe(({ type }) => type === 'store:recovered' && (this.#scanned = undefined));
+    tracesWithoutTokens$.subscribe(({ type }) => type === 'store:recovered' && (this.#scanned = undefined));
   }
 
   async list(store: Store): Promise<{ agent: string; since: number }[]> {

@@ -24,7 +24,7 @@ export function createModel(source: ModelConfig | LanguageModel, options: ModelO
   const builder = new PromptBuilder(provider);
   // While Claude thinks unseen it sends only pings, which the SDK passes on in no other way.
   const includeRawChunks = provider.dialect === 'anthropic';
-  let loaded: StreamingModel | undefined;
+  const loaded: { live?: StreamingModel; batched?: StreamingModel } = {};
 
   const plain: Model = {
     id: provider.id,
@@ -39,8 +39,10 @@ export function createModel(source: ModelConfig | LanguageModel, options: ModelO
           const { prompt, tools } = builder.build(request);
           const { maxOutputTokens, temperature } = request;
           const providerOptions = provider.options;
-          loaded ??= await provider.load();
-          return loaded.doStream({
+          const model = request.onText
+            ? (loaded.live ??= await provider.load())
+            : (loaded.batched ??= await provider.load(clock));
+          return model.doStream({
             prompt,
             tools,
             maxOutputTokens,

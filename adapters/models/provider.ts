@@ -1,5 +1,6 @@
 import type { SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../protocol/config.ts';
+import type { Clock } from '../clock.ts';
 import { secretsIn } from '../hide-secrets.ts';
 import { asV3, type LanguageModel, type StreamingModel } from './language-model.ts';
 import { keyOf, loadModel } from './vendors.ts';
@@ -19,7 +20,8 @@ export interface Provider {
   options?: SharedV3ProviderOptions;
   /** What no error may repeat. */
   secrets: string[];
-  load(): StreamingModel | Promise<StreamingModel>;
+  /** With `joinBy`, text may arrive in batches, as that clock times them. */
+  load(joinBy?: Clock): StreamingModel | Promise<StreamingModel>;
 }
 
 /** By a model object's `provider`. The first match counts. */
@@ -56,7 +58,7 @@ export function providerOf(source: ModelConfig | LanguageModel, options?: Shared
     callIds: callIdsOf(dialect, id, baseURL ?? ''),
     options: provider === 'openai' ? unstored(options) : options,
     secrets: [keyOf(source), password, ...secretsIn(headers)].flatMap((secret) => secret?.trim() || []),
-    load: () => loadModel(source),
+    load: (joinBy) => loadModel(source, joinBy),
   };
 }
 

@@ -1,6 +1,9 @@
 import type { ModelConfig } from '../../protocol/config.ts';
+import type { Clock } from '../clock.ts';
 import type { StreamingModel } from './language-model.ts';
 import { reasoningFields } from './reasoning-fields.ts';
+
+type Settings = ModelConfig & { fetch: typeof fetch };
 
 interface Vendor {
   /** Where its key may be in the environment, the usual place first. */
@@ -10,27 +13,27 @@ interface Vendor {
   /** The endpoint may be one's own, and then needs no key. */
   selfHosted?: true;
   /** Imports its package only now. */
-  load(config: ModelConfig): Promise<StreamingModel>;
+  load(settings: Settings): Promise<StreamingModel>;
 }
 
 const VENDORS: Record<ModelConfig['provider'], Vendor> = {
   anthropic: {
     variables: ['ANTHROPIC_API_KEY'],
     address: /^https:\/\/api\.anthropic\.com(\/|$)/,
-    load: async ({ id, baseURL, apiKey, headers }) =>
-      (await import('@ai-sdk/anthropic')).createAnthropic({ baseURL, apiKey, headers })(id),
+    load: async ({ id, baseURL, apiKey, headers, fetch }) =>
+      (await import('@ai-sdk/anthropic')).createAnthropic({ baseURL, apiKey, headers, fetch })(id),
   },
   openai: {
     variables: ['OPENAI_API_KEY'],
     address: /^https:\/\/([\w-]+\.)*api\.openai\.com(\/|$)/,
-    load: async ({ id, baseURL, apiKey, headers }) =>
-      (await import('@ai-sdk/openai')).createOpenAI({ baseURL, apiKey, headers }).responses(id),
+    load: async ({ id, baseURL, apiKey, headers, fetch }) =>
+      (await import('@ai-sdk/openai')).createOpenAI({ baseURL, apiKey, headers, fetch }).responses(id),
   },
   google: {
     variables: ['GEMINI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY'],
     address: /^https:\/\/generativelanguage\.googleapis\.com(\/|$)/,
-    load: async ({ id, baseURL, apiKey, headers }) =>
-      (await import('@ai-sdk/google')).createGoogleGenerativeAI({ baseURL, apiKey, headers })(id),
+    load: async ({ id, baseURL, apiKey, headers, fetch }) =>
+      (await import('@ai-sdk/google')).createGoogleGenerativeAI({ baseURL, apiKey, headers, fetch })(id),
   },
   openrouter: {
     variables: ['OPENROUTER_API_KEY'],
@@ -53,11 +56,14 @@ const VENDORS: Record<ModelConfig['provider'], Vendor> = {
 };
 
 /** `name` is its key in `providerOptions`. */
-async function chatCompletions(name: string, { id, baseURL, apiKey, headers }: ModelConfig): Promise<StreamingModel> {
+async function chatCompletions(
+  name: string,
+  { id, baseURL, apiKey, headers, fetch }: Settings,
+): Promise<StreamingModel> {
   const { LoadSettingError } = await import('@ai-sdk/provider');
   if (!baseURL) throw new LoadSettingError({ message: 'An openai-compatible model needs a baseURL.' });
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-  const settings = { name, baseURL, apiKey, headers, includeUsage: true, metadataExtractor: reasoningFields };
+  const settings = { name, baseURL, apiKey, headers, fetch, includeUsage: true, metadataExtractor: reasoningFields };
   return createOpenAICompatible(settings)(id);
 }
 
@@ -78,7 +84,8 @@ export const keyVariable = (provider: ModelConfig['provider']): string =>
 export const lacksKey = (config: ModelConfig): boolean =>
   !keyOf(config) && (!VENDORS[config.provider].selfHosted || reachesVendor(config));
 
-export async function loadModel(config: ModelConfig): Promise<StreamingModel> {
+/** With `joinBy`, text arrives in batches, as that clock times them. */
+export async function loadModel(config: ModelConfig, joinBy?: Clock): Promise<StreamingModel> {
   // Given no key, the vendor's package would read the variable itself, whatever the address.
   if (lacksKey(config)) {
     const { LoadAPIKeyError } = await import('@ai-sdk/provider');
@@ -88,5 +95,6 @@ export async function loadModel(config: ModelConfig): Promise<StreamingModel> {
       : `A model with a "baseURL" needs an "apiKey". To send it the vendor's key, write "apiKey": "\${${variable}}".`;
     throw new LoadAPIKeyError({ message });
   }
-  return VENDORS[config.provider].load({ ...config, apiKey: keyOf(config) });
+  const { modelFetch } = await import('./model-fetch.ts');
+  return VENDORS[config.provider].load({ ...config, apiKey: keyOf(config), fetch: modelFetch(joinBy) });
 }

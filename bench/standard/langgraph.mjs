@@ -7,7 +7,7 @@ import { tool } from '@langchain/core/tools';
 import { SqliteSaver } from '@langchain/langgraph-checkpoint-sqlite';
 import { createReactAgent } from '@langchain/langgraph/prebuilt';
 import { z } from 'zod';
-import { FIRST, QUESTION, SECOND, SYSTEM, TOOL } from './turn.mjs';
+import { API_KEY, FIRST, MODEL_IDS, SECOND, SYSTEM, TOOL } from './turn.mjs';
 
 let calls = 0;
 
@@ -39,7 +39,15 @@ class InstantModel extends BaseChatModel {
   }
 }
 
-export async function open({ dir, synced }) {
+async function modelOf(wire, origin) {
+  if (!wire) return new InstantModel({});
+  const settings = { model: MODEL_IDS[wire], apiKey: API_KEY };
+  return wire === 'anthropic'
+    ? new (await import('@langchain/anthropic')).ChatAnthropic({ ...settings, anthropicApiUrl: origin })
+    : new (await import('@langchain/openai')).ChatOpenAI({ ...settings, configuration: { baseURL: `${origin}/v1` } });
+}
+
+export async function open({ dir, synced, wire, origin }) {
   const checkpointer = SqliteSaver.fromConnString(join(dir, 'checkpoints.sqlite'));
   // By default it writes ahead and syncs only at a checkpoint of the log, so a power cut loses its latest steps.
   if (synced) checkpointer.db.pragma('synchronous = FULL');
@@ -48,14 +56,14 @@ export async function open({ dir, synced }) {
     description: TOOL.description,
     schema: z.object({ city: z.string() }),
   });
-  const agent = createReactAgent({ llm: new InstantModel({}), tools: [weather], prompt: SYSTEM, checkpointer });
+  const agent = createReactAgent({ llm: await modelOf(wire, origin), tools: [weather], prompt: SYSTEM, checkpointer });
   return {
-    async turn(conversation) {
+    async turn(conversation, question) {
       const options = { configurable: { thread_id: `c${conversation}` }, streamMode: 'messages' };
       const texts = [''];
-      for await (const [message] of await agent.stream({ messages: [{ role: 'user', content: QUESTION }] }, options)) {
+      for await (const [message] of await agent.stream({ messages: [{ role: 'user', content: question }] }, options)) {
         if (message.getType() === 'tool') texts.push('');
-        else texts[texts.length - 1] += message.content;
+        else texts[texts.length - 1] += message.text;
       }
       return texts;
     },

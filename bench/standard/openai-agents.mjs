@@ -1,11 +1,12 @@
 // The OpenAI Agents SDK: a streamed run, with the history kept in memory and nothing persisted.
-import { Agent, Runner, setTracingDisabled, tool } from '@openai/agents';
+import { Agent, OpenAIProvider, Runner, setTracingDisabled, tool } from '@openai/agents';
 import { z } from 'zod';
-import { FIRST, QUESTION, SECOND, SYSTEM, TOOL } from './turn.mjs';
+import { sdkModel } from './sdk-model.mjs';
+import { API_KEY, FIRST, MODEL_IDS, SECOND, SYSTEM, TOOL } from './turn.mjs';
 
 let calls = 0;
 
-const model = {
+const instantModel = {
   getResponse: () => Promise.reject(new Error('The benchmark streams.')),
   async *getStreamedResponse({ input }) {
     const first = input.at(-1).role === 'user';
@@ -26,8 +27,19 @@ const model = {
   },
 };
 
-export async function open() {
+/** It has no client for Anthropic, and its docs point to the adapter for AI SDK models. */
+async function modelOf(wire, origin) {
+  if (!wire) return instantModel;
+  if (wire === 'anthropic')
+    return (await import('@openai/agents-extensions/ai-sdk')).aisdk(await sdkModel(wire, origin));
+  return new OpenAIProvider({ apiKey: API_KEY, baseURL: `${origin}/v1`, useResponses: false }).getModel(
+    MODEL_IDS[wire],
+  );
+}
+
+export async function open({ wire, origin }) {
   setTracingDisabled(true);
+  const model = await modelOf(wire, origin);
   const weather = tool({
     name: TOOL.name,
     description: TOOL.description,
@@ -38,8 +50,8 @@ export async function open() {
   const runner = new Runner({ tracingDisabled: true });
   const histories = new Map();
   return {
-    async turn(conversation) {
-      const input = [...(histories.get(conversation) ?? []), { role: 'user', content: QUESTION }];
+    async turn(conversation, question) {
+      const input = [...(histories.get(conversation) ?? []), { role: 'user', content: question }];
       const run = await runner.run(agent, input, { stream: true });
       const texts = [];
       for await (const { data } of run) {

@@ -1,4 +1,4 @@
-// Sayso through its public API: a connector and a model in process, and LevelDB with synced writes.
+// Sayso through its public API: a connector in process, default settings, and LevelDB with synced writes.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Level } from 'level';
@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { createHost, tool } from '../../dist/index.js';
 import { Connector } from '../kit/connector.mjs';
 import { instantModel } from '../kit/model.mjs';
-import { PUBLISHED, QUESTION, SYSTEM, TOOL } from './turn.mjs';
+import { API_KEY, MODEL_IDS, PUBLISHED, SYSTEM, TOOL } from './turn.mjs';
 
 export const weather = tool({
   name: TOOL.name,
@@ -29,31 +29,39 @@ function slowDisk(dir, ms) {
   return db;
 }
 
-export async function open({ dir, conversations, commitMs }) {
+const modelOf = (wire, origin) => ({
+  provider: wire === 'anthropic' ? wire : 'openai-compatible',
+  id: MODEL_IDS[wire],
+  baseURL: `${origin}/v1`,
+  apiKey: API_KEY,
+});
+
+/** With `watched`, a subscriber takes each token as it is written. */
+export async function open({ dir, conversations, commitMs, wire, origin, watched = !wire }) {
   const connector = new Connector(conversations);
   const host = createHost({
     store: commitMs ? slowDisk(dir, commitMs) : dir,
     mcpServers: { chat: { connect: connector.connect } },
-    agents: { ada: { model: instantModel(), system: SYSTEM, forks: true, tools: [weather] } },
+    agents: { ada: { model: wire ? modelOf(wire, origin) : instantModel(), system: SYSTEM, tools: [weather] } },
   });
-  // The peers hand every delta to their caller, so Sayso is made to as well.
   let streamed = 0;
   let turns = 0;
-  host.traces$.subscribe((trace) => {
-    if (trace.type === 'inference:tokens') streamed += trace.text.length;
-  });
+  if (watched)
+    host.traces$.subscribe((trace) => {
+      if (trace.type === 'inference:tokens') streamed += trace.text.length;
+    });
   await host.start();
   await connector.opened;
 
   return {
     host,
-    async turn(conversation) {
+    async turn(conversation, question) {
       turns++;
-      return connector.ask(`c${conversation}`, QUESTION);
+      return connector.ask(`c${conversation}`, question);
     },
     async close() {
       await host.stop();
-      assert.deepEqual([streamed, connector.completes], [turns * PUBLISHED.join('').length, turns]);
+      assert.deepEqual([streamed, connector.completes], [watched ? turns * PUBLISHED.join('').length : 0, turns]);
     },
   };
 }

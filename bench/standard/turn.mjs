@@ -13,3 +13,6 @@ export const TOOL = {
 export const FIRST = round('look');
 export const SECOND = round('sun');
 export const PUBLISHED = [FIRST.join(''), SECOND.join('')];
+
+export const API_KEY = 'made-up-key';
+export const MODEL_IDS = { openai: 'paced', anthropic: 'claude-sonnet-4-6' };

@@ -51,9 +51,8 @@ async function run({ config, json }: ConfigFlag & { json?: true }): Promise<void
   const stopTimeoutMs = fileConfig.shape.stopTimeoutMs.parse(options.stopTimeoutMs);
   const log = new LiveLog(process.stdout, process.stderr);
   const terminal = new Terminal((line) => log.print(line));
-  host.traces$.subscribe(
-    json ? (trace) => log.print(JSON.stringify(trace)) : logTraces((line) => terminal.print(line)),
-  );
+  if (json) host.traces$.subscribe((trace) => log.print(JSON.stringify(trace)));
+  else host.tracesWithoutTokens$.subscribe(logTraces((line) => terminal.print(line)));
   if (!json) void stopped.then(() => terminal.print('Stopping. A second signal exits at once.'));
 
   /** Whether `work` ended before the signal to stop came. */

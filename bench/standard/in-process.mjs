@@ -1,26 +1,9 @@
-// The same workloads for every system. Each turn's published text is checked.
-import assert from 'node:assert/strict';
-import { bytesIn, median, timed } from '../kit/measure.mjs';
-import { PUBLISHED } from './turn.mjs';
+// The workloads with an instant model in process, the same for every system.
+import { median, timed } from '../kit/measure.mjs';
+import { drive } from './drive.mjs';
 
 /** More than Sayso gets through, since its connector registers its channels before the clock starts. */
 const CONVERSATIONS_PER_SECOND = 3000;
-
-async function drive({ system, ...options }, conversations, work) {
-  const driver = await (await import(`./${system}.mjs`)).open({ ...options, conversations });
-  let turns = 0;
-  const turn = async (conversation) => {
-    const texts = await driver.turn(conversation);
-    assert.ok(
-      texts.length === 2 && texts[0] === PUBLISHED[0] && texts[1] === PUBLISHED[1],
-      `${system} published ${texts}`,
-    );
-    turns++;
-  };
-  const result = await work(turn);
-  await driver.close();
-  return { ...result, bytesPerTurn: bytesIn(options.dir) / turns };
-}
 
 /** Repeats `step` on `width` new conversations at a time: first to warm up, and then timed. */
 function rate({ warmSeconds, seconds, ...options }, width, turnsEach, step) {

@@ -1,0 +1,52 @@
+import { pipeline, type Readable, type Transform } from 'node:stream';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { request } from 'undici';
+import type { Clock } from '../clock.ts';
+import { DeltaJoiner } from './join-deltas.ts';
+
+const DECOMPRESSORS = new Map<unknown, () => Transform>([
+  ['gzip', createUnzip],
+  ['deflate', createUnzip],
+  ['br', createBrotliDecompress],
+]);
+
+/**
+ * As much of `fetch` as the providers' packages use, at a fraction of its cost for each chunk. It goes through the same
+ * global dispatcher, and so through the same proxy. With a `clock`, deltas are joined.
+ */
+export const modelFetch =
+  (clock?: Clock): typeof fetch =>
+  async (url, init = {}) => {
+    const { statusCode: status, ...response } = await request(url as string, init as Parameters<typeof request>[1]);
+    // Which headers may follow a redirect, and where, is for `fetch` to say.
+    if (status >= 300 && status < 400) return response.body.dump().then(() => fetch(url, init));
+    const headers = new Headers(response.headers as Record<string, string>);
+    const decompressor = DECOMPRESSORS.get(headers.get('content-encoding'));
+    const body = decompressor ? pipeline(response.body, decompressor(), () => {}) : response.body;
+    const isEvents = status === 200 && headers.get('content-type')?.startsWith('text/event-stream');
+    const stream = webStream(body, clock && isEvents ? new DeltaJoiner(clock) : undefined);
+    return new Response(status === 204 || status === 205 ? null : stream, { status, headers });
+  };
+
+/** It has no back-pressure: a round is read as it comes, and is kept whole anyway. */
+function webStream(body: Readable, joiner: DeltaJoiner | undefined): ReadableStream<Uint8Array> {
+  return new ReadableStream({
+    start(controller) {
+      const pass = (text: string | undefined) => text && controller.enqueue(Buffer.from(text));
+      body.on('error', (error) => controller.error(error));
+      body.on('data', (bytes: Buffer) => {
+        try {
+          if (joiner) pass(joiner.write(bytes));
+          else controller.enqueue(bytes);
+        } catch (error) {
+          body.destroy(error as Error);
+        }
+      });
+      body.on('end', () => {
+        pass(joiner?.end());
+        controller.close();
+      });
+    },
+    cancel: () => void body.removeAllListeners('end').destroy(),
+  });
+}
