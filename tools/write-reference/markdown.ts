@@ -1,0 +1,8 @@
+export const code = (text: string): string => `\`${text}\``;
+
+export const codeList = (texts: string[]): string => texts.map(code).join(', ');
+
+export const table = (headings: string[], rows: string[][]): string =>
+  [headings, headings.map(() => '-'), ...rows]
+    .map((cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`)
+    .join('\n');
