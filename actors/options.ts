@@ -98,8 +98,11 @@ const hostOptions = fileConfig.extend({
   mcpServers: z.record(z.string().min(1), serverOptions).default({}),
   agents: z.record(agentName, agentOptions).default({}),
   clock: z.custom<Clock>((value) => has(value, 'now') && has(value, 'at'), 'expected a Clock').optional(),
+  /** xstate's `inspect` option, for every chart. It runs inside each step, before the commit. */
   inspect: z.custom<Inspect>().optional(),
+  /** A stand-in for the Python process, for simulations. */
   interpreter: fn<MakeInterpreter>().optional(),
+  /** What `sayso reload` calls. Read your options again, and return `host.reload(options)`. */
   onReload: fn<() => Promise<Reloaded>>().optional(),
 });
 

@@ -15,12 +15,13 @@ export interface SendOptions {
   surface?: string;
   /** Who speaks, if not the operator. `id` is written as in `toolRules`, such as `web/42`. */
   person?: { id: string; name?: string };
+  /** The model sees images and PDFs of up to 3.75 MiB, and text files. At most 1,000, and 60 MiB as base64. */
   attachments?: Attachment[];
 }
 
 export interface AskOptions<Answer = string> extends SendOptions {
   signal?: AbortSignal;
-  /** The answer is asked for as JSON, and parsed by this. */
+  /** The answer is asked for as JSON, and parsed by this. After two that do not fit, the call rejects with `UnfitAnswer`. */
   output?: ZodType<Answer>;
 }
 

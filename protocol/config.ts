@@ -38,7 +38,7 @@ export const serverConfig = z.strictObject({
   legacyPublish: z
     .boolean()
     .default(false)
-    .describe('Your word that channels which declare no publish target have no threads, so replies may go there.'),
+    .describe('Allows posts to channels that do not declare where a post lands. Safe only if they have no threads.'),
   legacyPolicy: z
     .boolean()
     .default(false)
@@ -146,7 +146,7 @@ export const agentConfig = z.strictObject({
   proseRouting: z
     .enum(['locus', 'hybrid', 'explicit', 'disabled'])
     .default('locus')
-    .describe('How plain text finds its place.'),
+    .describe('Whether prose goes to the route, or to a target that the model names.'),
   sameRoundThinkTextPolicy: z
     .enum(['public', 'private'])
     .default('public')
@@ -176,7 +176,7 @@ export const agentConfig = z.strictObject({
       turnsPerPersonPerHour: ms.optional().describe('The turns that one person can start in an hour.'),
     })
     .default({})
-    .describe('Caps on what it spends. Beyond one, messages wait.'),
+    .describe('Caps on what it spends. When one is reached, messages wait.'),
   schedules: z.array(schedule).default([]).describe('Notes that wake a conversation at set times.'),
   wake: z.array(wakeRule).default([]).describe('Which messages wake it. The first rule that matches decides.'),
   fallback: z
@@ -237,7 +237,7 @@ export const fileConfig = z.strictObject({
     .number()
     .positive()
     .default(30)
-    .describe('How long the journal, dedupe keys and closed drafts are kept.'),
+    .describe('How long the journal, seen message ids and closed drafts are kept.'),
   historyDays: z
     .number()
     .positive()

@@ -28,7 +28,7 @@ export const OBSERVE_ALL = 'contextHooks.beforeInference.observeAll';
 /** Each of these implies that the message is meant for the agent. */
 export const ADDRESSING_TAGS: readonly string[] = ['chat:addressed', 'chat:mention', 'chat:reply', 'chat:dm'];
 
-// Sayso's own methods, which a server may call. docs/connectors.md describes them.
+// Sayso's own methods, which a server may call. docs/writing-a-connector.md describes them.
 export const RESUME = 'sayso/resume';
 export const CURSOR = 'sayso/cursor';
 export const PROBLEMS = 'sayso/problems';
@@ -40,7 +40,7 @@ export type ContentBlock =
   /** Anything given by URI, or of a type that Sayso does not know. `uri` is absent when it must not be shown. */
   | { type: 'reference'; kind: string; uri?: string; name?: string; mimeType?: string; sizeBytes?: number };
 
-/** What a channel declares of its posts, beside `target`. These are Sayso's extensions: docs/connectors.md has them. */
+/** What a channel declares of its posts, beside `target`. Sayso's extensions: see docs/writing-a-connector.md. */
 export interface Posting {
   /** In UTF-16 units of the Markdown. The host splits a longer text. */
   maxLength?: number;

@@ -38,6 +38,11 @@ async function hasWork({ host }: TestHost): Promise<boolean> {
 /**
  * Plays an incident that `sayso export --as-test` wrote through a real host, with the rules of `config`: the path of a
  * config file, or the options of `createHost`. No server, model, store, tool or script of that config is used.
+ *
+ * The model gives the recorded rounds in order, whatever the prompt, and then nothing. Tools give their recorded results,
+ * and a call or a post that has none succeeds. Not played: earlier history, drafts and spending, restarts, lost
+ * connections, late receipts, compaction, undo, a program's own posts, background scripts, attachments, retractions, and
+ * messages from a surface, a schedule or another agent.
  */
 export async function playIncident(incident: Incident, config: string | HostOptions): Promise<Played> {
   const { error } = schema.safeParse(incident);

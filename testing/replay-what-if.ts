@@ -30,7 +30,8 @@ export interface ChangedTurn {
 
 /**
  * The turns of a log in which some segment would have met another fate under `settings`. Each turn branches from the
- * recorded past, so a change in one does not carry into the next.
+ * recorded past, so a change in one does not carry into the next. Envelopes and scripts stay as the recorded settings
+ * read them, and a post that was never made is taken as delivered.
  */
 export function whatIf(log: Log, settings: WhatIfSettings, options?: ReplayOptions): Promise<ChangedTurn[]>;
 /** The messages of a log for which these wake rules would have decided otherwise. */

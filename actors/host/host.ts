@@ -40,6 +40,7 @@ export interface Host extends Operator, Talk {
   /**
    * Makes a running host's agents and servers those of `options`, and touches none that is unchanged. Turns under way get
    * a minute to finish before their server is reconnected or removed. A `ConfigError` means that nothing has changed.
+   * A function or a model object counts as unchanged only if it is the same one.
    */
   reload(options: HostOptions): Promise<Reloaded>;
 

@@ -46,8 +46,8 @@ async function exportAsAsked({ asTest, out, ...flags }: Flags, command: Command)
 export function register(program: Command): void {
   program
     .command('export')
-    .summary('write the event log, or a test, to a file')
-    .description('Writes the event log to a file, as JSON Lines, or the work around one message as a jest test.')
+    .summary('write the journal to a log, or an incident to a test')
+    .description('Writes the journal to a file, as JSON Lines, or the work around one message as a jest test.')
     .option('-o, --out <file>', 'the file to write; only you can read it (for a test: incident.test.js)')
     .option('--as-test <message-id>', "write a test that plays this message's turns with your config")
     .option('--agent <name>', 'only this agent and its forks')

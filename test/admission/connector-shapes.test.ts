@@ -1,4 +1,4 @@
-/** Whole hosts against the forms that deployed connectors send. docs/connectors.md tells of each. */
+/** Whole hosts against the forms that deployed connectors send. docs/connectors.md has their settings. */
 import { call, rpcError, Room } from '../../testing/index.ts';
 import { decisions, start } from './start.ts';
 

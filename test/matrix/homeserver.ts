@@ -1,7 +1,11 @@
 import { FakeHomeserver } from './fake-homeserver.ts';
 import { Person } from './person.ts';
 
-/** The URL of a real homeserver on which anyone may register. Without it, the tests run against the fake. */
+/**
+ * The URL of a real homeserver on which anyone may register. Without it, the tests run against the fake.
+ *
+ *     SAYSO_TEST_HOMESERVER=http://127.0.0.1:8008 npx jest test/matrix
+ */
 const REAL = process.env.SAYSO_TEST_HOMESERVER?.replace(/\/$/, '');
 
 const fake = REAL ? undefined : new FakeHomeserver();

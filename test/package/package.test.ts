@@ -210,7 +210,7 @@ describe('a project of tests', () => {
   const withTest = (name, code) => ({ ...PROJECTS[name], files: { ...PROJECTS[name].files, 'use.test.ts': code } });
 
   test("passes the manual's regression test under ts-jest", async () => {
-    const project = withTest('ts-jest, CommonJS, node10', codeIn('docs/debugging.md', 'createTestHost('));
+    const project = withTest('ts-jest, CommonJS, node10', codeIn('docs/testing.md', 'createTestHost('));
     expect(project.passed(await run(project, '-t', 'Ada answers'))).toBe(1);
   });
 

@@ -2,7 +2,7 @@
 import type { AgentOptions } from '../../index.ts';
 import { BUILT_IN_NAMES } from '../../protocol/tool-names.ts';
 import { call, createTestHost } from '../../testing/index.ts';
-import { code, codeList, table } from './markdown.ts';
+import { code, codeList, escaped, table } from './markdown.ts';
 
 const EVERYTHING = { allowedTools: [...BUILT_IN_NAMES], codeExecution: true, peers: ['peer'] };
 
@@ -28,7 +28,7 @@ export async function toolTables() {
       code(name),
       kinds.length === 2 ? 'all' : (kinds[0]?.[0] ?? 'none'),
       codeList(Object.keys(properties).map((key) => (required.includes(key) ? key : `${key}?`))),
-      tool.description ?? '',
+      escaped(tool.description ?? ''),
     ];
   });
   return { tools: table(['Tool', 'Offered by default to', 'Arguments', 'What the model is told'], rows) };

@@ -18,10 +18,14 @@ export interface Talk {
   send(agent: string, text: string, options?: SendOptions): Promise<void>;
   /**
    * As `send`, but resolves when the turn has ended, to what it said on that surface. Rejects if the turn fails, and
-   * with a `TurnHeld` if it is held and leaves text in drafts. Asks of one history take turns.
+   * with a `TurnHeld` if it is held and leaves text in drafts. Asks of one history take turns, in a line that a
+   * stop rejects. `signal` takes back an unread message, and aborts a turn that answers only this call.
    */
   ask<Answer = string>(agent: string, text: string, options?: AskOptions<Answer>): Promise<Answer>;
-  /** Runs a new agent with this one's settings and no history for one turn, and resolves to its prose. */
+  /**
+   * Runs a new agent with this one's settings and no history for one turn, and resolves to its prose. It has no route, so
+   * it posts only where it names. Rejects after 15 minutes without progress, and a restart does not take it up.
+   */
   run<Answer = string>(agent: string, prompt: string, options?: RunOptions<Answer>): Promise<Answer>;
   /** As `ask`, with what happens on the way. It begins at once, and only its `signal` ends it early. */
   stream<Answer = string>(agent: string, text: string, options?: StreamOptions<Answer>): AnswerStream<Answer>;

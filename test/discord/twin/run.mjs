@@ -1,4 +1,5 @@
 // Runs the built connector against discord-digital-twin, as a fake of our own shares our mistakes.
+// The emulator takes 140 MB, so it is installed apart: npm run build && cd test/discord/twin && npm install && npm test
 import assert from 'node:assert/strict';
 import { Server } from 'node:http';
 import { after, test } from 'node:test';

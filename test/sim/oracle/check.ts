@@ -1,3 +1,19 @@
+/**
+ * Each piece of text carries a unique tag. The oracle reads the journal for the order of events, takes what each message
+ * and round held from the script, and works out each segment's fate by its own model of the rules. Only the check of
+ * replay runs the product's code.
+ *
+ * It takes the host's word for:
+ * - which timers were due, how a turn or a tool call ended, and what an edit inherits;
+ * - whether a fork has claimed a conversation, and whether a redeclared channel is routable when a route is chosen;
+ * - whether a message in a thread addresses the agent, when it races a receipt or a second author;
+ * - whether an `allow` or `disallow` that a fault cut short took effect;
+ * - which messages a request has no room for, and which waiting conversations a follow-up names;
+ * - whether it has given up on a conversation that has no channel to apologise in.
+ *
+ * No script has real LevelDB, transports or Python, images, files, `replyTo`, bots, `limits`, `maxConcurrent`,
+ * `fallbackModels`, repeated calls, channel history, invitations, changes of grants or config, or `forget`.
+ */
 import type { Observations } from '../observations.ts';
 import { checkFates, checkShown } from './fates.ts';
 import { Ledger } from './ledger.ts';

@@ -1,3 +1,8 @@
+/**
+ * This oracle takes the host's word for a resident's route, for which items address an agent and were shown, and for how
+ * a call ended. After a compaction or a rewind it checks only that a request holds no message too many. Team scripts
+ * have no buttons, `host.ask` inside a tool, chain's people, daylight saving, reloads or `forget`.
+ */
 import type { Observations } from '../../observations.ts';
 import type { Fail, Violation } from '../../oracle/check.ts';
 import { checkReplay } from '../../oracle/replay.ts';
