@@ -28,6 +28,7 @@ interface Ports {
   exit: Exit;
   /** Pending while something that a round may need is being loaded. */
   loading(): Promise<void> | undefined;
+  hasDrafts(): boolean;
   /** Someone reads the text as it is written. */
   wantsTokens(): boolean;
   /** Tells the servers that the stream has begun. */
@@ -58,6 +59,8 @@ const CUT_SILENTLY: ModelFailure = {
 export class Inference {
   /** Hooks are called once for each stream. */
   #injected: { streamId: string; injections: Injected | undefined } | undefined;
+  /** The `drafts` tool stays once it is shown, since each change of the tools empties the provider's cache. */
+  #hasHadDrafts = false;
 
   constructor(private readonly ports: Ports) {}
 
@@ -83,9 +86,10 @@ export class Inference {
     };
     const toolbox = ports.toolbox();
     const { injections } = this.#injected;
+    this.#hasHadDrafts ||= ports.hasDrafts();
     size.requesting(model ?? 0);
     const { result, usage, isMarked } = await inferWhole(ports.modelAt(model), {
-      tools: toolbox.specs,
+      tools: this.#hasHadDrafts ? toolbox.specs : toolbox.specsWithoutDrafts,
       signal,
       onText: !ports.wantsTokens() ? undefined : holdTokens ? (text) => delayed.push(text) : trace,
       ...ports.sampling,

@@ -48,8 +48,8 @@ export const channelPublish = handler({
     channelId: channelId.optional(),
     serverId,
     threadId: selector.optional(),
-    replyTo: selector.optional().describe('The id of the message that it answers.'),
-    files: z.array(selector).max(MAX_FILES).optional().describe('Ids of files that tools have returned.'),
+    replyTo: selector.optional().describe('A message id.'),
+    files: z.array(selector).max(MAX_FILES).optional().describe('File ids from tools.'),
   }),
   async run({ content, replyTo, files, ...selectors }, site) {
     const { targets, publish, drafts, turn } = site;
@@ -101,10 +101,10 @@ export const channelList = handler({
 
 export const channelHistory = handler({
   name: 'channel_history',
-  description: 'Read earlier messages of your channel, oldest first.',
+  description: 'Read earlier messages of your channel.',
   input: z.object({
     limit: z.number().int().min(1).default(20),
-    beforeMessageId: selector.optional().describe('Only messages before this one.'),
+    beforeMessageId: selector.optional(),
   }),
   async run({ limit, beforeMessageId }, { agent: { home }, servers }) {
     const server = home?.kind === 'channel' ? servers.server(home.serverId) : undefined;
@@ -181,15 +181,16 @@ export const channelClose = handler({
 
 export const channelAcknowledge = handler({
   name: 'channel_acknowledge',
-  description: 'Show that you have seen a message, usually as a reaction, without replying or opening its channel.',
+  description: 'React to a message, without replying.',
   input: z.object({
-    channelId,
+    channelId: channelId.optional(),
     serverId,
     messageId: selector,
-    value: selector.optional().describe('An emoji to use.'),
+    value: selector.optional().describe('An emoji.'),
   }),
-  async run({ messageId, value, ...selectors }, { servers, targets, signal }) {
-    const selected = targets.channel(selectors);
+  async run({ messageId, value, ...selectors }, site) {
+    const { servers, targets, signal } = site;
+    const selected = selectors.channelId === undefined ? defaultPlace(site) : targets.channel(selectors);
     if ('problem' in selected) return refuse(selected.problem);
     const { channelId, serverId } = selected.place;
     const { connector, openChannels } = servers.server(serverId)!;

@@ -13,8 +13,7 @@ const MAX_NOTE_CHARS = 4000;
 
 export const scheduleTool = handler({
   name: 'schedule',
-  description:
-    'Be woken in this conversation with a note. To add, give one of in_seconds, at (ISO) and cron, in your time zone.',
+  description: 'Be woken here with a note. To add, give in_seconds, at (ISO) or cron, in your time zone.',
   input: z.object({
     action: z.enum(['add', 'list', 'cancel']),
     note: z.string().optional(),

@@ -21,6 +21,7 @@ import {
 } from './channel-tools.ts';
 import { codeExecution } from './code-execution.ts';
 import { draftsTool } from './drafts-tool.ts';
+import { specInFork } from './fork-specs.ts';
 import type { Handler } from './handler.ts';
 import { offeredName } from './names.ts';
 import { scheduleTool } from './schedule-tool.ts';
@@ -56,7 +57,10 @@ function serverTool(server: Server, spec: ToolSpec, name: string): Handler<Recor
 
 /** The tools of one kind of agent, under the names that its model knows them by. It never changes; a new one is made. */
 export class Toolbox {
+  /** What its model is shown. Every request pays for these words. */
   readonly specs: readonly ToolSpec[];
+  /** The same, for an agent that has no draft. */
+  readonly specsWithoutDrafts: readonly ToolSpec[];
   readonly tokens: number;
   /** A script can call `skip_reply` and `think` even when they are not allowed, so that they still keep a round private. */
   readonly scriptTools: readonly string[];
@@ -120,9 +124,12 @@ export class Toolbox {
       }
     }
 
-    this.specs = [...this.#entries.values()].flatMap(({ handler, allowed }) => (allowed ? [handler!.spec] : []));
+    const allowed = [...this.#entries.values()].flatMap(({ handler, allowed }) => (allowed ? [handler!] : []));
+    const isNamed = (name: string) => allowedTools?.includes(name) === true;
+    this.specs = allowed.flatMap((handler) => (kind === 'fork' ? specInFork(handler, isNamed) : handler.spec));
+    this.specsWithoutDrafts = this.specs.filter((spec) => spec !== draftsTool.spec || isNamed(spec.name));
     this.tokens = textTokens(JSON.stringify(this.specs));
-    this.scriptTools = [...new Set(['skip_reply', 'think', ...this.specs.map(({ name }) => name)])].filter(
+    this.scriptTools = [...new Set(['skip_reply', 'think', ...allowed.map(({ spec }) => spec.name)])].filter(
       (name) => name !== 'code_execution',
     );
   }

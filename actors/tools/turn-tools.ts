@@ -12,16 +12,10 @@ const inATurn = ({ turn }: Pick<CallSite, 'turn'>, text: string) =>
 
 export const skipReply = handler({
   name: 'skip_reply',
-  description:
-    'End your turn without replying. The text that you write beside this call stays private; earlier rounds are not affected.',
+  description: 'End your turn without replying. Text beside this call stays private.',
   input: z.object({
-    reason: z.string().optional().describe('For your own record.'),
-    wake_in_seconds: z
-      .number()
-      .min(1)
-      .max(3600)
-      .optional()
-      .describe('Wake again after this long, unless something wakes you sooner.'),
+    reason: z.string().optional(),
+    wake_in_seconds: z.number().min(1).max(3600).optional(),
   }),
   facts: ({ wake_in_seconds: seconds }) => (seconds ? { seconds } : {}),
   run: (_, site) => inATurn(site, 'Your turn ends here.'),
@@ -30,27 +24,26 @@ export const skipReply = handler({
 const think = (beside: string) =>
   handler({
     name: 'think',
-    description: `Think in private: content is never posted. ${beside}`,
+    description: `Think in private. ${beside}`,
     input: z.object({ content: z.string().optional() }),
     run: () => reply('Noted.'),
   });
 
 export const THINK: Record<AgentConfig['sameRoundThinkTextPolicy'], ReturnType<typeof think>> = {
-  public: think('Text that you write beside this call is treated as usual.'),
-  private: think('Text that you write beside this call stays private too.'),
+  public: think('Text beside this call is not private.'),
+  private: think('Text beside this call is private too.'),
 };
 
 export const sleep = handler({
   name: 'sleep',
-  description: 'End your turn, and be woken by nothing for a while. Messages wait until then.',
+  description: 'End your turn and let messages wait, for up to a day.',
   input: z.object({
     seconds: z
       .number()
       .positive()
-      .transform((seconds) => Math.min(seconds, MAX_SLEEP_SECONDS))
-      .describe('A day at most.'),
-    announce: z.boolean().default(true).describe('Say so, where your plain text would go.'),
-    message: z.string().optional().describe('The announcement, in your own words.'),
+      .transform((seconds) => Math.min(seconds, MAX_SLEEP_SECONDS)),
+    announce: z.boolean().default(true),
+    message: z.string().optional().describe('What to announce.'),
   }),
   facts: ({ seconds, announce, message }, { newSegment }) =>
     announce

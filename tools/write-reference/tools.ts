@@ -18,7 +18,7 @@ async function offeredTo(ada: Partial<AgentOptions>) {
 
 export async function toolTables() {
   const defaults = { forks: await offeredTo({}), residents: await offeredTo({ forks: false }) };
-  const all = [...(await offeredTo(EVERYTHING)), ...(await offeredTo({ forks: false, ...EVERYTHING }))];
+  const all = [...(await offeredTo({ forks: false, ...EVERYTHING })), ...(await offeredTo(EVERYTHING))];
   const rows = BUILT_IN_NAMES.map((name) => {
     const tool = all.find((each) => each.name === name);
     if (!tool) throw new Error(`No agent was offered ${name}. Add the setting that offers it to EVERYTHING.`);
