@@ -1,9 +1,8 @@
 // npm run bench -- [--quick] [--json] [NAME…]. docs/performance.md describes each measure.
-import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
-import { inFreshProcess, median } from './kit/measure.mjs';
+import { inFreshProcess } from './kit/measure.mjs';
+import { peerMeasures } from './peers.mjs';
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
@@ -23,57 +22,14 @@ function measure(label, module, name, options) {
   return result;
 }
 
-const standard = (system, workload, options) =>
-  measure(
-    `${workload}, ${system}${options.commitMs ? `, ${options.commitMs} ms commit` : ''}${options.synced ? ', synced' : ''}`,
-    'standard/workloads.mjs',
-    workload,
-    { system, ...options },
-  );
-
-function peers() {
-  if (!existsSync(here('node_modules/@openai/agents'))) {
-    console.error('Installing the peers in bench/. Without a prebuilt better-sqlite3, that takes a few minutes.');
-    execFileSync('npm', ['ci'], { cwd: here('.'), stdio: ['ignore', 2, 2] });
-  }
-  const timing = flags.quick ? { warmSeconds: 2, seconds: 2 } : { warmSeconds: 4, seconds: 6 };
-  // The systems take turns, so that a slow minute of the machine does not fall on one of them.
-  const runs = Array.from({ length: flags.quick ? 1 : 3 }, () => ({
-    one: standard('sayso', 'one', timing),
-    graphOne: standard('langgraph', 'one', timing),
-    floor: flags.quick || measure('one, its commits alone', 'wide/floor.mjs', 'commit', {}),
-    hundred: standard('sayso', 'hundred', timing),
-    graphHundred: standard('langgraph', 'hundred', timing),
-    openAI: standard('openai-agents', 'hundred', timing),
-  }));
-  const rate = (key) => median(runs.map((run) => run[key].turnsPerSecond));
-  const { growth } = standard(
-    'sayso',
-    'growth',
-    flags.quick ? { warmTurns: 900, repeats: 3 } : { warmTurns: 1500, repeats: 9 },
-  );
-  if (!flags.quick) {
-    standard('langgraph', 'growth', { warmTurns: 300, repeats: 1 });
-    for (const workload of ['one', 'hundred']) {
-      standard('sayso', workload, { ...timing, commitMs: 5 });
-      standard('langgraph', workload, { ...timing, synced: true });
-    }
-  }
-  return {
-    one: rate('one') / rate('graphOne'),
-    hundred: rate('hundred') / rate('graphHundred'),
-    hundredVsOpenAI: rate('hundred') / rate('openAI'),
-    growth,
-    bytesPerTurn: median(runs.map((run) => run.hundred.bytesPerTurn)),
-  };
-}
+const PEERS = peerMeasures(measure, flags.quick);
+const QUICK = ['cpu', 'tokens', 'inProcess'];
 
 /** Each measure, with its module and the sizes that it is run at. */
 const WIDE = {
-  commit: ['floor', {}],
+  httpModel: ['wire', {}],
   publishLatency: ['wire', {}, {}, {}],
   flood: ['wire', {}],
-  httpModel: ['wire', {}],
   idleAgent: ['memory', {}],
   forks: ['memory', {}],
   longLife: ['memory', {}],
@@ -86,17 +42,19 @@ const WIDE = {
   keep: ['keep', { megabytes: 100 }, { megabytes: 1000 }],
 };
 
-const known = ['peers', ...Object.keys(WIDE)];
-const chosen = positionals.length > 0 ? positionals : flags.quick ? ['peers'] : known;
+const known = Object.keys({ ...PEERS, ...WIDE });
+const chosen = positionals.length > 0 ? positionals : flags.quick ? QUICK : known;
 if (chosen.some((name) => !known.includes(name))) {
   console.error(`The measures are: ${known.join(', ')}.`);
   process.exit(2);
 }
 
 console.error(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}`);
-const summary = chosen.includes('peers') ? peers() : undefined;
-for (const name of chosen.filter((other) => other !== 'peers')) {
-  const [module, ...sizes] = WIDE[name];
+const summary = {};
+for (const name of chosen) {
+  Object.assign(summary, PEERS[name]?.());
+  const [module, ...sizes] = WIDE[name] ?? [];
   for (const size of sizes) measure([name, ...Object.entries(size).flat()].join(' '), `wide/${module}.mjs`, name, size);
 }
-if (summary) console.log(JSON.stringify(summary, round));
+const { cpuVsBestPeer, cpuVsLangGraph, hundred, fixedTokens } = summary;
+console.log(JSON.stringify({ cpuVsBestPeer, cpuVsLangGraph, hundred, fixedTokens }, round));

@@ -17,6 +17,8 @@ const DECOMPRESSORS = new Map<unknown, () => Transform>([
 export const modelFetch =
   (clock?: Clock): typeof fetch =>
   async (url, init = {}) => {
+    // undici would drop these credentials unsaid, where `fetch` names the mistake.
+    if (/^\w+:\/\/[^/]*@/.test(url as string)) return fetch(url, init);
     const { statusCode: status, ...response } = await request(url as string, init as Parameters<typeof request>[1]);
     // Which headers may follow a redirect, and where, is for `fetch` to say.
     if (status >= 300 && status < 400) return response.body.dump().then(() => fetch(url, init));

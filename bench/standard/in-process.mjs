@@ -26,9 +26,6 @@ function rate({ warmSeconds, seconds, ...options }, width, turnsEach, step) {
   });
 }
 
-/** Turns in sequence, each on a new conversation. */
-export const one = (options) => rate(options, 1, 1, (turn, conversation) => turn(conversation));
-
 /** Waves of 100 new conversations, of 3 turns each. */
 export const hundred = (options) =>
   rate(options, 100, 3, (turn, first) =>

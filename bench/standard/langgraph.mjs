@@ -47,10 +47,8 @@ async function modelOf(wire, origin) {
     : new (await import('@langchain/openai')).ChatOpenAI({ ...settings, configuration: { baseURL: `${origin}/v1` } });
 }
 
-export async function open({ dir, synced, wire, origin }) {
+export async function open({ dir, wire, origin }) {
   const checkpointer = SqliteSaver.fromConnString(join(dir, 'checkpoints.sqlite'));
-  // By default it writes ahead and syncs only at a checkpoint of the log, so a power cut loses its latest steps.
-  if (synced) checkpointer.db.pragma('synchronous = FULL');
   const weather = tool(() => TOOL.result, {
     name: TOOL.name,
     description: TOOL.description,

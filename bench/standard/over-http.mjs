@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { median, percentile } from '../kit/measure.mjs';
 import { drive } from './drive.mjs';
-import { QUESTION } from './turn.mjs';
+import { QUESTION, SYSTEM, TOOL } from './turn.mjs';
 
 const WIDTH = 100;
 /** About as long as a turn takes the model. */
@@ -51,8 +51,8 @@ export const latency = ({ seconds, ...options }) =>
   });
 
 /** CPU of a turn with no history, and with 100,000 tokens of it, which `fillers` long messages build up. */
-export const history = ({ fillers, ...options }) => {
-  const width = 40;
+export const history = (options) => {
+  const [width, fillers] = [40, 20];
   const line = 'The ferry to the islands leaves at nine, and the forecast for the crossing is fair.\n';
   const long = `${line.repeat(400_000 / fillers / line.length)}${QUESTION}`;
   return drive(options, 6 * width, async (turn, endpoint) => {
@@ -65,3 +65,14 @@ export const history = ({ fillers, ...options }) => {
     return { firstMs, longMs, addedMs: longMs - firstMs, ratio: longMs / firstMs, requestKb };
   });
 };
+
+/** What the host adds to each request: its part of the system prompt, and its own tools as JSON. */
+export const tokens = (options) =>
+  drive(options, 1, async (turn, endpoint) => {
+    await turn(0);
+    const { messages, tools } = (await endpoint.report()).lastRequest;
+    const builtIn = tools.filter((tool) => tool.function.name !== TOOL.name);
+    const added = messages[0].content.replace(SYSTEM, '') + JSON.stringify(builtIn);
+    const { getEncoding } = await import('js-tiktoken');
+    return { fixedTokens: getEncoding('o200k_base').encode(added).length, bytes: Buffer.byteLength(added) };
+  });

@@ -1,7 +1,5 @@
 // Sayso through its public API: a connector in process, default settings, and LevelDB with synced writes.
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Level } from 'level';
 import { z } from 'zod';
 import { createHost, tool } from '../../dist/index.js';
 import { Connector } from '../kit/connector.mjs';
@@ -15,20 +13,6 @@ export const weather = tool({
   run: () => TOOL.result,
 });
 
-/** A LevelDB whose synced writes take `ms` longer, as on a slower disk. */
-function slowDisk(dir, ms) {
-  const db = new Level(dir);
-  const begin = db.batch.bind(db);
-  db.batch = (...operations) => {
-    if (operations.length > 0) return begin(...operations);
-    const batch = begin();
-    const write = batch.write.bind(batch);
-    batch.write = (options) => write(options).then(() => options.sync && sleep(ms));
-    return batch;
-  };
-  return db;
-}
-
 const modelOf = (wire, origin) => ({
   provider: wire === 'anthropic' ? wire : 'openai-compatible',
   id: MODEL_IDS[wire],
@@ -37,10 +21,10 @@ const modelOf = (wire, origin) => ({
 });
 
 /** With `watched`, a subscriber takes each token as it is written. */
-export async function open({ dir, conversations, commitMs, wire, origin, watched = !wire }) {
+export async function open({ dir, conversations, wire, origin, watched = !wire }) {
   const connector = new Connector(conversations);
   const host = createHost({
-    store: commitMs ? slowDisk(dir, commitMs) : dir,
+    store: dir,
     mcpServers: { chat: { connect: connector.connect } },
     agents: { ada: { model: wire ? modelOf(wire, origin) : instantModel(), system: SYSTEM, tools: [weather] } },
   });
