@@ -1,6 +1,6 @@
+import { DRAFTED_BECAUSE } from '../journal/story/phrases.ts';
 import { describeConversation, inline } from '../protocol/conversation.ts';
 import type { Draft, Receipt } from '../protocol/operator.ts';
-import { DRAFTED_BECAUSE } from './describe-trace.ts';
 import { localTime, table } from './output.ts';
 
 export const draftTable = (drafts: Draft[]): string =>

@@ -1,17 +1,10 @@
+import { DRAFTED_BECAUSE } from '../journal/story/phrases.ts';
 import { showInput } from '../prompt/teams.ts';
 import { familyOf } from '../protocol/agent-id.ts';
 import { inline } from '../protocol/conversation.ts';
-import type { DraftReason } from '../protocol/snapshot.ts';
 import type { Trace, TraceOf } from '../protocol/traces.ts';
 import { describeReload } from './describe-reload.ts';
 import { describePerson, howToAllow } from './describe-strangers.ts';
-
-export const DRAFTED_BECAUSE: Record<DraftReason, string> = {
-  'explicit-send': 'it came with a send, and might repeat it',
-  'no-destination': 'the turn had nowhere to speak',
-  ambiguous: 'it could be meant for several places',
-  bounced: 'its target was bad, or its delivery was not confirmed',
-};
 
 const placeOf = ({
   serverId,

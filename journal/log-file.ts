@@ -41,20 +41,21 @@ async function findMentions(path: string, messageId: string): Promise<Mention[]>
   return mentions;
 }
 
-async function readerOf(file: FileHandle, path: string): Promise<LogFile> {
-  async function entryOf({ text }: Line): Promise<Step | LogEnd> {
-    const parsed = parseEntry(text);
-    return parsed.problem === undefined ? parsed.value : explainFault(path);
-  }
+function entryOf({ text }: Line): Step | LogEnd | undefined {
+  const parsed = parseEntry(text);
+  return parsed.problem === undefined ? parsed.value : undefined;
+}
 
+async function readerOf(file: FileHandle, path: string): Promise<LogFile> {
   const stats = await file.stat();
   const head = stats.isFile() ? await lineFrom(file, 0) : undefined;
   const header = head && parseHeader(head.text);
   if (!head || !header || header.problem !== undefined) return explainFault(path);
   const foot = (await lastLine(file, stats.size))!;
-  const end = await entryOf(foot);
-  if (!('end' in end)) return explainFault(path);
+  const end = entryOf(foot);
+  if (!end || !('end' in end)) return explainFault(path);
   const ranks = new Map(end.spans.map(({ agent }, rank) => [agent, rank]));
+  let fault: Promise<never> | undefined;
 
   async function steps(agent: string, from: number, limit: number): Promise<Step[]> {
     const rank = ranks.get(agent);
@@ -62,19 +63,20 @@ async function readerOf(file: FileHandle, path: string): Promise<LogFile> {
     const { first, last } = (end as LogEnd).spans[rank]!;
     const start = Math.max(from, first);
     const count = Math.min(limit, last - start + 1);
-    const isBefore = (entry: Step | LogEnd) =>
-      !('end' in entry) && (entry.agent === agent ? entry.seq < start : ranks.get(entry.agent)! < rank);
+    const isBefore = (entry: Step | LogEnd | undefined) =>
+      entry && !('end' in entry) && (entry.agent === agent ? entry.seq < start : ranks.get(entry.agent)! < rank);
 
     const found: Step[] = [];
     if (count <= 0) return found;
-    const offset = await bisect(file, [head!.start + 1, foot.start], async (line) => isBefore(await entryOf(line)));
+    const offset = await bisect(file, [head!.start + 1, foot.start], (line) => isBefore(entryOf(line)));
     for await (const line of linesFrom(file, offset)) {
-      const entry = await entryOf(line);
-      if (found.length === 0 && isBefore(entry)) continue;
+      const entry = entryOf(line);
+      // A damaged line that was one of those asked for shows as a gap in their numbers.
+      if (!entry || (found.length === 0 && isBefore(entry))) continue;
       if ('end' in entry || entry.agent !== agent || entry.seq !== start + found.length) break;
       if (found.push(entry) >= count) return found;
     }
-    return explainFault(path);
+    return (fault ??= explainFault(path));
   }
 
   return {
@@ -88,7 +90,7 @@ async function readerOf(file: FileHandle, path: string): Promise<LogFile> {
 
 /**
  * Opens an exported log by its first and last lines, and finds steps by bisection, so neither takes longer on a long
- * log. A fault rejects with a `LogError`: here if it is in those lines, otherwise in the call that meets it.
+ * log. A fault rejects with a `LogError`: here if it is in those lines, otherwise in a call that needs the line.
  */
 export async function openLogFile(path: string): Promise<LogFile> {
   const file = await open(path).catch(() => explainFault(path));

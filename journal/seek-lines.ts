@@ -38,16 +38,24 @@ export async function lastLine(file: FileHandle, size: number): Promise<Line | u
   }
 }
 
-/** An offset at most one read before the first line that is not `isBefore`. All lines that are must come first. */
+/**
+ * An offset at most one read before the first line that is not `isBefore`. All lines that are must come first. A line
+ * for which it gives no answer is passed over.
+ */
 export async function bisect(
   file: FileHandle,
   [low, high]: [number, number],
-  isBefore: (line: Line) => Promise<boolean>,
+  isBefore: (line: Line) => boolean | undefined,
 ): Promise<number> {
   while (high - low > FIRST_READ) {
     const middle = Math.floor((low + high) / 2);
-    const line = await lineFrom(file, middle);
-    if (line && (await isBefore(line))) low = line.start + 1;
+    let before: Line | undefined;
+    for await (const line of linesFrom(file, middle)) {
+      const answer = isBefore(line);
+      if (answer) before = line;
+      if (answer !== undefined) break;
+    }
+    if (before) low = before.start + 1;
     else high = middle;
   }
   return low;

@@ -1,41 +1,77 @@
 import { z } from 'zod';
 import { stepsBackFrom, stepsFrom } from '../journal/pages.ts';
-import { describeMessage } from '../journal/story/describe-message.ts';
+import { describeMessageWith } from '../journal/story/describe-message.ts';
+import type { MessageStory } from '../journal/story/message.ts';
+import { describeTime, DRAFTED_BECAUSE, type TimeWriter } from '../journal/story/phrases.ts';
 import { startsTurn } from '../journal/story/turn-reader.ts';
 import { why } from '../journal/why.ts';
 import { describeConversation } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
+import type { Draft } from '../protocol/operator.ts';
 import type { Room } from '../testing/room.ts';
+import { AgentLabels } from './agent-labels.ts';
 import { Bookmarks } from './bookmarks.ts';
+import { DraftStates } from './draft-states.ts';
+import { stepOfDraft } from './draft-step.ts';
+import { findAgents, forksLast } from './find-agents.ts';
 import type { Source } from './source.ts';
-import { viewRow } from './view-row.ts';
+import { timeWriter } from './time.ts';
+import { viewRows } from './view-row.ts';
 import { viewStep } from './view-step.ts';
 import type { Api } from './views.ts';
 
-const MOST_AGENTS = 100;
+export interface PageOptions {
+  /** A room for the page to show and write in. */
+  room?: Room;
+  /** How the page's reader can resend or dismiss a draft. The default is the calls of `Host`. */
+  draftCommands?: (draft: Draft) => string[];
+}
+
 const MOST_MESSAGES = 200;
 /** Past so many new steps, it is cheaper to ask where the journal ends than to read them. */
 const MOST_NEW = 200;
 
 const position = z.object({ agent: z.string(), seq: z.int().nonnegative() });
 const limit = z.int().min(1).max(500);
+const zone = z.string().optional();
 
 /** The argument of each of the API's methods. */
 export const ASKS = {
-  overview: z.object({ filter: z.string() }),
+  state: z.object({}),
+  overview: z.object({ agent: z.string().optional() }),
+  agents: z.object({ filter: z.string() }),
   newest: position,
   rows: position.extend({ limit }),
-  step: position,
+  step: position.extend({ zone }),
   turnNear: position.extend({ forward: z.boolean() }),
-  find: z.object({ messageId: z.string() }),
+  find: z.object({ messageId: z.string(), zone }),
   drafts: z.object({ before: z.string().optional(), limit }),
+  draftStep: z.object({ id: z.string() }),
   room: z.object({}),
   say: z.object({ channel: z.string(), thread: z.string().optional(), text: z.string(), addressed: z.boolean() }),
 } satisfies { [Name in keyof Api]: z.ZodType<Parameters<Api[Name]>[0]> };
 
-export function createApi(source: Source, room?: Room): Api {
+const hostCalls = ({ id }: Draft) => [`host.resend('${id}')`, `host.dismiss('${id}')`];
+
+/** A browser may know a zone that Node does not. Times are then in UTC, and say so. */
+function timeIn(zone: string | undefined): TimeWriter {
+  try {
+    return zone === undefined ? describeTime : timeWriter(zone);
+  } catch {
+    return describeTime;
+  }
+}
+
+/** A message that woke nobody is shown where it arrived, since the turn that read it was someone else's. */
+function stepOfMessage({ decision, arrived, reading, turns }: MessageStory): number {
+  if (decision === 'store' || decision === 'braked' || reading.state === 'unread') return arrived.seq;
+  return turns[0]?.ended?.seq ?? reading.seq;
+}
+
+export function createApi(source: Source, { room, draftCommands = hostCalls }: PageOptions = {}): Api {
   const bookmarks = new Bookmarks();
-  const isLive = async () => (await source.live?.()) ?? source.status !== undefined;
+  const labels = new AgentLabels(source);
+  const drafts = new DraftStates(source);
 
   function theRoom(): Room {
     if (!room) throw new Refused('This visualiser has no room.');
@@ -43,28 +79,33 @@ export function createApi(source: Source, room?: Room): Api {
   }
 
   return {
-    async overview({ filter }) {
-      const wanted = filter.toLowerCase();
-      const spans = (await source.spans()).filter(({ agent }) => agent.toLowerCase().includes(wanted));
-      const rank = (agent: string) => (agent === filter ? 0 : agent.includes('/') ? 2 : 1);
+    async state() {
+      if (source.live) return (await source.live()) ? 'live' : 'stopped';
+      return source.status ? 'live' : 'log';
+    },
+
+    async overview({ agent }) {
+      const spans = await source.spans();
+      const span = agent ? spans.find((each) => each.agent === agent) : forksLast(spans)[0];
       return {
-        agents: spans.sort((a, b) => rank(a.agent) - rank(b.agent)).slice(0, MOST_AGENTS),
-        matches: spans.length,
-        live: await isLive(),
+        agent: span && { ...span, label: await labels.of(span.agent) },
+        redacted: source.header?.redacted === true,
         hasDrafts: source.drafts !== undefined,
         hasRoom: room !== undefined,
       };
     },
 
+    agents: async ({ filter }) => findAgents(await source.spans(), labels, filter),
+
     async newest({ agent, seq }) {
       const steps = await source.steps(agent, seq + 1, MOST_NEW);
       const span = steps.length < MOST_NEW ? undefined : (await source.spans()).find((each) => each.agent === agent);
-      return { last: span?.last ?? steps.at(-1)?.seq ?? seq, live: await isLive() };
+      return span?.last ?? steps.at(-1)?.seq ?? seq;
     },
 
-    rows: async ({ agent, seq, limit }) => (await source.steps(agent, seq, limit)).map(viewRow),
+    rows: ({ agent, seq, limit }) => viewRows(source, agent, seq, limit),
 
-    step: ({ agent, seq }) => viewStep(source, agent, seq, bookmarks),
+    step: ({ agent, seq, zone }) => viewStep(source, agent, seq, { bookmarks, drafts, time: timeIn(zone) }),
 
     async turnNear({ agent, seq, forward }) {
       for await (const step of forward ? stepsFrom(source, agent, seq + 1) : stepsBackFrom(source, agent, seq - 1)) {
@@ -73,17 +114,27 @@ export function createApi(source: Source, room?: Room): Api {
       return null;
     },
 
-    async find({ messageId }) {
-      return (await why(source, messageId)).map((story) => ({
+    async find({ messageId, zone }) {
+      return (await labels.add(await why(source, messageId))).map(({ label, ...story }) => ({
         agent: story.agent,
-        seq: story.turns[0]?.ended?.seq ?? (story.reading.state === 'unread' ? story.arrived : story.reading).seq,
-        story: describeMessage(story),
+        label,
+        seq: stepOfMessage(story),
+        story: describeMessageWith(timeIn(zone), { ...story, agent: label }),
       }));
     },
 
     async drafts(query) {
-      const drafts = (await source.drafts?.(query)) ?? [];
-      return drafts.map((draft) => ({ ...draft, where: draft.place && describeConversation(draft.place) }));
+      return (await labels.add((await source.drafts?.(query)) ?? [])).map((draft) => ({
+        ...draft,
+        where: draft.place && describeConversation(draft.place),
+        because: DRAFTED_BECAUSE[draft.reason],
+        commands: draftCommands(draft),
+      }));
+    },
+
+    async draftStep({ id }) {
+      if (!source.draft) throw new Refused('A log has no list of drafts.');
+      return stepOfDraft(source, await source.draft(id));
     },
 
     room() {

@@ -1,18 +1,25 @@
 import type { OpenStore } from '../actors/host/open-store.ts';
 import { after, type Clock } from '../adapters/clock.ts';
+import type { Operator } from '../protocol/operator.ts';
 import type { Source } from './source.ts';
 
 /** Long enough for the reads behind one click to share an opening. */
 export const LINGER_MS = 250;
+
+interface Ways {
+  /** The host that runs on the store, if one does. It must not open the store. */
+  reach: () => Promise<Operator | undefined>;
+  open: () => Promise<OpenStore>;
+}
 
 /**
  * Reads a store through its host or, when that is stopped, directly. Only one process can hold a store, so a stopped
  * one is let go soon after each read, and is not `live`: the page then reads only when someone uses it.
  */
 export function borrowStore(
-  open: () => Promise<OpenStore>,
+  { reach, open }: Ways,
   clock: Clock,
-): Required<Source> & { close(): Promise<void> } {
+): Required<Omit<Source, 'header'>> & { close(): Promise<void> } {
   let held: Promise<OpenStore> | undefined;
   let closing: Promise<unknown> = Promise.resolve();
   let readers = 0;
@@ -25,29 +32,31 @@ export function borrowStore(
     await closing;
   }
 
-  async function read<T>(use: (store: OpenStore) => Promise<T> | T): Promise<T> {
+  async function borrow<T>(use: (operator: Operator) => Promise<T>): Promise<T> {
     cancelRelease();
     readers++;
-    let keep = false;
     try {
-      const store = await (held ??= closing.then(open));
-      const result = await use(store);
-      // A failure is the sign that a host has gone. Until then, holding on to it keeps nobody out.
-      keep = store.running;
-      return result;
+      return await use((await (held ??= closing.then(open))).operator);
     } finally {
-      if (--readers === 0 && !keep) cancelRelease = after(clock, LINGER_MS, () => void release());
+      if (--readers === 0) cancelRelease = after(clock, LINGER_MS, () => void release());
     }
   }
 
+  /** The host is looked for at each read, since it may have gone or come back since the last. */
+  async function read<T>(use: (operator: Operator) => Promise<T>): Promise<T> {
+    const host = await reach();
+    return host ? use(host) : borrow(use);
+  }
+
   return {
-    spans: () => read(({ operator }) => operator.spans()),
-    steps: (...span) => read(({ operator }) => operator.steps(...span)),
-    mentions: (messageId) => read(({ operator }) => operator.mentions(messageId)),
-    drafts: (query) => read(({ operator }) => operator.drafts(query)),
-    draft: (id) => read(({ operator }) => operator.draft(id)),
-    status: () => read(({ operator }) => operator.status()),
-    live: () => read(({ running }) => running),
+    spans: () => read((operator) => operator.spans()),
+    steps: (...span) => read((operator) => operator.steps(...span)),
+    mentions: (messageId) => read((operator) => operator.mentions(messageId)),
+    conversations: (...query) => read((operator) => operator.conversations(...query)),
+    drafts: (query) => read((operator) => operator.drafts(query)),
+    draft: (id) => read((operator) => operator.draft(id)),
+    status: () => read((operator) => operator.status()),
+    live: async () => (await reach()) !== undefined,
     close: release,
   };
 }

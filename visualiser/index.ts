@@ -3,16 +3,13 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { messageOf, Refused } from '../protocol/errors.ts';
-import type { Room } from '../testing/room.ts';
-import { createApi } from './api.ts';
+import { createApi, type PageOptions } from './api.ts';
 import { respond } from './respond.ts';
 import type { Source } from './source.ts';
 
 export type { Source };
 
-export interface VisualiserOptions {
-  /** A room for the page to show and write in. */
-  room?: Room;
+export interface VisualiserOptions extends PageOptions {
   /** The default is any free one. */
   port?: number;
 }
@@ -38,9 +35,12 @@ const HEADERS = {
 };
 
 /** Serves the statecharts and the journal of `source` as a page, on loopback only. */
-export async function serveVisualiser(source: Source, { room, port = 0 }: VisualiserOptions = {}): Promise<Visualiser> {
+export async function serveVisualiser(
+  source: Source,
+  { port = 0, ...page }: VisualiserOptions = {},
+): Promise<Visualiser> {
   const token = randomBytes(18).toString('hex');
-  const api = createApi(source, room);
+  const api = createApi(source, page);
   const server = createServer((request, response) => {
     respond(request, token, api).then(
       ({ status, type, body }) =>

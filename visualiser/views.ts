@@ -1,24 +1,56 @@
 /** What the page asks of the server, and what it gets. All of it is plain JSON. */
-import type { Moment, SegmentStory, TurnStory } from '../journal/story/story.ts';
+import type { CallStory, Moment, SegmentStory, TurnStory } from '../journal/story/story.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { Draft, JournalSpan } from '../protocol/operator.ts';
 import type { Transition } from './transitions.ts';
 
+/** `live`: a host runs. `stopped`: the store's host does not. `log`: a file, which never grows. */
+export type SourceState = 'live' | 'stopped' | 'log';
+
+export interface AgentView extends JournalSpan {
+  /** A fork's is made from its conversation's, as `ada/#billing`. */
+  label: string;
+}
+
 export interface Overview {
-  /** The first agents whose names hold the filter, configured ones before forks. */
-  agents: JournalSpan[];
-  matches: number;
-  /** The journal may grow. */
-  live: boolean;
+  /** The one that was asked for, or else the first. */
+  agent?: AgentView;
+  redacted: boolean;
   hasDrafts: boolean;
   hasRoom: boolean;
+}
+
+/** Someone's words, or a call's arguments. */
+export interface Excerpt {
+  /** `name` is the author's or the argument's. */
+  parts: { name?: string; text: string }[];
+  /** The journal keeps only so many characters, and they are all used. */
+  cutAt?: number;
+}
+
+/** One of the items that a step admitted. */
+export interface MessageView {
+  where?: string;
+  said?: Excerpt;
+  wakes: boolean;
+  /** Whether it woke the agent, as the words that follow "It". */
+  gate: string;
+}
+
+/** In the place of a step whose line in a log cannot be read. */
+export interface DamagedRow {
+  seq: number;
+  damage: string;
 }
 
 /** One line of the timeline. */
 export interface Row extends Moment {
   type: Step['event']['type'];
   text: string;
+  messages: MessageView[];
   inTurn: boolean;
+  /** It ends a turn that failed. */
+  fails: boolean;
   /** The heading of the turn that it starts. */
   starts?: string;
   /** What it decided or settled for each segment. */
@@ -40,9 +72,25 @@ export interface Change {
   after?: string;
 }
 
+export interface SegmentView extends SegmentStory {
+  where?: string;
+  /** Why it was a draft, if it is one no longer. */
+  formerly?: string;
+}
+
+export interface CallView extends CallStory {
+  /** What became of it. Absent while it is open. */
+  end?: string;
+  given?: Excerpt;
+  returned?: Excerpt;
+}
+
 export interface TurnView extends Omit<TurnStory, 'causes' | 'segments' | 'streams'> {
   wokenBy: string;
-  segments: (SegmentStory & { where?: string })[];
+  failed: boolean;
+  /** With the fates that they have now. */
+  segments: SegmentView[];
+  calls: CallView[];
   /** The chunks and the completes. */
   outgoing: (Moment & { text: string })[];
 }
@@ -51,6 +99,8 @@ export interface StepView {
   step: Step;
   text: string;
   effects: string[];
+  messages: MessageView[];
+  words: [key: string, Excerpt][];
   standings: Standing[];
   /** In the order taken. */
   taken: Transition[];
@@ -65,8 +115,18 @@ export interface StepView {
 /** A message's story, as `sayso why` tells it, and the step to see it at. */
 export interface Found {
   agent: string;
+  label: string;
   seq: number;
   story: string;
+}
+
+export interface DraftView extends Draft {
+  /** Its agent's. */
+  label: string;
+  where?: string;
+  because: string;
+  /** What resends it and what dismisses it. */
+  commands: string[];
 }
 
 export interface RoomView {
@@ -74,16 +134,23 @@ export interface RoomView {
   messages: { channelId: string; threadId: string | null; id: string; author: string; text: string; own: boolean }[];
 }
 
+/** Times in an answer's sentences are written in `zone`, which is the browser's. The default is UTC. */
 export interface Api {
-  overview(ask: { filter: string }): Promise<Overview>;
+  /** It reads no store, so it can be asked at any time. */
+  state(ask: object): Promise<SourceState>;
+  overview(ask: { agent?: string }): Promise<Overview>;
+  /** The first agents whose labels or ids hold each word of the filter, configured ones before forks. */
+  agents(ask: { filter: string }): Promise<{ agents: AgentView[]; matches: number }>;
   /** The agent's newest step, given the newest that is known. */
-  newest(ask: { agent: string; seq: number }): Promise<{ last: number; live: boolean }>;
-  rows(ask: { agent: string; seq: number; limit: number }): Promise<Row[]>;
-  step(ask: { agent: string; seq: number }): Promise<StepView>;
+  newest(ask: { agent: string; seq: number }): Promise<number>;
+  rows(ask: { agent: string; seq: number; limit: number }): Promise<(Row | DamagedRow)[]>;
+  step(ask: { agent: string; seq: number; zone?: string }): Promise<StepView>;
   /** The nearest step that starts a turn. */
   turnNear(ask: { agent: string; seq: number; forward: boolean }): Promise<number | null>;
-  find(ask: { messageId: string }): Promise<Found[]>;
-  drafts(ask: { before?: string; limit: number }): Promise<(Draft & { where?: string })[]>;
+  find(ask: { messageId: string; zone?: string }): Promise<Found[]>;
+  drafts(ask: { before?: string; limit: number }): Promise<DraftView[]>;
+  /** The step that wrote a draft. */
+  draftStep(ask: { id: string }): Promise<number>;
   room(ask: object): Promise<RoomView>;
   say(ask: { channel: string; thread?: string; text: string; addressed: boolean }): Promise<null>;
 }

@@ -1,21 +1,35 @@
 import type { Command } from 'commander';
-import { configOption, examples, positiveInteger, type ConfigFlag } from '../options.ts';
+import type { Draft } from '../../protocol/operator.ts';
+import { configOption, DEFAULT_CONFIG, examples, positiveInteger, type ConfigFlag } from '../options.ts';
 import { print, warn } from '../output.ts';
 import { untilStopped } from '../until-stopped.ts';
 
 async function openSource(file: string | undefined, configPath: string) {
   if (file !== undefined) return (await import('../../journal/log-file.ts')).openLogFile(file);
-  const [{ readStoreConfig }, { openStore }, { systemClock }, { borrowStore }] = await Promise.all([
+  const [{ readStoreConfig }, { openStore }, { reachHost }, { systemClock }, { borrowStore }] = await Promise.all([
     import('../config/read-config.ts'),
     import('../../index.ts'),
+    import('../../adapters/control/reach-host.ts'),
     import('../../adapters/clock.ts'),
     import('../../visualiser/borrow-store.ts'),
   ]);
   const config = await readStoreConfig(configPath);
-  const store = borrowStore(() => openStore(config), systemClock);
-  if (!(await store.live()))
+  const reach = async () => (typeof config.store === 'string' ? reachHost(config.store) : undefined);
+  const store = borrowStore({ reach, open: () => openStore(config) }, systemClock);
+  if (!(await store.live())) {
+    // A store that is missing or damaged is refused here, and not in the page.
+    await store.drafts({ limit: 1 }).finally(() => store.close());
     warn('The host is stopped. The store is held only during a read, so `sayso run` can start.');
+  }
   return store;
+}
+
+const shellWord = (word: string) => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+
+function draftCommands({ id, place, state }: Draft, config: string): string[] {
+  const configFlag = config === DEFAULT_CONFIG ? '' : ` --config ${shellWord(config)}`;
+  const flags = `${place ? '' : ' --to CHANNEL'}${state === 'unconfirmed' ? ' --confirm-duplicate' : ''}`;
+  return [`sayso drafts resend ${id}${flags}${configFlag}`, `sayso drafts dismiss ${id}${configFlag}`];
 }
 
 async function inspect(file: string | undefined, { config, port }: ConfigFlag & { port?: number }): Promise<void> {
@@ -24,7 +38,7 @@ async function inspect(file: string | undefined, { config, port }: ConfigFlag & 
     openSource(file, config),
   ]);
   try {
-    const visualiser = await serveVisualiser(source, { port });
+    const visualiser = await serveVisualiser(source, { port, draftCommands: (draft) => draftCommands(draft, config) });
     const stopped = untilStopped();
     print(visualiser.url);
     warn('Open that in a browser, and keep it private: it opens the whole journal. Ctrl-C stops.');

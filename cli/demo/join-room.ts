@@ -47,6 +47,11 @@ export function joinRoom(host: Host, room: Room, terminal: Terminal): Dialogue {
         run: async (id) =>
           terminal.print(describeReceipt(id, await host.resend(id, { to: channel.id, threadId: thread }))),
       },
+      dismiss: {
+        argument: 'ID',
+        help: 'close a draft without posting it',
+        run: async (id) => terminal.print(`Draft ${id} is ${(await host.dismiss(id)).state}.`),
+      },
     },
     ended: interrupt,
   };

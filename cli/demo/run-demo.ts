@@ -15,6 +15,8 @@ import { demoModel, HINT, SCENES } from './scenes.ts';
 
 const SYSTEM = "You are Ada, a colleague in a small team's chat. Answer in a sentence or two.";
 
+const MODEL_FAILED = 'The model failed. Check its id, its key and --base-url.';
+
 export async function runDemo(realModel?: ModelConfig): Promise<void> {
   const stopped = untilStopped();
   const folder = mkdtempSync(join(tmpdir(), 'sayso-demo-'));
@@ -40,10 +42,14 @@ export async function runDemo(realModel?: ModelConfig): Promise<void> {
   const perform = async () => {
     await host.start();
     await room.ready();
-    visualiser = await serveVisualiser(host, { room });
+    visualiser = await serveVisualiser(host, { room, draftCommands: ({ id }) => [`/resend ${id}`, `/dismiss ${id}`] });
     terminal.print(`While this runs, watch each decision at ${visualiser.url}`);
-    await playScenes(host, room, terminal);
-    if (!onTerminal()) return;
+    const played = await playScenes(host, room, terminal);
+    if (!onTerminal()) {
+      if (played) return;
+      throw new Refused(MODEL_FAILED);
+    }
+    if (!played) terminal.warn(`${MODEL_FAILED} The turn that failed is at ${visualiser.url}`);
     terminal.print(
       `\nYour turn. What you type is addressed to ${AGENT}. /in moves you, /help says more, and Ctrl-C ends.`,
     );
@@ -61,7 +67,8 @@ export async function runDemo(realModel?: ModelConfig): Promise<void> {
   }
 }
 
-async function playScenes(host: Host, room: Room, terminal: Terminal): Promise<void> {
+/** Resolves to false at the first scene that the model fails. */
+async function playScenes(host: Host, room: Room, terminal: Terminal): Promise<boolean> {
   const endings = host.traces$.pipe(
     skipWhile(({ type }) => type !== 'turn:started'),
     filter(({ type }) => type === 'agent:idle' || type === 'inference:exhausted'),
@@ -69,6 +76,7 @@ async function playScenes(host: Host, room: Room, terminal: Terminal): Promise<v
   for (const [index, scene] of SCENES.entries()) {
     terminal.print(`\n${index + 1}. ${scene.title}`);
     const [ending] = await Promise.all([firstValueFrom(endings), scene.open(room)]);
-    if (ending.type !== 'agent:idle') throw new Refused('The model failed. Check its id, its key and --base-url.');
+    if (ending.type !== 'agent:idle') return false;
   }
+  return true;
 }

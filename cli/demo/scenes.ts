@@ -42,12 +42,16 @@ export const HINT = 'Say "thanks" to see a round kept private, or "tell ops …"
 
 const FOLLOW_UP = 'The host says that you are still waiting. My last words were kept as a draft.';
 
-/** Plays its part in the scenes, and then answers whatever is typed. */
+/** The line that heads a message in a request. People's own lines are quoted there, so none can pass for one. */
+const ADDRESSED = /^\[message\] .* · id (\S+) · .*addressed to you$/gm;
+
+/** Plays its part in the scenes, and then answers the newest message that a request addresses to it. */
 export function demoModel(room: Room): ScriptedModel {
   const model = new ScriptedModel().script(...SCENES.flatMap(({ rounds }) => rounds));
   let answered: string | undefined;
   model.otherwise = ({ tail }): Reply => {
-    const heard = room.transcript.findLast(({ from }) => from === 'person');
+    const id = [...tail.matchAll(ADDRESSED)].at(-1)?.[1];
+    const heard = room.transcript.findLast(({ messageId }) => messageId === id);
     if (!heard || heard.messageId === answered) return tail.includes('[waiting]') ? FOLLOW_UP : [];
     answered = heard.messageId;
     return improvise(heard.text);

@@ -8,6 +8,7 @@ import {
   describeRoute,
   describeTime,
   plural,
+  type TimeWriter,
 } from './phrases.ts';
 
 export const GATED: Record<GateDecision, string> = {
@@ -50,7 +51,9 @@ const APPROVAL_STATES: Record<EffectOf<'approval'>['state'], string> = {
 const SUMMARISED = { 'newest-exchange': 'all but the newest exchange', nothing: 'the whole history' };
 
 /** What the charts decided, in one line. */
-export function describeEffect(effect: Effect): string {
+export const describeEffect = (effect: Effect): string => describeEffectWith(describeTime, effect);
+
+export function describeEffectWith(time: TimeWriter, effect: Effect): string {
   switch (effect.type) {
     case 'gated':
       return `Gate: ${[...new Set(effect.decisions)].map((decision) => GATED[decision]).join(', ') || 'nothing to decide'}`;
@@ -59,7 +62,7 @@ export function describeEffect(effect: Effect): string {
     case 'turn-started':
       return `Turn ${effect.turnId} was woken by ${describeCauses(effect.causes)}`;
     case 'limited':
-      return `Wait for the limit ${effect.limit}, and look again at ${describeTime(effect.until)}`;
+      return `Wait for the limit ${effect.limit}, and look again at ${time(effect.until)}`;
     case 'route':
       return `Route: ${describeRoute(effect.route)}`;
     case 'prepare':
@@ -122,9 +125,9 @@ export function describeEffect(effect: Effect): string {
     case 'stream-drained':
       return `Stream ${effect.streamId} owes nothing more`;
     case 'turn-ended':
-      return `Turn ${effect.turnId} ended: ${describeEnding(effect.ending)}`;
+      return `Turn ${effect.turnId} ended: ${describeEnding(effect.ending, time)}`;
     case 'deadline':
-      return effect.at === null ? 'Clear the timer' : `Set the timer for ${describeTime(effect.at)}`;
+      return effect.at === null ? 'Clear the timer' : `Set the timer for ${time(effect.at)}`;
     case 'idle':
       return 'The agent is idle';
   }

@@ -1,11 +1,11 @@
 import { describeConversation, inline } from '../../protocol/conversation.ts';
 import type { GateVerdict } from '../../protocol/events.ts';
+import { describeCallEnd } from './describe-call.ts';
 import { GATED, QUESTION_STATES } from './describe-effect.ts';
-import { RESULTS } from './describe-event.ts';
 import type { MessageStory } from './message.ts';
-import { describeCauses, describeTime, plural } from './phrases.ts';
+import { describeCauses, describeEnding, describeTime, plural, type TimeWriter } from './phrases.ts';
 import type { CallStory, SegmentStory, TurnStory } from './story.ts';
-import { describeVerdict } from './verdict.ts';
+import { describeFormerDraft, describeVerdict, withDraft } from './verdict.ts';
 
 type Drafts = MessageStory['drafts'];
 
@@ -36,7 +36,11 @@ function gate({ decision, facts: { gate } }: MessageStory): string {
   return `${GATED[decision]}${pause}, by ${rule}`;
 }
 
-function unread({ agent, decision }: MessageStory, now: MessageStory['reading'] & { state: 'unread' }): string {
+function unread(
+  { agent, decision }: MessageStory,
+  now: MessageStory['reading'] & { state: 'unread' },
+  time: TimeWriter,
+): string {
   const { agentState, until, running } = now;
   const parked = PARKED[agentState];
   const waits = [];
@@ -45,16 +49,16 @@ function unread({ agent, decision }: MessageStory, now: MessageStory['reading'] 
   else if (!parked) waits.push(decision === 'debounce' ? 'its pause is not over' : 'its turn has not started');
   if (parked) {
     const remedy = `sayso ${agentState === 'paused' ? 'resume' : 'nudge'} ${inline(agent.split('/')[0]!)}`;
-    waits.push(`the agent is ${parked}${until ? ` until ${describeTime(until)}` : ''} (\`${remedy}\` ends that)`);
+    waits.push(`the agent is ${parked}${until ? ` until ${time(until)}` : ''} (\`${remedy}\` ends that)`);
   }
   if (running === false) waits.push('the host is not running');
   return `not yet: ${waits.join('; ')}`;
 }
 
-function reading(story: MessageStory): string {
+function reading(story: MessageStory, time: TimeWriter): string {
   const { reading, arrived } = story;
-  if (reading.state === 'unread') return unread(story, reading);
-  const when = `at ${describeTime(reading.at)} (step ${reading.seq})`;
+  if (reading.state === 'unread') return unread(story, reading, time);
+  const when = `at ${time(reading.at)} (step ${reading.seq})`;
   if (reading.state === 'shown') {
     const parked = PARKED[arrived.agentState];
     return `${when}${reading.midTurn ? ', in mid-turn' : ''}${parked ? `; the agent was ${parked} when it came` : ''}`;
@@ -64,10 +68,7 @@ function reading(story: MessageStory): string {
   return `never: it was withdrawn (replaced or retracted) while unread, ${when}`;
 }
 
-function call({ name, refusal, result }: CallStory): string {
-  if (refusal === 'needs-approval') return `${name} was kept for approval`;
-  return `${name} ${refusal ? `was refused (${refusal})` : result ? RESULTS[result.outcome] : 'has no result'}`;
-}
+const call = (story: CallStory) => `${story.name} ${describeCallEnd(story) ?? 'has no result'}`;
 
 function draftState({ id, draft }: SegmentStory, drafts: Drafts): string {
   if (!drafts) return `Draft ${id} began as ${draft?.unconfirmed ? 'unconfirmed' : 'held'}.`;
@@ -76,7 +77,12 @@ function draftState({ id, draft }: SegmentStory, drafts: Drafts): string {
   return `Draft ${id} is now ${now.state}${now.state === 'delivered' && now.place ? ` to ${describeConversation(now.place)}` : ''}.`;
 }
 
-function segment(story: SegmentStory, drafts: Drafts): string[] {
+function segment(written: SegmentStory, drafts: Drafts): string[] {
+  const story = withDraft(
+    written,
+    drafts?.find(({ id }) => id === written.draft?.id),
+  );
+  const former = describeFormerDraft(story);
   const { id, text, source, messageId, draft } = story;
   const lines = [
     row(
@@ -86,11 +92,12 @@ function segment(story: SegmentStory, drafts: Drafts): string[] {
     row('', describeVerdict(story)),
   ];
   if (messageId !== undefined) lines.push(row('', `It is message ${inline(messageId)}.`));
-  if (draft && source !== 'resend') lines.push(row('', draftState(story, drafts)));
+  if (former) lines.push(row('', former));
+  if (draft && source !== 'resend' && (drafts || !former)) lines.push(row('', draftState(story, drafts)));
   return lines;
 }
 
-function turn(story: TurnStory, drafts: Drafts, isSequel: boolean): string[] {
+function turn(story: TurnStory, drafts: Drafts, isSequel: boolean, time: TimeWriter): string[] {
   const { turnId, causes, started, routes, rounds, segments, incidents, usage, ended } = story;
   const happenings = [
     ...routes.map(({ seq, text }) => ({ seq, lines: [row('Route', text)] })),
@@ -104,7 +111,12 @@ function turn(story: TurnStory, drafts: Drafts, isSequel: boolean): string[] {
     `${isSequel ? 'Carried on by turn' : 'Turn'} ${turnId} (step ${started.seq}), woken by ${describeCauses(causes)}`,
     ...happenings.flatMap(({ lines }) => lines),
     ...(ended && segments.length === 0 ? [row('Wrote', 'no prose')] : []),
-    row('Ended', ended ? `${ended.text} (${ended.at - started.at} ms, ${cost})` : `not yet (so far ${cost})`),
+    row(
+      'Ended',
+      ended
+        ? `${describeEnding(ended.ending, time)} (${ended.at - started.at} ms, ${cost})`
+        : `not yet (so far ${cost})`,
+    ),
   ];
 }
 
@@ -128,17 +140,19 @@ function aftermath({ turns, more, question }: MessageStory): string[] {
 }
 
 /** A message's story in plain words. Nobody else's words can break a line of it. */
-export function describeMessage(story: MessageStory): string {
+export const describeMessage = (story: MessageStory): string => describeMessageWith(describeTime, story);
+
+export function describeMessageWith(time: TimeWriter, story: MessageStory): string {
   const { agent, messageId, text, facts, arrived, turns, drafts } = story;
   const where = facts.conversation ? ` in ${describeConversation(facts.conversation)}` : '';
   return [
     `${facts.revision ? 'A revision of message' : 'Message'} ${inline(messageId)} reached ${inline(agent)}${where}`,
     ...(text === undefined ? [] : [row('Said', quote(text))]),
     ...(facts.person === undefined ? [] : [row('By', inline(facts.person, 300))]),
-    row('Came', `at ${describeTime(arrived.at)} (step ${arrived.seq})`),
+    row('Came', `at ${time(arrived.at)} (step ${arrived.seq})`),
     row('Gate', gate(story)),
-    row('Read', reading(story)),
-    ...turns.flatMap((each, index) => turn(each, drafts, index > 0)),
+    row('Read', reading(story, time)),
+    ...turns.flatMap((each, index) => turn(each, drafts, index > 0, time)),
     ...aftermath(story),
   ].join('\n');
 }

@@ -2,13 +2,15 @@
 import { describeConversation, inline, UNROUTABLE } from '../../protocol/conversation.ts';
 import type { Outcome, Route } from '../../protocol/effects.ts';
 import type { Call } from '../../protocol/events.ts';
-import type { Candidate, Ending, Fate, WakeCause } from '../../protocol/snapshot.ts';
+import type { Candidate, DraftReason, Ending, Fate, WakeCause } from '../../protocol/snapshot.ts';
 
 export const plural = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
+export type TimeWriter = (at: number) => string;
+
 /** A time too far off for a date is written as its number. */
-export const describeTime = (at: number): string => new Date(at).toJSON() ?? String(at);
+export const describeTime: TimeWriter = (at) => new Date(at).toJSON() ?? String(at);
 
 export const toolName = ({ serverId, tool }: Pick<Call, 'serverId' | 'tool'>): string =>
   inline(serverId === undefined ? tool : `${serverId}--${tool}`);
@@ -57,6 +59,13 @@ export function describeRoute({ state, candidates, why = 'no-conversation' }: Ro
   return `none${blocked}, because ${NO_ROUTE[why]}`;
 }
 
+export const DRAFTED_BECAUSE: Record<DraftReason, string> = {
+  'explicit-send': 'it came with a send, and might repeat it',
+  'no-destination': 'the turn had nowhere to speak',
+  ambiguous: 'it could be meant for several places',
+  bounced: 'its target was bad, or its delivery was not confirmed',
+};
+
 export function describeFate(fate: Fate): string {
   switch (fate.kind) {
     case 'post':
@@ -77,7 +86,9 @@ export function describeOutcome(outcome: Outcome): string {
   return `${outcome.outcome === 'failed' ? 'failed' : 'may or may not have posted'}: ${inline(outcome.detail, 300)}`;
 }
 
-export function describeEnding(ending: Ending): string {
+export const isFailure = ({ kind }: Ending): boolean => kind === 'failed' || kind === 'refused';
+
+export function describeEnding(ending: Ending, time = describeTime): string {
   switch (ending.kind) {
     case 'finished':
       return 'the model finished';
@@ -90,9 +101,9 @@ export function describeEnding(ending: Ending): string {
     case 'aborted':
       return 'it was aborted';
     case 'skipped':
-      return `the model called skip_reply${ending.wakeAt ? `, to wake at ${describeTime(ending.wakeAt)}` : ''}`;
+      return `the model called skip_reply${ending.wakeAt ? `, to wake at ${time(ending.wakeAt)}` : ''}`;
     case 'asleep':
-      return `the model called sleep, until ${describeTime(ending.until)}`;
+      return `the model called sleep, until ${time(ending.until)}`;
     case 'failed':
       return `it failed (${ending.failure.kind}): ${inline(ending.failure.detail, 300)}`;
   }

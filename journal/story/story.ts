@@ -23,6 +23,8 @@ export interface CallStory {
   input?: string;
   called: Moment;
   result?: Moment & { outcome: EventOf<'tool-result'>['outcome']; text?: string };
+  /** It was closed with no result, so whether it took effect is not known. */
+  cutOff?: Moment & { by: 'crash' | 'stop' | 'abort' | 'round-end' };
 }
 
 /** One model request, and the calls of its response. */
@@ -40,14 +42,14 @@ export interface RoundStory {
 
 /** What has become of a segment. Only a tool's publish or a resend is ever `failed`: prose is drafted instead. */
 export interface Verdict {
-  fate: 'pending' | 'published' | 'private' | 'drafted' | 'withheld' | 'failed';
+  fate: 'pending' | 'published' | 'private' | 'drafted' | 'dismissed' | 'withheld' | 'failed';
   /** Why, as a clause that can follow "because". */
   cause: string;
   /** Where it was published, or was meant to be. */
   place?: Conversation;
   messageId?: string;
-  /** The draft has the segment's id. An unconfirmed one may have been posted. */
-  draft?: { reason: DraftReason; unconfirmed: boolean };
+  /** The draft that has or had its text, and why it was made. An unconfirmed one may have been posted. */
+  draft?: { id: string; reason: DraftReason; cause: string; unconfirmed: boolean };
 }
 
 export interface SegmentStory extends Verdict {

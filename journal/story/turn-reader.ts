@@ -1,15 +1,21 @@
 import { roleOf } from '../../machines/turn/calls.ts';
 import type { Effect } from '../../protocol/effects.ts';
-import type { Call, Job } from '../../protocol/events.ts';
+import type { AgentEvent, Call, Job } from '../../protocol/events.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { Usage } from '../../protocol/messages.ts';
 import { describeEffect } from './describe-effect.ts';
 import { describeChanges, describeEvent } from './describe-event.ts';
 import { describeEnding, describeRoute, toolName } from './phrases.ts';
-import type { Moment, RoundStory, SegmentStory, TurnStory } from './story.ts';
-import { verdictOnFate, verdictOnReceipt, verdictOnRequest } from './verdict.ts';
+import type { CallStory, Moment, RoundStory, SegmentStory, TurnStory } from './story.ts';
+import { verdictOnFate, verdictOnReceipt, verdictOnRequest, withDraft } from './verdict.ts';
 
 const USAGE = ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteTokens'] as const;
+
+function cutOffBy(event: AgentEvent): NonNullable<CallStory['cutOff']>['by'] {
+  if (event.type === 'restored') return event.crashed ? 'crash' : 'stop';
+  if (event.type === 'stop' || event.type === 'halt') return 'stop';
+  return event.type === 'abort' ? 'abort' : 'round-end';
+}
 
 export const startsTurn = ({ effects }: Pick<Step, 'effects'>): boolean =>
   effects.some(({ type }) => type === 'turn-started');
@@ -97,7 +103,9 @@ export class TurnReader {
       case 'approval-requested':
       case 'publish-deferred':
       case 'stop':
+        return this.#note(describeEvent(this.#step));
       case 'restored':
+        this.#interrupt();
         return this.#note(describeEvent(this.#step));
       default:
     }
@@ -111,7 +119,9 @@ export class TurnReader {
       case 'infer':
         return void story.rounds.push({ streamId: effect.streamId, outcome: 'running', started: this.#now, calls: [] });
       case 'interrupt':
-        return this.#endRound({ outcome: 'interrupted' });
+        return this.#interrupt();
+      case 'call-ended':
+        return effect.outcome === 'interrupted' ? this.#cutOff(this.#call(effect.roundId, effect.callId)) : undefined;
       case 'run-tool': {
         const call = this.#call(effect.roundId, effect.callId);
         if (call) call.refusal = effect.refusal;
@@ -134,12 +144,17 @@ export class TurnReader {
     }
   }
 
-  /** Publishes and streams outlive their turn, so these effects come mixed with other turns'. */
+  /** Publishes, drafts and streams outlive their turn, so these effects come mixed with other turns'. */
   #readSpeech(effect: Effect): void {
     const { story } = this;
     if (effect.type === 'settled') {
       const segment = effect.job.turnId === story.turnId ? this.#pending(effect.job.segment) : undefined;
       if (segment) Object.assign(segment, verdictOnReceipt(effect, segment.cause), { settled: this.#now });
+    } else if (effect.type === 'draft') {
+      for (const segment of story.segments) {
+        const now = withDraft(segment, effect);
+        Object.assign(segment, now, now.fate !== segment.fate && { settled: this.#now });
+      }
     } else if (effect.type === 'stream-started') {
       const { event } = this.#step;
       const forQueuedProse = event.type === 'restored' && event.streamId === effect.streamId;
@@ -158,6 +173,15 @@ export class TurnReader {
 
   #note(text: string): void {
     this.story.incidents.push({ ...this.#now, text });
+  }
+
+  #interrupt(): void {
+    this.#endRound({ outcome: 'interrupted' });
+    for (const { calls } of this.story.rounds) for (const call of calls) this.#cutOff(call);
+  }
+
+  #cutOff(call: CallStory | undefined): void {
+    if (call && !call.result && !call.refusal) call.cutOff ??= { ...this.#now, by: cutOffBy(this.#step.event) };
   }
 
   #endRound(how: Partial<RoundStory>, usage?: Usage): void {

@@ -2,6 +2,7 @@
 import { describeConversation } from '../../protocol/conversation.ts';
 import type { EffectOf } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
+import type { Draft } from '../../protocol/operator.ts';
 import type { DraftReason, Fate, Placed } from '../../protocol/snapshot.ts';
 import { describeOutcome, describeRoute, plural } from './phrases.ts';
 import type { RoundStory, TurnStory, Verdict } from './story.ts';
@@ -52,12 +53,13 @@ export function fateOnReceipt({ outcome, job: { source, parts } }: EffectOf<'set
 }
 
 /** `story` is the turn so far. */
-export function verdictOnFate({ fate: decided, via }: Placed, story: TurnStory): Verdict {
+export function verdictOnFate({ fate: decided, via, segment, draftId }: EffectOf<'fate'>, story: TurnStory): Verdict {
   const fate = fateOnDecision(decided);
   if (decided.kind === 'post') return { fate, place: decided.place, cause: PLACED_BY[via] };
   if (decided.kind !== 'draft') return { fate, cause: UNSAID[decided.cause] };
   const { reason } = decided;
-  return { fate, draft: { reason, unconfirmed: false }, cause: whyDrafted(reason, via, story) };
+  const cause = whyDrafted(reason, via, story);
+  return { fate, cause, draft: { id: draftId ?? segment, reason, cause, unconfirmed: false } };
 }
 
 export const verdictOnRequest = ({ place, source }: Job): Verdict => ({
@@ -79,8 +81,30 @@ export function verdictOnReceipt(settled: EffectOf<'settled'>, cause: string): V
   const what = parts ? `${plural(parts, 'part')} had been posted, and the publish of the next` : 'its publish';
   const missed = { fate, place, cause: `${what} to ${describeConversation(place)} ${describeOutcome(settled)}` };
   if (fate === 'failed') return missed;
-  return { ...missed, draft: { reason: 'bounced', unconfirmed: settled.outcome === 'unknown' } };
+  const id = settled.draftId ?? settled.job.segment;
+  return {
+    ...missed,
+    draft: { id, reason: 'bounced', cause: missed.cause, unconfirmed: settled.outcome === 'unknown' },
+  };
 }
+
+/** A draft as the store has it, or as a `draft` effect has left it. */
+export type DraftNews = Pick<Draft, 'id' | 'state' | 'place' | 'messageId'>;
+
+/** A drafted segment shares its draft's fate, which a late receipt, a resend or a dismissal can change at any time. */
+export function withDraft<Story extends Verdict>(verdict: Story, news: DraftNews | undefined): Story {
+  if (!news || verdict.draft?.id !== news.id) return verdict;
+  const { state, place = verdict.place, messageId } = news;
+  const draft = { ...verdict.draft, unconfirmed: state === 'unconfirmed' };
+  const now = { ...verdict, draft, place };
+  if (state === 'delivered')
+    return { ...now, fate: 'published', cause: 'its draft has been delivered since', messageId };
+  return state === 'dismissed' ? { ...now, fate: 'dismissed', cause: 'its draft has been dismissed since' } : now;
+}
+
+/** Why a segment that is no longer a draft was one. */
+export const describeFormerDraft = ({ fate, draft }: Verdict): string | undefined =>
+  draft && fate !== 'drafted' ? `At first it was kept as a draft (${draft.reason}), because ${draft.cause}` : undefined;
 
 /** A segment's fate and its cause, in one line. */
 export function describeVerdict({ fate, cause, place, draft }: Verdict): string {
@@ -90,6 +114,7 @@ export function describeVerdict({ fate, cause, place, draft }: Verdict): string 
     published: `published to ${where}`,
     private: 'kept private',
     drafted: `drafted (${draft?.reason})`,
+    dismissed: 'dismissed',
     withheld: 'withheld',
     failed: 'not sent',
   };

@@ -1,50 +1,13 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { exportLog } from '../../journal/export-log.ts';
-import { openLogFile } from '../../journal/log-file.ts';
-import { createTestHost } from '../../testing/index.ts';
-import { serveVisualiser } from '../../visualiser/index.ts';
 import { DRAFTED, recordIncident } from '../visualiser/incident.ts';
-import { launchBrowser } from './browser.ts';
+import { atStep, exported, newHost, page, turnText, type, usePage, visit } from './use-page.ts';
 
-let browser, incident, page, complaints, cleanUps;
+usePage();
 
-beforeAll(async () => ([browser, incident] = await Promise.all([launchBrowser(), recordIncident()])));
-afterAll(() => Promise.all([browser.close(), incident.stop()]));
-beforeEach(() => void ([complaints, cleanUps] = [[], []]));
-afterEach(async () => {
-  for (const cleanUp of cleanUps.reverse()) await cleanUp();
-  expect(complaints).toEqual([]);
-});
+let incident;
+beforeAll(async () => (incident = await recordIncident()));
+afterAll(() => incident.stop());
 
-/** A test fails if its page throws, breaks its content policy or asks for anything from elsewhere. */
-async function visit(source, { room, hash = '' } = {}) {
-  const visualiser = await serveVisualiser(source, { room });
-  page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-  cleanUps.push(visualiser.close, () => page.close());
-  page.setDefaultTimeout(15_000);
-  page.on('pageerror', (error) => complaints.push(error));
-  page.on('console', (message) => message.text().startsWith('Failed to load') || complaints.push(message.text()));
-  page.on('request', (request) => request.url().startsWith(visualiser.url) || complaints.push(request.url()));
-  await page.goto(visualiser.url + hash);
-  return visualiser;
-}
-
-async function newHost(options?) {
-  const kit = await createTestHost({ ...options, agent: { forks: false, ...options?.agent } });
-  cleanUps.push(kit.stop);
-  return kit;
-}
-
-const atStep = (seq) => page.locator(`.step h2 span:text-is("Step ${seq}")`).waitFor();
 const lit = (how, key) => page.$$eval(`[data-lit=${how}]`, (all, key) => all.map(({ dataset }) => dataset[key]), key);
-const turnText = () => page.getByLabel('Turn and drafts').innerText();
-
-async function type(label, text) {
-  await page.getByLabel(label, { exact: true }).fill(text);
-  await page.keyboard.press('Enter');
-}
 
 test('it lights the active states, and the transitions of the step and of its turn', async () => {
   await visit(incident.host, { hash: `#agent=ada&step=${incident.drafted - 1}` });
@@ -100,12 +63,12 @@ test("a message's id leads to its turn, where each segment stands beside its fat
   expect(await page.locator('.search pre').innerText()).toContain('Message m2 reached ada');
   expect(await page.locator('.segment').allInnerTexts()).toEqual([
     expect.stringMatching(/^Looking at the release notes[^]*published #general .*thread release[^]*the turn's route/),
-    expect.stringMatching(/^The migration[^]*drafted ambiguous[^]*because the route was held/),
+    expect.stringMatching(/^The migration[^]*drafted[^]*because the route was held/),
   ]);
   expect(await turnText()).toMatch(/tokens in[^]*Round 1\s+1\.2 s[^]*Chunk 0[^]*Complete the stream/);
 
   await page.getByRole('button', { name: 'Open drafts' }).click();
-  await page.getByText('sayso drafts resend').waitFor();
+  await page.getByText('host.resend(').waitFor();
   expect(await page.locator('.segment').allInnerTexts()).toEqual([expect.stringContaining(DRAFTED)]);
 });
 
@@ -154,14 +117,11 @@ test('a fork is picked by a part of its name', async () => {
   await page.locator('.row', { hasText: 'One.' }).waitFor();
 });
 
-test('a redacted export shows the fates without the words', async () => {
-  const folder = await mkdtemp(join(tmpdir(), 'sayso-'));
-  await exportLog(incident.host, join(folder, 'log.jsonl'), { redact: true });
-  const log = await openLogFile(join(folder, 'log.jsonl'));
-  cleanUps.push(() => rm(folder, { recursive: true }), log.close);
-  await visit(log, { hash: `#step=${incident.drafted}` });
+test('a redacted export is marked as one, and shows the fates without the words', async () => {
+  await visit(await exported(incident.host, { redact: true }), { hash: `#step=${incident.drafted}` });
   await atStep(incident.drafted);
-  expect(await turnText()).toMatch(/does not hold these words[^]*drafted ambiguous/);
+  expect(await turnText()).toMatch(/does not hold these words[^]*drafted/);
+  await page.getByText('This log is redacted').waitFor();
   expect(await lit('ended', 'state')).toContain('turn.route.held');
   expect(await page.locator('body').innerText()).not.toMatch(/migration|Open drafts|Live/);
 });
@@ -172,5 +132,5 @@ test('the page says so when a link names no agent, and when its server has gone'
   await page.goto(`${visualiser.url}#agent=ada`);
   await atStep(incident.steps.length);
   await visualiser.close();
-  await page.getByText('The visualiser has stopped').first().waitFor();
+  await page.getByText('The visualiser does not answer').first().waitFor();
 });

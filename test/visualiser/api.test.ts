@@ -95,7 +95,7 @@ test('no transition is lit from the step where the replay parts from the log', a
 test('a step that the journal does not have is refused', async () => {
   await expect(api.step({ agent: 'ada', seq: 9999 })).rejects.toThrow('no step 9999');
   await expect(stepOf(kit.steps.slice(4), 2)).rejects.toThrow('no step 2');
-  await expect(api.step({ agent: 'nobody', seq: 1 })).rejects.toThrow('nobody');
+  await expect(api.step({ agent: 'nobody', seq: 1 })).rejects.toThrow('no step 1');
 });
 
 test('the nearest turn is found in each direction, and none past the ends', async () => {
@@ -111,15 +111,15 @@ test('the nearest turn is found in each direction, and none past the ends', asyn
 
 test('of many agents, an exact name comes first and forks come last', async () => {
   const names = [...Array.from({ length: 300 }, (_, index) => `ada/${index}`), 'adam', 'ada', 'bo'];
-  const { overview } = createApi(readerOf(names.map((agent) => ({ agent, seq: 1 }))));
-  const { agents, matches, live } = await overview({ filter: 'ada' });
+  const api = createApi(readerOf(names.map((agent) => ({ agent, seq: 1 }))));
+  const { agents, matches } = await api.agents({ filter: 'ada' });
   expect(agents.slice(0, 3).map(({ agent }) => agent)).toEqual(['ada', 'adam', 'ada/0']);
-  expect([agents.length, matches, live]).toEqual([100, 302, false]);
+  expect([agents.length, matches, await api.state({})]).toEqual([100, 302, 'log']);
 });
 
 test('the newest step is found however far the journal has run on', async () => {
   const { newest } = createApi(readerOf(Array.from({ length: 900 }, (_, index) => ({ agent: 'ada', seq: index + 1 }))));
-  for (const seq of [1, 890, 900]) expect((await newest({ agent: 'ada', seq })).last).toBe(900);
+  for (const seq of [1, 890, 900]) expect(await newest({ agent: 'ada', seq })).toBe(900);
 });
 
 test.each(['refuse', 'no-echo'] as const)(

@@ -3,12 +3,13 @@ import { borrowStore, LINGER_MS } from '../../visualiser/borrow-store.ts';
 
 function setUp(running) {
   const world = { running, log: [], spans: async () => [], clock: new VirtualClock() };
+  const operator = { spans: () => world.spans() };
+  const reach = async () => (world.running ? operator : undefined);
   const open = async () => {
     world.log.push('open');
-    const operator = { spans: () => world.spans() };
-    return { operator, running: world.running, close: async () => void world.log.push('close') };
+    return { operator, close: async () => void world.log.push('close') };
   };
-  return Object.assign(world, { store: borrowStore(open, world.clock) });
+  return Object.assign(world, { store: borrowStore({ reach, open }, world.clock) });
 }
 
 test('a stopped store is opened once for a burst of reads, and let go after it', async () => {
@@ -24,22 +25,30 @@ test('a stopped store is opened once for a burst of reads, and let go after it',
 
 test('a store is not closed under a slow read', async () => {
   const world = setUp(false);
-  await world.store.live();
+  await world.store.spans();
   world.spans = () => new Promise((resolve) => world.clock.at(world.clock.now() + 5 * LINGER_MS, () => resolve([])));
   const slow = world.store.spans();
-  await world.store.live();
+  await world.clock.advance(0);
+  world.spans = async () => [];
+  await world.store.spans();
   await world.clock.advance(5 * LINGER_MS);
   await slow;
   expect(world.log).toEqual(['open']);
 });
 
-test('when its host goes away, the store is left alone until the next read', async () => {
+test('a host is seen to go and to come back without the store being opened', async () => {
   const world = setUp(true);
-  expect(await world.store.live()).toBe(true);
-  await world.clock.advance(10 * LINGER_MS);
-  Object.assign(world, { running: false, spans: () => Promise.reject(new Error('gone')) });
-  await expect(world.store.spans()).rejects.toThrow('gone');
-  await world.clock.advance(LINGER_MS);
-  expect(world.log).toEqual(['open', 'close']);
-  expect(await world.store.live()).toBe(false);
+  for (const running of [true, false, true]) {
+    world.running = running;
+    expect(await world.store.live()).toBe(running);
+  }
+  await world.store.spans();
+  expect(world.log).toEqual([]);
+});
+
+test('the first read after its host has gone opens the store', async () => {
+  const world = setUp(true);
+  await world.store.spans();
+  world.running = false;
+  expect([await world.store.spans(), world.log]).toEqual([[], ['open']]);
 });

@@ -2,11 +2,12 @@ import { useState } from 'preact/hooks';
 import { ask, useAnswer } from './ask.ts';
 import type { Cursor } from './cursor.ts';
 import { count } from './format.ts';
+import { AgentName } from './text.tsx';
 
 /** There may be thousands of forks, so the server filters them. */
 export function AgentPicker({ cursor }: { cursor: Cursor }) {
   const [filter, setFilter] = useState<string>();
-  const { answer } = useAnswer('overview', filter === undefined ? undefined : { filter });
+  const { answer, problem } = useAnswer('agents', filter === undefined ? undefined : { filter });
 
   function choose(agent: string | undefined): void {
     if (agent) cursor.open(agent);
@@ -20,29 +21,32 @@ export function AgentPicker({ cursor }: { cursor: Cursor }) {
       onSubmit={(event) => {
         event.preventDefault();
         // The list in view may still be that of an earlier filter.
-        ask('overview', { filter: filter ?? '' }).then(
+        ask('agents', { filter: filter ?? '' }).then(
           ({ agents }) => choose(agents[0]?.agent),
-          () => choose(filter),
+          () => choose(undefined),
         );
       }}
       onFocusOut={({ currentTarget, relatedTarget }) => {
         if (!currentTarget.contains(relatedTarget as Node)) setFilter(undefined);
       }}
-      onKeyDown={({ key }) => key === 'Escape' && choose(undefined)}
     >
       <input
         aria-label="Agent"
-        placeholder="Filter agents"
-        value={filter ?? cursor.at?.agent ?? ''}
+        placeholder="Agent or conversation"
+        title={cursor.at?.agent}
+        value={filter ?? cursor.at?.label ?? ''}
         onFocus={() => setFilter('')}
         onInput={({ currentTarget }) => setFilter(currentTarget.value)}
       />
+      {filter !== undefined && !answer && <p class="popup empty">{problem ?? 'Searching…'}</p>}
       {filter !== undefined && answer && (
         // Not every browser gives a pressed button the focus, and the list closes when it loses that.
         <div class="popup" onMouseDown={(event) => event.preventDefault()}>
-          {answer.agents.map(({ agent, first, last }) => (
-            <button type="button" class="line" onClick={() => choose(agent)}>
-              <span>{agent}</span>
+          {answer.agents.map(({ agent, label, first, last }) => (
+            <button type="button" class="line" title={agent} onClick={() => choose(agent)}>
+              <span>
+                <AgentName label={label} />
+              </span>
               <small>{count(last - first + 1)} steps</small>
             </button>
           ))}

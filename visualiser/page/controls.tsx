@@ -1,9 +1,13 @@
+import { useConnection } from './connection.ts';
 import type { Cursor } from './cursor.ts';
-import { classes, count } from './format.ts';
+import { count } from './format.ts';
 import { useWindowEvent } from './hooks.ts';
 
+const FOLLOW = { live: 'Live', stopped: 'Host down', log: 'Latest', unreachable: 'Offline' };
+
 export function Controls({ cursor }: { cursor: Cursor }) {
-  const { at, source, goTo, move, toTurn, follow } = cursor;
+  const { at, goTo, move, toTurn, follow } = cursor;
+  const { state = 'log' } = useConnection();
   const keys: Record<string, () => void> = {
     ArrowLeft: () => move(-1),
     ArrowRight: () => move(1),
@@ -16,6 +20,8 @@ export function Controls({ cursor }: { cursor: Cursor }) {
   };
 
   useWindowEvent('keydown', (event) => {
+    // A field keeps these keys for itself, so there must be a way out of it.
+    if (event.key === 'Escape') return (event.target as HTMLElement).blur();
     const action = keys[event.key];
     // Many keyboards need Alt or AltGr for a bracket.
     const isShortcut = event.metaKey || ((event.ctrlKey || event.altKey) && !'[]'.includes(event.key));
@@ -47,13 +53,8 @@ export function Controls({ cursor }: { cursor: Cursor }) {
         onInput={({ currentTarget }) => goTo(currentTarget.valueAsNumber)}
       />
       <output>{at && `${count(at.seq)} / ${count(at.last)}`}</output>
-      <button
-        class={classes({ follow: true, live: source?.live })}
-        aria-pressed={at?.following}
-        title="End"
-        onClick={follow}
-      >
-        {source?.live ? 'Live' : 'Latest'}
+      <button class={`follow ${state}`} aria-pressed={at?.following} title="End" onClick={follow}>
+        {FOLLOW[state]}
       </button>
     </fieldset>
   );

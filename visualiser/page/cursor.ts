@@ -1,15 +1,15 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { JournalSpan } from '../../protocol/operator.ts';
-import type { Overview } from '../views.ts';
+import type { AgentView, Overview } from '../views.ts';
 import { ask, problemOf } from './ask.ts';
+import { POLL_MS, useConnection, useWhileLive } from './connection.ts';
 import { useRepeat, useWindowEvent } from './hooks.ts';
+import { Unreachable } from './request.ts';
 
-export const POLL_MS = 300;
 /** A turn can be over in milliseconds, so following shows its steps at a pace that an eye can keep. */
 const PACE_MS = 450;
 const MOST_BEHIND = 20;
 
-export interface Position extends JournalSpan {
+export interface Position extends AgentView {
   seq: number;
   following: boolean;
 }
@@ -24,6 +24,8 @@ export interface Cursor {
   goTo: (seq: number) => void;
   move: (by: number) => void;
   toTurn: (forward: boolean) => void;
+  /** Goes to the step that wrote a draft of that agent. */
+  toDraft: (agent: string, id: string) => void;
   follow: () => void;
 }
 
@@ -33,41 +35,39 @@ export function useCursor(): Cursor {
   const [source, setSource] = useState<Overview>();
   const [at, setAt] = useState<Position>();
   const [problem, setProblem] = useState<string>();
-  const live = source?.live === true;
+  const [pollProblem, setPollProblem] = useState<string>();
+  const { returns } = useConnection();
   const update = (change: (at: Position) => Partial<Position>) => setAt((now) => now && { ...now, ...change(now) });
-  const setLive = (live: boolean) => setSource((now) => (now && now.live !== live ? { ...now, live } : now));
 
-  /** After a failure the page stops asking by itself: its host may be restarting, and must find the store free. */
-  const attempt = (work: Promise<void>) =>
+  /** A poll reports apart from a move, so that it does not wipe out what went wrong with that. */
+  const attempt = (work: Promise<void>, report = setProblem) =>
     work.then(
-      () => setProblem(undefined),
-      (error) => {
-        setProblem(problemOf(error));
-        setLive(false);
-      },
+      () => report(undefined),
+      (error) => report(error instanceof Unreachable ? undefined : problemOf(error)),
     );
+  const poll = () => attempt(catchUp(), setPollProblem);
 
-  async function open(agent = '', seq?: number, following = seq === undefined): Promise<void> {
-    const overview = await ask('overview', { filter: agent });
-    const [span] = overview.agents;
+  async function open(agent: string | undefined, seq?: number, following = seq === undefined): Promise<void> {
+    const overview = await ask('overview', { agent });
+    const span = overview.agent;
     setSource(overview);
-    if (agent && span?.agent !== agent) throw new Error(`The journal has no agent named ${agent}.`);
+    if (agent && !span) throw new Error(`The journal has no agent named ${agent}.`);
     if (!span) return;
     const position = { ...span, seq: span.last, following };
     setAt({ ...position, seq: within(position, seq ?? span.last) });
+    setProblem(undefined);
   }
 
   async function catchUp(): Promise<void> {
     // A journal that was empty is followed from its first step.
-    if (!at) return source ? open('', 1, true) : openLink();
-    const { last, live } = await ask('newest', { agent: at.agent, seq: at.last });
-    setLive(live);
+    if (!at) return source && !location.hash ? open(undefined, 1, true) : openLink();
+    const last = await ask('newest', { agent: at.agent, seq: at.last });
     if (last > at.last) update((now) => (now.agent === at.agent ? { last: Math.max(last, now.last) } : {}));
   }
 
   function openLink(): Promise<void> {
     const link = new URLSearchParams(location.hash.slice(1));
-    return open(link.get('agent') ?? '', Math.trunc(Number(link.get('step'))) || undefined);
+    return open(link.get('agent') ?? undefined, Math.trunc(Number(link.get('step'))) || undefined);
   }
 
   const goTo = (seq: number) => update((now) => ({ seq: within(now, seq), following: false }));
@@ -77,10 +77,10 @@ export function useCursor(): Cursor {
     if (seq) goTo(seq);
   }
 
-  useEffect(() => void attempt(openLink()), []);
+  useEffect(() => void poll(), [returns]);
   useWindowEvent('hashchange', () => void attempt(openLink()));
-  useWindowEvent('focus', () => void attempt(catchUp()));
-  useRepeat(POLL_MS, live, () => attempt(catchUp()));
+  useWindowEvent('focus', () => void poll());
+  useWhileLive(POLL_MS, poll);
   useRepeat(PACE_MS, at !== undefined && at.following && at.seq < at.last, () =>
     update(({ seq, last }) => ({ seq: last - seq > MOST_BEHIND ? last : Math.min(seq + 1, last) })),
   );
@@ -96,11 +96,12 @@ export function useCursor(): Cursor {
   return {
     source,
     at,
-    problem,
+    problem: problem ?? pollProblem,
     open: (agent, seq) => void attempt(open(agent, seq)),
     goTo,
     move: (by) => update((now) => ({ seq: within(now, now.seq + by), following: false })),
     toTurn: (forward) => void attempt(toTurn(forward)),
+    toDraft: (agent, id) => void attempt(ask('draftStep', { id }).then((seq) => open(agent, seq))),
     follow() {
       update(({ last }) => ({ seq: last, following: true }));
       void attempt(catchUp());

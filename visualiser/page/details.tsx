@@ -1,26 +1,32 @@
 import { useState } from 'preact/hooks';
-import type { StepView } from '../views.ts';
+import type { DraftView, StepView } from '../views.ts';
 import { useAnswer } from './ask.ts';
+import { useWhileLive } from './connection.ts';
 import type { Cursor } from './cursor.ts';
 import { DraftList } from './draft-list.tsx';
 import { classes, count, dateTime } from './format.ts';
-import { useRepeat } from './hooks.ts';
+import { Scroller } from './scroller.tsx';
 import { StepDetails } from './step-details.tsx';
-import { TurnDetails } from './turn-details.tsx';
+import { OutsideTurn, TurnDetails } from './turn-details.tsx';
 
 const DRAFTS_PAGE = 50;
 /** Another agent's drafts, and an operator's dismissals, change with no step of the agent in view. */
 const DRAFTS_MS = 3000;
 
-export function Details({ view, cursor: { source, at, goTo } }: { view?: StepView; cursor: Cursor }) {
+export function Details({ view, cursor: { source, at, goTo, toDraft } }: { view?: StepView; cursor: Cursor }) {
   const [tab, setTab] = useState<'turn' | 'drafts'>('turn');
   const [before, setBefore] = useState<string>();
   const [tall, setTall] = useState(false);
   const [polls, setPolls] = useState(0);
-  useRepeat(DRAFTS_MS, source?.live === true, () => setPolls(polls + 1));
+  useWhileLive(DRAFTS_MS, () => setPolls(polls + 1));
   const question = source?.hasDrafts ? { before, limit: DRAFTS_PAGE + 1 } : undefined;
   const { answer: drafts = [], problem } = useAnswer('drafts', question, `${at?.last} ${polls}`);
   const hasOlder = drafts.length > DRAFTS_PAGE;
+
+  function toTurn({ agent, id }: DraftView): void {
+    toDraft(agent, id);
+    setTab('turn');
+  }
 
   return (
     <div class={classes({ details: true, tall })}>
@@ -38,9 +44,14 @@ export function Details({ view, cursor: { source, at, goTo } }: { view?: StepVie
             </button>
           )}
         </h2>
-        <div class="scrolls" key={tab}>
+        <Scroller subject={tab === 'turn' ? `turn ${view?.turn?.turnId}` : `drafts ${before}`}>
           {tab === 'turn' ? (
-            view && <TurnDetails turn={view.turn} now={view.step.seq} goTo={goTo} />
+            view &&
+            (view.turn ? (
+              <TurnDetails turn={view.turn} now={view.step.seq} goTo={goTo} />
+            ) : (
+              <OutsideTurn messages={view.messages} />
+            ))
           ) : (
             <>
               {before && (
@@ -48,7 +59,11 @@ export function Details({ view, cursor: { source, at, goTo } }: { view?: StepVie
                   Newest drafts
                 </button>
               )}
-              {problem ? <p class="empty">{problem}</p> : <DraftList drafts={drafts.slice(0, DRAFTS_PAGE)} />}
+              {problem ? (
+                <p class="empty">{problem}</p>
+              ) : (
+                <DraftList drafts={drafts.slice(0, DRAFTS_PAGE)} toTurn={toTurn} />
+              )}
               {hasOlder && (
                 <button class="more" onClick={() => setBefore(drafts[DRAFTS_PAGE - 1]!.id)}>
                   Older drafts
@@ -56,7 +71,7 @@ export function Details({ view, cursor: { source, at, goTo } }: { view?: StepVie
               )}
             </>
           )}
-        </div>
+        </Scroller>
       </section>
       <section class="step" aria-label="This step">
         <h2>
@@ -67,7 +82,7 @@ export function Details({ view, cursor: { source, at, goTo } }: { view?: StepVie
             {tall ? 'Shrink' : 'Enlarge'}
           </button>
         </h2>
-        <div class="scrolls">{view && <StepDetails view={view} />}</div>
+        <Scroller subject={`${view?.step.seq} ${view?.step.agent}`}>{view && <StepDetails view={view} />}</Scroller>
       </section>
     </div>
   );

@@ -1,25 +1,42 @@
-import type { Api } from '../views.ts';
+import type { DraftView } from '../views.ts';
 import { dateTime } from './format.ts';
+import { AgentName, directionOf, Sentence, Words } from './text.tsx';
 
-export function DraftList({ drafts }: { drafts: Awaited<ReturnType<Api['drafts']>> }) {
+function DraftEntry({ draft, toTurn }: { draft: DraftView; toTurn: (draft: DraftView) => void }) {
+  const { id, label, text, because, state, createdAt, where, detail, commands } = draft;
+  return (
+    <article class="segment drafted">
+      <blockquote dir={directionOf(text)}>
+        <Words text={text} />
+      </blockquote>
+      <div>
+        <span class="badge drafted">{state === 'unconfirmed' ? 'may have been posted' : 'not posted'}</span>{' '}
+        {where && <Sentence text={where} />}
+        <p>
+          <Sentence text={`because ${because}${detail ? `: ${detail}` : ''}`} />
+        </p>
+        <p>
+          <code>{id}</code> of <AgentName label={label} />, {dateTime(createdAt)}{' '}
+          <button class="link" onClick={() => toTurn(draft)}>
+            Go to its turn
+          </button>
+        </p>
+        <p>
+          {state === 'unconfirmed' ? 'Look there first. Then, where' : 'Where'} you run Sayso:{' '}
+          {commands.map((command, index) => [index > 0 && ' or ', <code class="command">{command}</code>])}
+        </p>
+      </div>
+    </article>
+  );
+}
+
+export function DraftList({ drafts, toTurn }: { drafts: DraftView[]; toTurn: (draft: DraftView) => void }) {
   if (drafts.length === 0) return <p class="empty">No draft is open.</p>;
   return (
     <>
-      {drafts.map(({ id, agent, text, reason, state, createdAt, where, detail }) => (
-        <article class="segment drafted" key={id}>
-          <blockquote>{text}</blockquote>
-          <div>
-            <span class="badge drafted">{state}</span> {reason} {where}
-            {detail && <p>{detail}</p>}
-            <p>
-              <code>{id}</code> of {agent}, {dateTime(createdAt)}
-            </p>
-          </div>
-        </article>
+      {drafts.map((draft) => (
+        <DraftEntry key={draft.id} draft={draft} toTurn={toTurn} />
       ))}
-      <p class="empty">
-        To settle one: <code>sayso drafts resend ID</code> or <code>sayso drafts dismiss ID</code>
-      </p>
     </>
   );
 }

@@ -1,12 +1,13 @@
-// A formatter is slow to make, and the timeline calls these for every row. Swedish writes `2030-01-07 09:00:00`.
+import { timeWriter } from '../time.ts';
+
 const NUMBER = new Intl.NumberFormat('en');
-const DATE_TIME = new Intl.DateTimeFormat('sv', { dateStyle: 'short', timeStyle: 'medium' });
+
+/** Every time in the page is in this zone, the browser's. */
+export const ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 export const count = (number: number): string => NUMBER.format(number);
 
-export const dateTime = (at: number): string => DATE_TIME.format(at);
-
-export const timeOfDay = (at: number): string => dateTime(at).slice(-8);
+export const dateTime = timeWriter(undefined);
 
 export const duration = (ms: number): string => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
 

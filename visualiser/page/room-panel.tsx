@@ -1,35 +1,42 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { ask, problemOf, useAnswer } from './ask.ts';
-import { POLL_MS } from './cursor.ts';
+import { POLL_MS, useWhileLive } from './connection.ts';
 import { classes } from './format.ts';
-import { useRepeat } from './hooks.ts';
+import { directionOf, Words } from './text.tsx';
+
+/** So near the end of the feed, the reader is taken to be following it. */
+const NEAR_END_PX = 8;
 
 /** Every conversation is in one feed, so that it is plain where a reply has landed. */
 export function RoomPanel({ onSaid }: { onSaid: () => void }) {
   const feed = useRef<HTMLDivElement>(null);
   const input = useRef<HTMLInputElement>(null);
+  const isAtEnd = useRef(true);
   const [polls, setPolls] = useState(0);
   const [chosen, setChosen] = useState({ channelId: '', thread: '' });
   const [addressed, setAddressed] = useState(true);
   const [refusal, setRefusal] = useState<string>();
-  const { answer: { channels, messages } = { channels: [], messages: [] }, problem } = useAnswer('room', {}, polls);
+  const { answer: { channels, messages } = { channels: [], messages: [] } } = useAnswer('room', {}, polls);
   const channel = channels.find(({ id }) => id === chosen.channelId) ?? channels[0];
   const labelOf = (channelId: string) => channels.find(({ id }) => id === channelId)?.label ?? channelId;
 
-  useRepeat(POLL_MS, !problem, () => setPolls(polls + 1));
-  useLayoutEffect(() => feed.current!.scrollTo(0, feed.current!.scrollHeight), [messages.at(-1)?.id]);
+  useWhileLive(POLL_MS, () => setPolls(polls + 1));
+  useLayoutEffect(() => {
+    if (isAtEnd.current) feed.current!.scrollTo(0, feed.current!.scrollHeight);
+  }, [messages.at(-1)?.id]);
 
   async function say(field: HTMLInputElement): Promise<void> {
     const text = field.value;
     if (!channel || !text.trim()) return;
     field.value = '';
+    isAtEnd.current = true;
     onSaid();
     try {
       await ask('say', { channel: channel.id, thread: chosen.thread.trim() || undefined, text, addressed });
       setRefusal(undefined);
     } catch (error) {
       field.value ||= text;
-      setRefusal(problemOf(error));
+      setRefusal(`That was not sent. ${problemOf(error)}`);
     }
   }
 
@@ -41,17 +48,28 @@ export function RoomPanel({ onSaid }: { onSaid: () => void }) {
   return (
     <section class="room" aria-label="Room">
       <h2>Room</h2>
-      <div class="scrolls" ref={feed} role="log">
+      <div
+        class="scrolls"
+        ref={feed}
+        role="log"
+        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+          isAtEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+        }}
+      >
         {messages.length === 0 && <p class="empty">Write to the agent below, and watch the charts move.</p>}
         {messages.map(({ id, channelId, threadId, author, text, own }) => (
           <article key={id} class={classes({ own })}>
-            <b>{author}</b>
+            <b>
+              <Words text={author} />
+            </b>
             <button title="Write here" onClick={() => replyIn(channelId, threadId)}>
-              {labelOf(channelId)}
-              {threadId !== null && ` › ${threadId}`}
+              <Words text={labelOf(channelId)} />
+              {threadId !== null && [' › ', <Words text={threadId} />]}
             </button>
             <small>{id}</small>
-            <p class="words">{text}</p>
+            <p class="words" dir={directionOf(text)}>
+              <Words text={text} />
+            </p>
           </article>
         ))}
       </div>
@@ -64,14 +82,17 @@ export function RoomPanel({ onSaid }: { onSaid: () => void }) {
         <select
           aria-label="Channel"
           value={channel?.id}
-          onChange={({ currentTarget }) => replyIn(currentTarget.value, null)}
+          onChange={({ currentTarget }) => setChosen({ channelId: currentTarget.value, thread: '' })}
         >
           {channels.map(({ id, label }) => (
-            <option value={id}>{label}</option>
+            <option value={id} dir={directionOf(label)}>
+              {label}
+            </option>
           ))}
         </select>
         <input
           aria-label="Thread"
+          dir="auto"
           placeholder={channel?.threads ? 'thread' : 'no threads'}
           disabled={!channel?.threads}
           value={chosen.thread}
@@ -86,7 +107,7 @@ export function RoomPanel({ onSaid }: { onSaid: () => void }) {
           />
           Mention
         </label>
-        <input ref={input} class="text" aria-label="Message" placeholder="Write a message" />
+        <input ref={input} class="text" aria-label="Message" dir="auto" placeholder="Write a message (Esc leaves)" />
         <button>Send</button>
         {refusal && <p class="note">{refusal}</p>}
       </form>

@@ -2,7 +2,9 @@ import { useRef, useState } from 'preact/hooks';
 import type { Found } from '../views.ts';
 import { ask, problemOf } from './ask.ts';
 import type { Cursor } from './cursor.ts';
+import { ZONE } from './format.ts';
 import { useWindowEvent } from './hooks.ts';
+import { AgentName, Sentence } from './text.tsx';
 
 /** Goes to the turn that answered a message, and tells that message's story. */
 export function Search({ cursor }: { cursor: Cursor }) {
@@ -11,7 +13,7 @@ export function Search({ cursor }: { cursor: Cursor }) {
 
   async function search(messageId: string): Promise<void> {
     setResult('Searching…');
-    const found = await ask('find', { messageId }).catch(problemOf);
+    const found = await ask('find', { messageId, zone: ZONE }).catch(problemOf);
     setResult(found.length > 0 ? found : `No agent's journal has a message with the id "${messageId}".`);
     const [first] = typeof found === 'string' ? [] : found;
     if (!first) return;
@@ -42,12 +44,14 @@ export function Search({ cursor }: { cursor: Cursor }) {
           {typeof result === 'string' ? (
             <p class="empty">{result}</p>
           ) : (
-            result.map(({ agent, seq, story }) => (
+            result.map(({ agent, label, seq, story }) => (
               <>
-                <pre>{story}</pre>
+                <pre>
+                  <Sentence text={story} />
+                </pre>
                 {result.length > 1 && (
                   <button type="button" onClick={() => cursor.open(agent, seq)}>
-                    Go to step {seq} of {agent}
+                    Go to step {seq} of <AgentName label={label} />
                   </button>
                 )}
               </>

@@ -1,6 +1,8 @@
 import type { ComponentChild } from 'preact';
 import type { Transition } from '../transitions.ts';
 import type { StepView } from '../views.ts';
+import { MessageWithGate } from './message.tsx';
+import { Quoted, Sentence } from './text.tsx';
 
 function List({ title, items }: { title: string; items: ComponentChild[] }) {
   if (items.length === 0) return null;
@@ -26,27 +28,50 @@ const transitionLine = ({ source, target, event, guard }: Transition) => (
 );
 
 export function StepDetails({ view }: { view: StepView }) {
-  const { step, text, effects, taken, changes, unreplayed } = view;
+  const { step, text, effects, messages, words, taken, changes, unreplayed } = view;
   return (
     <>
-      <p class="lead">{text}</p>
+      <p class="lead">
+        <Sentence text={text} />
+      </p>
       {unreplayed && <p class="note">Only the recorded states are lit. {unreplayed}</p>}
-      <List title="Effects" items={effects} />
+      <List
+        title="Arrived"
+        items={messages.map((message) => (
+          <MessageWithGate message={message} />
+        ))}
+      />
+      <List
+        title="Words"
+        items={words.map(([key, excerpt]) => (
+          <>
+            <code>{key}</code> <Quoted excerpt={excerpt} />
+          </>
+        ))}
+      />
+      <List
+        title="Effects"
+        items={effects.map((effect) => (
+          <Sentence text={effect} />
+        ))}
+      />
       <List title="Transitions" items={taken.map(transitionLine)} />
       <List
         title="Changed"
         items={changes.map(({ path, before, after }) => (
           <code>
-            {path} {before && <del>{before}</del>} {after && <ins>{after}</ins>}
+            {path}{' '}
+            {before && (
+              <del>
+                <Sentence text={before} />
+              </del>
+            )}{' '}
+            {after && (
+              <ins>
+                <Sentence text={after} />
+              </ins>
+            )}
           </code>
-        ))}
-      />
-      <List
-        title="Words"
-        items={Object.entries(step.words ?? {}).map(([id, words]) => (
-          <>
-            <code>{id}</code> <span class="words">{words}</span>
-          </>
         ))}
       />
       <details>

@@ -1,0 +1,43 @@
+import { stepsFrom } from '../journal/pages.ts';
+import type { SegmentStory } from '../journal/story/story.ts';
+import { withDraft, type DraftNews } from '../journal/story/verdict.ts';
+import { Refused } from '../protocol/errors.ts';
+import type { Source } from './source.ts';
+
+/** Where drafts stand now, which may be any time after their turns. A store knows; a log is read to its end. */
+export class DraftStates {
+  /** By agent. A log does not change, so it is read once. */
+  readonly #logged = new Map<string, Promise<Map<string, DraftNews>>>();
+
+  constructor(private readonly source: Source) {}
+
+  async update(agent: string, segment: SegmentStory): Promise<SegmentStory> {
+    return segment.draft ? withDraft(segment, await this.#find(agent, segment.draft.id)) : segment;
+  }
+
+  async #find(agent: string, id: string): Promise<DraftNews | undefined> {
+    if (this.source.draft) return this.source.draft(id).catch(unlessRefused);
+    if (!this.#logged.has(agent)) this.#logged.set(agent, this.#read(agent));
+    return (await this.#logged.get(agent)!).get(id);
+  }
+
+  async #read(agent: string): Promise<Map<string, DraftNews>> {
+    const drafts = new Map<string, DraftNews>();
+    try {
+      for await (const { effects } of stepsFrom(this.source, agent, 0)) {
+        for (const effect of effects) {
+          // A draft's first state is in its turn already.
+          if (effect.type === 'draft' && !effect.reason) drafts.set(effect.id, { ...drafts.get(effect.id), ...effect });
+        }
+      }
+    } catch (error) {
+      unlessRefused(error);
+    }
+    return drafts;
+  }
+}
+
+/** A draft that has expired, or lies past a damaged line, stays as its turn left it. */
+function unlessRefused(error: unknown): undefined {
+  if (!(error instanceof Refused)) throw error;
+}
