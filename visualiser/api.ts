@@ -51,7 +51,10 @@ export const ASKS = {
   say: z.object({ channel: z.string(), thread: z.string().optional(), text: z.string(), addressed: z.boolean() }),
 } satisfies { [Name in keyof Api]: z.ZodType<Parameters<Api[Name]>[0]> };
 
-const hostCalls = ({ id }: Draft) => [`host.resend('${id}')`, `host.dismiss('${id}')`];
+function hostCalls({ id, place, state }: Draft): string[] {
+  const how = !place ? ", { to: 'CHANNEL' }" : state === 'unconfirmed' ? ', { confirmDuplicate: true }' : '';
+  return [`host.resend('${id}'${how})`, `host.dismiss('${id}')`];
+}
 
 /** A browser may know a zone that Node does not. Times are then in UTC, and say so. */
 function timeIn(zone: string | undefined): TimeWriter {
@@ -115,12 +118,13 @@ export function createApi(source: Source, { room, draftCommands = hostCalls }: P
     },
 
     async find({ messageId, zone }) {
-      return (await labels.add(await why(source, messageId))).map(({ label, ...story }) => ({
-        agent: story.agent,
-        label,
-        seq: stepOfMessage(story),
-        story: describeMessageWith(timeIn(zone), { ...story, agent: label }),
-      }));
+      const found = [];
+      for (const { label, ...story } of await labels.add(await why(source, messageId))) {
+        const turns = await Promise.all(story.turns.map((turn) => drafts.update(turn)));
+        const told = describeMessageWith(timeIn(zone), { ...story, turns, agent: label });
+        found.push({ agent: story.agent, label, seq: stepOfMessage(story), story: told });
+      }
+      return found;
     },
 
     async drafts(query) {

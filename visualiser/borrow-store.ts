@@ -45,7 +45,11 @@ export function borrowStore(
   /** The host is looked for at each read, since it may have gone or come back since the last. */
   async function read<T>(use: (operator: Operator) => Promise<T>): Promise<T> {
     const host = await reach();
-    return host ? use(host) : borrow(use);
+    if (!host) return borrow(use);
+    return use(host).catch(async (error: unknown) => {
+      if (await reach()) throw error;
+      return borrow(use);
+    });
   }
 
   return {

@@ -1,5 +1,5 @@
 import { stepsFrom } from '../journal/pages.ts';
-import type { SegmentStory } from '../journal/story/story.ts';
+import type { SegmentStory, TurnStory } from '../journal/story/story.ts';
 import { withDraft, type DraftNews } from '../journal/story/verdict.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Source } from './source.ts';
@@ -11,8 +11,11 @@ export class DraftStates {
 
   constructor(private readonly source: Source) {}
 
-  async update(agent: string, segment: SegmentStory): Promise<SegmentStory> {
-    return segment.draft ? withDraft(segment, await this.#find(agent, segment.draft.id)) : segment;
+  /** The turn, with the fates that its segments have now. */
+  async update(turn: TurnStory): Promise<TurnStory> {
+    const now = async (segment: SegmentStory) =>
+      withDraft(segment, segment.draft && (await this.#find(turn.agent, segment.draft.id)));
+    return { ...turn, segments: await Promise.all(turn.segments.map(now)) };
   }
 
   async #find(agent: string, id: string): Promise<DraftNews | undefined> {

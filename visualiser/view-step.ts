@@ -55,13 +55,13 @@ interface Aids {
 }
 
 async function viewTurn(steps: Step[], { drafts, time }: Aids): Promise<TurnView> {
-  const { causes, segments, streams, ended, ...story } = readTurn(steps);
+  const { causes, segments, streams, ended, ...story } = await drafts.update(readTurn(steps));
   return {
     ...story,
     wokenBy: describeCauses(causes),
     ended: ended && { ...ended, text: describeEnding(ended.ending, time) },
     failed: ended !== undefined && isFailure(ended.ending),
-    segments: (await Promise.all(segments.map((segment) => drafts.update(story.agent, segment)))).map(viewSegment),
+    segments: segments.map(viewSegment),
     calls: story.rounds.flatMap(({ calls }) => calls.map(viewCall)),
     outgoing: streams
       .flatMap(({ chunks, completes }) => [...chunks, ...completes])

@@ -20,7 +20,7 @@ export function viewArguments(json: string): Excerpt {
   const parts = (parseTree(json)?.children ?? []).flatMap(({ children: [name, value] = [] }) => {
     if (!name || !value) return [];
     const text = value.type === 'string' ? String(value.value) : json.slice(value.offset, value.offset + value.length);
-    return [{ name: String(name.value), text }];
+    return [{ name: String(name.value), text, isCode: name.value === 'code' || value.type !== 'string' }];
   });
   return { parts, cutAt: cutAt(json) };
 }

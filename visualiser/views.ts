@@ -22,8 +22,8 @@ export interface Overview {
 
 /** Someone's words, or a call's arguments. */
 export interface Excerpt {
-  /** `name` is the author's or the argument's. */
-  parts: { name?: string; text: string }[];
+  /** `name` is the author's or the argument's. Code runs from the left, whatever its strings hold. */
+  parts: { name?: string; text: string; isCode?: boolean }[];
   /** The journal keeps only so many characters, and they are all used. */
   cutAt?: number;
 }

@@ -20,10 +20,10 @@ async function fromTheLeft(selector, words) {
 }
 
 test.each([
-  ['Hebrew', ['שלום', 'API', 'עולם']],
-  ['Arabic', ['مرحبا', 'API', 'بالعالم']],
-  ['Hebrew that starts with the Latin word', ['API', 'אינו', 'עובד']],
-])('%s with a Latin word in it reads from the right, wherever it is shown', async (_, words) => {
+  ['Hebrew with a Latin word in it', ['שלום', 'API', 'עולם']],
+  ['Arabic with a Latin word in it', ['مرحبا', 'API', 'بالعالم']],
+  ['Hebrew that starts with a Latin word', ['API', 'אינו', 'עובד']],
+])('%s reads from the right, wherever it is shown', async (_, words) => {
   const label = ['צוות', 'QA', 'חדש'];
   const { host, room, model, idle } = await newHost({ room: { channels: [{ id: 'c', label: label.join(' ') }] } });
   model.script(words.join(' '));
@@ -35,6 +35,16 @@ test.each([
     expect([selector, await fromTheLeft(selector, words)]).toEqual([selector, words.toReversed()]);
   for (const selector of ['.room article', '.row', '.segment', '.details .line', '.search pre'])
     expect([selector, await fromTheLeft(selector, label)]).toEqual([selector, label.toReversed()]);
+});
+
+test('a script runs from the left, and only its Hebrew string from the right', async () => {
+  const { host, room, model, idle } = await newHost();
+  model.script(call('code_execution', { code: 'print("שלום API עולם", end)' }), 'Done.');
+  await room.mention('general');
+  await idle();
+  await visit(host);
+  const words = ['print', 'עולם', 'API', 'שלום', 'end'];
+  expect(await fromTheLeft('.details .line', words)).toEqual(words);
 });
 
 const scrollOf = (locator) => locator.evaluate(({ scrollTop }) => scrollTop);

@@ -70,4 +70,6 @@ test('a damaged line of a log is named in its place, and the steps around it are
   await page.locator('.row', { hasText: 'After.' }).waitFor();
   expect(await timelineText()).toMatch(new RegExp(`Before\\.[^]*line ${seq + 1}: this line is not JSON[^]*After\\.`));
   await atStep(1);
+  await page.locator('.row', { hasText: 'After.' }).click();
+  expect(await page.getByRole('alert').innerText()).toContain(`line ${seq + 1}`);
 });

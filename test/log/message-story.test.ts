@@ -65,7 +65,7 @@ test('a story tells what happened in the order of its steps', () => {
     '  Route   elsewhere',
     '  Call    chat--ban was refused (not-allowed)',
     '  Call    chat--read has no result',
-    '  Ended   finished (7000 ms, 1 request, 1,200 tokens in and 30 out)',
+    '  Ended   the model finished (7000 ms, 1 request, 1,200 tokens in and 30 out)',
   ]);
 });
 
@@ -166,7 +166,11 @@ describe('a verdict', () => {
     const bounced = { kind: 'draft', reason: 'bounced' };
     expect(on(bounced, 'envelope')).toMatch("because its envelope's target was missing");
     expect(on(bounced, 'pin')).toMatch('because the envelope before it had failed');
-    expect(verdictOnFate({ fate: bounced, via: 'pin' }, turn({})).draft).toEqual(drafted().draft);
+    expect(verdictOnFate({ fate: bounced, via: 'pin', segment: 'd2', draftId: 'd1' }, turn({})).draft).toEqual({
+      ...drafted().draft,
+      id: 'd1',
+      cause: 'the envelope before it had failed',
+    });
   });
 
   test('blames the latest send that was allowed and did not fail', () => {
@@ -186,8 +190,8 @@ describe('a verdict', () => {
     ['tool', 'unknown', 'drafted', drafted(true).draft],
     ['prose', 'failed', 'drafted', drafted().draft],
   ])('on a publish of %s whose outcome is %s is %s', (source, outcome, fate, draft) => {
-    const verdict = verdictOnReceipt({ job: { source, place: ops }, outcome, detail: 'why' }, '');
-    expect([verdict.fate, verdict.draft]).toEqual([fate, draft]);
+    const verdict = verdictOnReceipt({ job: { segment: 'd1', source, place: ops }, outcome, detail: 'why' }, '');
+    expect([verdict.fate, verdict.draft]).toEqual([fate, draft && { ...draft, id: 'd1', cause: verdict.cause }]);
     expect(describeVerdict(verdict)).toMatch(draft ? 'drafted (bounced), because' : 'not sent, because');
   });
 

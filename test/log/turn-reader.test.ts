@@ -66,7 +66,13 @@ test("a script's calls join its round, each with its own result, and a backgroun
   step({ type: 'tool-result', roundId: 9, callId: 0, outcome: 'ok' }, { type: 'interrupt' });
   expect(story.rounds[0].outcome).toBe('ended');
   expect(story.rounds[0].calls).toEqual([
-    { callId: 0, name: 'run_script', isSend: false, called: { seq: 2, at: 0 } },
+    {
+      callId: 0,
+      name: 'run_script',
+      isSend: false,
+      called: { seq: 2, at: 0 },
+      cutOff: { seq: 6, at: 0, by: 'round-end' },
+    },
     expect.objectContaining({
       isSend: true,
       parent: 0,

@@ -97,3 +97,29 @@ test('each event and effect reads as one line, whatever a label holds', async ()
   expect(lines).toContainEqual(expect.stringContaining('#two lines (chat / general)'));
   expect(lines.filter((line) => /\n|undefined|\[object/.test(line))).toEqual([]);
 });
+
+test.each([
+  ['crash', (t) => t.crash().then(t.restart)],
+  ['stop', (t) => t.restart()],
+  ['abort', (t) => t.host.abort('ada')],
+])('a call that is cut off by a %s says so, and one that runs does not', async (by, cut) => {
+  const t = await start({ room: { tools: { slow: () => new Promise(() => {}) } } });
+  t.model.script(call('chat--slow'), 'Sorry.');
+  await t.room.mention('general');
+  await t.room.until(() => t.room.calls.length > 0);
+  expect((await firstTurn(t)).rounds[0].calls[0].cutOff).toBeUndefined();
+  await cut(t);
+  await t.idle();
+  expect((await firstTurn(t)).rounds[0].calls[0].cutOff).toMatchObject({ by });
+});
+
+test('a turn that is read past the resend of its draft has that published', async () => {
+  const t = await start();
+  t.room.failNextPublish('no-echo');
+  await t.play(['Kept.']);
+  const [{ id }] = await t.host.drafts();
+  await t.host.resend(id, { to: '#ops', confirmDuplicate: true });
+  expect(readTurn(t.steps.slice(1)).segments).toMatchObject([
+    { fate: 'published', place: { channelId: 'ops' }, draft: { id, unconfirmed: false } },
+  ]);
+});

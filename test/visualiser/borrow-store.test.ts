@@ -52,3 +52,12 @@ test('the first read after its host has gone opens the store', async () => {
   world.running = false;
   expect([await world.store.spans(), world.log]).toEqual([[], ['open']]);
 });
+
+test('a read that its host dies under is made again on the store', async () => {
+  const world = setUp(true);
+  world.spans = () => {
+    Object.assign(world, { running: false, spans: async () => ['read'] });
+    return Promise.reject(new Error('gone'));
+  };
+  expect(await world.store.spans()).toEqual(['read']);
+});

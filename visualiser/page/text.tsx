@@ -5,8 +5,11 @@ const SCRIPTS = ['Hebrew', 'Arabic', 'Syriac', 'Thaana', 'Nko', 'Adlam'];
 const RTL = `[${SCRIPTS.map((script) => `\\p{Script=${script}}`).join('')}]`;
 const HAS_RTL = new RegExp(RTL, 'u');
 
-/** In the host's sentences: a quotation, a conversation's label, or any other stretch that runs from the right. */
-const FOREIGN = new RegExp(`((?<=").*(?="$)|(?<=#)[^(\\n]+(?= \\()|${RTL}(?:[^"();\\n]*${RTL})?)`, 'mu');
+/** Where others' words stand in the host's sentences. */
+const QUOTATION = /(?<="(?![^:"\n]+: )|"[^:"\n]+: ).*(?="$)/; // less its author's name
+const LABEL = /(?<=#)[^#(\n]+(?= \()/;
+const RTL_STRETCH = `${RTL}(?:[^"#:();\\n]*${RTL})?`;
+const FOREIGN = new RegExp(`(${QUOTATION.source}|${LABEL.source}|${RTL_STRETCH})`, 'mu');
 
 /** That of most of its words. A browser goes by the first letter, which is often that of a name or a Latin term. */
 export function directionOf(text: string): 'ltr' | 'rtl' | 'auto' {
@@ -43,7 +46,7 @@ export function AgentName({ label }: { label: string }) {
 export function Quoted({ excerpt: { parts, cutAt } }: { excerpt: Excerpt }) {
   return (
     <span class="quoted words">
-      {parts.map(({ name, text }) => (
+      {parts.map(({ name, text, isCode }) => (
         <span>
           {name && (
             <i>
@@ -51,7 +54,7 @@ export function Quoted({ excerpt: { parts, cutAt } }: { excerpt: Excerpt }) {
             </i>
           )}
           <span class={text.includes('\n') ? 'lines' : undefined}>
-            <Words text={text} />
+            {isCode ? <Sentence text={text} /> : <Words text={text} />}
           </span>
         </span>
       ))}
