@@ -34,7 +34,7 @@ export function peerMeasures(measure, quick) {
       const byWire = wires.map((wire) => {
         const ms = medians(['sayso', ...PEERS], (system) => overHttp('cpu', system, { wire }, timing).cpuMs);
         if (!quick) overHttp('cpu', 'sayso', { wire, watched: true }, timing);
-        if (!quick) overHttp('cpu', 'bare', { wire }, timing);
+        for (const part of quick ? [] : ['provider', 'bare']) overHttp('cpu', part, { wire }, timing);
         return { best: Math.min(...PEERS.map((peer) => ms[peer])) / ms.sayso, graph: ms.langgraph / ms.sayso };
       });
       return {

@@ -13,7 +13,7 @@ export const weather = tool({
   run: () => TOOL.result,
 });
 
-const modelOf = (wire, origin) => ({
+export const modelOf = (wire, origin) => ({
   provider: wire === 'anthropic' ? wire : 'openai-compatible',
   id: MODEL_IDS[wire],
   baseURL: `${origin}/v1`,

@@ -118,6 +118,12 @@ test('a message can be acknowledged without opening its channel', async () => {
   expect(named(t, 'open')).toEqual(['general']);
 });
 
+test('a fork acknowledges in its own channel without naming it', async () => {
+  const t = await start({ agent: { forks: true } });
+  await use(t, 'channel_acknowledge', { messageId: 'm7' });
+  expect(t.room.sent('channels/acknowledge')).toEqual([{ channelId: 'general', messageId: 'm7', intent: 'seen' }]);
+});
+
 test('a server that is down holds up neither the start nor another server, and is dialled again', async () => {
   const other = new Room();
   other.offline();
