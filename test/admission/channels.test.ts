@@ -120,7 +120,9 @@ test('a message can be acknowledged without opening its channel', async () => {
 
 test('a fork acknowledges in its own channel without naming it', async () => {
   const t = await start({ agent: { forks: true } });
-  await use(t, 'channel_acknowledge', { messageId: 'm7' });
+  t.model.script(call('channel_acknowledge', { messageId: 'm7' }), call('skip_reply'));
+  await t.room.mention('general');
+  await t.idle();
   expect(t.room.sent('channels/acknowledge')).toEqual([{ channelId: 'general', messageId: 'm7', intent: 'seen' }]);
 });
 
