@@ -6,6 +6,7 @@ export { summarise, type CompactionJob, type Compactor } from './prompt/compacti
 export { exportLog, type Exported, type ExportOptions } from './journal/export-log.ts';
 export { openLogFile, type LogFile } from './journal/log-file.ts';
 export { why } from './journal/why.ts';
+export { chatsIn } from './journal/scanned-lines.ts';
 export { describeMessage } from './journal/story/describe-message.ts';
 export { recordSpans } from './actors/host/record-spans.ts';
 export { ConfigError, Refused, StoreError, TurnHeld, UnfitAnswer } from './protocol/errors.ts';
@@ -26,4 +27,5 @@ export type { Dial, Link, LinkListener } from './protocol/link.ts';
 export type { Message, ModelFailure, Usage } from './protocol/messages.ts';
 export type * from './protocol/operator.ts';
 export type { NewSchedule, Schedule, ScheduleQuery } from './protocol/schedule.ts';
+export type * from './protocol/search.ts';
 export type { Trace, TraceOf } from './protocol/traces.ts';

@@ -83,6 +83,7 @@ const WIDE = {
   drafts: ['speech', { count: 10_000 }, { count: 100_000 }],
   scripts: ['speech', {}],
   journal: ['journal', { events: 100_000 }, { events: 1_000_000 }],
+  search: ['search', { events: 100_000 }, { events: 1_000_000 }],
   keep: ['keep', { megabytes: 100 }, { megabytes: 1000 }],
 };
 

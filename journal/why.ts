@@ -11,7 +11,7 @@ import { readTurn, startsTurn } from './story/turn-reader.ts';
 import { stepsOfTurn } from './turns.ts';
 
 /** A store also knows the present: each draft's state, and when a sleep ends. A file does not. */
-type Reader = JournalReader & Partial<Pick<Operator, 'draft' | 'status'>>;
+export type Reader = JournalReader & Partial<Pick<Operator, 'draft' | 'status'>>;
 
 const CARRY_ON: readonly WakeCause[] = ['re-arm', 'unstick', 'bounce', 'follow-up', 'again', 'reconnect'];
 /** While a provider is down, every turn carries on the one before. */
@@ -131,23 +131,26 @@ async function questionOf(
   return last;
 }
 
+/** What became of one agent's copy of a message. Undefined if its step has expired. */
+export async function storyOf(reader: Reader, mention: Mention, messageId: string): Promise<MessageStory | undefined> {
+  const admission = await admissionOf(reader, mention);
+  if (!admission) return;
+  const { agent, item, shown, step, facts, decision } = admission;
+  const reading = await readingOf(reader, admission);
+  const { turns, more } = await turnsFrom(reader, agent, reading.state === 'shown' ? shown?.turn : undefined);
+  const arrived = { seq: step.seq, at: step.at, agentState: step.states.agent };
+  const text = step.words?.[`item:${item}`];
+  const drafts = await draftsOf(reader, turns);
+  const question = reading.state === 'withdrawn' ? undefined : await questionOf(reader, admission);
+  return { agent, messageId, text, facts, arrived, decision, reading, turns, more, question, drafts };
+}
+
 /**
  * What became of a message: one story for each agent that got it, and for each revision or other message with its id.
  * Empty when the id is unknown or has expired.
  */
 export async function why(reader: Reader, messageId: string): Promise<MessageStory[]> {
-  const found = await Promise.all((await reader.mentions(messageId)).map((mention) => admissionOf(reader, mention)));
-  const admissions = found.filter((admission) => admission !== undefined);
-  const stories: MessageStory[] = [];
-  for (const admission of admissions) {
-    const { agent, item, shown, step, facts, decision } = admission;
-    const reading = await readingOf(reader, admission);
-    const { turns, more } = await turnsFrom(reader, agent, reading.state === 'shown' ? shown?.turn : undefined);
-    const arrived = { seq: step.seq, at: step.at, agentState: step.states.agent };
-    const text = step.words?.[`item:${item}`];
-    const drafts = await draftsOf(reader, turns);
-    const question = reading.state === 'withdrawn' ? undefined : await questionOf(reader, admission);
-    stories.push({ agent, messageId, text, facts, arrived, decision, reading, turns, more, question, drafts });
-  }
-  return stories;
+  const stories: (MessageStory | undefined)[] = [];
+  for (const mention of await reader.mentions(messageId)) stories.push(await storyOf(reader, mention, messageId));
+  return stories.filter((story) => story !== undefined);
 }

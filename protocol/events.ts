@@ -31,6 +31,8 @@ export const itemFacts = z.object({
   person: id.optional(),
   /** The host's own. It has no author, and no platform knows its id. */
   note: flag,
+  /** A note that is another agent's question. */
+  asked: flag,
   /** Of the turn that caused a note. */
   people: z.array(id).optional(),
   gate: gateVerdict,

@@ -5,6 +5,7 @@ import type { Step } from './journal.ts';
 import type { Usage } from './messages.ts';
 import type { PastReader } from './past.ts';
 import type { NewSchedule, Schedule, ScheduleQuery } from './schedule.ts';
+import type { ChatReader } from './search.ts';
 import type { DraftReason, WakeCause } from './snapshot.ts';
 
 /** Prose that could not go where it was meant to, kept word for word. */
@@ -215,7 +216,7 @@ export interface JournalReader {
  * What an operator can do to a store, whether its host is running or stopped. Arguments and results are plain JSON,
  * so the same calls work through a socket. A call that cannot be done rejects with a `Refused`.
  */
-export interface Operator extends JournalReader, PastReader {
+export interface Operator extends JournalReader, PastReader, ChatReader {
   status(): Promise<Status>;
   /**
    * The id of an agent or a fork. Wherever a call takes one, a fork can also be named by its conversation, as in

@@ -86,6 +86,7 @@ async function mend(store: Store, lost: string[]): Promise<void> {
     for (const table of AGENT_TABLES) await store.clear(table.range(agent));
   }
   await dropBrokenJournals(store, lost);
+  await store.index.reset();
 
   for (const table of [draftIndex, draftCounts, doubts]) await store.clear(table.range());
   for await (const page of store.scan(drafts.range())) {

@@ -4,6 +4,7 @@ import { messageOf, StoreError } from '../protocol/errors.ts';
 import { describeKey, seal, unseal } from './checksum.ts';
 import { OpenDatabase } from './database.ts';
 import { compactRange, type Database } from './open-level.ts';
+import { SearchIndex } from './search/search-index.ts';
 import type { Key, Range } from './table.ts';
 import { identity } from './tables/identity.ts';
 import { restoration } from './tables/restoration.ts';
@@ -42,6 +43,7 @@ const ACTIONS_AT_ONCE = 50;
 export class Store {
   /** When it was last restored or repaired. What was under way before then may have happened since. */
   readonly restoredAt: number | undefined;
+  readonly index: SearchIndex = new SearchIndex(this);
   private readonly db: Database;
   #open = new Batch();
   #writing: Batch | undefined;
@@ -237,6 +239,7 @@ export class Store {
     // If the folder has gone, an empty store in its place would pass for a recovery.
     await this.db.open({ createIfMissing: false });
     await this.database.write(new Map([[identity.key(), this.#identityWrite()]]));
+    this.index.abandon();
     this.#failure = undefined;
   }
 

@@ -74,5 +74,9 @@ export interface Rows {
   beforeCommit(stage: () => void): void;
   committed(): Promise<void>;
   page<Parts, Value>(range: Range<Parts, Value>, limit: number, reverse?: boolean): Promise<[Parts, Value][]>;
-  scan<Parts, Value>(range: Range<Parts, Value>, size?: number): AsyncGenerator<[Parts, Value][]>;
+  scan<Parts, Value>(
+    range: Range<Parts, Value>,
+    size?: number,
+    onDamage?: () => void,
+  ): AsyncGenerator<[Parts, Value][]>;
 }

@@ -2,6 +2,7 @@ import { CHART_VERSION, type Charts } from '../../machines/charts.ts';
 import type { ChartTransition, Transition } from '../../machines/transitions.ts';
 import type { Step } from '../../protocol/journal.ts';
 import type { AgentRecord } from '../../protocol/records.ts';
+import { LineReader } from '../../store/search/line-reader.ts';
 import type { Store } from '../../store/store.ts';
 import { Journal } from '../../store/tables/journal.ts';
 import type { Mail } from './mail.ts';
@@ -14,6 +15,7 @@ const CHAPTERS_PER_RETENTION = 30;
 export class JournalWriter {
   record: Pick<AgentRecord, 'seq' | 'turnSeq' | 'turns' | 'edited'>;
   readonly #journal: Journal;
+  readonly #lines = new LineReader();
   #chapter: { id: string; seq: number; at: number } | undefined;
 
   constructor(
@@ -53,6 +55,7 @@ export class JournalWriter {
     this.record = startsTurn ? { seq, turnSeq: seq, turns: record.turns + 1 } : { ...record, seq };
     const step: Step = { agent, seq, at, checkpoint, event, effects, states: charts.states(), words };
     this.#journal.append(step, this.#chapter!.id, this.record.turnSeq);
+    this.store.index.add(this.#chapter!.id, this.#lines.read(step));
     return step;
   }
 

@@ -20,6 +20,7 @@ import { operateApprovals } from './answer-approval.ts';
 import { findingsOf, waitingFindings } from './findings.ts';
 import { listWaiting } from './list-waiting.ts';
 import { operateAccess } from './operate-access.ts';
+import { operateChats } from './operate-chats.ts';
 import { operateSchedules } from './operate-schedules.ts';
 import { operateStore } from './operate-store.ts';
 import { operateTurns } from './operate-turns.ts';
@@ -110,8 +111,9 @@ export function operate(ready: () => Ports): Operator {
     await store.committed();
   };
 
-  return {
+  const operator: Operator = {
     ...operateAccess(ready),
+    ...operateChats(ready, { draft: getDraft, status: () => operator.status() }),
     ...operateApprovals(ready),
     ...operateStore(ready),
     ...operateForget(ready),
@@ -252,4 +254,5 @@ export function operate(ready: () => Ports): Operator {
       ];
     },
   };
+  return operator;
 }

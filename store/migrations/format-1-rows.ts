@@ -25,6 +25,7 @@ import { chapters, mentions, showings, steps } from '../tables/journal.ts';
 import { media, takeMedia } from '../tables/media.ts';
 import { owed } from '../tables/owed.ts';
 import { pauses } from '../tables/pauses.ts';
+import { unindexed } from '../tables/search.ts';
 import { seen } from '../tables/seen.ts';
 import { segments } from '../tables/segments.ts';
 import { servers } from '../tables/servers.ts';
@@ -137,6 +138,7 @@ export class Format1Rows {
     if (step.checkpoint && (await this.#get(numbered('cut', agent, seq)))) {
       this.#chapter = { agent, id: `-${at}-${digest(agent).slice(0, 16)}-${seq}` };
       this.put(chapters.key(agent, seq), { id: this.#chapter.id, at });
+      this.put(unindexed.key(this.#chapter.id, 0), [{ chapter: this.#chapter.id, from: seq }]);
     }
     if (this.#chapter?.agent === agent) this.put(steps.key(this.#chapter.id, seq), step);
   }

@@ -78,13 +78,16 @@ export class Journal implements JournalReader {
     return found;
   }
 
+  async showing(agent: string, item: number): Promise<Mention['shown']> {
+    const [[, shown] = []] = await this.store.page({ ...showings.range(agent), gte: showings.key(agent, item) }, 1);
+    return shown && { seq: shown.seq, turn: shown.turn };
+  }
+
   async mentions(messageId: string): Promise<Mention[]> {
     const found: Mention[] = [];
     for (const [[, agent, item], { seq }] of await this.store.page(mentions.range(messageId), Infinity)) {
-      const [[, shown] = []] = await this.store.page({ ...showings.range(agent), gte: showings.key(agent, item) }, 1);
       const [admission] = await this.steps(agent, seq, 1);
-      if (admission?.seq === seq)
-        found.push({ agent, item, admitted: seq, shown: shown && { seq: shown.seq, turn: shown.turn } });
+      if (admission?.seq === seq) found.push({ agent, item, admitted: seq, shown: await this.showing(agent, item) });
     }
     return found;
   }

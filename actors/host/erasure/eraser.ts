@@ -121,7 +121,7 @@ export class Eraser {
         this.inTurn(async () => {
           // A job that outlived a failed write may have finished it meanwhile.
           const left = store.get(erasures.key(serial));
-          if (left) await this.#erase(left, serial);
+          if (left) await this.#erase(left, serial, true);
           for (const fork of forks) if (!left?.forks.includes(fork)) await agents.release(fork);
         }).catch(explainDamage),
       ),
@@ -133,7 +133,7 @@ export class Eraser {
     await Promise.all(jobs.map((job) => job.catch(report)));
   }
 
-  async #erase({ forks, person }: Erasure, serial = this.ports.store.nextId()): Promise<boolean> {
+  async #erase({ forks, person }: Erasure, serial = this.ports.store.nextId(), isResumed = false): Promise<boolean> {
     const { store, agents } = this.ports;
     let found = forks.length > 0;
     store.put(erasures.key(serial), { forks, person });
@@ -141,7 +141,7 @@ export class Eraser {
     this.#forks = forks;
     await this.#end((id) => forks.includes(id));
     await purge(store, async () => {
-      if (person) found = (await this.#erasePerson(person, forks, serial)) || found;
+      if (person) found = (await this.#erasePerson(person, forks, serial, isResumed)) || found;
       await this.#removeForks(forks, serial, { forks: [] });
     });
     this.#forks = [];
@@ -161,7 +161,7 @@ export class Eraser {
     for (const fork of forks) await agents.release(fork);
   }
 
-  async #erasePerson(person: ErasedPerson, doomed: string[], serial: string): Promise<boolean> {
+  async #erasePerson(person: ErasedPerson, doomed: string[], serial: string, isResumed: boolean): Promise<boolean> {
     const { store, agents, servers, clock } = this.ports;
     const marks = new Marks(person, serial);
     // First, so that no new thread is shown their words while the agents are being searched.
@@ -175,6 +175,9 @@ export class Eraser {
         await agents.release(id);
       }
     }
+    // The holders that an earlier attempt finished with can no longer be told from the others.
+    const erased = new Set(holders);
+    await store.index.refresh(({ runs }) => isResumed || runs.some(({ agent }) => erased.has(agent)));
     return found || holders.length > 0;
   }
 

@@ -2,7 +2,7 @@ import canonicalize from 'canonicalize';
 import { closeTags, isSpeech, senderOf } from '../../../machines/rules/tags.ts';
 import { placeOf } from '../../../machines/rules/targets.ts';
 import type { SendOptions } from '../../../protocol/ask.ts';
-import { surface, type Conversation } from '../../../protocol/conversation.ts';
+import { isSideSurface, surface, type Conversation } from '../../../protocol/conversation.ts';
 import type { ContentBlock, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
 import type { Note } from '../../../protocol/note.ts';
 import { OPERATOR, personOf } from '../../../protocol/person.ts';
@@ -162,5 +162,14 @@ export const readNote = (
   content,
   chain,
   asker,
-  facts: { messageId: id, conversation, conversational: !aside, addressed: !aside, sender: 'bot', people, note: true },
+  facts: {
+    messageId: id,
+    conversation,
+    conversational: !aside,
+    addressed: !aside,
+    sender: 'bot',
+    people,
+    note: true,
+    ...(asker && !isSideSurface(conversation) && { asked: true }),
+  },
 });

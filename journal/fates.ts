@@ -1,0 +1,191 @@
+/** What has become of each line, as `why` tells it but in one sentence. */
+import { familyOf } from '../protocol/agent-id.ts';
+import { describeConversation, inline } from '../protocol/conversation.ts';
+import type { ApprovalState } from '../protocol/effects.ts';
+import { Refused } from '../protocol/errors.ts';
+import type { Draft, Mention } from '../protocol/operator.ts';
+import type { Entry } from '../protocol/search.ts';
+import type { Line } from '../store/search/line-reader.ts';
+import { stepsBackFrom, stepsFrom } from './pages.ts';
+import { GATED, QUESTION_STATES } from './story/describe-effect.ts';
+import { describeReading } from './story/describe-message.ts';
+import type { MessageStory } from './story/message.ts';
+import { describeCauses } from './story/phrases.ts';
+import type { TurnStory, Verdict } from './story/story.ts';
+import { readTurn } from './story/turn-reader.ts';
+import { describeVerdict, verdictOnReceipt, verdictOnRequest } from './story/verdict.ts';
+import { stepsOfTurn } from './turns.ts';
+import { storyOf, type Reader } from './why.ts';
+
+type Fate = Pick<Entry, 'fate' | 'mood'> & Partial<Entry>;
+
+const MOODS: Record<Verdict['fate'], Entry['mood']> = {
+  pending: 'waiting',
+  published: 'done',
+  private: 'silent',
+  drafted: 'failed',
+  withheld: 'failed',
+  failed: 'failed',
+};
+const QUESTION_MOODS: Partial<Record<string, Entry['mood']>> = {
+  answered: 'done',
+  declined: 'silent',
+  givenUp: 'failed',
+};
+const DRAFT_MOODS: Partial<Record<Draft['state'], Entry['mood']>> = { delivered: 'done', dismissed: 'silent' };
+
+const APPROVALS: Record<ApprovalState, [string, Entry['mood']]> = {
+  awaitingApproval: ['waits for approval', 'waiting'],
+  approved: ['is approved, and has yet to run', 'waiting'],
+  running: ['is approved, and running', 'waiting'],
+  finished: ['was approved, and has run', 'done'],
+  denied: ['was denied', 'silent'],
+  expired: ['got no answer in time', 'failed'],
+  inDoubt: ['was approved, and may or may not have run', 'failed'],
+};
+
+/** How many steps before its receipt a post's text is looked for. An erasure may have taken it. */
+const LONGEST_DELIVERY = 10_000;
+
+const EXPIRED: Fate = { fate: 'Its steps have expired.', mood: 'silent' };
+
+const sentence = (text: string) => `${text[0]!.toUpperCase()}${text.slice(1).replace(/\.$/, '')}.`;
+const turnOf = (turn: TurnStory | undefined) => turn && { id: turn.turnId, seq: turn.started.seq };
+
+function outcomeOf({ segments, ended }: TurnStory): Fate {
+  const last = segments.findLast(({ fate }) => fate === 'published') ?? segments.at(-1);
+  const kind = ended?.ending.kind;
+  const mood = !ended
+    ? 'waiting'
+    : kind === 'failed' || kind === 'refused'
+      ? 'failed'
+      : last
+        ? MOODS[last.fate]
+        : 'silent';
+  if (!ended) return { mood, fate: 'Its turn is under way.' };
+  if (!last) return { mood, fate: sentence(`its turn wrote nothing: ${ended.text}`) };
+  return { mood, fate: `What its turn wrote was ${describeVerdict(last)}.` };
+}
+
+function fateOfStory(story: MessageStory): Fate {
+  const { reading, question, decision, turns } = story;
+  const outcome = turns.length > 0 ? outcomeOf(turns.at(-1)!) : undefined;
+  const wakes = decision === 'wake' || decision === 'debounce';
+  const hindrance = question && question.state !== 'answered' && (question.limit ?? question.detail);
+  const parts = [
+    question && `the question ${QUESTION_STATES[question.state]}`,
+    !wakes && `it was ${GATED[decision]}, and woke nobody`,
+    (!wakes || !outcome) && `read ${describeReading(story)}`,
+    // The turn that happens to read an overheard message is not its answer.
+    wakes && outcome?.fate,
+    hindrance && `last held up by: ${inline(hindrance, 300)}`,
+  ];
+  const mood = question
+    ? (QUESTION_MOODS[question.state] ?? 'waiting')
+    : !wakes || reading.state === 'withdrawn'
+      ? 'silent'
+      : (outcome?.mood ?? 'waiting');
+  return { fate: parts.flatMap((part) => (part ? sentence(part) : [])).join(' '), mood, turn: turnOf(turns[0]) };
+}
+
+/** Tells the fates of one page of lines, reading each turn once. */
+export class Fates {
+  readonly #turns = new Map<string, TurnStory | undefined>();
+
+  constructor(private readonly reader: Reader) {}
+
+  async entryOf(found: Line, shown: Mention['shown']): Promise<Entry> {
+    const line = found.kind === 'receipt' ? await this.#postOf(found) : found;
+    const { kind, id, agent, seq, at, conversation, text, facts } = line;
+    const author = kind === 'message' ? line.author : familyOf(agent);
+    const base = { id, agent, seq, at, conversation, author, person: facts?.person, text };
+    return { kind: kind === 'receipt' ? 'post' : kind, ...base, ...(await this.#fateOf(line, shown)) };
+  }
+
+  async #fateOf(line: Line, shown: Mention['shown']): Promise<Fate> {
+    const { kind, agent, seq, id, facts } = line;
+    if (kind === 'approval') return this.#fateOfApproval(line);
+    if (kind === 'message') {
+      const story = await storyOf(this.reader, { agent, item: facts!.item, admitted: seq, shown }, id ?? '');
+      return story ? fateOfStory(story) : EXPIRED;
+    }
+    const turn = await this.#turnAt(agent, line.lead);
+    if (kind !== 'turn') return this.#fateOfPost(line, turn);
+    if (!turn) return EXPIRED;
+    const { fate, mood } = outcomeOf(turn);
+    return { fate: `Woken by ${describeCauses(turn.causes)}. ${fate}`, mood, turn: turnOf(turn) };
+  }
+
+  async #fateOfPost(line: Line, turn: TurnStory | undefined): Promise<Fate> {
+    const segment = turn?.segments.findLast(({ id }) => id === line.id);
+    const verdict = segment ?? (await this.#verdictOutsideTurn(line));
+    if (!verdict) return EXPIRED;
+    const draft = verdict.draft && (await this.#draft(line.id!));
+    const where = draft?.state === 'delivered' && draft.place ? ` to ${describeConversation(draft.place)}` : '';
+    return {
+      fate: sentence(describeVerdict(verdict)) + (draft ? ` Draft ${draft.id} is now ${draft.state}${where}.` : ''),
+      mood: (draft && DRAFT_MOODS[draft.state]) ?? MOODS[verdict.fate],
+      turn: segment && turnOf(turn),
+      messageId: draft?.messageId ?? verdict.messageId,
+      draftId: verdict.draft && line.id!,
+    };
+  }
+
+  /** Of a program's post, an operator's resend, or one of the host's own lines. */
+  async #verdictOutsideTurn({ agent, seq, id }: Line): Promise<Verdict | undefined> {
+    let verdict: Verdict | undefined;
+    for await (const { event, effects } of stepsFrom(this.reader, agent, seq)) {
+      if (event.type === 'publish-requested' && event.job.segment === id) {
+        verdict = verdictOnRequest(event.job);
+        if (event.job.source === 'approval') verdict.cause = 'a call needed approval';
+        if (event.job.source === 'resend') verdict.cause = 'a draft was resent';
+      }
+      for (const effect of effects) {
+        if (effect.type !== 'settled' || effect.job.segment !== id) continue;
+        return verdictOnReceipt(
+          effect,
+          effect.job.line ? 'the host apologised' : (verdict?.cause ?? 'a turn wrote it'),
+        );
+      }
+      if (!verdict) return;
+    }
+    return verdict;
+  }
+
+  async #fateOfApproval({ agent, seq, lead, id }: Line): Promise<Fate> {
+    let state: ApprovalState = 'awaitingApproval';
+    for await (const { effects } of stepsFrom(this.reader, agent, seq)) {
+      for (const effect of effects) if (effect.type === 'approval' && effect.approval === id) state = effect.state;
+      if (APPROVALS[state][1] !== 'waiting') break;
+    }
+    const [fate, mood] = APPROVALS[state];
+    return { fate: `The call ${fate}.`, mood, turn: turnOf(await this.#turnAt(agent, lead)) };
+  }
+
+  /** The post that a receipt is for. */
+  async #postOf(receipt: Line): Promise<Line> {
+    for await (const { seq, at, words } of stepsBackFrom(this.reader, receipt.agent, receipt.seq)) {
+      const text = words?.[receipt.id!];
+      if (text !== undefined) return { ...receipt, seq, lead: seq, at, text };
+      if (receipt.seq - seq > LONGEST_DELIVERY) break;
+    }
+    return receipt;
+  }
+
+  async #turnAt(agent: string, seq: number): Promise<TurnStory | undefined> {
+    const key = `${seq} ${agent}`;
+    if (!this.#turns.has(key)) {
+      const steps = await stepsOfTurn(this.reader, agent, seq);
+      this.#turns.set(key, steps.length > 0 ? readTurn(steps) : undefined);
+    }
+    return this.#turns.get(key);
+  }
+
+  async #draft(id: string): Promise<Draft | undefined> {
+    try {
+      return await this.reader.draft?.(id);
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+    }
+  }
+}

@@ -1,0 +1,86 @@
+import { conversationKey } from '../protocol/conversation.ts';
+import type { JournalSpan, Mention } from '../protocol/operator.ts';
+import type { Line } from '../store/search/line-reader.ts';
+import { readRun } from '../store/search/read-runs.ts';
+import type { Store } from '../store/store.ts';
+import type { Range } from '../store/table.ts';
+import { agents } from '../store/tables/agents.ts';
+import { Journal } from '../store/tables/journal.ts';
+import { blocks, blockWords, chatBlocks, chatLatest, chatOrder, orderKey, type Run } from '../store/tables/search.ts';
+import type { LineSource } from './chat-reader.ts';
+import { mayMatch } from './query.ts';
+import type { Reader } from './why.ts';
+
+const ROWS_AT_ONCE = 64;
+
+async function* backwards<Parts extends unknown[], Value>(
+  store: Store,
+  table: { key(...parts: Parts): string },
+  range: Range<Parts, Value>,
+): AsyncGenerator<[Parts, Value]> {
+  for (let page; (page = await store.page(range, ROWS_AT_ONCE, true)).length > 0;) {
+    yield* page;
+    range = { ...range, lt: table.key(...page.at(-1)![0]) };
+  }
+}
+
+/** A store's lines, found by its index, which must be up to date. `present` is what only a host knows. */
+export function indexedLines(
+  store: Store,
+  present: Pick<LineSource, 'now' | 'waiting'> & Required<Pick<Reader, 'draft' | 'status'>>,
+): LineSource {
+  const journal = new Journal(store);
+  const read = async (runs: Run[] = []) =>
+    (await Promise.all(runs.map((run) => readRun(store, run)))).flat().sort((a, b) => a.at - b.at);
+
+  return {
+    now: present.now,
+    waiting: present.waiting,
+
+    async *batches(of, from) {
+      if (typeof of === 'string') {
+        const range = { ...chatBlocks.range(of), ...(from && { lt: chatBlocks.range(of, from).lt }) };
+        for await (const [[, id], { runs }] of backwards(store, chatBlocks, range))
+          yield { id, read: () => read(runs) };
+        return;
+      }
+      const range = { ...blockWords.range(), ...(from && { lt: blockWords.range(from).lt }) };
+      for await (const [[id], block] of backwards(store, blockWords, range))
+        if (mayMatch(of, block)) yield { id, read: () => read(store.get(blocks.key(id))?.runs) };
+    },
+
+    async *recent(after) {
+      const [, at, chat] = /^(\d+) (.*)$/s.exec(after ?? '') ?? [];
+      const range = { ...chatOrder.range(), ...(chat && { lt: orderKey(Number(at), chat) }) };
+      for await (const [[, , key], { conversation, agent, at }] of backwards(store, chatOrder, range))
+        yield [`${Math.floor(at)} ${key}`, { conversation: conversation!, agent, at }];
+    },
+
+    lastActivity(conversation) {
+      const key = conversationKey(conversation);
+      const latest = store.get(chatLatest.key(key));
+      const activity = latest && store.get(orderKey(latest.at, key));
+      return Promise.resolve(activity && { ...activity, conversation: activity.conversation! });
+    },
+
+    async contextOf(lines) {
+      const shown = new Map<Line, Mention['shown']>();
+      for (const line of lines) if (line.facts) shown.set(line, await journal.showing(line.agent, line.facts.item));
+      // The journal's own `spans` reads every chapter, and a fate needs only the ends of these.
+      const spans = [...new Set(lines.map(({ agent }) => agent))].map((agent): JournalSpan => ({
+        agent,
+        first: 1,
+        last: store.get(agents.key(agent))?.seq ?? 0,
+      }));
+      let status: ReturnType<typeof present.status> | undefined;
+      const reader: Reader = {
+        spans: () => Promise.resolve(spans),
+        steps: (...span) => journal.steps(...span),
+        mentions: (messageId) => journal.mentions(messageId),
+        draft: present.draft,
+        status: () => (status ??= present.status()),
+      };
+      return { reader, shown };
+    },
+  };
+}

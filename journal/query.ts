@@ -1,0 +1,109 @@
+/** The one syntax of a search, for the page, the library and `sayso why`. */
+import { familyOf } from '../protocol/agent-id.ts';
+import { inline } from '../protocol/conversation.ts';
+import { Refused } from '../protocol/errors.ts';
+import { fold, hasWord } from '../store/search/fold.ts';
+import { isSaid, type Line } from '../store/search/line-reader.ts';
+
+/** Its texts are folded, and all must match. The time runs from `since` to just before `until`. */
+export interface Query {
+  terms: string[];
+  from: string[];
+  in: string[];
+  agent: string[];
+  since: number;
+  until: number;
+}
+
+/** Any other word with a colon is a term, since ids have them. */
+const TOKEN = /(?:(from|in|agent|on|since|until):)?(?:["“”]([^"“”]*)["“”]?|(\S+))/gi;
+const BARE_FILTER = /^(from|in|agent|on|since|until):$/i;
+const DATE = /^(\d{4})-(\d\d)-(\d\d)(?:T(\d\d:\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$/i;
+/** An inference's id is its turn's, and a number. */
+const INFERENCE = /^([0-9a-f]{8}-[0-9a-z]{7,})\.\d+$/;
+
+/** A day is local, and need not have 24 hours. A time stands for its minute, or its second. */
+function spanOf(filter: string, value: string, now: number): [number, number] {
+  const today = new Date(now);
+  const back = ['today', 'yesterday'].indexOf(value.toLowerCase());
+  const [, year, month, date, time, seconds] = DATE.exec(value) ?? [];
+  const [y, m, d] =
+    back >= 0
+      ? [today.getFullYear(), today.getMonth(), today.getDate() - back]
+      : [Number(year), Number(month) - 1, Number(date)];
+  const start = time ? Date.parse(value.toUpperCase()) : new Date(y, m, d).getTime();
+  if (Number.isNaN(start) || (back < 0 && new Date(y, m, d).getMonth() !== m)) {
+    const forms = 'today, yesterday, a day such as 2027-01-31, or a time such as 2027-01-31T09:30';
+    throw new Refused(`${filter}: takes ${forms}, and not "${inline(value)}".`);
+  }
+  return [start, time ? start + (seconds ? 1000 : 60_000) : new Date(y, m, d + 1).getTime()];
+}
+
+const tidy = (text: string) => fold(text).replace(/\s+/g, ' ');
+
+export function parseQuery(text: string, now: number): Query {
+  if (typeof text !== 'string' || text.trim() === '')
+    throw new Refused('Give something to search for: words, an id, from:PERSON, in:CHANNEL or on:DAY.');
+  const query: Query = { terms: [], from: [], in: [], agent: [], since: -Infinity, until: Infinity };
+  for (const [token, name, quoted, bare] of text.matchAll(TOKEN)) {
+    const [filter, written] = [name?.toLowerCase(), quoted ?? bare!];
+    const value = tidy(written).trim();
+    if (value === '' || BARE_FILTER.test(token))
+      throw new Refused(`${inline(token)} has nothing to search for. Write a filter with no space, as in from:dana.`);
+    if (filter === undefined) query.terms.push(value.replace(INFERENCE, '$1'));
+    else if (filter === 'from' || filter === 'in' || filter === 'agent')
+      query[filter].push(value.replace(/^[#@](?=.)/, ''));
+    else {
+      const [start, end] = spanOf(filter, written, now);
+      if (filter !== 'until') query.since = Math.max(query.since, start);
+      if (filter !== 'since') query.until = Math.min(query.until, end);
+    }
+  }
+  return query;
+}
+
+/** A schedule's notes have the id `ID@TIME`. */
+const isId = (id: string, term: string) => id === term || id.startsWith(`${term}@`);
+
+const isAgent = (agent: string, name: string) => fold(agent) === name || fold(familyOf(agent)) === name;
+
+function isFrom({ kind, agent, author = '', facts }: Line, name: string): boolean {
+  if (kind !== 'message') return isAgent(agent, name);
+  const person = fold(facts!.person ?? '');
+  const id = person.slice(person.indexOf('/') + 1);
+  // A Matrix id is `@name:server`.
+  return [person, id, id.replace(/^@/, ''), /^@([^:]+)/.exec(id)?.[1]].includes(name) || hasWord(tidy(author), name);
+}
+
+function isIn({ conversation }: Line, name: string): boolean {
+  if (!conversation) return false;
+  const { serverId, channelId, threadId, label } = conversation;
+  const ids = [channelId, `${serverId}/${channelId}`, threadId ?? ''].map((id) => fold(id).replace(/^[#@]/, ''));
+  return ids.includes(name) || hasWord(tidy(label), name);
+}
+
+export function matches(query: Query, line: Line): boolean {
+  if (line.at < query.since || line.at >= query.until) return false;
+  const isNamed = (term: string) => line.ids.some((id) => id && isId(fold(id), term));
+  if (!isSaid(line) && !query.terms.some(isNamed)) return false;
+  const text = query.terms.length > 0 ? tidy(line.text ?? '') : '';
+  const isOfId = (term: string) =>
+    [line.agent, line.facts?.person, line.conversation?.channelId].some((id) => id && fold(id) === term);
+  return (
+    query.terms.every((term) => hasWord(text, term) || isNamed(term) || isOfId(term)) &&
+    query.from.every((name) => isFrom(line, name)) &&
+    query.in.every((name) => isIn(line, name)) &&
+    query.agent.every((name) => isAgent(line.agent, name))
+  );
+}
+
+/** False only if no line of a block with these words matches. */
+export function mayMatch(query: Query, block: { oldest: number; newest: number; words: string }): boolean {
+  if (block.newest < query.since || block.oldest >= query.until) return false;
+  const parts = [
+    ...[...query.terms, ...query.from, ...query.agent].flatMap((text) => text.split(' ')),
+    // A block has a channel's id apart from its server's.
+    ...query.in.flatMap((text) => text.split(/[ /]/)),
+  ];
+  return parts.every((part) => hasWord(block.words, part));
+}

@@ -1,0 +1,153 @@
+import type { Rows } from '../table.ts';
+import { chapters } from '../tables/journal.ts';
+import { blocks, blockWords, chatBlocks, chatLatest, SEARCH_TABLES, unindexed } from '../tables/search.ts';
+import { Block, setLatest } from './block.ts';
+import { inFull, type Line } from './line-reader.ts';
+import { readRun } from './read-runs.ts';
+
+interface Ports extends Rows {
+  clear(range: ReturnType<(typeof SEARCH_TABLES)[number]['range']>): Promise<void>;
+  compact(end: string, start?: string): Promise<void>;
+}
+
+/**
+ * Keeps the search index in step with the journal. The newest block grows in memory, so that a turn writes no row for
+ * it. Only the chapters that it touches are noted, in `unindexed`, and after a stop or a crash it is made from those.
+ */
+export class SearchIndex {
+  #open: { block: Block; notes: number } | undefined;
+  #staged: [chapter: string, lines: Line[]][] = [];
+  #last: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly store: Ports) {}
+
+  /** Takes the lines of a step that has just been staged. */
+  add(chapter: string, lines: Line[]): void {
+    if (lines.length > 0 && this.#staged.push([chapter, lines]) === 1) this.store.beforeCommit(this.#takeStaged);
+  }
+
+  /** After a failed commit, what is in memory may not be in the journal. */
+  abandon(): void {
+    this.#open = undefined;
+    this.#staged = [];
+  }
+
+  /** Resolves once the rows cover every step so far. After a migration or a repair, that reads the whole journal. */
+  update(): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#catchUp();
+      this.#open?.block.write(this.store);
+      await this.store.committed();
+    });
+  }
+
+  /** Makes blocks again from the journal, so that what has left that leaves the index and its files too. */
+  refresh(picks: (block: { oldest: number; runs: { agent: string }[] }) => boolean): Promise<void> {
+    const { store } = this;
+    return this.#inTurn(async () => {
+      await this.#catchUp();
+      this.#close();
+      await store.committed();
+      let isChanged = false;
+      for await (const page of store.scan(blocks.range(), 100)) {
+        for (const [[id], old] of page.filter(([, block]) => picks(block))) {
+          // A value that reaches a table file together with its deletion would stay there.
+          if (!isChanged) await store.compact('\0');
+          isChanged = true;
+          const block = new Block(id);
+          for (const run of old.runs) for (const line of await readRun(store, run)) block.add(run.chapter, line);
+          await this.#replace(block);
+          await store.committed();
+        }
+      }
+      if (isChanged) await store.compact(blockWords.range().lt, blocks.range().gte);
+    });
+  }
+
+  /** Empties the index of a store that no host is using. The next `update` makes it again. */
+  async reset(): Promise<void> {
+    const { store } = this;
+    for (const table of SEARCH_TABLES) await store.clear(table.range());
+    for await (const page of store.scan(chapters.range())) {
+      for (const [[, from], { id }] of page) store.put(unindexed.key(id, 0), [{ chapter: id, from }]);
+      await store.committed();
+    }
+  }
+
+  readonly #takeStaged = (): void => {
+    const { store } = this;
+    const open = (this.#open ??= { block: new Block(store.nextId()), notes: 0 });
+    const { block } = open;
+    const begun = [];
+    for (const [chapter, lines] of this.#staged.splice(0)) {
+      if (!block.runs.has(chapter)) begun.push({ chapter, from: lines[0]!.seq });
+      for (const line of lines) block.add(chapter, inFull(store, line));
+    }
+    if (block.isFull) this.#close();
+    else if (begun.length > 0) store.put(unindexed.key(block.id, open.notes++), begun);
+  };
+
+  #close(): void {
+    if (!this.#open) return;
+    const { block, notes } = this.#open;
+    this.#open = undefined;
+    block.write(this.store);
+    for (let note = 0; note < notes; note++) this.store.delete(unindexed.key(block.id, note));
+  }
+
+  /** Makes the blocks that were never closed, joining small ones. No chapter of theirs has grown since. */
+  async #catchUp(): Promise<void> {
+    const { store } = this;
+    const range = { ...unindexed.range(), lt: unindexed.key(this.#open?.block.id ?? store.nextId(), 0) };
+    await store.committed();
+    let block: Block | undefined;
+    let notes: [string, number][] = [];
+    const finish = async () => {
+      if (!block) return;
+      // A search may have had them written while they were open.
+      for (const id of new Set(notes.map(([id]) => id))) if (id !== block.id) await this.#replace(new Block(id));
+      await this.#replace(block);
+      for (const note of notes) store.delete(unindexed.key(...note));
+      [block, notes] = [undefined, []];
+      await store.committed();
+    };
+    for await (const page of store.scan(range)) {
+      for (const [note, begun] of page) {
+        if (block?.isFull && note[0] !== notes.at(-1)![0]) await finish();
+        block ??= new Block(note[0]);
+        notes.push(note);
+        for (const { chapter, from } of begun)
+          for (const line of await readRun(store, { chapter, from, lead: 0 })) block.add(chapter, line);
+      }
+    }
+    await finish();
+  }
+
+  /** Stages a block in place of the one with its id. A conversation that has left it goes back to an earlier block. */
+  async #replace(block: Block): Promise<void> {
+    const { store } = this;
+    const { id } = block;
+    const old = store.get(blocks.key(id));
+    if (!old) return block.write(store);
+    await store.committed();
+    const gone = old.chats.filter((chat) => !block.chats.has(chat));
+    const earlier = await Promise.all(
+      gone.map((chat) => store.page({ ...chatBlocks.range(chat), lt: chatBlocks.key(chat, id) }, 1, true)),
+    );
+    for (const [index, chat] of gone.entries()) {
+      store.delete(chatBlocks.key(chat, id));
+      if (store.get(chatLatest.key(chat))?.block !== id) continue;
+      setLatest(store, chat);
+      for (const [[, block], activity] of earlier[index]!) setLatest(store, chat, { block, activity });
+    }
+    store.delete(blocks.key(id));
+    store.delete(blockWords.key(id));
+    block.write(store);
+  }
+
+  #inTurn(job: () => Promise<void>): Promise<void> {
+    const result = this.#last.then(job);
+    this.#last = result.catch(() => undefined);
+    return result;
+  }
+}
