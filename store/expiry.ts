@@ -88,7 +88,7 @@ export async function expire(store: Store, now: number, retentionMs: number): Pr
   }
 
   await expireJournal(store, cutoff);
-  await store.index.refresh(({ oldest }) => oldest < cutoff);
+  await store.index.expire(cutoff);
   await drop(mentions, isOld);
   await drop(showings, isOld);
   await drop(subjects, isOld);

@@ -1,13 +1,13 @@
 import type { Rows } from '../table.ts';
 import { chapters } from '../tables/journal.ts';
-import { blocks, blockWords, chatBlocks, chatLatest, SEARCH_TABLES, unindexed } from '../tables/search.ts';
+import { blocks, blockWords, chatBlocks, chatLatest, SEARCH_TABLES, unindexed, type Run } from '../tables/search.ts';
 import { Block, setLatest } from './block.ts';
 import { inFull, type Line } from './line-reader.ts';
 import { readRun } from './read-runs.ts';
 
 interface Ports extends Rows {
   clear(range: ReturnType<(typeof SEARCH_TABLES)[number]['range']>): Promise<void>;
-  compact(end: string, start?: string): Promise<void>;
+  compact(end: string): Promise<void>;
 }
 
 /**
@@ -41,27 +41,14 @@ export class SearchIndex {
     });
   }
 
-  /** Makes blocks again from the journal, so that what has left that leaves the index and its files too. */
-  refresh(picks: (block: { oldest: number; runs: { agent: string }[] }) => boolean): Promise<void> {
-    const { store } = this;
-    return this.#inTurn(async () => {
-      await this.#catchUp();
-      this.#close();
-      await store.committed();
-      let isChanged = false;
-      for await (const page of store.scan(blocks.range(), 100)) {
-        for (const [[id], old] of page.filter(([, block]) => picks(block))) {
-          // A value that reaches a table file together with its deletion would stay there.
-          if (!isChanged) await store.compact('\0');
-          isChanged = true;
-          const block = new Block(id);
-          for (const run of old.runs) for (const line of await readRun(store, run)) block.add(run.chapter, line);
-          await this.#replace(block);
-          await store.committed();
-        }
-      }
-      if (isChanged) await store.compact(blockWords.range().lt, blocks.range().gte);
-    });
+  /** Call it once these agents' steps have been erased, and compact the store afterwards. */
+  erase(picks: (agent: string) => boolean): Promise<void> {
+    return this.#refresh(({ runs }) => runs.some(({ agent }) => picks(agent)), true);
+  }
+
+  /** Call it once the steps have expired that are older than `cutoff`. */
+  expire(cutoff: number): Promise<void> {
+    return this.#refresh(({ oldest }) => oldest < cutoff, false);
   }
 
   /** Empties the index of a store that no host is using. The next `update` makes it again. */
@@ -86,6 +73,26 @@ export class SearchIndex {
     if (block.isFull) this.#close();
     else if (begun.length > 0) store.put(unindexed.key(block.id, open.notes++), begun);
   };
+
+  /** Makes blocks again from the journal, so that what has left that leaves the index. */
+  #refresh(picks: (block: { oldest: number; runs: Run[] }) => boolean, flushFirst: boolean): Promise<void> {
+    const { store } = this;
+    return this.#inTurn(async () => {
+      await this.#catchUp();
+      this.#close();
+      await store.committed();
+      // A value that reaches a table file together with its deletion would stay there.
+      if (flushFirst) await store.compact('\0');
+      for await (const page of store.scan(blocks.range(), 100)) {
+        for (const [[id], old] of page.filter(([, block]) => picks(block))) {
+          const block = new Block(id);
+          for (const run of old.runs) for (const line of await readRun(store, run)) block.add(run.chapter, line);
+          await this.#replace(block);
+          await store.committed();
+        }
+      }
+    });
+  }
 
   #close(): void {
     if (!this.#open) return;

@@ -54,7 +54,7 @@ describe('the index forgets', () => {
 
   test('a person whose erasure was cut off just before it', async () => {
     const t = await talked({ forks: false });
-    const spy = jest.spyOn(SearchIndex.prototype, 'refresh').mockRejectedValueOnce(new Error('Cut off.'));
+    const spy = jest.spyOn(SearchIndex.prototype, 'erase').mockRejectedValueOnce(new Error('Cut off.'));
     await expect(t.host.forget({ person: 'chat/u7' })).rejects.toThrow('Cut off.');
     spy.mockRestore();
     await t.restart();
@@ -97,11 +97,11 @@ describe('on disk', () => {
     model.script('Yes.');
     const host = await startHost({ store, agents: { ada: { model } } });
     await host.ask('ada', 'Plum?');
-    await backupStore(host, file);
+    await backupStore(store, file);
     expect(await search(store, 'plum')).toEqual(['Plum?']);
     await host.stop();
     expect(await search(store, 'plum')).toEqual(['Plum?']);
-    await restoreStore(file, restored);
+    await restoreStore(restored, file);
     await repairStore(store, repaired);
     for (const copy of [restored, repaired]) expect(await search(copy, 'plum')).toEqual(['Plum?']);
   });

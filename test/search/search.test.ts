@@ -138,14 +138,16 @@ describe('the conversations view', () => {
   });
 
   test('a chat has what came in and what was written, drafts and apologies too', async () => {
-    const t = await start({ agent: { apologies: true } });
+    const t = await start({ agent: { apologies: undefined } });
     await ask(t, 'ops', 'One?', 'Yes.');
     await ask(t, 'general', 'Elsewhere?', 'There.');
     await ask(t, 'ops', 'Two?', [['Aside.', call('chat--send_message', { channelId: 'ops', content: 'Sent.' })], []]);
     t.model.otherwise = () => httpError(401, { message: 'Bad key' });
     await ask(t, 'ops', 'Three?', []);
-    await t.clock.advance(DAY);
-    await t.idle();
+    while ((await t.host.status()).waiting.length > 0) {
+      await t.clock.advance(DAY / 24);
+      await t.idle();
+    }
     const [{ conversation }] = await found(t.host, 'one');
     const chat = (await all((page) => t.host.chat(conversation, page), 2)).reverse();
     expect(chat.slice(0, 5).map(({ text, mood }) => [text, mood])).toEqual([
@@ -166,7 +168,7 @@ describe('the conversations view', () => {
     const asks = { 'Sums?': ['bo', 'Add up'], 'Add up': ['cy', 'Carry one'] };
     t.model.otherwise = ({ tail }) => {
       const [agent, message] = Object.entries(asks).find(([text]) => tail.includes(text))?.[1] ?? [];
-      return agent ? [call('ask_agent', { agent, message })] : 'Fine.';
+      return agent ? [call('agent_ask', { agent, message })] : 'Fine.';
     };
     await ask(t, 'ops', 'Sums?', []);
     const links = [

@@ -177,7 +177,7 @@ export class Eraser {
     }
     // The holders that an earlier attempt finished with can no longer be told from the others.
     const erased = new Set(holders);
-    await store.index.refresh(({ runs }) => isResumed || runs.some(({ agent }) => erased.has(agent)));
+    await store.index.erase((agent) => isResumed || erased.has(agent));
     return found || holders.length > 0;
   }
 
