@@ -84,6 +84,7 @@ const WIDE = {
   scripts: ['speech', {}],
   journal: ['journal', { events: 100_000 }, { events: 1_000_000 }],
   search: ['search', { events: 100_000 }, { events: 1_000_000 }],
+  indexing: ['search', {}],
   keep: ['keep', { megabytes: 100 }, { megabytes: 1000 }],
 };
 

@@ -8,7 +8,6 @@ import type { Entry } from '../protocol/search.ts';
 import type { Line } from '../store/search/line-reader.ts';
 import { stepsBackFrom, stepsFrom } from './pages.ts';
 import { GATED, QUESTION_STATES } from './story/describe-effect.ts';
-import { describeReading } from './story/describe-message.ts';
 import type { MessageStory } from './story/message.ts';
 import { describeCauses } from './story/phrases.ts';
 import type { TurnStory, Verdict } from './story/story.ts';
@@ -44,6 +43,14 @@ const APPROVALS: Record<ApprovalState, [string, Entry['mood']]> = {
   inDoubt: ['was approved, and may or may not have run', 'failed'],
 };
 
+const READINGS = {
+  shown: 'the agent has read it since',
+  left: 'it was left for a later request, as more was unread than one shows',
+  counted: 'it was only counted, as more was unread than a request shows',
+  withdrawn: 'it was replaced or retracted before the agent read it',
+};
+const PARKED: Partial<Record<string, string>> = { paused: 'paused', asleep: 'asleep', coolingDown: 'cooling down' };
+
 /** How many steps before its receipt a post's text is looked for. An erasure may have taken it. */
 const LONGEST_DELIVERY = 10_000;
 
@@ -67,6 +74,14 @@ function outcomeOf({ segments, ended }: TurnStory): Fate {
   return { mood, fate: `What its turn wrote was ${describeVerdict(last)}.` };
 }
 
+/** It names no time, which whoever shows it may write in their own way. */
+function describeReading(reading: MessageStory['reading']): string {
+  if (reading.state !== 'unread') return READINGS[reading.state];
+  const parked = PARKED[reading.agentState];
+  const cause = reading.running === false ? 'the host is not running' : parked && `it is ${parked}`;
+  return `the agent has not read it yet${cause ? `: ${cause}` : ''}`;
+}
+
 function fateOfStory(story: MessageStory): Fate {
   const { reading, question, decision, turns } = story;
   const outcome = turns.length > 0 ? outcomeOf(turns.at(-1)!) : undefined;
@@ -75,7 +90,7 @@ function fateOfStory(story: MessageStory): Fate {
   const parts = [
     question && `the question ${QUESTION_STATES[question.state]}`,
     !wakes && `it was ${GATED[decision]}, and woke nobody`,
-    (!wakes || !outcome) && `read ${describeReading(story)}`,
+    (!wakes || !outcome) && describeReading(reading),
     // The turn that happens to read an overheard message is not its answer.
     wakes && outcome?.fate,
     hindrance && `last held up by: ${inline(hindrance, 300)}`,

@@ -5,7 +5,9 @@ import { readRun } from '../store/search/read-runs.ts';
 import type { Store } from '../store/store.ts';
 import type { Range } from '../store/table.ts';
 import { agents } from '../store/tables/agents.ts';
+import { items } from '../store/tables/items.ts';
 import { Journal } from '../store/tables/journal.ts';
+import { questions } from '../store/tables/questions.ts';
 import { blocks, blockWords, chatBlocks, chatLatest, chatOrder, orderKey, type Run } from '../store/tables/search.ts';
 import type { LineSource } from './chat-reader.ts';
 import { mayMatch } from './query.ts';
@@ -77,6 +79,11 @@ export function indexedLines(
         spans: () => Promise.resolve(spans),
         steps: (...span) => journal.steps(...span),
         mentions: (messageId) => journal.mentions(messageId),
+        hasItem: (agent, item) => store.get(items.key(agent, item)) !== undefined,
+        openQuestion(agent, { conversation, messageId }) {
+          const row = conversation ? store.get(questions.key(agent, conversationKey(conversation))) : undefined;
+          return row && messageId !== null && row.messageId === messageId ? { ...row, apologies: [] } : undefined;
+        },
         draft: present.draft,
         status: () => (status ??= present.status()),
       };

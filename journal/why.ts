@@ -11,7 +11,15 @@ import { readTurn, startsTurn } from './story/turn-reader.ts';
 import { stepsOfTurn } from './turns.ts';
 
 /** A store also knows the present: each draft's state, and when a sleep ends. A file does not. */
-export type Reader = JournalReader & Partial<Pick<Operator, 'draft' | 'status'>>;
+export type Reader = JournalReader & Partial<Pick<Operator, 'draft' | 'status'> & Shortcuts>;
+
+/** What a store's own rows say at once, where the journal would have to be read to its end. */
+interface Shortcuts {
+  /** An item that was withdrawn is gone. */
+  hasItem(agent: string, item: number): boolean;
+  /** The question that is still open or given up, if this is its newest message. */
+  openQuestion(agent: string, facts: MessageStory['facts']): MessageStory['question'];
+}
 
 const CARRY_ON: readonly WakeCause[] = ['re-arm', 'unstick', 'bounce', 'follow-up', 'again', 'reconnect'];
 /** While a provider is down, every turn carries on the one before. */
@@ -75,7 +83,7 @@ async function withdrawalOf(
   reader: Reader,
   { agent, item, admitted, shown, facts }: Admission,
 ): Promise<Step | undefined> {
-  if (!facts.coalesced) return;
+  if (!facts.coalesced || reader.hasItem?.(agent, item)) return;
   for await (const page of pages(reader, agent, admitted + 1, shown?.seq ?? Infinity)) {
     const step = page.find((each) => withdrawsItem(each, item));
     if (step) return step;
@@ -111,6 +119,8 @@ async function questionOf(
   { agent, item, admitted, facts, decision }: Admission,
 ): Promise<MessageStory['question']> {
   if (!asks(facts, decision)) return undefined;
+  const open = reader.openQuestion?.(agent, facts);
+  if (open) return open;
   let last: MessageStory['question'] = { state: 'unread', apologies: [] };
   for await (const { effects } of stepsFrom(reader, agent, admitted)) {
     for (const effect of effects) {

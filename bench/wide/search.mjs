@@ -1,6 +1,8 @@
 // Search and the conversations view, on a store of standard turns: 8 events each, 100 turns to a conversation.
 import assert from 'node:assert/strict';
-import { SearchIndex } from '../../dist/store/search/search-index.js';
+import { join } from 'node:path';
+import { LineReader } from '../../dist/store/search/line-reader.js';
+import { Store } from '../../dist/store/store.js';
 import { inParallel, medianMs, sayso, startHost } from '../kit/host.mjs';
 import { timed } from '../kit/measure.mjs';
 
@@ -14,44 +16,40 @@ function chatter(turn) {
   return Array.from({ length: 20 }, () => `w${Math.floor(VOCABULARY ** random()).toString(36)}z`).join(' ');
 }
 
-/** Adds up the time that commits spend on the index. LevelDB's own work on those rows is not in it. */
-function timeIndexing() {
-  const spent = { ms: 0 };
-  const { add } = SearchIndex.prototype;
-  const watched = new WeakSet();
-  SearchIndex.prototype.add = function (...args) {
-    if (!watched.has(this)) {
-      watched.add(this);
-      const { store } = this;
-      const beforeCommit = (stage) =>
-        store.beforeCommit(() => {
-          const began = performance.now();
-          stage();
-          spent.ms += performance.now() - began;
-        });
-      this.store = new Proxy(store, {
-        get: (_, key) => (key === 'beforeCommit' ? beforeCommit : store[key].bind(store)),
-      });
-    }
-    add.apply(this, args);
-  };
-  return spent;
+async function talk(dir, channels, watch) {
+  const started = await startHost(dir, { channels, agent: { forks: true }, unloadAfterMs: 1000 });
+  const { host, connector } = started;
+  if (watch) host.steps$.subscribe(watch);
+  const textOf = (turn) => (turn === 0 ? 'The invoice?' : `Weather ${chatter(turn)}`);
+  await inParallel(channels, 100, (channel) =>
+    inParallel(TURNS, 1, (turn) => connector.ask(`c${channel}`, textOf(channel * TURNS + turn))),
+  );
+  while (connector.completes < channels * TURNS) await host.status();
+  return started;
+}
+
+/** The CPU that the index adds to a turn, LevelDB's included: a host's steps are given to the index of an empty store. */
+export async function indexing({ dir, channels = 100 }) {
+  const steps = [];
+  await (await talk(dir, channels, (step) => steps.push(step))).stop();
+  const store = await Store.open(join(dir, 'index'), { failed: assert.fail, threw: assert.fail });
+  const writers = new Map();
+  globalThis.gc();
+  const before = process.cpuUsage();
+  for (const [count, step] of steps.entries()) {
+    if (step.checkpoint) writers.set(step.agent, { chapter: store.nextId(), lines: new LineReader() });
+    const { chapter, lines } = writers.get(step.agent);
+    store.index.add(chapter, lines.read(step));
+    if (count % 400 === 0) await store.committed();
+  }
+  await store.committed();
+  const { user, system } = process.cpuUsage(before);
+  await store.close();
+  return { cpuMsPerTurn: (user + system) / 1000 / (channels * TURNS) };
 }
 
 export async function search({ dir, events }) {
-  const channels = events / 8 / TURNS;
-  const indexing = timeIndexing();
-  const { host, connector, stop } = await startHost(dir, { channels, agent: { forks: true }, unloadAfterMs: 1000 });
-  await inParallel(channels, 100, (channel) =>
-    inParallel(TURNS, 1, (turn) =>
-      connector.ask(
-        `c${channel}`,
-        channel + turn === 0 ? 'The invoice?' : `Weather ${chatter(channel * TURNS + turn)}`,
-      ),
-    ),
-  );
-  while (connector.completes < channels * TURNS) await host.status();
-  const indexingMsPerTurn = indexing.ms / (channels * TURNS);
+  const { host, stop } = await talk(dir, events / 8 / TURNS);
 
   /** Until the first match, or until it is known that there is none. */
   const firstMs = (query, finds = true) =>
@@ -75,5 +73,5 @@ export async function search({ dir, events }) {
   const commandOnHostMs = await medianMs(3, () => sayso(dir, 'why', 'invoice'));
   await stop();
   const commandOnStoreMs = await medianMs(3, () => sayso(dir, 'why', 'invoice'));
-  return { indexingMsPerTurn, library, commandOnHostMs, commandOnStoreMs };
+  return { library, commandOnHostMs, commandOnStoreMs };
 }

@@ -64,8 +64,6 @@ function reading(story: MessageStory): string {
   return `never: it was withdrawn (replaced or retracted) while unread, ${when}`;
 }
 
-export { reading as describeReading };
-
 function call({ name, refusal, result }: CallStory): string {
   if (refusal === 'needs-approval') return `${name} was kept for approval`;
   return `${name} ${refusal ? `was refused (${refusal})` : result ? RESULTS[result.outcome] : 'has no result'}`;

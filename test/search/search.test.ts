@@ -40,7 +40,7 @@ describe('search', () => {
     const long = `${'word '.repeat(200)}\n请把发票发给我 Ångström`;
     await t.room.say('ops', long);
     expect(await found(t.host, '发票 angstrom')).toMatchObject([
-      { text: long, mood: 'silent', fate: expect.stringMatching(/woke nobody\. Read not yet/) },
+      { text: long, mood: 'silent', fate: expect.stringMatching(/woke nobody\. The agent has not read it yet/) },
     ]);
   });
 
@@ -106,6 +106,17 @@ describe('search', () => {
     const plums = [5, 4, 3, 2, 1].map((n) => `Plum ${n}`);
     expect(await texts(t.host, 'plum', 1)).toEqual(plums);
     await onLog(t, async (log) => expect(await texts(log, 'plum', 2)).toEqual(plums));
+  });
+
+  test('a retracted message says so, and one that still waits says what for', async () => {
+    const t = await start();
+    await t.host.pause('ada');
+    await t.room.mention('ops', 'Plum?', { coalesce: { key: 'k' } });
+    await t.room.mention('ops', 'Plums?', { coalesce: { key: 'k' } });
+    expect(await found(t.host, 'plum')).toMatchObject([
+      { mood: 'waiting', fate: 'The question waits to be read. The agent has not read it yet: it is paused.' },
+      { mood: 'silent', fate: 'It was replaced or retracted before the agent read it.' },
+    ]);
   });
 
   test('a bad page is refused', async () => {
