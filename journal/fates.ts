@@ -24,6 +24,7 @@ const MOODS: Record<Verdict['fate'], Entry['mood']> = {
   private: 'silent',
   drafted: 'failed',
   withheld: 'failed',
+  dismissed: 'silent',
   failed: 'failed',
 };
 const QUESTION_MOODS: Partial<Record<string, Entry['mood']>> = {

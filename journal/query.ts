@@ -98,12 +98,14 @@ export function matches(query: Query, line: Line): boolean {
 }
 
 /** False only if no line of a block with these words matches. */
-export function mayMatch(query: Query, block: { oldest: number; newest: number; words: string }): boolean {
+export function mayMatch(query: Query, block: { oldest: number; newest: number; words: string; ids: string }): boolean {
   if (block.newest < query.since || block.oldest >= query.until) return false;
-  const parts = [
-    ...[...query.terms, ...query.from, ...query.agent].flatMap((text) => text.split(' ')),
-    // A block has a channel's id apart from its server's.
-    ...query.in.flatMap((text) => text.split(/[ /]/)),
-  ];
-  return parts.every((part) => hasWord(block.words, part));
+  const hasWords = (text: string) => text.split(' ').every((part) => hasWord(block.words, part));
+  const hasId = (id: string) => block.ids.includes(` ${id} `);
+  return (
+    query.terms.every((term) => hasWords(term) || hasId(term) || block.ids.includes(` ${term}@`)) &&
+    query.from.every((name) => hasWords(name) || hasWord(block.ids, name)) &&
+    query.in.every((name) => hasWords(name) || ['', '#', '@'].some((sign) => hasId(sign + name))) &&
+    query.agent.every(hasId)
+  );
 }

@@ -1,3 +1,4 @@
+import { familyOf } from '../../protocol/agent-id.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { Rows } from '../table.ts';
 import { blocks, blockWords, chatBlocks, chatLatest, orderKey, type Activity, type Run } from '../tables/search.ts';
@@ -37,6 +38,7 @@ export class Block {
   readonly runs: Runs = new Map();
   readonly chats = new Map<string, Activity & { runs: Runs }>();
   readonly #words = new Set<string>();
+  readonly #ids = new Set<string>();
   /** The chats with lines that have not been written. */
   readonly #changed = new Set<string>();
   #isWritten = true;
@@ -52,16 +54,16 @@ export class Block {
 
   add(chapter: string, line: Line): void {
     const { agent, at, conversation, text = '' } = line;
-    const words = this.#words;
+    const [words, ids] = [this.#words, this.#ids];
     this.#isWritten = false;
     this.#size += 1 + extend(this.runs, chapter, line) + text.length / CHARS_PER_UNIT;
     this.#oldest = Math.min(this.#oldest, at);
     this.#newest = Math.max(this.#newest, at);
     for (const word of text.split(' ')) words.add(word);
-    for (const id of line.ids) if (id) words.add(id);
-    words.add(agent);
+    for (const id of line.ids) if (id) ids.add(id);
+    ids.add(agent).add(familyOf(agent));
     if (line.author) words.add(line.author);
-    if (line.facts?.person) words.add(line.facts.person);
+    if (line.facts?.person) ids.add(line.facts.person);
     if (conversation) this.#addPlace(conversation);
     for (const key of chatsOf(line)) {
       const runs = this.chats.get(key)?.runs ?? new Map<string, Run>();
@@ -75,7 +77,8 @@ export class Block {
   write(store: Rows): void {
     if (this.#isWritten) return;
     const [{ id }, oldest] = [this, this.#oldest];
-    store.put(blockWords.key(id), { oldest, newest: this.#newest, words: fold([...this.#words].join(' ')) });
+    const [words, ids] = [fold([...this.#words].join(' ')), fold(` ${[...this.#ids].join(' ')} `)];
+    store.put(blockWords.key(id), { oldest, newest: this.#newest, words, ids });
     store.put(blocks.key(id), { oldest, runs: copies(this.runs), chats: [...this.chats.keys()] });
     for (const key of this.#changed) {
       const chat = this.chats.get(key)!;
@@ -87,7 +90,8 @@ export class Block {
   }
 
   #addPlace({ serverId, channelId, threadId, label }: Conversation): void {
-    this.#words.add(serverId).add(channelId).add(label);
-    if (threadId !== null) this.#words.add(threadId);
+    this.#words.add(label);
+    this.#ids.add(channelId).add(`${serverId}/${channelId}`);
+    if (threadId !== null) this.#ids.add(threadId);
   }
 }

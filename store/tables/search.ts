@@ -19,8 +19,12 @@ export type Activity = z.infer<typeof activity>;
 /** By block and number: where the chapters begin of a block that has not been closed. */
 export const unindexed = new Table('SearchTail', ['text', 'number'], z.array(z.object({ chapter: text, from: count })));
 
-/** By block: the times that it spans, and each of its words and ids once, folded. */
-export const blockWords = new Table('SearchWords', ['text'], z.object({ oldest: count, newest: count, words: text }));
+/** By block: the times that it spans, and each of its words and ids once, folded. Each id has a space on either side. */
+export const blockWords = new Table(
+  'SearchWords',
+  ['text'],
+  z.object({ oldest: count, newest: count, words: text, ids: text }),
+);
 
 /** By block: its steps, and the chats that have a row for it. */
 export const blocks = new Table(
