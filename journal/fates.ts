@@ -1,6 +1,6 @@
 /** What has become of each line, as `why` tells it but in one sentence. */
 import { familyOf } from '../protocol/agent-id.ts';
-import { describeConversation, inline } from '../protocol/conversation.ts';
+import { inline } from '../protocol/conversation.ts';
 import type { ApprovalState } from '../protocol/effects.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Draft, Mention } from '../protocol/operator.ts';
@@ -12,7 +12,7 @@ import type { MessageStory } from './story/message.ts';
 import { describeCauses } from './story/phrases.ts';
 import type { TurnStory, Verdict } from './story/story.ts';
 import { readTurn } from './story/turn-reader.ts';
-import { describeVerdict, verdictOnReceipt, verdictOnRequest } from './story/verdict.ts';
+import { describeVerdict, verdictOnReceipt, verdictOnRequest, withDraft } from './story/verdict.ts';
 import { stepsOfTurn } from './turns.ts';
 import { storyOf, type Reader } from './why.ts';
 
@@ -32,7 +32,6 @@ const QUESTION_MOODS: Partial<Record<string, Entry['mood']>> = {
   declined: 'silent',
   givenUp: 'failed',
 };
-const DRAFT_MOODS: Partial<Record<Draft['state'], Entry['mood']>> = { delivered: 'done', dismissed: 'silent' };
 
 const APPROVALS: Record<ApprovalState, [string, Entry['mood']]> = {
   awaitingApproval: ['waits for approval', 'waiting'],
@@ -134,16 +133,17 @@ export class Fates {
 
   async #fateOfPost(line: Line, turn: TurnStory | undefined): Promise<Fate> {
     const segment = turn?.segments.findLast(({ id }) => id === line.id);
-    const verdict = segment ?? (await this.#verdictOutsideTurn(line));
-    if (!verdict) return EXPIRED;
-    const draft = verdict.draft && (await this.#draft(line.id!));
-    const where = draft?.state === 'delivered' && draft.place ? ` to ${describeConversation(draft.place)}` : '';
+    const written = segment ?? (await this.#verdictOutsideTurn(line));
+    if (!written) return EXPIRED;
+    const draft = written.draft && (await this.#draft(written.draft.id));
+    const verdict = withDraft(written, draft);
+    const now = draft && verdict.fate === 'drafted' ? ` Draft ${draft.id} is now ${draft.state}.` : '';
     return {
-      fate: sentence(describeVerdict(verdict)) + (draft ? ` Draft ${draft.id} is now ${draft.state}${where}.` : ''),
-      mood: (draft && DRAFT_MOODS[draft.state]) ?? MOODS[verdict.fate],
+      fate: sentence(describeVerdict(verdict)) + now,
+      mood: MOODS[verdict.fate],
       turn: segment && turnOf(turn),
-      messageId: draft?.messageId ?? verdict.messageId,
-      draftId: verdict.draft && line.id!,
+      messageId: verdict.messageId,
+      draftId: verdict.draft?.id,
     };
   }
 

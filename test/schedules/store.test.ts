@@ -133,6 +133,11 @@ test('historyDays spares a fork that has a schedule, from the model or the confi
   const t = await start({ historyDays: 1, agent: { schedules } });
   await t.use('schedule', { action: 'add', in_seconds: 1e7, note: 'The kettle.' });
   for (const channel of ['ops', 'dm-noor']) await t.mention(channel);
-  await t.pass(3 * DAY);
+  for (let day = 0; day < 3; day++) {
+    await t.pass(DAY);
+    // Each waits behind one of upkeep's two jobs: the retention, and then the idle forks.
+    await t.host.brokenReferences();
+    await t.host.brokenReferences();
+  }
   expect((await t.rows('Agent')).map((key) => key.split('\x1f')[1])).toEqual(['ada/chat/general', 'ada/chat/ops']);
 });

@@ -66,7 +66,7 @@ describe('search', () => {
     await t.host.resend(id);
     expect(await found(t.host, id)).toMatchObject([
       { fate: expect.stringMatching(/^Published.*resent/) },
-      { mood: 'done', fate: expect.stringMatching(/is now delivered to #ops/) },
+      { mood: 'done', fate: expect.stringMatching(/^Published to #ops.*draft has been delivered/) },
     ]);
   });
 
