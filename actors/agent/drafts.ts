@@ -33,10 +33,6 @@ export class AgentDrafts implements DraftActions {
     return draft?.agent === agent ? draft : undefined;
   }
 
-  get hasOpen(): boolean {
-    return this.ports.table.countOpen(this.ports.agent, true) > 0;
-  }
-
   async page(offset: number, limit: number): Promise<{ drafts: Draft[]; open: number }> {
     const { table, agent } = this.ports;
     return { drafts: await table.list({ agent, limit, offset }, true), open: table.countOpen(agent, true) };

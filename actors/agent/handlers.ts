@@ -288,7 +288,6 @@ export function createHandlers(
     hasRoutes: kind !== 'ephemeral',
   });
   const inference = new Inference({
-    hasDrafts: () => drafts.hasOpen,
     wantsTokens: () => host.outlets.wantsTokens || askers.listening,
     agent,
     modelAt,

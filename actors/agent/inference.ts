@@ -28,7 +28,6 @@ interface Ports {
   exit: Exit;
   /** Pending while something that a round may need is being loaded. */
   loading(): Promise<void> | undefined;
-  hasDrafts(): boolean;
   /** Someone reads the text as it is written. */
   wantsTokens(): boolean;
   /** Tells the servers that the stream has begun. */
@@ -59,8 +58,6 @@ const CUT_SILENTLY: ModelFailure = {
 export class Inference {
   /** Hooks are called once for each stream. */
   #injected: { streamId: string; injections: Injected | undefined } | undefined;
-  /** The `drafts` tool stays once it is shown, since each change of the tools empties the provider's cache. */
-  #hasHadDrafts = false;
 
   constructor(private readonly ports: Ports) {}
 
@@ -86,10 +83,9 @@ export class Inference {
     };
     const toolbox = ports.toolbox();
     const { injections } = this.#injected;
-    this.#hasHadDrafts ||= ports.hasDrafts();
     size.requesting(model ?? 0);
     const { result, usage, isMarked } = await inferWhole(ports.modelAt(model), {
-      tools: this.#hasHadDrafts ? toolbox.specs : toolbox.specsWithoutDrafts,
+      tools: toolbox.specs,
       signal,
       onText: !ports.wantsTokens() ? undefined : holdTokens ? (text) => delayed.push(text) : trace,
       ...ports.sampling,

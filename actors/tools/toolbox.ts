@@ -59,8 +59,6 @@ function serverTool(server: Server, spec: ToolSpec, name: string): Handler<Recor
 export class Toolbox {
   /** What its model is shown. Every request pays for these words. */
   readonly specs: readonly ToolSpec[];
-  /** The same, for an agent that has no draft. */
-  readonly specsWithoutDrafts: readonly ToolSpec[];
   readonly tokens: number;
   /** A script can call `skip_reply` and `think` even when they are not allowed, so that they still keep a round private. */
   readonly scriptTools: readonly string[];
@@ -127,7 +125,6 @@ export class Toolbox {
     const allowed = [...this.#entries.values()].flatMap(({ handler, allowed }) => (allowed ? [handler!] : []));
     const isNamed = (name: string) => allowedTools?.includes(name) === true;
     this.specs = allowed.flatMap((handler) => (kind === 'fork' ? specInFork(handler, isNamed) : handler.spec));
-    this.specsWithoutDrafts = this.specs.filter((spec) => spec !== draftsTool.spec || isNamed(spec.name));
     this.tokens = textTokens(JSON.stringify(this.specs));
     this.scriptTools = [...new Set(['skip_reply', 'think', ...allowed.map(({ spec }) => spec.name)])].filter(
       (name) => name !== 'code_execution',
