@@ -1,10 +1,14 @@
-/** Scripts that once broke a promise. A seed's script changes with the generator, so they are written out. */
+/** Scripts that once broke a promise, or misled the oracle. A seed's script changes with the generator, so they are written out. */
 import { check } from './oracle/check.ts';
 import { simulate } from './simulate.ts';
 
 const reply = (...parts) => ({ do: 'reply', agent: 'ada', parts, ending: 'stop', afterMs: 0 });
 const mention = (place: string, author = 'ann') => ({ do: 'message', kind: 'mention', place, author });
 const answer = (how: string) => ({ do: 'answer', server: 'chat', how, afterMs: 0 });
+const direct = (author: string) => ({ do: 'message', kind: 'dm', place: 'chat/general', author });
+const crash = (write: number) => ({ do: 'crash', write, landed: true, times: 1, powerCut: false, forMs: 0 });
+const outage = (error: string, forMs: number) => ({ do: 'outage', agent: 'ada', error, forMs });
+const stop = { do: 'stop', forMs: 0 };
 const wait = (ms: number) => ({ do: 'wait', ms });
 
 async function violationsOf(agent, steps, chat: string[] = []) {
@@ -75,7 +79,6 @@ test('Someone whose answer met an outage is not left waiting for a server that c
 });
 
 test('A send that was cut off answers nobody, even if a crash loses its result', async () => {
-  const crash = (write: number) => ({ do: 'crash', write, landed: true, times: 1, powerCut: false, forMs: 0 });
   const cutOff = { ...reply({ call: 'send_message', place: 'chat/general' }), ending: 'truncated' };
   for (const write of [1, 2, 3])
     expect(await violationsOf({ traits: ['resident'] }, [cutOff, crash(write), mention('chat/old')])).toEqual([]);
@@ -117,4 +120,84 @@ test('The rest of an unconfirmed draft is still unconfirmed when a resend fails 
     { do: 'resend', pick: 0, to: 'chat/general', confirm: true },
   ];
   expect(await violationsOf({ traits: ['resident'] }, steps, ['parts'])).toEqual([]);
+});
+
+test.each([[[]], [['xml']]])('A first draft changes neither the tools nor the system prompt %j', async (traits) => {
+  expect(await violationsOf({ mode: 'explicit', traits }, [reply('text'), mention('chat/general')])).toEqual([]);
+});
+
+test('A draft is still held when only the draft that it includes has been posted', async () => {
+  const unsent = { envelope: 'chat/general', body: 'unsent' };
+  const script = { call: 'script', parts: [], background: true };
+  const steps = [{ ...reply('text', unsent, script, unsent), ending: 'truncated' }, mention('chat/general')];
+  expect(await violationsOf({ mode: 'explicit' }, steps)).toEqual([]);
+});
+
+test('The follow-up for a new question is not for someone who was given up there before', async () => {
+  const steps = [mention('chat/feed', 'cy'), reply('text'), reply({ call: 'deploy' }), mention('chat/feed')];
+  expect(await violationsOf({}, steps)).toEqual([]);
+});
+
+test('A post that fails during a turn which earns its own follow-up shares that follow-up', async () => {
+  const script = (part) => ({ call: 'script', parts: [part] });
+  const steps = [
+    { ...answer('refuse'), afterMs: 3000 },
+    direct('ann'),
+    mention('chat/ops'),
+    reply(script({ call: 'send_message', place: 'chat/ops' }), script({ pause: 3000 })),
+  ];
+  expect(await violationsOf({ traits: ['resident'] }, steps)).toEqual([]);
+});
+
+test('A post that an outage leaves in doubt earns no wake when its server is back', async () => {
+  const steps = [
+    { ...answer('confirm'), afterMs: 3000 },
+    mention('chat/general~t1'),
+    mention('chat/ops'),
+    { do: 'disconnect', server: 'chat', forMs: 40_000 },
+  ];
+  expect(await violationsOf({ traits: ['resident'] }, steps, ['brief-keys'])).toEqual([]);
+});
+
+test('A key ages from the first attempt on disk, even if that never left', async () => {
+  const steps = [
+    { ...crash(7), landed: false, forMs: 1000 },
+    { do: 'fail-write', write: 3, landed: true, times: 1 },
+    { ...mention('chat/general~t1'), kind: 'chatter' },
+    { ...crash(4), forMs: 10_000 },
+    direct('ann'),
+  ];
+  expect(await violationsOf({ servers: ['chat'] }, steps, ['brief-keys'])).toEqual([]);
+});
+
+test("The operator's resend answers a message whose request was lost to crashes", async () => {
+  const steps = [
+    { ...mention('chat/ops'), kind: 'reminder' },
+    reply({ call: 'script', parts: [{ pause: 500 }] }),
+    crash(4),
+    crash(4),
+    mention('chat/general~t1'),
+    mention('chat/ops'),
+    crash(1),
+    wait(35_000),
+    { do: 'resend', pick: 0, to: 'chat/ops' },
+  ];
+  expect(await violationsOf({ traits: ['resident'] }, steps)).toEqual([]);
+});
+
+test('A long history that is rejected, in a turn and in a tick, costs a bounded number of requests', async () => {
+  const steps = [
+    ...['chat/general', 'chat/ops', 'work/dev', 'chat/general~t1'].map((place) => mention(place)),
+    outage('rejected', 150_000),
+    stop,
+    direct('ann'),
+    { ...mention('chat/general'), kind: 'tick' },
+    wait(150_000),
+  ];
+  expect(await violationsOf({ mode: 'explicit', traits: ['resident'] }, steps)).toEqual([]);
+});
+
+test('A one-off run that is still in line at a stop gets no turn', async () => {
+  const steps = [{ ...reply(), ending: 'rate-limited' }, mention('chat/ops'), { do: 'run', agent: 'ada' }, stop];
+  expect(await violationsOf({ shipped: true }, steps)).toEqual([]);
 });

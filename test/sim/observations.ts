@@ -53,6 +53,8 @@ export type Observation =
       agent: string;
       at: number;
       system: string;
+      /** The names of the host's own tools that it offers. */
+      tools: string[];
       text: string;
       summary: boolean;
       /** It asks for the rest of a reply that the token limit cut. */

@@ -17,6 +17,8 @@ export class Agent {
   readonly reach: Reach;
   readonly wakes: Wakes;
   readonly answers: Answers;
+  /** It has been through a stop or a crash. */
+  wasCutOff = false;
   #turn: Turn | undefined;
   /** The people whom the present turn answers. */
   #people: string[] = [];
@@ -43,6 +45,7 @@ export class Agent {
     const { wakes, answers } = this;
     const turn = this.#turn;
     const round = turn?.round && turn.round.id === event.roundId ? turn.round : undefined;
+    this.wasCutOff ||= event.type === 'stop' || event.type === 'restored';
     switch (event.type) {
       case 'admitted':
         answers.stirred();
@@ -102,18 +105,24 @@ export class Agent {
       const { segment, place, source, turnId } = effect.job;
       if (turnId === turn?.id) turn.publishSettled(join(place), source, effect.outcome);
       // An `{{unsent}}` behind it in the queue can fail in the same step, but for a reason of its own.
-      if (event.away && event.segment === segment && source === 'prose')
+      if (event.away && event.segment === segment && source === 'prose' && effect.outcome === 'failed')
         this.wakes.strandedIn(join(place), this.#writtenFor.get(segment));
     } else if (effect.type === 'rewind') this.answers.rewound();
     else if (effect.type === 'turn-ended') {
-      this.wakes.turnEnded({ ...turn.answering, people: this.#people }, turn.silent, effect.ending.kind);
+      this.wakes.turnEnded(
+        { ...turn.answering, people: this.#people },
+        turn.silent,
+        effect.ending.kind,
+        turn.endsUnheard,
+      );
       if (!turn.silent) this.answers.turnEnded(event.type === 'abort' ? 'aborted' : turn.verdict(effect.ending.kind));
       this.#turn = undefined;
     } else if (effect.type === 'question') {
       const place = join(effect.conversation);
       // With no channel to apologise in, giving up leaves no other sign.
       if (effect.state === 'givenUp' && effect.conversation.kind === 'unscoped') this.answers.givenUp(place);
-      // These are only for the next turn's route.
+      // These are only for the next turn's route and people.
+      this.answers.questionIs(place, effect.state);
       if (effect.state === 'followingUp') this.wakes.owedIn(place, this.answers.peopleIn(place), turn !== undefined);
       if (effect.state === 'awaitingServer') this.wakes.strandedIn(place, this.answers.peopleIn(place));
     }
@@ -231,6 +240,7 @@ export class Agent {
     if (!ask) return ledger.fail(2, `nobody asked for ${wordTags(text)} in ${place}`);
     // Asks that were refused cannot be told from the one that was not, so only a confirmation is used up.
     if (ask.confirm || source === 'tool') this.#asks = this.#asks.filter((other) => other !== ask);
-    ledger.queued(segment, { agent: this.name, text, place, source, confirmed: ask.confirm === true });
+    const [confirmed, isOutsideTurn] = [ask.confirm === true, !ask.turn];
+    ledger.queued(segment, { agent: this.name, text, place, source, confirmed, isOutsideTurn });
   }
 }

@@ -10,6 +10,11 @@ const REQUESTS_A_MINUTE = 2;
 const EARLY_RETRIES = 8;
 /** A rejected turn tries every remedy, so it makes this many times as many. */
 const REMEDIES = 4;
+/**
+ * At first that is too few. Such a turn has five streams of up to four requests, and three summaries of several parts. It
+ * is tried again within two minutes, and so is a silent tick that came before it.
+ */
+const EARLY_REJECTIONS = 3 * 32;
 
 /** A person's addressed message that has woken an agent. */
 interface Ask {
@@ -23,6 +28,8 @@ interface Ask {
   turns: number;
   /** One of them ended in a way that another would not mend. */
   hopeless?: boolean;
+  /** It was given up, and a later message has opened a new question there, so no turn is for it any more. */
+  isReplaced?: boolean;
   end?: 'answered' | 'declined' | 'given up';
 }
 
@@ -35,7 +42,7 @@ export class Answers {
   /** By place: how often a wait has ended there, and how many apologies of each kind it has had. */
   readonly #tallies = new Map<Place, { ended: number; delayed: number; failed: number }>();
   #nudges = 0;
-  wasRestored = false;
+  readonly #givenUpIn = new Set<Place>();
 
   constructor(
     private readonly agent: string,
@@ -56,7 +63,6 @@ export class Answers {
 
   /** A stop or a crash has cut off a request, perhaps, and a turn that met an outage begins its tries anew. */
   restored(): void {
-    this.wasRestored = true;
     this.#failedAt = undefined;
     this.#allowance++;
   }
@@ -76,8 +82,9 @@ export class Answers {
     // What the script dictates is finite, and each such reply may earn one more request.
     if (cause === 'script') return void this.#allowance++;
     if (cause === 'outage') {
-      const tries = this.#failedAt === undefined ? EARLY_RETRIES : ((at - this.#failedAt) / 60_000) * REQUESTS_A_MINUTE;
-      this.#allowance += ending === 'rejected' ? tries * REMEDIES : tries;
+      const [early, factor] = ending === 'rejected' ? [EARLY_REJECTIONS, REMEDIES] : [EARLY_RETRIES, 1];
+      this.#allowance +=
+        this.#failedAt === undefined ? early : ((at - this.#failedAt) / 60_000) * REQUESTS_A_MINUTE * factor;
       this.#failedAt = at;
     }
     if (--this.#allowance >= 0) return;
@@ -85,9 +92,14 @@ export class Answers {
     this.#allowance = Infinity;
   }
 
-  /** A post has been decided on. What it returns is to be called if that is delivered or in doubt. */
-  posting(place: Place): () => void {
-    const asks = this.#shown.filter(({ message }) => message.place === place);
+  /**
+   * A post has been decided on. What it returns is to be called if that is delivered or in doubt. One from outside a turn
+   * can race the request that holds a message, and the host cannot know whether that request has left.
+   */
+  posting(place: Place, isOutsideTurn = false): () => void {
+    const asks = this.#asks.filter(
+      ({ message, shown, taken }) => message.place === place && (shown || (isOutsideTurn && taken)),
+    );
     return () => this.#end(asks, 'answered');
   }
 
@@ -116,10 +128,17 @@ export class Answers {
     if (how === 'chose silence') this.#end(this.#shown, 'declined');
   }
 
+  /** The state of the host's question. It decides only whom a later turn is for. */
+  questionIs(place: Place, state: string): void {
+    if (this.#givenUpIn.delete(place) && state === 'unread')
+      for (const ask of this.#shown) ask.isReplaced ||= ask.message.place === place;
+    if (state === 'givenUp') this.#givenUpIn.add(place);
+  }
+
   /** Those who wait in this place, or would again after a nudge. */
   peopleIn(place: Place): string[] {
-    const waits = ({ message, taken, end }: Ask) =>
-      taken && message.place === place && (end ?? 'given up') === 'given up';
+    const waits = ({ message, taken, end, isReplaced }: Ask) =>
+      taken && !isReplaced && message.place === place && (end ?? 'given up') === 'given up';
     return this.#asks.filter(waits).map(({ message }) => message.person);
   }
 

@@ -9,6 +9,7 @@
  * - whether a message in a thread addresses the agent, when it races a receipt or a second author;
  * - whether an `allow` or `disallow` that a fault cut short took effect;
  * - which messages a request has no room for, and which waiting conversations a follow-up names;
+ * - whether a turn whose last prose a send silenced has run another tool since, and so earns a follow-up;
  * - whether it has given up on a conversation that has no channel to apologise in.
  *
  * No script has real LevelDB, transports or Python, images, files, `replyTo`, bots, `limits`, `maxConcurrent`,

@@ -59,9 +59,13 @@ export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: 
       fail(9, `what follows part ${parts} of ${text} should be a draft, and nothing before it`);
   }
 
-  for (const { text, state, expired } of drafts.filter((draft) => wordTags(draft.text).length > 0)) {
+  for (const { text, state, expired, includes } of drafts.filter((draft) => wordTags(draft.text).length > 0)) {
     if (expired && state !== 'delivered' && state !== 'dismissed') fail(3, `the open draft of ${text} has expired`);
-    if (state === 'held' && isPosted(text)) fail(3, `${text} was posted, but its draft says that it was not`);
+    // A draft that it includes may have been posted alone, so a beginning with no other tag proves nothing.
+    const borrowed = wordTags(ledger.drafts.get(includes)?.text ?? '');
+    const beginsAsItsOwn = wordTags(text.split('\n\n')[0]).some((tag) => !borrowed.includes(tag));
+    if (state === 'held' && (beginsAsItsOwn || !includes ? isPosted(text) : posts.includes(text)))
+      fail(3, `${text} was posted, but its draft says that it was not`);
     if (state === 'delivered' && !isPosted(text)) fail(3, `${text} was never posted, but its draft says so`);
   }
   for (const text of ledger.failedSends)

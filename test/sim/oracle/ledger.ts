@@ -105,7 +105,7 @@ export class Ledger {
   }
 
   queued(id: string, job): void {
-    const landed = this.#agent(job.agent).answers.posting(job.place);
+    const landed = this.#agent(job.agent).answers.posting(job.place, job.isOutsideTurn);
     this.posts.jobs.set(id, { ...job, outcomes: [], parts: 0, tries: [], landed });
     this.release(job.text);
   }
@@ -169,9 +169,9 @@ export class Ledger {
   }
 
   #rested({ waiting = [] }): void {
-    for (const { name, wakes, answers } of this.#agents.values()) {
+    for (const { name, wakes, answers, wasCutOff } of this.#agents.values()) {
       // A one-off run whose caller was lost to a stop or a crash gets no turn.
-      const isDropped = /\/run-/.test(name) && answers.wasRestored;
+      const isDropped = /\/run-/.test(name) && wasCutOff;
       if (!isDropped && wakes.unread.some((message) => message.wakes))
         this.fail(3, `a message woke ${name}, and got no turn`);
       answers.atRest();

@@ -12,6 +12,8 @@ export interface Job {
   text: string;
   place: Place;
   source: string;
+  /** No round has asked for it, but the operator or a background script. */
+  isOutsideTurn?: boolean;
   /** Someone has confirmed that it may be a duplicate. */
   confirmed?: boolean;
   landed(): void;
@@ -28,6 +30,10 @@ export interface Job {
   isUnderWay?: boolean;
   /** The host has lost track of an attempt, whether or not that had left. */
   wasInDoubt?: boolean;
+  /** When its latest attempt was written. */
+  attemptedAt?: number;
+  /** When the first attempt at its present part that a stop or a crash cut off was written. Its key ages from then. */
+  cutOffAt?: number;
   /** It is to be tried again later. */
   isPutOff?: boolean;
   /** It has been put off, or has stood behind one that was. */
@@ -79,7 +85,10 @@ export class Posts {
     if (event.type === 'halt') this.#halted.add(agent);
     if (event.type === 'restored') this.#halted.delete(agent);
     if (event.type === 'halt' || event.type === 'restored')
-      for (const job of this.#queueOf(agent)) job.wasInDoubt ||= job.isUnderWay;
+      for (const job of this.#queueOf(agent)) {
+        job.wasInDoubt ||= job.isUnderWay;
+        if (job.attempting) job.cutOffAt ??= job.attemptedAt;
+      }
     const reported = this.jobs.get(event.segment);
     if (reported && event.type.startsWith('publish-')) this.#reported(reported, step);
     this.#followApologies(step);
@@ -88,6 +97,7 @@ export class Posts {
       const job = this.jobs.get(segment);
       if (!job) continue;
       job.attempting = type === 'publish';
+      if (job.attempting) job.attemptedAt = step.at;
       job.isUnderWay = ['publish', 'open-channel', 'await-server'].includes(type);
       job.isPutOff = false;
       if (type === 'part-posted') this.#partPosted(job);
@@ -137,7 +147,8 @@ export class Posts {
     if (last?.proves !== 'delivered' || !this.heard.has(last.id))
       return this.fail(9, `a part of ${job.text} is recorded as posted, with no receipt`);
     const rest = job.rest.slice(last.text.length).trimStart();
-    Object.assign(job, { rest, parts: job.parts + 1, tries: [], firstDeferredAt: undefined, notBefore: undefined });
+    Object.assign(job, { rest, parts: job.parts + 1, tries: [] });
+    job.firstDeferredAt = job.notBefore = job.cutOffAt = undefined;
     job.landed();
   }
 
@@ -156,7 +167,8 @@ export class Posts {
       this.fail(9, `${text} was given up, though it was only to wait`);
 
     // Later in a key's life, the next try might come too late.
-    const mayRepeat = at < tries[0].at + this.#keyLifeOf(job) / 4 && tries.length < MAX_TRIES;
+    const firstAt = Math.min(tries[0].at, job.cutOffAt ?? Infinity);
+    const mayRepeat = at < firstAt + this.#keyLifeOf(job) / 4 && tries.length < MAX_TRIES;
     const isDoubt = ['publish-unknown', 'halt', 'restored'].includes(event.type) || event.away;
     if (outcome === 'unknown' && isDoubt && tries[0].key && mayRepeat)
       this.fail(9, `${text} was left in doubt, though its key could have settled that`);

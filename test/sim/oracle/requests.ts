@@ -14,7 +14,7 @@ const tagsIn = (text: string) => [...messageTags(text), ...wordTags(text)];
 export function checkRequests({ log }: Observations, ledger: Ledger, fail: Fail): void {
   /** The last request of each history that can be told by its tags. */
   const last = new Map();
-  for (const { type, step, agent, system, text, summary, continues, fault } of log) {
+  for (const { type, step, agent, system, tools, text, summary, continues, fault } of log) {
     if (step?.effects.some((effect) => REWRITES.includes(effect.type)))
       for (const [key, request] of last) if (request.agent === familyOf(step.agent)) last.delete(key);
     if (type !== 'request') continue;
@@ -36,8 +36,10 @@ export function checkRequests({ log }: Observations, ledger: Ledger, fail: Fail)
     const flat = text.replaceAll('\n\n', '\n').replaceAll('\n…\n', '\n');
     if (before && (system !== before.system || !flat.startsWith(before.flat)))
       fail(5, `a request of ${agent} does not extend the one before`);
+    if (before && String(tools) !== String(before.tools))
+      fail(5, `a request of ${agent} offers other tools than the one before`);
     // The history keeps the joined reply, and not the request for its rest.
-    if (!continues) last.set(histories[0], { agent, system, flat });
+    if (!continues) last.set(histories[0], { agent, system, tools, flat });
   }
 }
 

@@ -13,6 +13,8 @@ export interface Answering {
 /** Where the rules let each segment of one turn go. It is written from the rules, and not from the statecharts. */
 export class Turn {
   round;
+  /** Its last prose was silenced by an earlier round's send, or was a call written as text. That may earn a follow-up. */
+  endsUnheard = false;
   #rounds = 0;
   #isLastRound = false;
   #choseSilence = false;
@@ -60,6 +62,7 @@ export class Turn {
     this.#rounds++;
     if (wrapper && !this.reach.has('no-wrapper-guard')) {
       this.#endsPrivately &&= this.#rounds === 1;
+      this.endsUnheard = this.#rounds > 1;
       return this.tell.expect(parts[0].segment, 'withheld');
     }
     let waits = false;
@@ -188,6 +191,7 @@ export class Turn {
       const fate = this.#overrule(placed);
       this.round.spoke ||= fate.startsWith('to ') && !fate.startsWith('to local/');
       this.#endsPrivately = fate === 'private';
+      this.endsUnheard = fate === 'draft explicit-send' && !this.round.sent;
       this.tell.expect(segment, fate);
     }
   }

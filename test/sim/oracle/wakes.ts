@@ -27,6 +27,7 @@ export class Wakes {
   /** Conversations that are to have a follow-up, and what that inherits besides. */
   #owed: { place: Place; people: string[] }[] = [];
   #followed: Ended | undefined;
+  #lastMayEarnFollowUp = false;
 
   constructor(private readonly reach: Reach) {}
 
@@ -67,7 +68,7 @@ export class Wakes {
     else this.#stranded.push({ place, people: [...people] });
   }
 
-  /** A post that fails during a later turn earns a follow-up that inherits nothing of that turn. */
+  /** A post that fails during a later turn earns a follow-up that inherits nothing of that turn, unless it earns one too. */
   owedIn(place: Place, people: string[], inTurn: boolean): void {
     if (this.#owed.length === 0 && inTurn) this.#followed = { places: [], people: [] };
     this.#owed.push({ place, people });
@@ -84,7 +85,7 @@ export class Wakes {
     return !causes.includes('re-arm') || (kinds.size > 1 ? claimed : kinds.has(true));
   }
 
-  /** `named` is the host's route. It settles only whether an owed conversation is in this follow-up, or the next. */
+  /** `named` is the host's route. It settles only which of those that may have earned a follow-up are in this one. */
   take(causes: string[], silent: boolean, named: Place[], left: number[]): { answering: Answering; people: string[] } {
     const failed = this.#failed.filter((turn) => !turn.silent);
     this.#failed = silent ? failed : [];
@@ -110,14 +111,16 @@ export class Wakes {
     };
   }
 
-  turnEnded(answering: Ended, silent: boolean, ending: string): void {
+  turnEnded(answering: Ended, silent: boolean, ending: string, mayEarnFollowUp: boolean): void {
     this.#last = answering;
+    this.#lastMayEarnFollowUp = mayEarnFollowUp;
     if (ending === 'failed' || ending === 'refused') this.#failed.push({ ...answering, silent });
     for (const script of this.#scripts.values()) script.answering ??= answering;
   }
 
   #followUp(named: Place[]): Ended {
-    const { places, people, isFallback } = this.#followed ?? this.#last;
+    const hasEarned = this.#lastMayEarnFollowUp && this.#last.places.every((place) => named.includes(place));
+    const { places, people, isFallback } = (!hasEarned && this.#followed) || this.#last;
     const owed = this.#owed.filter(({ place }) => named.includes(place));
     const all = [...new Set([...places, ...owed.map(({ place }) => place)])];
     return {

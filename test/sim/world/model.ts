@@ -92,7 +92,9 @@ export class Models {
     const scripted = queued && (!summary || queued.ending in ERRORS) ? queued : PLAIN;
     const reply = isDown ? { ...PLAIN, ending: outage.error } : scripted;
     const cause = isDown ? 'outage' : reply === PLAIN ? undefined : 'script';
-    this.observe({ type: 'request', agent, at, system, text, summary, continues, cause, ending: reply.ending, fault });
+    const tools = (options.tools ?? []).map(({ name }) => name).filter((name) => !name.includes('--'));
+    const request = { agent, at, system, tools, text, summary, continues, cause, ending: reply.ending, fault };
+    this.observe({ type: 'request', ...request });
     this.replies = this.replies.filter((other) => other !== reply);
     const { abortSignal } = options;
     const release = life.hold('a model request');
