@@ -123,8 +123,8 @@ export class Toolbox {
     }
 
     const allowed = [...this.#entries.values()].flatMap(({ handler, allowed }) => (allowed ? [handler!] : []));
-    const isNamed = (name: string) => allowedTools?.includes(name) === true;
-    this.specs = allowed.flatMap((handler) => (kind === 'fork' ? specInFork(handler, isNamed) : handler.spec));
+    const isBrief = (name: string) => kind === 'fork' && !allowedTools?.includes(name);
+    this.specs = allowed.flatMap(({ spec }) => (isBrief(spec.name) ? specInFork(spec) : spec));
     this.tokens = textTokens(JSON.stringify(this.specs));
     this.scriptTools = [...new Set(['skip_reply', 'think', ...allowed.map(({ spec }) => spec.name)])].filter(
       (name) => name !== 'code_execution',

@@ -10,13 +10,13 @@ test('a fork is shown no way to name another place, and the host adds under 2,60
   await t.room.mention('general');
   await t.idle();
   const [request] = t.model.requests;
-  expect(request.tools.filter((name) => /^(channel_(list|open|close)|drafts)$/.test(name))).toEqual([]);
+  expect(request.tools.filter((name) => /^channel_(list|open|close)$/.test(name))).toEqual([]);
   expect(argumentsOf(request, 'channel_publish')).toEqual(['content', 'replyTo', 'files']);
   const builtIn = request.options.tools.filter(({ name }) => !name.includes('--'));
   expect(request.system.length + JSON.stringify(builtIn).length).toBeLessThan(2600);
 });
 
-test('a tool that is not shown still runs, and is shown if allowedTools names it', async () => {
+test('a tool that is not shown still runs, and is shown whole if allowedTools names it', async () => {
   const t = await startAsShipped();
   t.model.script(call('channel_list'), 'Yes.', 'Yes.');
   await t.room.mention('general');
@@ -26,15 +26,5 @@ test('a tool that is not shown still runs, and is shown if allowedTools names it
   await t.room.mention('general');
   await t.idle();
   expect(t.model.requests[2].tools).toEqual(['channel_list', 'drafts']);
-});
-
-test('drafts is shown from the first draft on, and after a restart while one is open', async () => {
-  const t = await startAsShipped();
-  t.model.script(call('channel_publish', { content: 'Sent.' }), 'Said twice.', 'Yes.', 'Yes.');
-  for (const restarts of [false, false, true]) {
-    if (restarts) await t.restart();
-    await t.room.mention('general');
-    await t.idle();
-  }
-  expect(t.model.requests.map(({ tools }) => tools.includes('drafts'))).toEqual([false, false, true, true]);
+  expect(argumentsOf(t.model.requests[2], 'drafts')).toContain('offset');
 });
