@@ -4,8 +4,9 @@ import { familyOf } from '../protocol/agent-id.ts';
 import { conversation as conversationSchema, conversationKey, type Conversation } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Mention } from '../protocol/operator.ts';
-import type { Chat, ChatReader, Entry, Page, PageQuery } from '../protocol/search.ts';
+import type { Chat, ChatPage, ChatQuery, ChatReader, Entry, Page, PageQuery } from '../protocol/search.ts';
 import { chatsOf, LINKS, type Line } from '../store/search/line-reader.ts';
+import type { DraftStates } from './draft-states.ts';
 import { Fates } from './fates.ts';
 import { matches, parseQuery, type Query } from './query.ts';
 import type { Reader } from './why.ts';
@@ -13,6 +14,8 @@ import type { Reader } from './why.ts';
 /** Lines that are read together, oldest first. */
 export interface Batch {
   id: string;
+  /** Of a chat's batch: the time of its last line in that chat. */
+  newest?: number;
   read(): Promise<Line[]>;
 }
 
@@ -28,7 +31,7 @@ export interface LineSource {
   lastActivity(conversation: Conversation): Promise<Recent | undefined>;
   waiting(): Promise<Waiter[]>;
   /** The journal to tell these lines' fates from, and where each message was shown. */
-  contextOf(lines: Line[]): Promise<{ reader: Reader; shown: ReadonlyMap<Line, Mention['shown']> }>;
+  contextOf(lines: Line[]): Promise<{ reader: Reader; drafts: DraftStates; shown: ReadonlyMap<Line, Mention['shown']> }>;
 }
 
 /** This bounds a call when many batches have all the words of a query, but no line has them together. */
@@ -68,11 +71,33 @@ async function findLines(source: LineSource, of: Query | string, page: PageQuery
 
 async function findEntries(source: LineSource, of: Query | string, page: PageQuery | undefined): Promise<Page<Entry>> {
   const { items: lines, ...more } = await findLines(source, of, page);
-  const { reader, shown } = await source.contextOf(lines);
-  const fates = new Fates(reader);
+  const { reader, drafts, shown } = await source.contextOf(lines);
+  const fates = new Fates(reader, drafts);
   const items: Entry[] = [];
   for (const line of lines) items.push(await fates.entryOf(line, shown.get(line)));
   return { items, ...more };
+}
+
+/** The cursor that leaves only `count` of a chat's lines after a time. None if it has no more than that. */
+async function cursorNear(source: LineSource, chat: string, time: number, count: number): Promise<string | undefined> {
+  const later: Batch[] = [];
+  for await (const batch of source.batches(chat, undefined)) {
+    if (batch.newest! <= time) break;
+    later.push(batch);
+  }
+  for (const batch of later.reverse()) {
+    const lines = (await batch.read()).filter((line) => chatsOf(line).includes(chat));
+    const after = lines.filter(({ at }) => at > time).length;
+    if (after > count) return `${lines.length - after + count}:${batch.id}`;
+    count -= after;
+  }
+}
+
+async function readChat(source: LineSource, chat: string, { near, ...page }: ChatQuery = {}): Promise<ChatPage> {
+  if (near === undefined || page.cursor !== undefined) return findEntries(source, chat, page);
+  const half = Math.floor(readPage(page).limit / 2);
+  const cursor = await cursorNear(source, chat, checked('page.near', z.number(), near), half);
+  return { ...(await findEntries(source, chat, { ...page, cursor })), ...(cursor && { hasLater: true }) };
 }
 
 async function listChats(source: LineSource, page: PageQuery | undefined): Promise<Page<Chat>> {
@@ -108,7 +133,7 @@ export const readChats = (open: () => Promise<LineSource>): ChatReader => ({
   chats: async (page) => listChats(await open(), page),
 
   chat: async (conversation, page) =>
-    findEntries(await open(), conversationKey(checked('conversation', conversationSchema, conversation)), page),
+    readChat(await open(), conversationKey(checked('conversation', conversationSchema, conversation)), page),
 
   async links(page) {
     const { items, ...more } = await findEntries(await open(), LINKS, page);

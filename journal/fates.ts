@@ -2,10 +2,10 @@
 import { familyOf } from '../protocol/agent-id.ts';
 import { inline } from '../protocol/conversation.ts';
 import type { ApprovalState } from '../protocol/effects.ts';
-import { Refused } from '../protocol/errors.ts';
-import type { Draft, Mention } from '../protocol/operator.ts';
+import type { Mention } from '../protocol/operator.ts';
 import type { Entry } from '../protocol/search.ts';
 import type { Line } from '../store/search/line-reader.ts';
+import type { DraftStates } from './draft-states.ts';
 import { stepsBackFrom, stepsFrom } from './pages.ts';
 import { GATED, QUESTION_STATES } from './story/describe-effect.ts';
 import type { MessageStory } from './story/message.ts';
@@ -57,7 +57,13 @@ const LONGEST_DELIVERY = 10_000;
 const EXPIRED: Fate = { fate: 'Its steps have expired.', mood: 'silent' };
 
 const sentence = (text: string) => `${text[0]!.toUpperCase()}${text.slice(1).replace(/\.$/, '')}.`;
-const turnOf = (turn: TurnStory | undefined) => turn && { id: turn.turnId, seq: turn.started.seq };
+const turnOf = (turn: TurnStory | undefined) => turn && { id: turn.turnId, seq: turn.started.seq, end: turn.ended?.seq };
+
+function postedOf({ fate, draft, parts }: Verdict): Entry['posted'] {
+  if (fate === 'published') return 'yes';
+  if (fate === 'pending') return 'not yet';
+  return parts ? 'partly' : draft?.unconfirmed ? 'maybe' : 'never';
+}
 
 function outcomeOf({ segments, ended }: TurnStory): Fate {
   const last = segments.findLast(({ fate }) => fate === 'published') ?? segments.at(-1);
@@ -69,7 +75,7 @@ function outcomeOf({ segments, ended }: TurnStory): Fate {
       : last
         ? MOODS[last.fate]
         : 'silent';
-  if (!ended) return { mood, fate: 'Its turn is under way.' };
+  if (!ended) return { mood, fate: 'Its turn has not ended.' };
   if (!last) return { mood, fate: sentence(`its turn wrote nothing: ${ended.text}`) };
   return { mood, fate: `What its turn wrote was ${describeVerdict(last)}.` };
 }
@@ -100,14 +106,14 @@ function fateOfStory(story: MessageStory): Fate {
     : !wakes || reading.state === 'withdrawn'
       ? 'silent'
       : (outcome?.mood ?? 'waiting');
-  return { fate: parts.flatMap((part) => (part ? sentence(part) : [])).join(' '), mood, turn: turnOf(turns[0]) };
+  return { fate: parts.flatMap((part) => (part ? sentence(part) : [])).join(' '), mood, wakes, turn: turnOf(turns[0]) };
 }
 
 /** Tells the fates of one page of lines, reading each turn once. */
 export class Fates {
   readonly #turns = new Map<string, TurnStory | undefined>();
 
-  constructor(private readonly reader: Reader) {}
+  constructor(private readonly reader: Reader, private readonly drafts: DraftStates) {}
 
   async entryOf(found: Line, shown: Mention['shown']): Promise<Entry> {
     const line = found.kind === 'receipt' ? await this.#postOf(found) : found;
@@ -121,7 +127,7 @@ export class Fates {
     const { kind, agent, seq, id, facts } = line;
     if (kind === 'approval') return this.#fateOfApproval(line);
     if (kind === 'message') {
-      const story = await storyOf(this.reader, { agent, item: facts!.item, admitted: seq, shown }, id ?? '');
+      const story = await storyOf(this.reader, { agent, item: facts!.item, admitted: seq, shown }, id ?? '', this.drafts);
       return story ? fateOfStory(story) : EXPIRED;
     }
     const turn = await this.#turnAt(agent, line.lead);
@@ -135,12 +141,14 @@ export class Fates {
     const segment = turn?.segments.findLast(({ id }) => id === line.id);
     const written = segment ?? (await this.#verdictOutsideTurn(line));
     if (!written) return EXPIRED;
-    const draft = written.draft && (await this.#draft(written.draft.id));
+    const draft = written.draft && (await this.drafts.find(line.agent, written.draft.id));
     const verdict = withDraft(written, draft);
     const now = draft && verdict.fate === 'drafted' ? ` Draft ${draft.id} is now ${draft.state}.` : '';
     return {
       fate: sentence(describeVerdict(verdict)) + now,
       mood: MOODS[verdict.fate],
+      // A dismissal ends a draft, but not the doubt about it.
+      posted: postedOf(verdict.fate === 'dismissed' ? { ...verdict, draft: written.draft } : verdict),
       turn: segment && turnOf(turn),
       messageId: verdict.messageId,
       draftId: verdict.draft?.id,
@@ -195,13 +203,5 @@ export class Fates {
       this.#turns.set(key, steps.length > 0 ? readTurn(steps) : undefined);
     }
     return this.#turns.get(key);
-  }
-
-  async #draft(id: string): Promise<Draft | undefined> {
-    try {
-      return await this.reader.draft?.(id);
-    } catch (error) {
-      if (!(error instanceof Refused)) throw error;
-    }
   }
 }

@@ -10,6 +10,7 @@ import { Journal } from '../store/tables/journal.ts';
 import { questions } from '../store/tables/questions.ts';
 import { blocks, blockWords, chatBlocks, chatLatest, chatOrder, orderKey, type Run } from '../store/tables/search.ts';
 import type { LineSource } from './chat-reader.ts';
+import { DraftStates } from './draft-states.ts';
 import { mayMatch } from './query.ts';
 import type { Reader } from './why.ts';
 
@@ -42,8 +43,8 @@ export function indexedLines(
     async *batches(of, from) {
       if (typeof of === 'string') {
         const range = { ...chatBlocks.range(of), ...(from && { lt: chatBlocks.range(of, from).lt }) };
-        for await (const [[, id], { runs }] of backwards(store, chatBlocks, range))
-          yield { id, read: () => read(runs) };
+        for await (const [[, id], { runs, at }] of backwards(store, chatBlocks, range))
+          yield { id, newest: at, read: () => read(runs) };
         return;
       }
       const range = { ...blockWords.range(), ...(from && { lt: blockWords.range(from).lt }) };
@@ -87,7 +88,7 @@ export function indexedLines(
         draft: present.draft,
         status: () => (status ??= present.status()),
       };
-      return { reader, shown };
+      return { reader, shown, drafts: new DraftStates(reader) };
     },
   };
 }

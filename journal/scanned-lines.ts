@@ -4,6 +4,7 @@ import type { JournalReader, Mention } from '../protocol/operator.ts';
 import type { ChatReader } from '../protocol/search.ts';
 import { chatsOf, LineReader, LINKS, type Line } from '../store/search/line-reader.ts';
 import { readChats, type LineSource, type Recent, type Waiter } from './chat-reader.ts';
+import { DraftStates } from './draft-states.ts';
 import { pages, stepsBackFrom, stepsFrom } from './pages.ts';
 import { QUESTION_STATES } from './story/describe-effect.ts';
 import { startsTurn } from './story/turn-reader.ts';
@@ -52,7 +53,7 @@ async function survey(reader: JournalReader) {
           if (effect.type !== 'question') continue;
           const { conversation, state, person, since } = effect;
           const key = agent + conversationKey(conversation);
-          const why = `The question ${QUESTION_STATES[state]}.`;
+          const why = `the question ${QUESTION_STATES[state]}`;
           if (state === 'answered' || state === 'declined') waiting.delete(key);
           else waiting.set(key, { conversation, agent, person, since, givenUp: state === 'givenUp', why });
         }
@@ -87,9 +88,10 @@ async function findShowings(reader: JournalReader, lines: Line[]): Promise<Map<L
 /** A journal that has no index and does not change. A search goes through one agent after another, each newest first. */
 function scannedLines(reader: JournalReader): LineSource {
   let surveyed: ReturnType<typeof survey> | undefined;
+  const drafts = new DraftStates(reader);
   const whole = () => (surveyed ??= survey(reader));
 
-  async function windowsOf(chat: string | undefined): Promise<Window[]> {
+  async function windowsOf(chat: string | undefined): Promise<(Window & { at?: number })[]> {
     if (chat !== undefined)
       return [...((await whole()).windows.get(chat)?.values() ?? [])].reverse().sort((a, b) => b.at - a.at);
     return (await reader.spans()).flatMap(({ agent, first, last }) => {
@@ -105,7 +107,7 @@ function scannedLines(reader: JournalReader): LineSource {
       const windows = await windowsOf(typeof of === 'string' ? of : undefined);
       const start = from === undefined ? 0 : windows.findIndex((window) => idOf(window) === from);
       for (const window of start < 0 ? [] : windows.slice(start))
-        yield { id: idOf(window), read: () => readWindow(reader, window) };
+        yield { id: idOf(window), newest: window.at, read: () => readWindow(reader, window) };
     },
     async *recent(after) {
       const { newestFirst } = await whole();
@@ -113,7 +115,7 @@ function scannedLines(reader: JournalReader): LineSource {
     },
     lastActivity: async (conversation) => (await whole()).recent.get(conversationKey(conversation)),
     waiting: async () => [...(await whole()).waiting.values()],
-    contextOf: async (lines) => ({ reader, shown: await findShowings(reader, lines) }),
+    contextOf: async (lines) => ({ reader, drafts, shown: await findShowings(reader, lines) }),
   };
 }
 

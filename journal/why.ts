@@ -4,6 +4,7 @@ import { Refused } from '../protocol/errors.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { Draft, JournalReader, Mention, Operator } from '../protocol/operator.ts';
 import type { WakeCause } from '../protocol/snapshot.ts';
+import { DraftStates } from './draft-states.ts';
 import { pages, stepsBackFrom, stepsFrom } from './pages.ts';
 import { withdrawsItem, type MessageStory } from './story/message.ts';
 import type { TurnStory } from './story/story.ts';
@@ -142,12 +143,13 @@ async function questionOf(
 }
 
 /** What became of one agent's copy of a message. Undefined if its step has expired. */
-export async function storyOf(reader: Reader, mention: Mention, messageId: string): Promise<MessageStory | undefined> {
+export async function storyOf(reader: Reader, mention: Mention, messageId: string, states: DraftStates): Promise<MessageStory | undefined> {
   const admission = await admissionOf(reader, mention);
   if (!admission) return;
   const { agent, item, shown, step, facts, decision } = admission;
   const reading = await readingOf(reader, admission);
-  const { turns, more } = await turnsFrom(reader, agent, reading.state === 'shown' ? shown?.turn : undefined);
+  const { turns: written, more } = await turnsFrom(reader, agent, reading.state === 'shown' ? shown?.turn : undefined);
+  const turns = await Promise.all(written.map((turn) => states.update(turn)));
   const arrived = { seq: step.seq, at: step.at, agentState: step.states.agent };
   const text = step.words?.[`item:${item}`];
   const drafts = await draftsOf(reader, turns);
@@ -161,6 +163,7 @@ export async function storyOf(reader: Reader, mention: Mention, messageId: strin
  */
 export async function why(reader: Reader, messageId: string): Promise<MessageStory[]> {
   const stories: (MessageStory | undefined)[] = [];
-  for (const mention of await reader.mentions(messageId)) stories.push(await storyOf(reader, mention, messageId));
+  const states = new DraftStates(reader);
+  for (const mention of await reader.mentions(messageId)) stories.push(await storyOf(reader, mention, messageId, states));
   return stories.filter((story) => story !== undefined);
 }

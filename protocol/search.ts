@@ -1,6 +1,9 @@
 /** The journal as conversations: what was said, by whom, and what became of it. It is all plain JSON. */
 import type { Conversation } from './conversation.ts';
 
+/** An id that every approval has, so that a search can list them. */
+export const ANY_APPROVAL = 'is:approval';
+
 /** Something that was said or done, for one agent. A message that reached two agents has two entries. */
 export interface Entry {
   /** A `post` is anything that the agent wrote, delivered or not. The last three kinds are found only by their ids. */
@@ -22,8 +25,12 @@ export interface Entry {
   fate: string;
   /** For a colour or an icon. `done` is answered or delivered, and `silent` is nothing said, by rule or by choice. */
   mood: 'done' | 'waiting' | 'silent' | 'failed';
-  /** The turn that read or wrote it, and the step that began that. */
-  turn?: { id: string; seq: number };
+  /** The turn that read or wrote it, and the steps that began and ended that. */
+  turn?: { id: string; seq: number; end?: number };
+  /** Whether a message woke its agent. If not, the turn that read it was not about it. */
+  wakes?: boolean;
+  /** Whether a post has reached its conversation. */
+  posted?: 'yes' | 'not yet' | 'maybe' | 'partly' | 'never';
   /** The id that its server gave a post. */
   messageId?: string;
   draftId?: string;
@@ -35,7 +42,7 @@ export interface Chat {
   /** The time of its last activity, and the agent or fork that recorded it. */
   at: number;
   agent: string;
-  /** Who is owed an answer there, longest first. */
+  /** Who is owed an answer there, longest first. `why` is a clause, such as "the agent is paused". */
   waiting: { agent: string; person: string; since: number; givenUp: boolean; why: string }[];
 }
 
@@ -59,12 +66,22 @@ export interface Page<Item> {
   next?: string;
 }
 
+export interface ChatQuery extends PageQuery {
+  /** A time. Without a cursor, half of the page at most comes after it. */
+  near?: number;
+}
+
+export interface ChatPage extends Page<Entry> {
+  /** `near` has left out newer entries. */
+  hasLater?: true;
+}
+
 /** Each list is newest first. */
 export interface ChatReader {
   /** Words, "phrases" and ids, with `from:`, `in:`, `agent:`, `on:`, `since:` and `until:`. All must match. */
   search(query: string, page?: PageQuery): Promise<Page<Entry>>;
   /** Those in which someone waits come before the others. */
   chats(page?: PageQuery): Promise<Page<Chat>>;
-  chat(conversation: Conversation, page?: PageQuery): Promise<Page<Entry>>;
+  chat(conversation: Conversation, page?: ChatQuery): Promise<ChatPage>;
   links(page?: PageQuery): Promise<Page<AgentLink>>;
 }

@@ -1,19 +1,19 @@
 import { z } from 'zod';
+import { DraftStates } from '../journal/draft-states.ts';
 import { stepsBackFrom, stepsFrom } from '../journal/pages.ts';
 import { describeMessageWith } from '../journal/story/describe-message.ts';
-import type { MessageStory } from '../journal/story/message.ts';
 import { describeTime, DRAFTED_BECAUSE, type TimeWriter } from '../journal/story/phrases.ts';
 import { startsTurn } from '../journal/story/turn-reader.ts';
 import { why } from '../journal/why.ts';
-import { describeConversation } from '../protocol/conversation.ts';
+import { conversation, describeConversation } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import type { Draft } from '../protocol/operator.ts';
 import type { Room } from '../testing/room.ts';
 import { AgentLabels } from './agent-labels.ts';
 import { Bookmarks } from './bookmarks.ts';
-import { DraftStates } from './draft-states.ts';
-import { stepOfDraft } from './draft-step.ts';
+import { createChatApi } from './chat-api.ts';
 import { findAgents, forksLast } from './find-agents.ts';
+import { stepOfDraft } from './find-steps.ts';
 import type { Source } from './source.ts';
 import { timeWriter } from './time.ts';
 import { viewRows } from './view-row.ts';
@@ -33,18 +33,27 @@ const MOST_NEW = 200;
 
 const position = z.object({ agent: z.string(), seq: z.int().nonnegative() });
 const limit = z.int().min(1).max(500);
+const paged = z.object({ cursor: z.string().optional(), limit });
 const zone = z.string().optional();
 
 /** The argument of each of the API's methods. */
 export const ASKS = {
   state: z.object({}),
-  overview: z.object({ agent: z.string().optional() }),
+  overview: z.object({}),
+  chats: paged,
+  chat: paged.extend({ conversation, near: z.number().optional() }),
+  search: paged.extend({ query: z.string() }),
+  links: paged,
+  asker: z.object({ from: z.string(), channelId: z.string(), at: z.number(), text: z.string().optional() }),
+  approvals: z.object({}),
+  schedules: paged,
+  agent: z.object({ agent: z.string().optional() }),
   agents: z.object({ filter: z.string() }),
   newest: position,
   rows: position.extend({ limit }),
   step: position.extend({ zone }),
   turnNear: position.extend({ forward: z.boolean() }),
-  find: z.object({ messageId: z.string(), zone }),
+  story: position.extend({ messageId: z.string(), zone }),
   drafts: z.object({ before: z.string().optional(), limit }),
   draftStep: z.object({ id: z.string() }),
   room: z.object({}),
@@ -65,12 +74,6 @@ function timeIn(zone: string | undefined): TimeWriter {
   }
 }
 
-/** A message that woke nobody is shown where it arrived, since the turn that read it was someone else's. */
-function stepOfMessage({ decision, arrived, reading, turns }: MessageStory): number {
-  if (decision === 'store' || decision === 'braked' || reading.state === 'unread') return arrived.seq;
-  return turns[0]?.ended?.seq ?? reading.seq;
-}
-
 export function createApi(source: Source, { room, draftCommands = hostCalls }: PageOptions = {}): Api {
   const bookmarks = new Bookmarks();
   const labels = new AgentLabels(source);
@@ -82,20 +85,25 @@ export function createApi(source: Source, { room, draftCommands = hostCalls }: P
   }
 
   return {
+    ...createChatApi(source),
+
     async state() {
       if (source.live) return (await source.live()) ? 'live' : 'stopped';
       return source.status ? 'live' : 'log';
     },
 
-    async overview({ agent }) {
-      const spans = await source.spans();
-      const span = agent ? spans.find((each) => each.agent === agent) : forksLast(spans)[0];
-      return {
-        agent: span && { ...span, label: await labels.of(span.agent) },
+    overview: () =>
+      Promise.resolve({
         redacted: source.header?.redacted === true,
         hasDrafts: source.drafts !== undefined,
+        hasSchedules: source.schedules !== undefined,
         hasRoom: room !== undefined,
-      };
+      }),
+
+    async agent({ agent }) {
+      const spans = await source.spans();
+      const span = agent ? spans.find((each) => each.agent === agent) : forksLast(spans)[0];
+      return span ? { ...span, label: await labels.of(span.agent) } : null;
     },
 
     agents: async ({ filter }) => findAgents(await source.spans(), labels, filter),
@@ -117,14 +125,10 @@ export function createApi(source: Source, { room, draftCommands = hostCalls }: P
       return null;
     },
 
-    async find({ messageId, zone }) {
-      const found = [];
-      for (const { label, ...story } of await labels.add(await why(source, messageId))) {
-        const turns = await Promise.all(story.turns.map((turn) => drafts.update(turn)));
-        const told = describeMessageWith(timeIn(zone), { ...story, turns, agent: label });
-        found.push({ agent: story.agent, label, seq: stepOfMessage(story), story: told });
-      }
-      return found;
+    async story({ agent, seq, messageId, zone }) {
+      const story = (await why(source, messageId)).find((each) => each.agent === agent && each.arrived.seq === seq);
+      if (!story) throw new Refused('The journal has no story for this message. Its steps may have expired.');
+      return describeMessageWith(timeIn(zone), { ...story, agent: await labels.of(agent) });
     },
 
     async drafts(query) {

@@ -1,3 +1,4 @@
+import type { DraftStates } from '../journal/draft-states.ts';
 import { stepsBackFrom } from '../journal/pages.ts';
 import { describeCallEnd } from '../journal/story/describe-call.ts';
 import { describeEffectWith } from '../journal/story/describe-effect.ts';
@@ -12,7 +13,6 @@ import { Refused } from '../protocol/errors.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { JournalReader } from '../protocol/operator.ts';
 import type { Bookmarks } from './bookmarks.ts';
-import type { DraftStates } from './draft-states.ts';
 import { retrace } from './retrace.ts';
 import { standingsAfter } from './standings.ts';
 import { viewArguments, viewExcerpt, viewMessages, viewWords } from './view-words.ts';

@@ -2,6 +2,7 @@
 import type { CallStory, Moment, SegmentStory, TurnStory } from '../journal/story/story.ts';
 import type { Step } from '../protocol/journal.ts';
 import type { Draft, JournalSpan } from '../protocol/operator.ts';
+import type { ChatApi } from './chat-views.ts';
 import type { Transition } from './transitions.ts';
 
 /** `live`: a host runs. `stopped`: the store's host does not. `log`: a file, which never grows. */
@@ -12,11 +13,11 @@ export interface AgentView extends JournalSpan {
   label: string;
 }
 
+/** What holds for as long as the visualiser runs. */
 export interface Overview {
-  /** The one that was asked for, or else the first. */
-  agent?: AgentView;
   redacted: boolean;
   hasDrafts: boolean;
+  hasSchedules: boolean;
   hasRoom: boolean;
 }
 
@@ -112,14 +113,6 @@ export interface StepView {
   turn?: TurnView;
 }
 
-/** A message's story, as `sayso why` tells it, and the step to see it at. */
-export interface Found {
-  agent: string;
-  label: string;
-  seq: number;
-  story: string;
-}
-
 export interface DraftView extends Draft {
   /** Its agent's. */
   label: string;
@@ -135,10 +128,12 @@ export interface RoomView {
 }
 
 /** Times in an answer's sentences are written in `zone`, which is the browser's. The default is UTC. */
-export interface Api {
+export interface Api extends ChatApi {
   /** It reads no store, so it can be asked at any time. */
   state(ask: object): Promise<SourceState>;
-  overview(ask: { agent?: string }): Promise<Overview>;
+  overview(ask: object): Promise<Overview>;
+  /** The one that is asked for, or else the first. */
+  agent(ask: { agent?: string }): Promise<AgentView | null>;
   /** The first agents whose labels or ids hold each word of the filter, configured ones before forks. */
   agents(ask: { filter: string }): Promise<{ agents: AgentView[]; matches: number }>;
   /** The agent's newest step, given the newest that is known. */
@@ -147,7 +142,8 @@ export interface Api {
   step(ask: { agent: string; seq: number; zone?: string }): Promise<StepView>;
   /** The nearest step that starts a turn. */
   turnNear(ask: { agent: string; seq: number; forward: boolean }): Promise<number | null>;
-  find(ask: { messageId: string; zone?: string }): Promise<Found[]>;
+  /** As `sayso why` tells it, of the message that arrived in that step. */
+  story(ask: { agent: string; seq: number; messageId: string; zone?: string }): Promise<string>;
   drafts(ask: { before?: string; limit: number }): Promise<DraftView[]>;
   /** The step that wrote a draft. */
   draftStep(ask: { id: string }): Promise<number>;

@@ -25,6 +25,9 @@ interface Ports {
   now(): number;
 }
 
+/** Where other agents hear the questions of one conversation, given the id that its fork has or would have. */
+export const placeOfAsker = (fork: string): Conversation => peerSurface(familyOf(fork), digest(fork).slice(0, 12));
+
 /** An agent's messages to other agents, and its replies to them. Each is a note, staged in the commit that decided it. */
 export class Peers {
   constructor(
@@ -68,7 +71,7 @@ export class Peers {
     const hop = this.hop(conversation);
     if ('problem' in hop) return refuse(hop.problem);
     const name = familyOf(id);
-    const place = peerSurface(name, digest(forkName(name, conversation)).slice(0, 12));
+    const place = placeOfAsker(forkName(name, conversation));
     const note = { conversation: place, about: askedBy(name), content: [textPart(message)], people, ...hop };
     this.#send(
       'agent:asked',

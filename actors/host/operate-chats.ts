@@ -24,7 +24,7 @@ function scheduleNamed({ store }: Ports, id: string): Entry[] {
 /** The operator's search, and the lists of the conversations view. No agent is loaded for them. */
 export function operateChats(ready: () => Ports, present: Pick<Operator, 'draft' | 'status'>): ChatReader {
   async function reader(): Promise<ChatReader> {
-    const [{ readChats }, { indexedLines }, { describeWaiting }] = await Promise.all([
+    const [{ readChats }, { indexedLines }, { describeHoldUp }] = await Promise.all([
       import('../../journal/chat-reader.ts'),
       import('../../journal/indexed-lines.ts'),
       import('../../journal/story/describe-waiting.ts'),
@@ -32,7 +32,7 @@ export function operateChats(ready: () => Ports, present: Pick<Operator, 'draft'
     const waiting = async () =>
       (await listWaiting(ready())).map((each) => {
         const { conversation, agent, person, since, cause } = each;
-        return { conversation, agent, person, since, givenUp: cause === 'given-up', why: describeWaiting(each) };
+        return { conversation, agent, person, since, givenUp: cause === 'given-up', why: describeHoldUp(each) };
       });
     return readChats(async () => {
       const { store, clock } = ready();

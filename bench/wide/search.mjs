@@ -16,7 +16,7 @@ function chatter(turn) {
   return Array.from({ length: 20 }, () => `w${Math.floor(VOCABULARY ** random()).toString(36)}z`).join(' ');
 }
 
-async function talk(dir, channels, watch) {
+export async function talk(dir, channels, watch) {
   const started = await startHost(dir, { channels, agent: { forks: true }, unloadAfterMs: 1000 });
   const { host, connector } = started;
   if (watch) host.steps$.subscribe(watch);

@@ -5,7 +5,7 @@ import { GATED, QUESTION_STATES } from './describe-effect.ts';
 import type { MessageStory } from './message.ts';
 import { describeCauses, describeEnding, describeTime, plural, type TimeWriter } from './phrases.ts';
 import type { CallStory, SegmentStory, TurnStory } from './story.ts';
-import { describeFormerDraft, describeVerdict, withDraft } from './verdict.ts';
+import { describeFormerDraft, describeVerdict } from './verdict.ts';
 
 type Drafts = MessageStory['drafts'];
 
@@ -77,11 +77,7 @@ function draftState({ id, draft }: SegmentStory, drafts: Drafts): string {
   return `Draft ${id} is now ${now.state}${now.state === 'delivered' && now.place ? ` to ${describeConversation(now.place)}` : ''}.`;
 }
 
-function segment(written: SegmentStory, drafts: Drafts): string[] {
-  const story = withDraft(
-    written,
-    drafts?.find(({ id }) => id === written.draft?.id),
-  );
+function segment(story: SegmentStory, drafts: Drafts): string[] {
   const former = describeFormerDraft(story);
   const { id, text, source, messageId, draft } = story;
   const lines = [

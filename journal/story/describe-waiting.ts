@@ -17,9 +17,12 @@ const BECAUSE: Record<Waiting['cause'], string> = {
   'given-up': 'no turn has answered it',
 };
 
-export function describeWaiting({ agent, conversation, messageId, person, since, cause, detail }: Waiting): string {
+export const describeHoldUp = ({ cause, detail }: Waiting): string =>
+  `${BECAUSE[cause]}${detail ? ` (${inline(detail, 300)})` : ''}`;
+
+export function describeWaiting(waiting: Waiting): string {
+  const { agent, conversation, messageId, person, since, cause } = waiting;
   const message = messageId === null ? '' : ` (message ${inline(messageId)})`;
   const state = cause === 'given-up' ? `was given up by ${familyOf(agent)}` : `waits for ${familyOf(agent)}`;
-  const why = `${BECAUSE[cause]}${detail ? ` (${inline(detail, 300)})` : ''}`;
-  return `${inline(person, 300)} in ${describeConversation(conversation)}, who asked at ${describeTime(since)}${message}, ${state}: ${why}`;
+  return `${inline(person, 300)} in ${describeConversation(conversation)}, who asked at ${describeTime(since)}${message}, ${state}: ${describeHoldUp(waiting)}`;
 }

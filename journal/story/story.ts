@@ -48,6 +48,8 @@ export interface Verdict {
   /** Where it was published, or was meant to be. */
   place?: Conversation;
   messageId?: string;
+  /** How many parts had been posted when its publish failed. */
+  parts?: number;
   /** The draft that has or had its text, and why it was made. An unconfirmed one may have been posted. */
   draft?: { id: string; reason: DraftReason; cause: string; unconfirmed: boolean };
 }

@@ -84,6 +84,7 @@ export function verdictOnReceipt(settled: EffectOf<'settled'>, cause: string): V
   const id = settled.draftId ?? settled.job.segment;
   return {
     ...missed,
+    ...(parts ? { parts } : {}),
     draft: { id, reason: 'bounced', cause: missed.cause, unconfirmed: settled.outcome === 'unknown' },
   };
 }

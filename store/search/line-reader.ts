@@ -3,6 +3,7 @@ import type { Effect } from '../../protocol/effects.ts';
 import type { ItemFacts, Job } from '../../protocol/events.ts';
 import { EXCERPT_CHARS, type Step } from '../../protocol/journal.ts';
 import { OPERATOR } from '../../protocol/person.ts';
+import { ANY_APPROVAL } from '../../protocol/search.ts';
 import type { Rows } from '../table.ts';
 import { items } from '../tables/items.ts';
 
@@ -67,9 +68,10 @@ export class LineReader {
         lines.push(Object.assign(line, { author, facts, isCut: excerpt?.length === EXCERPT_CHARS }));
       }
     } else if (event.type === 'publish-requested') lines.push(this.#post(step, event.job));
-    else if (event.type === 'approval-requested')
-      lines.push(this.#line(step, 'approval', event.approval, this.#turn?.route ?? null, event.tool));
-    else if (event.type === 'receipt-late' && event.about?.messageId)
+    else if (event.type === 'approval-requested') {
+      const line = this.#line(step, 'approval', event.approval, this.#turn?.route ?? null, event.tool);
+      lines.push({ ...line, ids: [event.approval, ANY_APPROVAL] });
+    } else if (event.type === 'receipt-late' && event.about?.messageId)
       lines.push(this.#receipt(step, event.segment, event.about.place, event.about.messageId));
     else if (words && event.type !== 'tool-result') this.#turn?.texts.push(words);
 

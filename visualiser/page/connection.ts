@@ -48,6 +48,6 @@ export function useConnectionChecks(): void {
 }
 
 /** Repeats `work` while a host runs. It checks first, as a read of a stopped store could keep its host from starting. */
-export function useWhileLive(ms: number, work: () => unknown): void {
-  useRepeat(ms, useConnection().state === 'live', async () => (await check()) === 'live' && work());
+export function useWhileLive(ms: number, work: () => unknown, enabled = true): void {
+  useRepeat(ms, useConnection().state === 'live' && enabled, async () => (await check()) === 'live' && work());
 }

@@ -20,8 +20,6 @@ export function Controls({ cursor }: { cursor: Cursor }) {
   };
 
   useWindowEvent('keydown', (event) => {
-    // A field keeps these keys for itself, so there must be a way out of it.
-    if (event.key === 'Escape') return (event.target as HTMLElement).blur();
     const action = keys[event.key];
     // Many keyboards need Alt or AltGr for a bracket.
     const isShortcut = event.metaKey || ((event.ctrlKey || event.altKey) && !'[]'.includes(event.key));

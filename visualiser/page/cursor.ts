@@ -1,9 +1,10 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { AgentView, Overview } from '../views.ts';
+import type { AgentView } from '../views.ts';
 import { ask, problemOf } from './ask.ts';
 import { POLL_MS, useConnection, useWhileLive } from './connection.ts';
 import { useRepeat, useWindowEvent } from './hooks.ts';
 import { Unreachable } from './request.ts';
+import { hrefOf, readRoute } from './route.ts';
 
 /** A turn can be over in milliseconds, so following shows its steps at a pace that an eye can keep. */
 const PACE_MS = 450;
@@ -16,7 +17,7 @@ export interface Position extends AgentView {
 
 /** Which step of which agent is shown, and every way to move. */
 export interface Cursor {
-  source?: Overview;
+  isEmpty: boolean;
   at?: Position;
   problem?: string;
   /** Without `seq`, it follows that agent's newest step. */
@@ -32,7 +33,7 @@ export interface Cursor {
 const within = (at: Position, seq: number) => Math.min(Math.max(seq, at.first), at.last);
 
 export function useCursor(): Cursor {
-  const [source, setSource] = useState<Overview>();
+  const [isEmpty, setEmpty] = useState(false);
   const [at, setAt] = useState<Position>();
   const [problem, setProblem] = useState<string>();
   const [pollProblem, setPollProblem] = useState<string>();
@@ -48,9 +49,8 @@ export function useCursor(): Cursor {
   const poll = () => attempt(catchUp(), setPollProblem);
 
   async function open(agent: string | undefined, seq?: number, following = seq === undefined): Promise<void> {
-    const overview = await ask('overview', { agent });
-    const span = overview.agent;
-    setSource(overview);
+    const span = await ask('agent', { agent });
+    setEmpty(!agent && !span);
     if (agent && !span) throw new Error(`The journal has no agent named ${agent}.`);
     if (!span) return;
     const position = { ...span, seq: span.last, following };
@@ -60,14 +60,14 @@ export function useCursor(): Cursor {
 
   async function catchUp(): Promise<void> {
     // A journal that was empty is followed from its first step.
-    if (!at) return source && !location.hash ? open(undefined, 1, true) : openLink();
+    if (!at) return isEmpty ? open(undefined, 1, true) : openLink();
     const last = await ask('newest', { agent: at.agent, seq: at.last });
     if (last > at.last) update((now) => (now.agent === at.agent ? { last: Math.max(last, now.last) } : {}));
   }
 
-  function openLink(): Promise<void> {
-    const link = new URLSearchParams(location.hash.slice(1));
-    return open(link.get('agent') ?? undefined, Math.trunc(Number(link.get('step'))) || undefined);
+  async function openLink(): Promise<void> {
+    const { view, agent, step } = readRoute();
+    if (view === 'steps') await open(agent, step);
   }
 
   const goTo = (seq: number) => update((now) => ({ seq: within(now, seq), following: false }));
@@ -88,13 +88,13 @@ export function useCursor(): Cursor {
   // Browsers ration changes to the address, so it waits until the cursor has come to rest.
   useEffect(() => {
     if (!at) return;
-    const link = new URLSearchParams({ agent: at.agent, ...(!at.following && { step: String(at.seq) }) });
-    const timer = setTimeout(() => history.replaceState(null, '', `#${link}`), 300);
+    const href = hrefOf({ agent: at.agent, step: at.following ? undefined : at.seq });
+    const timer = setTimeout(() => readRoute().view === 'steps' && history.replaceState(null, '', href), 300);
     return () => clearTimeout(timer);
   }, [at?.agent, at?.seq, at?.following]);
 
   return {
-    source,
+    isEmpty,
     at,
     problem: problem ?? pollProblem,
     open: (agent, seq) => void attempt(open(agent, seq)),

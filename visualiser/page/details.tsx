@@ -13,13 +13,19 @@ const DRAFTS_PAGE = 50;
 /** Another agent's drafts, and an operator's dismissals, change with no step of the agent in view. */
 const DRAFTS_MS = 3000;
 
-export function Details({ view, cursor: { source, at, goTo, toDraft } }: { view?: StepView; cursor: Cursor }) {
+interface Props {
+  view?: StepView;
+  cursor: Cursor;
+  hasDrafts?: boolean;
+}
+
+export function Details({ view, cursor: { at, goTo, toDraft }, hasDrafts }: Props) {
   const [tab, setTab] = useState<'turn' | 'drafts'>('turn');
   const [before, setBefore] = useState<string>();
   const [tall, setTall] = useState(false);
   const [polls, setPolls] = useState(0);
   useWhileLive(DRAFTS_MS, () => setPolls(polls + 1));
-  const question = source?.hasDrafts ? { before, limit: DRAFTS_PAGE + 1 } : undefined;
+  const question = hasDrafts ? { before, limit: DRAFTS_PAGE + 1 } : undefined;
   const { answer: drafts = [], problem } = useAnswer('drafts', question, `${at?.last} ${polls}`);
   const hasOlder = drafts.length > DRAFTS_PAGE;
 
@@ -35,7 +41,7 @@ export function Details({ view, cursor: { source, at, goTo, toDraft } }: { view?
           <button aria-pressed={tab === 'turn'} onClick={() => setTab('turn')}>
             Turn {view?.turn?.turnId}
           </button>
-          {source?.hasDrafts && (
+          {hasDrafts && (
             <button aria-pressed={tab === 'drafts'} onClick={() => setTab('drafts')}>
               Open drafts{' '}
               {drafts.length > 0 && (

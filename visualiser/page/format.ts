@@ -26,3 +26,26 @@ export const classes = (names: Record<string, unknown>): string =>
   Object.keys(names)
     .filter((name) => names[name])
     .join(' ');
+
+const DAY = new Intl.DateTimeFormat('en', { weekday: 'long' });
+const RELATIVE = new Intl.RelativeTimeFormat('en');
+const UNITS = [['day', 86_400_000], ['hour', 3_600_000], ['minute', 60_000]] as const;
+
+export const dayOf = (at: number): string => dateTime(at).slice(0, 10);
+
+export const minuteOf = (at: number): string => dateTime(at).replace(/:\d\d$/, '');
+
+/** As `Monday 2030-01-07`, with `Today` or `Yesterday` for those. */
+export function dayName(at: number): string {
+  const day = dayOf(at);
+  const back = [0, 1].findIndex((days) => dayOf(new Date().setDate(new Date().getDate() - days)) === day);
+  return `${['Today', 'Yesterday'][back] ?? DAY.format(at)} ${day}`;
+}
+
+/** As `3 hours ago` or `in 2 days`. */
+export function fromNow(at: number): string {
+  const ms = at - Date.now();
+  const unit = UNITS.find(([, length]) => Math.abs(ms) >= length);
+  if (!unit) return ms > 0 ? 'within a minute' : 'just now';
+  return RELATIVE.format(Math.round(ms / unit[1]), unit[0]);
+}

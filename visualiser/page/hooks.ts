@@ -1,4 +1,4 @@
-import { useEffect, useRef } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 
 function useLatest<T>(value: T) {
   const latest = useRef(value);
@@ -26,7 +26,7 @@ export function useWindowEvent<Type extends keyof WindowEventMap>(
   listener: (event: WindowEventMap[Type]) => void,
 ): void {
   const latest = useLatest(listener);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const listen = (event: WindowEventMap[Type]) => latest.current(event);
     addEventListener(type, listen);
     return () => removeEventListener(type, listen);

@@ -8,7 +8,7 @@ import { directionOf, Words } from './text.tsx';
 const NEAR_END_PX = 8;
 
 /** Every conversation is in one feed, so that it is plain where a reply has landed. */
-export function RoomPanel({ onSaid }: { onSaid: () => void }) {
+export function RoomPanel() {
   const feed = useRef<HTMLDivElement>(null);
   const input = useRef<HTMLInputElement>(null);
   const isAtEnd = useRef(true);
@@ -30,7 +30,6 @@ export function RoomPanel({ onSaid }: { onSaid: () => void }) {
     if (!channel || !text.trim()) return;
     field.value = '';
     isAtEnd.current = true;
-    onSaid();
     try {
       await ask('say', { channel: channel.id, thread: chosen.thread.trim() || undefined, text, addressed });
       setRefusal(undefined);
@@ -56,7 +55,7 @@ export function RoomPanel({ onSaid }: { onSaid: () => void }) {
           isAtEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
         }}
       >
-        {messages.length === 0 && <p class="empty">Write to the agent below, and watch the charts move.</p>}
+        {messages.length === 0 && <p class="empty">Write to the agent below, and see what becomes of it.</p>}
         {messages.map(({ id, channelId, threadId, author, text, own }) => (
           <article key={id} class={classes({ own })}>
             <b>

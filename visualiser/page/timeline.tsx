@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Row } from '../views.ts';
 import { useAnswer } from './ask.ts';
 import type { Cursor } from './cursor.ts';
-import { classes, count, dateTime, ZONE } from './format.ts';
+import { classes, count, dateTime, dayOf, minuteOf, ZONE } from './format.ts';
 import { Message } from './message.tsx';
 import { Sentence } from './text.tsx';
 
@@ -22,8 +22,6 @@ function titleOf({ starts, inTurn, messages }: Row, above: Heading | undefined):
   return above?.isTurn ? 'Between turns' : undefined;
 }
 
-const dayOf = (at: number) => dateTime(at).slice(0, 10);
-
 /** By the step that each stands above. Nothing outside a turn comes under that turn's. */
 function headingsOf(rows: Row[]): Map<number, Heading> {
   const headings = new Map<number, Heading>();
@@ -41,7 +39,7 @@ const HeadingLine = ({ heading: { text, at, isTurn, failed } }: { heading: Headi
   <h3 title={text} class={classes({ between: !isTurn })}>
     <span>{text}</span>
     {failed && <b class="badge failed">failed</b>}
-    <time>{dateTime(at).replace(/:\d\d$/, '')}</time>
+    <time>{minuteOf(at)}</time>
   </h3>
 );
 
@@ -72,7 +70,7 @@ function RowContent({ row: { type, text, messages, inTurn, fails, fates } }: { r
   );
 }
 
-export function Timeline({ cursor: { at, source, goTo } }: { cursor: Cursor }) {
+export function Timeline({ cursor: { at, isEmpty, goTo } }: { cursor: Cursor }) {
   const list = useRef<HTMLDivElement>(null);
   const from = at ? Math.max(at.first, (Math.floor(at.seq / PAGE) - 1) * PAGE) : 0;
   const limit = at ? Math.min(3 * PAGE, at.last - from + 1) : 0;
@@ -102,7 +100,7 @@ export function Timeline({ cursor: { at, source, goTo } }: { cursor: Cursor }) {
         Timeline <small>Times are in {ZONE}</small>
       </h2>
       <div class="scrolls" ref={list} onScroll={onScroll}>
-        {source && !at && <p class="empty">The journal is empty.</p>}
+        {isEmpty && <p class="empty">The journal is empty.</p>}
         {problem && <p class="note">{problem}</p>}
         {at && from > at.first && more(from - 1, 'Earlier steps')}
         {rows.map((row) =>

@@ -1,24 +1,24 @@
-import { stepsFrom } from '../journal/pages.ts';
-import type { SegmentStory, TurnStory } from '../journal/story/story.ts';
-import { withDraft, type DraftNews } from '../journal/story/verdict.ts';
 import { Refused } from '../protocol/errors.ts';
-import type { Source } from './source.ts';
+import type { JournalReader, Operator } from '../protocol/operator.ts';
+import { stepsFrom } from './pages.ts';
+import type { SegmentStory, TurnStory } from './story/story.ts';
+import { withDraft, type DraftNews } from './story/verdict.ts';
 
 /** Where drafts stand now, which may be any time after their turns. A store knows; a log is read to its end. */
 export class DraftStates {
   /** By agent. A log does not change, so it is read once. */
   readonly #logged = new Map<string, Promise<Map<string, DraftNews>>>();
 
-  constructor(private readonly source: Source) {}
+  constructor(private readonly source: JournalReader & Partial<Pick<Operator, 'draft'>>) {}
 
   /** The turn, with the fates that its segments have now. */
   async update(turn: TurnStory): Promise<TurnStory> {
     const now = async (segment: SegmentStory) =>
-      withDraft(segment, segment.draft && (await this.#find(turn.agent, segment.draft.id)));
+      withDraft(segment, segment.draft && (await this.find(turn.agent, segment.draft.id)));
     return { ...turn, segments: await Promise.all(turn.segments.map(now)) };
   }
 
-  async #find(agent: string, id: string): Promise<DraftNews | undefined> {
+  async find(agent: string, id: string): Promise<DraftNews | undefined> {
     if (this.source.draft) return this.source.draft(id).catch(unlessRefused);
     if (!this.#logged.has(agent)) this.#logged.set(agent, this.#read(agent));
     return (await this.#logged.get(agent)!).get(id);
