@@ -41,6 +41,6 @@ export class DraftStates {
 }
 
 /** A draft that has expired, or lies past a damaged line, stays as its turn left it. */
-function unlessRefused(error: unknown): undefined {
+export function unlessRefused(error: unknown): undefined {
   if (!(error instanceof Refused)) throw error;
 }

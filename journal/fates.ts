@@ -1,7 +1,7 @@
 /** What has become of each line, as `why` tells it but in one sentence. */
 import { familyOf } from '../protocol/agent-id.ts';
-import { inline } from '../protocol/conversation.ts';
-import type { ApprovalState } from '../protocol/effects.ts';
+import { inline, sameConversation } from '../protocol/conversation.ts';
+import type { ApprovalState, EffectOf } from '../protocol/effects.ts';
 import type { Mention } from '../protocol/operator.ts';
 import type { Entry } from '../protocol/search.ts';
 import type { Line } from '../store/search/line-reader.ts';
@@ -57,15 +57,16 @@ const LONGEST_DELIVERY = 10_000;
 const EXPIRED: Fate = { fate: 'Its steps have expired.', mood: 'silent' };
 
 const sentence = (text: string) => `${text[0]!.toUpperCase()}${text.slice(1).replace(/\.$/, '')}.`;
-const turnOf = (turn: TurnStory | undefined) => turn && { id: turn.turnId, seq: turn.started.seq, end: turn.ended?.seq };
+const turnOf = (turn: TurnStory | undefined) =>
+  turn && { id: turn.turnId, seq: turn.started.seq, end: turn.ended?.seq };
 
 function postedOf({ fate, draft, parts }: Verdict): Entry['posted'] {
-  if (fate === 'published') return 'yes';
+  if (fate === 'published') return draft ? 'later' : 'yes';
   if (fate === 'pending') return 'not yet';
   return parts ? 'partly' : draft?.unconfirmed ? 'maybe' : 'never';
 }
 
-function outcomeOf({ segments, ended }: TurnStory): Fate {
+function outcomeOf({ segments, ended }: TurnStory, name = 'its turn'): Fate {
   const last = segments.findLast(({ fate }) => fate === 'published') ?? segments.at(-1);
   const kind = ended?.ending.kind;
   const mood = !ended
@@ -75,9 +76,27 @@ function outcomeOf({ segments, ended }: TurnStory): Fate {
       : last
         ? MOODS[last.fate]
         : 'silent';
-  if (!ended) return { mood, fate: 'Its turn has not ended.' };
-  if (!last) return { mood, fate: sentence(`its turn wrote nothing: ${ended.text}`) };
-  return { mood, fate: `What its turn wrote was ${describeVerdict(last)}.` };
+  if (!ended) return { mood, fate: sentence(`${name} has not ended`) };
+  if (!last) return { mood, fate: sentence(`${name} wrote nothing: ${ended.text}`) };
+  return { mood, fate: sentence(`what ${name} wrote was ${describeVerdict(last)}`) };
+}
+
+/** An answer that was lost matters more than the silence of a turn that came after it. */
+function outcomeOfAll(turns: TurnStory[]): Fate | undefined {
+  const [wrote, last] = [turns.findLast(({ segments }) => segments.length > 0), turns.at(-1)];
+  if (!wrote || wrote === last) return last && outcomeOf(last);
+  const later = outcomeOf(last!, 'a later turn');
+  return { mood: later.mood, fate: `${outcomeOf(wrote).fate} ${later.fate}` };
+}
+
+/** A question that has ended with no answer may have one in a draft, and that may have been resent since. */
+function moodOfQuestion({ question, turns, facts }: MessageStory): Entry['mood'] {
+  const mood = QUESTION_MOODS[question!.state] ?? 'waiting';
+  if (mood === 'done' || mood === 'waiting') return mood;
+  const drafts = turns.flatMap(({ segments }) => segments).filter(({ draft }) => draft);
+  if (drafts.some(({ fate, place = null }) => fate === 'published' && sameConversation(place, facts.conversation)))
+    return 'done';
+  return drafts.some(({ fate }) => fate === 'drafted') ? 'failed' : mood;
 }
 
 /** It names no time, which whoever shows it may write in their own way. */
@@ -90,30 +109,44 @@ function describeReading(reading: MessageStory['reading']): string {
 
 function fateOfStory(story: MessageStory): Fate {
   const { reading, question, decision, turns } = story;
-  const outcome = turns.length > 0 ? outcomeOf(turns.at(-1)!) : undefined;
+  const outcome = outcomeOfAll(turns);
+  // Of all the ways to decline a question, the turn's outcome then names the one.
+  const wasSkipped = question?.state === 'declined' && turns.at(-1)?.ended?.ending.kind === 'skipped';
   const wakes = decision === 'wake' || decision === 'debounce';
   const hindrance = question && question.state !== 'answered' && (question.limit ?? question.detail);
   const parts = [
-    question && `the question ${QUESTION_STATES[question.state]}`,
+    question && `the question ${wasSkipped ? 'was declined' : QUESTION_STATES[question.state]}`,
     !wakes && `it was ${GATED[decision]}, and woke nobody`,
     (!wakes || !outcome) && describeReading(reading),
     // The turn that happens to read an overheard message is not its answer.
     wakes && outcome?.fate,
-    hindrance && `last held up by: ${inline(hindrance, 300)}`,
+    hindrance && !outcome?.fate.includes(hindrance) && `last held up by: ${inline(hindrance, 300)}`,
   ];
   const mood = question
-    ? (QUESTION_MOODS[question.state] ?? 'waiting')
+    ? moodOfQuestion(story)
     : !wakes || reading.state === 'withdrawn'
       ? 'silent'
       : (outcome?.mood ?? 'waiting');
   return { fate: parts.flatMap((part) => (part ? sentence(part) : [])).join(' '), mood, wakes, turn: turnOf(turns[0]) };
 }
 
+/** It is never kept as a draft. */
+function fateOfApology(receipt: EffectOf<'settled'>): Fate {
+  const verdict = verdictOnReceipt(receipt, 'the host apologised');
+  const { cause, messageId } = verdict;
+  const isDone = verdict.fate === 'published';
+  const fate = sentence(isDone ? describeVerdict(verdict) : `the host apologised, but ${cause}`);
+  return { fate, mood: isDone ? 'done' : 'failed', posted: postedOf(verdict), apology: receipt.job.line, messageId };
+}
+
 /** Tells the fates of one page of lines, reading each turn once. */
 export class Fates {
   readonly #turns = new Map<string, TurnStory | undefined>();
 
-  constructor(private readonly reader: Reader, private readonly drafts: DraftStates) {}
+  constructor(
+    private readonly reader: Reader,
+    private readonly drafts: DraftStates,
+  ) {}
 
   async entryOf(found: Line, shown: Mention['shown']): Promise<Entry> {
     const line = found.kind === 'receipt' ? await this.#postOf(found) : found;
@@ -127,7 +160,12 @@ export class Fates {
     const { kind, agent, seq, id, facts } = line;
     if (kind === 'approval') return this.#fateOfApproval(line);
     if (kind === 'message') {
-      const story = await storyOf(this.reader, { agent, item: facts!.item, admitted: seq, shown }, id ?? '', this.drafts);
+      const story = await storyOf(
+        this.reader,
+        { agent, item: facts!.item, admitted: seq, shown },
+        id ?? '',
+        this.drafts,
+      );
       return story ? fateOfStory(story) : EXPIRED;
     }
     const turn = await this.#turnAt(agent, line.lead);
@@ -141,6 +179,7 @@ export class Fates {
     const segment = turn?.segments.findLast(({ id }) => id === line.id);
     const written = segment ?? (await this.#verdictOutsideTurn(line));
     if (!written) return EXPIRED;
+    if ('outcome' in written) return fateOfApology(written);
     const draft = written.draft && (await this.drafts.find(line.agent, written.draft.id));
     const verdict = withDraft(written, draft);
     const now = draft && verdict.fate === 'drafted' ? ` Draft ${draft.id} is now ${draft.state}.` : '';
@@ -155,8 +194,8 @@ export class Fates {
     };
   }
 
-  /** Of a program's post, an operator's resend, or one of the host's own lines. */
-  async #verdictOutsideTurn({ agent, seq, id }: Line): Promise<Verdict | undefined> {
+  /** Of a program's post, an operator's resend, or one of the host's own lines. An apology has only its receipt. */
+  async #verdictOutsideTurn({ agent, seq, id }: Line): Promise<Verdict | EffectOf<'settled'> | undefined> {
     let verdict: Verdict | undefined;
     for await (const { event, effects } of stepsFrom(this.reader, agent, seq)) {
       if (event.type === 'publish-requested' && event.job.segment === id) {
@@ -166,10 +205,7 @@ export class Fates {
       }
       for (const effect of effects) {
         if (effect.type !== 'settled' || effect.job.segment !== id) continue;
-        return verdictOnReceipt(
-          effect,
-          effect.job.line ? 'the host apologised' : (verdict?.cause ?? 'a turn wrote it'),
-        );
+        return effect.job.line ? effect : verdictOnReceipt(effect, verdict?.cause ?? 'a turn wrote it');
       }
       if (!verdict) return;
     }

@@ -29,8 +29,10 @@ export interface Entry {
   turn?: { id: string; seq: number; end?: number };
   /** Whether a message woke its agent. If not, the turn that read it was not about it. */
   wakes?: boolean;
-  /** Whether a post has reached its conversation. */
-  posted?: 'yes' | 'not yet' | 'maybe' | 'partly' | 'never';
+  /** Whether a post has reached its conversation. `later` is a draft that has been delivered since. */
+  posted?: 'yes' | 'later' | 'not yet' | 'maybe' | 'partly' | 'never';
+  /** Which of the host's fixed lines a post is. The journal does not hold their words. */
+  apology?: 'delayed' | 'failed';
   /** The id that its server gave a post. */
   messageId?: string;
   draftId?: string;

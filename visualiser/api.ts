@@ -85,7 +85,7 @@ export function createApi(source: Source, { room, draftCommands = hostCalls }: P
   }
 
   return {
-    ...createChatApi(source),
+    ...createChatApi(source, draftCommands),
 
     async state() {
       if (source.live) return (await source.live()) ? 'live' : 'stopped';

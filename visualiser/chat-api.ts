@@ -1,7 +1,10 @@
+import { unlessRefused } from '../journal/draft-states.ts';
 import { chatsIn } from '../journal/scanned-lines.ts';
 import { showInput } from '../prompt/teams.ts';
-import { conversationKey } from '../protocol/conversation.ts';
+import { familyOf } from '../protocol/agent-id.ts';
+import { conversationKey, inline, isPeerSurface, isSideSurface, type Conversation } from '../protocol/conversation.ts';
 import { EXCERPT_CHARS } from '../protocol/journal.ts';
+import type { Draft } from '../protocol/operator.ts';
 import type { Chat, Entry, Page } from '../protocol/search.ts';
 import { conversationLabel } from './agent-labels.ts';
 import type { ChatApi, ChatView, EntryView } from './chat-views.ts';
@@ -12,22 +15,27 @@ import type { Source } from './source.ts';
 const ENTRIES_FOR_A_NAME = 6;
 const MOST_NAMES = 1000;
 
+const labelOf = (place: Conversation) =>
+  isPeerSurface(place) && !isSideSurface(place) ? `Questions from ${inline(place.label)}` : conversationLabel(place);
+
 /** A message that woke nobody is shown where it arrived, since the turn that read it was someone else's. */
 function stepOf({ kind, seq, turn, wakes }: Entry): number | undefined {
   return turn && (kind === 'turn' || wakes) ? (turn.end ?? turn.seq) : seq;
 }
 
-export function createChatApi(source: Source): ChatApi {
+export function createChatApi(source: Source, draftCommands: (draft: Draft) => string[]): ChatApi {
   const reader = chatsIn(source);
   /** The list is read every second, and a question has only its asker's id. */
   const names = new Map<string, string>();
 
   function viewEntry(entry: Entry): EntryView {
     const { kind, author, text = '', conversation } = entry;
-    const isCut = !source.search && kind === 'message' && (author ? `${author}: ${text}` : text).length === EXCERPT_CHARS;
+    const isCut =
+      !source.search && kind === 'message' && (author ? `${author}: ${text}` : text).length === EXCERPT_CHARS;
     return {
       ...entry,
-      where: conversation ? conversationLabel(conversation) : undefined,
+      family: familyOf(entry.agent),
+      where: conversation ? labelOf(conversation) : undefined,
       step: stepOf(entry),
       cutAt: isCut ? EXCERPT_CHARS : undefined,
     };
@@ -47,8 +55,9 @@ export function createChatApi(source: Source): ChatApi {
 
   async function viewChat(chat: Chat): Promise<ChatView> {
     const waiting = [];
-    for (const waiter of chat.waiting) waiting.push({ ...waiter, name: await nameOf(chat, waiter) });
-    return { ...chat, label: conversationLabel(chat.conversation), waiting };
+    for (const waiter of chat.waiting)
+      waiting.push({ ...waiter, family: familyOf(waiter.agent), name: await nameOf(chat, waiter) });
+    return { ...chat, label: labelOf(chat.conversation), waiting };
   }
 
   return {
@@ -57,7 +66,15 @@ export function createChatApi(source: Source): ChatApi {
       return { items: await Promise.all(items.map(viewChat)), next };
     },
 
-    chat: async ({ conversation, ...page }) => viewEntries(await reader.chat(conversation, page)),
+    async chat({ conversation, ...query }) {
+      const page = viewEntries(await reader.chat(conversation, query));
+      for (const entry of page.items) {
+        if (entry.draftId === undefined || entry.mood !== 'failed') continue;
+        const draft = await source.draft?.(entry.draftId).catch(unlessRefused);
+        entry.commands = draft && draftCommands(draft);
+      }
+      return page;
+    },
 
     search: async ({ query, ...page }) => viewEntries(await reader.search(query, page)),
 
@@ -71,7 +88,8 @@ export function createChatApi(source: Source): ChatApi {
     async approvals() {
       return ((await source.approvals?.()) ?? []).map((approval) => ({
         ...approval,
-        where: conversationLabel(approval.conversation),
+        family: familyOf(approval.agent),
+        where: labelOf(approval.conversation),
         input: showInput(approval.input, 2),
       }));
     },
@@ -80,7 +98,7 @@ export function createChatApi(source: Source): ChatApi {
       const found = (await source.schedules?.({ after: cursor, limit: limit + 1 })) ?? [];
       const items = found.slice(0, limit).map((schedule) => ({
         ...schedule,
-        where: schedule.conversation ? conversationLabel(schedule.conversation) : schedule.to,
+        where: schedule.conversation ? labelOf(schedule.conversation) : schedule.to,
       }));
       return { items, next: found.length > limit ? items.at(-1)!.id : undefined };
     },

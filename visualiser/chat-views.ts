@@ -10,17 +10,21 @@ export interface StepAddress {
 }
 
 export interface EntryView extends Entry {
+  /** The configured agent, of which `agent` may be a fork. */
+  family: string;
   /** Its conversation's label. */
   where?: string;
   /** The step to see it at. */
   step?: number;
   /** A log keeps only so many characters, and they are all used. */
   cutAt?: number;
+  /** In a chat, what resends and what dismisses its open draft. */
+  commands?: string[];
 }
 
 export interface ChatView extends Chat {
   label: string;
-  waiting: (Chat['waiting'][number] & { name: string })[];
+  waiting: (Chat['waiting'][number] & { name: string; family: string })[];
 }
 
 export interface LinkView extends AgentLink {
@@ -28,6 +32,7 @@ export interface LinkView extends AgentLink {
 }
 
 export interface ApprovalView extends Omit<Approval, 'input'> {
+  family: string;
   where: string;
   /** As its approvers are shown it. */
   input: string;
@@ -44,7 +49,9 @@ interface Paged {
 
 export interface ChatApi {
   chats(ask: Paged): Promise<Page<ChatView>>;
-  chat(ask: Paged & { conversation: Conversation; near?: number }): Promise<Page<EntryView> & Pick<ChatPage, 'hasLater'>>;
+  chat(
+    ask: Paged & { conversation: Conversation; near?: number },
+  ): Promise<Page<EntryView> & Pick<ChatPage, 'hasLater'>>;
   search(ask: Paged & { query: string }): Promise<Page<EntryView>>;
   links(ask: Paged): Promise<Page<LinkView>>;
   /** The asking side of a link, given the `channelId`, time and text of its message. */

@@ -1,5 +1,5 @@
 import { call, httpError } from '../../testing/index.ts';
-import { atStep, exported, newHost, page, turnPanel, turnText, type, usePage, visit } from './use-page.ts';
+import { atStep, bubble, exported, newHost, page, storyOf, turnPanel, turnText, usePage, visit } from './use-page.ts';
 
 usePage();
 
@@ -27,8 +27,8 @@ test('a draft that is resent is published in its turn, in the open page and in a
 
   await visit(await exported(host), { hash: '#step=3' });
   await badge('published');
-  await type('Message id', 'm1');
-  expect(await page.locator('.search pre').innerText()).toMatch(/published to #ops[^]*At first it was kept as a draft/);
+  expect(await storyOf('m1')).toMatch(/published to #ops[^]*At first it was kept as a draft/);
+  expect(await bubble('The invoice is paid.').innerText()).toMatch(/delivered later Published to #ops/);
 });
 
 test('a draft that is dismissed says so in its turn', async () => {

@@ -1,5 +1,5 @@
 import { call } from '../../testing/index.ts';
-import { exported, newHost, page, turnPanel, type, usePage, visit } from './use-page.ts';
+import { exported, newHost, page, storyOf, toCharts, turnPanel, type, usePage, visit } from './use-page.ts';
 
 usePage();
 
@@ -33,8 +33,8 @@ test("a fork is shown and found by its conversation's label, in a store and in a
     await page.locator('.row', { hasText: 'Asked in #team-7.' }).waitFor();
   }
 
-  await type('Message id', 'in-#billing');
-  await page.getByText('reached ada/#billing').waitFor();
+  expect(await storyOf('in-#billing')).toContain('reached ada/#billing');
+  await toCharts();
   await page.getByRole('button', { name: 'Open drafts' }).click();
   await turnPanel().getByText('ada/#billing').waitFor();
 }, 90_000);

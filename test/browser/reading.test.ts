@@ -1,5 +1,5 @@
 import { call } from '../../testing/index.ts';
-import { atStep, newHost, page, turnPanel, type, usePage, visit } from './use-page.ts';
+import { atStep, newHost, page, storyOf, toCharts, turnPanel, usePage, visit } from './use-page.ts';
 
 usePage();
 
@@ -30,11 +30,18 @@ test.each([
   await room.mention('c', words.join(' '));
   await idle();
   await visit(host, { room });
-  await type('Message id', 'm1');
-  for (const selector of ['.room article', '.row', '.segment blockquote', '.search pre'])
-    expect([selector, await fromTheLeft(selector, words)]).toEqual([selector, words.toReversed()]);
-  for (const selector of ['.room article', '.row', '.segment', '.details .line', '.search pre'])
-    expect([selector, await fromTheLeft(selector, label)]).toEqual([selector, label.toReversed()]);
+  const readFromTheRight = async (parts, ...selectors) => {
+    for (const selector of selectors)
+      expect([selector, await fromTheLeft(selector, parts)]).toEqual([selector, parts.toReversed()]);
+  };
+  await storyOf('m1');
+  await readFromTheRight(words, '.item', '.bubble', '.bubble.post', '.story');
+  await readFromTheRight(label, '.item', '.chat h2', '.story');
+  await toCharts();
+  await readFromTheRight(words, '.room article', '.row', '.segment blockquote');
+  await readFromTheRight(label, '.room article', '.row', '.segment', '.details .line');
+  await page.getByRole('link', { name: 'Conversations' }).click();
+  await readFromTheRight(label, '.item');
 });
 
 test('a script runs from the left, and only its Hebrew string from the right', async () => {
@@ -104,7 +111,7 @@ test('Escape gives the keys back from any field, and the arrows go through all t
   await visit(host, { room });
   const seq = steps.length;
   await atStep(seq);
-  for (const label of ['Message', 'Thread', 'Channel', 'Message id', 'Agent']) {
+  for (const label of ['Message', 'Thread', 'Channel', 'Search', 'Agent']) {
     await page.getByLabel(label, { exact: true }).focus();
     await page.keyboard.press('Escape');
     await page.keyboard.press('Home');

@@ -1,6 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { call } from '../../testing/index.ts';
-import { atStep, exported, newHost, page, turnText, type, usePage, visit } from './use-page.ts';
+import { atStep, exported, lookUp, newHost, page, storyOf, toCharts, turnText, usePage, visit } from './use-page.ts';
 
 usePage();
 
@@ -22,7 +22,8 @@ test('a message that woke nobody stands under its own heading, also when it is l
     /Woken by[^]*Woke nobody[^]*Lunch, anyone\?[^]*Arrived[^]*And now\?[^]*Woken by/,
   );
 
-  await type('Message id', 'lunch');
+  await lookUp('lunch');
+  await toCharts();
   await atStep(arrived);
   expect(await turnText()).toMatch(/Lunch, anyone\?[^]*woke nobody/);
   expect(await turnText()).not.toMatch(/For (Noor|Ravi)/);
@@ -45,10 +46,10 @@ test("headings have a date, and every time is in the browser's zone, but for tho
   await visit(host, { timezoneId: 'Asia/Tokyo' });
   await page.locator('.row').first().waitFor();
   expect(await page.locator('.timeline h3').last().innerText()).toContain('2030-01-07 18:00');
-  await type('Message id', 'm1');
-  await page.locator('.search pre').waitFor();
+  const story = await storyOf('m1');
+  await toCharts();
   await page.getByText('Set the timer for 2030-01-07 19:00:00').waitFor();
-  const text = await page.locator('body').innerText();
+  const text = `${story}\n${await page.locator('body').innerText()}`;
   expect(text).toMatch(/Asia\/Tokyo/);
   expect(text).toMatch(/Came +at 2030-01-07 18:00:00/);
   expect(new Set(text.match(/\S+T[\d:.]+Z/g))).toEqual(new Set(['2030-02-01T00:00:00.000Z']));

@@ -23,7 +23,8 @@ export function usePage() {
   });
 }
 
-export async function open(url, { hash = '', ...options } = {}) {
+/** It opens on the charts, unless it is given a `hash`. */
+export async function open(url, { hash = '#view=steps', ...options } = {}) {
   const opened = (page = await browser.newPage({ viewport: { width: 1440, height: 900 }, ...options }));
   cleanUps.push(() => opened.close());
   page.setDefaultTimeout(15_000);
@@ -40,8 +41,14 @@ export async function visit(source, { room, ...options } = {}) {
   return visualiser;
 }
 
+/** As an operator opens it, with the URL that is printed. */
+export const visitChats = (source, options?) => visit(source, { hash: '', ...options });
+
 export async function newHost(options?) {
-  const kit = await createTestHost({ ...options, agent: { forks: false, ...options?.agent } });
+  const kit = await createTestHost({
+    ...options,
+    ...(!options?.agents && { agent: { forks: false, ...options?.agent } }),
+  });
   cleanUps.push(kit.stop);
   return kit;
 }
@@ -86,3 +93,29 @@ export async function type(label, text) {
   await page.getByLabel(label, { exact: true }).fill(text);
   await page.keyboard.press('Enter');
 }
+
+export const chat = () => page.getByLabel('Chat', { exact: true });
+export const bubble = (hasText) => page.locator('.bubble', { has: page.locator('.said', { hasText }) });
+export const results = () => page.getByLabel('Results').locator('.item');
+
+/** Searches, and waits until the search has ended. */
+export async function search(query) {
+  const asked = page.waitForResponse((response) => response.request().postData()?.includes(JSON.stringify(query)));
+  await type('Search', query);
+  await asked;
+  await page.locator('.results [aria-busy=false]').waitFor();
+}
+
+/** Opens the first result in its chat. */
+export async function lookUp(query) {
+  await search(query);
+  await results().first().click();
+  return page.locator('.bubble[aria-current=true]');
+}
+
+export async function storyOf(query) {
+  await (await lookUp(query)).getByRole('button', { name: 'Why?' }).click();
+  return page.locator('.story').innerText();
+}
+
+export const toCharts = () => page.locator('.bubble[aria-current=true]').getByText('and charts').click();

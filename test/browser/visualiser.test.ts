@@ -1,5 +1,17 @@
 import { DRAFTED, recordIncident } from '../visualiser/incident.ts';
-import { atStep, exported, newHost, page, turnText, type, usePage, visit } from './use-page.ts';
+import {
+  atStep,
+  exported,
+  newHost,
+  page,
+  search,
+  storyOf,
+  toCharts,
+  turnText,
+  type,
+  usePage,
+  visit,
+} from './use-page.ts';
 
 usePage();
 
@@ -56,11 +68,11 @@ test('keys, buttons, the slider and the timeline all move the cursor, and the ad
 
 test("a message's id leads to its turn, where each segment stands beside its fate and the cause", async () => {
   await visit(incident.host);
-  await type('Message id', 'm404');
-  await page.getByText('has a message with the id "m404"').waitFor();
-  await type('Message id', ' m2 ');
+  await search('m404');
+  await page.getByText('Nothing matches').waitFor();
+  expect(await storyOf('m2')).toContain('Message m2 reached ada');
+  await toCharts();
   await atStep(incident.drafted);
-  expect(await page.locator('.search pre').innerText()).toContain('Message m2 reached ada');
   expect(await page.locator('.segment').allInnerTexts()).toEqual([
     expect.stringMatching(/^Looking at the release notes[^]*published #general .*thread release[^]*the turn's route/),
     expect.stringMatching(/^The migration[^]*drafted[^]*because the route was held/),

@@ -29,7 +29,7 @@ test('it listens on loopback, with a token of its own', async () => {
 test.each([[{}], [{ host: 'localhost:8000', origin: 'http://localhost:8000' }]])(
   'its own page is answered, also through a tunnel: %j',
   async (headers) => {
-    const response = await send('overview', headers);
+    const response = await send('agent', headers);
     expect(response.body).toContain('secret-agent');
     expect(response.headers['content-security-policy']).toContain("default-src 'none'");
     expect(response.headers['cache-control']).toBe('no-store');

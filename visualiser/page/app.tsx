@@ -57,7 +57,7 @@ export function App() {
       {view === 'schedules' && source && <Schedules isKnown={source.hasSchedules} />}
       {view === 'links' && <Links />}
       {view === 'steps' && <Steps hasDrafts={source?.hasDrafts} report={setProblem} />}
-      {source?.hasRoom && <RoomPanel />}
+      {source?.hasRoom && <RoomPanel view={view} />}
     </div>
   );
 }

@@ -1,4 +1,3 @@
-import { familyOf } from '../../protocol/agent-id.ts';
 import { ANY_APPROVAL } from '../../protocol/search.ts';
 import type { ApprovalView, EntryView } from '../chat-views.ts';
 import { ask } from './ask.ts';
@@ -13,13 +12,13 @@ const PAGE = 20;
 
 /** `entry` is its place in the journal, if the list has been read that far. */
 function Pending({ approval, entry }: { approval: ApprovalView; entry?: EntryView }) {
-  const { id, agent, tool, input, conversation, where, people, approvers, requestedAt, expiresAt } = approval;
+  const { id, family, tool, input, conversation, where, people, approvers, requestedAt, expiresAt } = approval;
   return (
     <article class="card">
       <p class="about">
         <b class="badge pending">Waiting</b>
         <b>
-          {familyOf(agent)} asks to run <Words text={tool} />
+          {family} asks to run <Words text={tool} />
         </b>
         <a href={hrefOf({ conversation, near: Math.ceil(requestedAt) })}>
           <Words text={where} />
@@ -75,7 +74,11 @@ export function Approvals({ pending = [] }: { pending?: ApprovalView[] }) {
       {others.map((entry) => (
         <Recorded key={entry.id} entry={entry} />
       ))}
-      <ListEnd pages={pages} empty={pending.length > 0 ? undefined : 'No call has needed approval.'} more="Older approvals" />
+      <ListEnd
+        pages={pages}
+        empty={pending.length > 0 ? undefined : 'No call has needed approval.'}
+        more="Older approvals"
+      />
     </main>
   );
 }

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
-import { familyOf } from '../../protocol/agent-id.ts';
 import type { EntryView } from '../chat-views.ts';
 import { useAnswer } from './ask.ts';
+import { DraftCommands } from './draft-list.tsx';
 import { Author, Badge, Fate, Said } from './entry.tsx';
 import { classes, dateTime, ZONE } from './format.ts';
 import { hrefOfEntry, hrefOfStep } from './route.ts';
@@ -20,12 +20,12 @@ function Story({ entry: { agent, seq, id, fate } }: { entry: EntryView }) {
 /** Where all went as usual, the badge says enough, and the exceptions stand out. */
 function Outcome({ entry, query, namesAgent }: { entry: EntryView; query?: string; namesAgent: boolean }) {
   const [isTold, tell] = useState(false);
-  const { kind, id, agent, mood, text, draftId, turn, wakes } = entry;
-  const isUsual = mood === 'done' && text !== undefined && draftId === undefined;
+  const { kind, id, family, mood, draftId, turn, wakes, commands } = entry;
+  const isUsual = mood === 'done' && draftId === undefined;
   return (
     <>
       <p class="fate">
-        {namesAgent && <b>{familyOf(agent)} </b>}
+        {namesAgent && <b>{family} </b>}
         <Badge entry={entry} /> {!isUsual && <Fate entry={entry} />}{' '}
         {/* Back then returns to this entry, however far up the chat it is. */}
         <a href={hrefOfStep(entry)} onClick={() => history.replaceState(null, '', hrefOfEntry(entry, query))}>
@@ -37,6 +37,11 @@ function Outcome({ entry, query, namesAgent }: { entry: EntryView; query?: strin
           </button>
         )}
       </p>
+      {commands && (
+        <p class="fate">
+          <DraftCommands commands={commands} isUnconfirmed={entry.posted === 'maybe'} />
+        </p>
+      )}
       {isTold && <Story entry={entry} />}
     </>
   );

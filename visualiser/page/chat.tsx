@@ -50,7 +50,8 @@ function useReadingPlace(hasEnd: boolean, isOpening: boolean) {
     place.isSet ||= marked !== null || !isOpening;
     remember();
   });
-  return { ref: feed, onScroll: remember };
+  // Whoever opens a story is reading it, and it must not be pushed out of view.
+  return { ref: feed, onScroll: remember, onClick: () => void (place.isAtEnd = false) };
 }
 
 export function Chat({ route, conversation }: { route: Route; conversation: Conversation }) {
@@ -64,8 +65,10 @@ export function Chat({ route, conversation }: { route: Route; conversation: Conv
     },
     limit: PAGE,
     live: true,
+    keyOf,
     // Many entries can have the same time as the marked one.
-    needsMore: (items) => near !== undefined && items.at(-1)!.at >= near && !items.some((each) => keyOf(each) === marked),
+    needsMore: (items) =>
+      near !== undefined && items.at(-1)!.at >= near && !items.some((each) => keyOf(each) === marked),
   });
   const entries = inOrder(pages.items ?? []);
   const newest = entries.at(-1)?.[0];
@@ -94,13 +97,20 @@ export function Chat({ route, conversation }: { route: Route; conversation: Conv
           return (
             <Fragment key={keyOf(copies[0]!)}>
               {startsDay && <h3>{dayName(at)}</h3>}
-              <Bubble key="said" copies={copies} query={query} isMarked={copies.some((each) => keyOf(each) === marked)} />
+              <Bubble
+                key="said"
+                copies={copies}
+                query={query}
+                isMarked={copies.some((each) => keyOf(each) === marked)}
+              />
             </Fragment>
           );
         })}
         {hasLater && newest && (
           <p class="later-links">
-            <a href={hrefOf({ query, conversation, near: Math.ceil(newest.at), entry: keyOf(newest) })}>Later messages</a>
+            <a href={hrefOf({ query, conversation, near: Math.ceil(newest.at), entry: keyOf(newest) })}>
+              Later messages
+            </a>
             <a href={hrefOf({ query, conversation })}>Newest</a>
           </p>
         )}

@@ -1,5 +1,4 @@
 import { useRef } from 'preact/hooks';
-import { familyOf } from '../../protocol/agent-id.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { ChatView } from '../chat-views.ts';
 import { ask } from './ask.ts';
@@ -17,7 +16,7 @@ import { Sentence, Words } from './text.tsx';
 const CHATS_PAGE = 50;
 const RESULTS_PAGE = 20;
 
-function Waiter({ waiter: { name, person, agent, since, givenUp, why } }: { waiter: ChatView['waiting'][number] }) {
+function Waiter({ waiter: { name, person, family, since, givenUp, why } }: { waiter: ChatView['waiting'][number] }) {
   const { state } = useConnection();
   const cause = state === 'stopped' && !givenUp ? `the host is not running. When it stopped: ${why}` : why;
   return (
@@ -26,8 +25,8 @@ function Waiter({ waiter: { name, person, agent, since, givenUp, why } }: { wait
       <b title={person}>
         <Words text={name} />
       </b>{' '}
-      asked {familyOf(agent)} at <time>{minuteOf(since)}</time>
-      {state !== 'log' && ` (${fromNow(since)})`}: <Sentence text={cause} />.
+      asked {family} at <time>{minuteOf(since)}</time>
+      {state !== 'log' && ` (${fromNow(since)})`}: <Sentence text={cause} />
     </p>
   );
 }

@@ -2,6 +2,13 @@ import type { DraftView } from '../views.ts';
 import { dateTime } from './format.ts';
 import { AgentName, directionOf, Sentence, Words } from './text.tsx';
 
+export const DraftCommands = ({ commands, isUnconfirmed }: { commands: string[]; isUnconfirmed: boolean }) => (
+  <>
+    {isUnconfirmed ? 'Look there first. Then, where' : 'Where'} you run Sayso:{' '}
+    {commands.map((command, index) => [index > 0 && ' or ', <code class="command">{command}</code>])}
+  </>
+);
+
 function DraftEntry({ draft, toTurn }: { draft: DraftView; toTurn: (draft: DraftView) => void }) {
   const { id, label, text, because, state, createdAt, where, detail, commands } = draft;
   return (
@@ -22,8 +29,7 @@ function DraftEntry({ draft, toTurn }: { draft: DraftView; toTurn: (draft: Draft
           </button>
         </p>
         <p>
-          {state === 'unconfirmed' ? 'Look there first. Then, where' : 'Where'} you run Sayso:{' '}
-          {commands.map((command, index) => [index > 0 && ' or ', <code class="command">{command}</code>])}
+          <DraftCommands commands={commands} isUnconfirmed={state === 'unconfirmed'} />
         </p>
       </div>
     </article>

@@ -8,6 +8,7 @@ type Status = [label: string, colour: string];
 
 const POSTS: Record<NonNullable<EntryView['posted']>, Status> = {
   yes: ['Posted', 'published'],
+  later: ['Draft, delivered later', 'published'],
   'not yet': ['Not posted yet', 'pending'],
   maybe: ['May have been posted', 'drafted'],
   partly: ['Partly posted', 'drafted'],
@@ -22,6 +23,8 @@ const MESSAGES: Record<EntryView['mood'], Status> = {
 };
 
 const KINDS = { post: 'Post', turn: 'Turn', approval: 'Approval', schedule: 'Schedule' };
+
+const APOLOGIES = { delayed: 'The host’s apology for the delay.', failed: 'The host’s apology for giving up.' };
 
 function statusOf({ kind, mood, posted }: EntryView): Status {
   if (posted) return POSTS[posted];
@@ -46,11 +49,15 @@ export const Author = ({ entry: { author, person } }: { entry: EntryView }) => (
   </b>
 );
 
-export function Said({ entry: { kind, text, cutAt } }: { entry: EntryView }) {
+export function Said({ entry: { kind, text, cutAt, apology } }: { entry: EntryView }) {
   if (kind === 'turn') return null;
   return (
     <p class="said words" dir={directionOf(text ?? '')}>
-      {text ? <Words text={text} /> : <small>The journal does not hold these words.</small>}
+      {text ? (
+        <Words text={text} />
+      ) : (
+        <small>{apology ? APOLOGIES[apology] : 'The journal does not hold these words.'}</small>
+      )}
       {cutAt && <small>… A log keeps only the first {cutAt} characters.</small>}
     </p>
   );

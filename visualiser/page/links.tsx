@@ -48,10 +48,17 @@ function Link({ link: { from, to, message } }: { link: LinkView }) {
 }
 
 export function Links() {
-  const pages = usePages({ read: (page) => ask('links', page), limit: PAGE, live: true });
+  const pages = usePages({
+    read: (page) => ask('links', page),
+    limit: PAGE,
+    live: true,
+    keyOf: ({ message }) => keyOf(message),
+  });
   return (
     <main class="cards scrolls" aria-label="Between agents">
-      {pages.items?.map((link) => <Link key={keyOf(link.message)} link={link} />)}
+      {pages.items?.map((link) => (
+        <Link key={keyOf(link.message)} link={link} />
+      ))}
       <ListEnd pages={pages} empty="No agent has asked another." more="Older questions" />
     </main>
   );

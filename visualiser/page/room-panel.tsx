@@ -2,13 +2,14 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { ask, problemOf, useAnswer } from './ask.ts';
 import { POLL_MS, useWhileLive } from './connection.ts';
 import { classes } from './format.ts';
+import type { View } from './route.ts';
 import { directionOf, Words } from './text.tsx';
 
 /** So near the end of the feed, the reader is taken to be following it. */
 const NEAR_END_PX = 8;
 
-/** Every conversation is in one feed, so that it is plain where a reply has landed. */
-export function RoomPanel() {
+/** Every conversation is in one feed, so that it is plain where a reply has landed. Its size depends on `view`. */
+export function RoomPanel({ view }: { view: View }) {
   const feed = useRef<HTMLDivElement>(null);
   const input = useRef<HTMLInputElement>(null);
   const isAtEnd = useRef(true);
@@ -23,7 +24,7 @@ export function RoomPanel() {
   useWhileLive(POLL_MS, () => setPolls(polls + 1));
   useLayoutEffect(() => {
     if (isAtEnd.current) feed.current!.scrollTo(0, feed.current!.scrollHeight);
-  }, [messages.at(-1)?.id]);
+  }, [messages.at(-1)?.id, view]);
 
   async function say(field: HTMLInputElement): Promise<void> {
     const text = field.value;

@@ -31,8 +31,8 @@ function Schedule({ schedule: { id, agent, by, note, cron, dueAt, conversation, 
         <Words text={note} />
       </p>
       <p class="fate">
-        It wakes {agent} {cron ? ['on the cron schedule ', <code>{cron}</code>] : by === 'tune-out' ? 'for a summary' : 'once'}, and
-        was set by {SET_BY[by]}. <a href={hrefOf({ query: id })}>Its runs</a>
+        It wakes {agent} {cron ? ['at the times ', <code>{cron}</code>] : by === 'tune-out' ? 'for a summary' : 'once'},
+        and was set by {SET_BY[by]}. <a href={hrefOf({ query: id })}>Its runs</a>
       </p>
     </article>
   );
@@ -45,7 +45,9 @@ export function Schedules({ isKnown }: { isKnown: boolean }) {
     <main class="cards scrolls" aria-label="Schedules">
       {pages.items
         ?.toSorted((a, b) => a.dueAt - b.dueAt)
-        .map((schedule) => <Schedule key={schedule.id} schedule={schedule} />)}
+        .map((schedule) => (
+          <Schedule key={schedule.id} schedule={schedule} />
+        ))}
       <ListEnd pages={pages} empty={empty} more="More schedules, which may be due sooner" />
     </main>
   );
