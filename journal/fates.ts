@@ -152,7 +152,17 @@ export class Fates {
     const line = found.kind === 'receipt' ? await this.#postOf(found) : found;
     const { kind, id, agent, seq, at, conversation, text, facts } = line;
     const author = kind === 'message' ? line.author : familyOf(agent);
-    const base = { id, agent, seq, at, conversation, author, person: facts?.person, text };
+    const base = {
+      id,
+      agent,
+      seq,
+      at,
+      conversation,
+      author,
+      person: facts?.person,
+      text,
+      ...(facts?.note && { note: true as const }),
+    };
     return { kind: kind === 'receipt' ? 'post' : kind, ...base, ...(await this.#fateOf(line, shown)) };
   }
 

@@ -27,6 +27,8 @@ export interface Entry {
   mood: 'done' | 'waiting' | 'silent' | 'failed';
   /** The turn that read or wrote it, and the steps that began and ended that. */
   turn?: { id: string; seq: number; end?: number };
+  /** A message from the host, a schedule or another agent, which nobody in its conversation has seen. */
+  note?: true;
   /** Whether a message woke its agent. If not, the turn that read it was not about it. */
   wakes?: boolean;
   /** Whether a post has reached its conversation. `later` is a draft that has been delivered since. */

@@ -111,7 +111,7 @@ async function timeSearches(name, url) {
     while (runs.length < SEARCHES) runs.push(await page.evaluate(`(${TIME_SEARCH})(${JSON.stringify(query)})`));
     const times = runs.map(([ms]) => ms).sort((a, b) => a - b);
     const spread = `first ${runs[0][0]} ms, median ${times[SEARCHES >> 1]} ms, slowest ${times.at(-1)} ms`;
-    console.log(`  ${query}: ${spread}; ${runs[0][1]} shown, at a load of ${loadavg()[0].toFixed(1)}`);
+    console.log(`  ${query}: ${spread}; ${runs[0][1] ? 'found' : 'none'}, at a load of ${loadavg()[0].toFixed(1)}`);
   }
 }
 

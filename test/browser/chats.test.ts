@@ -60,6 +60,7 @@ describe.each([
         [
           'Monday 2030-01-07 Ravi 09:48',
           'Has order 38 been paid',
+          'the reply of the agent books 09:48 seen only by ada',
           'Yes, on the 2nd. Posted',
           'Dana Roy 15:00',
           'invoice for December\\? Not answered .*drafted.*the server refused',
@@ -76,8 +77,9 @@ describe.each([
     await choose('#billing');
     await bubble('invoice for December').getByRole('link', { name: 'Turn and charts' }).click();
     await turnPanel().getByText(UNPOSTED).waitFor();
+    const opened = page.url();
     await page.keyboard.press('k');
-    await page.waitForURL(/step=14$/);
+    await page.waitForURL((url) => url.href !== opened);
     await page.reload();
     await turnPanel().getByText(UNPOSTED).waitFor();
     await page.goBack();

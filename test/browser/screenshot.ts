@@ -6,7 +6,7 @@ import { launchBrowser } from './browser.ts';
 const { host, clock, stop } = await recordTwoDays();
 const visualiser = await serveVisualiser(host);
 const browser = await launchBrowser();
-const page = await browser.newPage({ viewport: { width: 1200, height: 760 }, deviceScaleFactor: 1.5 });
+const page = await browser.newPage({ viewport: { width: 1200, height: 830 }, deviceScaleFactor: 1.5 });
 await page.clock.setFixedTime(clock.now());
 await page.goto(visualiser.url);
 await page.locator('.item', { hasText: '#billing' }).click();

@@ -60,7 +60,7 @@ test.each([
   expect(await found('agent:books "was paid"')).toEqual(['Yes, it was paid on the 2nd.']);
 
   await (await lookUp('december')).waitFor();
-  const ids = await page.locator('.bubble .about small').allInnerTexts();
+  const ids = await page.locator('.bubble .about small:last-child').allInnerTexts();
   const texts = await page.locator('.bubble .said').allInnerTexts();
   expect(ids.length).toBeGreaterThan(4);
   for (const [index, id] of ids.entries()) expect(await found(id)).toContain(texts[index]);

@@ -53,7 +53,7 @@ export async function recordTwoDays() {
   await clock.advance(47 * MINUTE);
   books.script('Yes, it was paid on the 2nd.');
   const askBooks = call('agent_ask', { agent: 'books', message: 'Was order 38 paid?' });
-  await ask(billing, 'Has order 38 been paid?', RAVI, [askBooks, call('skip_reply'), 'Yes, on the 2nd.'], 3);
+  await ask(billing, 'Has order 38 been paid?', RAVI, [askBooks, 'I will ask.', 'Yes, on the 2nd.'], 3);
   await ask(support, 'Please refund order 40.', MEI, [call('refund', { order: '40' }), 'That needs approval.']);
   model.script('The refund was not approved.');
   const before = turnsEnded();

@@ -50,16 +50,17 @@ function Outcome({ entry, query, namesAgent }: { entry: EntryView; query?: strin
 /** One thing that was said. `copies` has its entry for each agent that got it. */
 export function Bubble({ copies, query, isMarked }: { copies: EntryView[]; query?: string; isMarked: boolean }) {
   const entry = copies[0]!;
-  const { kind, id, messageId, at, posted } = entry;
+  const { kind, id, messageId, at, posted, note } = entry;
   return (
     <article
-      class={classes({ bubble: true, post: kind === 'post', unposted: posted && posted !== 'yes' })}
+      class={classes({ bubble: true, post: kind === 'post', unposted: note ?? (posted && posted !== 'yes') })}
       aria-current={isMarked}
       tabIndex={isMarked ? -1 : undefined}
     >
       <p class="about">
         <Author entry={entry} />
         <time title={dateTime(at)}>{dateTime(at).slice(11, 16)}</time>
+        {note && <small>seen only by {entry.family}</small>}
         <small>
           <Words text={messageId ?? id ?? ''} />
         </small>

@@ -79,7 +79,7 @@ function Chats({ route }: { route: Route }) {
 }
 
 function Results({ query, route }: { query: string; route: Route }) {
-  const pages = usePages({ read: (page) => ask('search', { query, ...page }), limit: RESULTS_PAGE });
+  const pages = usePages({ read: (page) => ask('search', { query, ...page }), limit: RESULTS_PAGE, isSparse: true });
   const { items = [], more, busy } = pages;
   return (
     <section class="list results" aria-label="Results">

@@ -18,6 +18,8 @@ interface Options<Item> {
   limit: number;
   /** Whether to read it again and again while the host runs. */
   live?: boolean;
+  /** Items may lie far apart, so the first is asked for alone. */
+  isSparse?: boolean;
   /** With this, a refresh keeps the oldest items as new ones come in front of them. */
   keyOf?: (item: Item) => string;
   /** Whether these items are not yet enough, though they fill a page. */
@@ -37,7 +39,7 @@ export interface Pages<Item> {
  * A list that is read a page at a time. A refresh reads all of it again, since any item may have changed or been
  * erased. The list belongs to its component: give that a `key` to show another.
  */
-export function usePages<Item>({ read, limit, live = false, keyOf, needsMore }: Options<Item>): Pages<Item> {
+export function usePages<Item>({ read, limit, live = false, isSparse, keyOf, needsMore }: Options<Item>): Pages<Item> {
   const [shown, show] = useState<Partial<Page<Item>> & { problem?: string; busy: boolean }>({ busy: true });
   const reading = useRef({ run: 0, wanted: limit, restsUntil: 0 }).current;
   const { returns } = useConnection();
@@ -50,7 +52,7 @@ export function usePages<Item>({ read, limit, live = false, keyOf, needsMore }: 
     let list = start;
     try {
       for (let busy = true; busy;) {
-        const lacking = reading.wanted - list.items.length;
+        const lacking = isSparse && list.items.length === 0 ? 1 : reading.wanted - list.items.length;
         const { items, next } = await read({
           cursor: list.next,
           limit: lacking > 0 ? Math.min(lacking, limit) : limit,
