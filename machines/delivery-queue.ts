@@ -65,7 +65,7 @@ export const settle = ({ queue }: Context, outcome: Outcome, more?: Pick<Settled
   out: queue.slice(0, 1).flatMap((job) => report(job, outcome, more)),
 });
 
-/** The draft that it carried has been posted as far as it can be. What is left is the job's own. */
+/** Moves on after a posted part. That part has closed any draft that the job carried, so the rest carries none. */
 export function nextPart(context: Context, { part, messageId, chunks }: EventOf<'part-confirmed'>) {
   const job = context.queue[0]!;
   const files = part === null ? job.files!.slice(1) : job.files;

@@ -163,11 +163,17 @@ export const agentRecord = z.object({
     .object({
       chain: text.optional(),
       /**
-       * Who gets its prose, what it has written in this turn, whether that one has yet to hear anything, and whether
-       * this turn has asked a peer or an approver.
+       * Who gets its prose, what it has written in this turn, whether that one has yet to hear anything, and the peers
+       * and approvals that it waits for.
        */
       reply: z
-        .object({ asker, people: z.array(text), texts: z.array(text), isOwed: z.boolean(), expectsNote: flag })
+        .object({
+          asker,
+          people: z.array(text),
+          texts: z.array(text),
+          isOwed: z.boolean(),
+          awaits: z.array(text).optional(),
+        })
         .optional(),
     })
     .optional(),

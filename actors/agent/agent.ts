@@ -152,7 +152,7 @@ export class Agent implements Recipient {
     return this.#exit.isGone;
   }
 
-  /** Something other than its own timer or a new message may move it on. */
+  /** It is busy, or waits for something that would not load it: anything but its own timer or a new message. */
   get hasWork(): boolean {
     const { agent, idle, resending, state } = this.#charts;
     const { waiting, continuations, scripts, paused } = agent;
@@ -322,7 +322,7 @@ export class Agent implements Recipient {
     });
   }
 
-  /** The last turn's posts keep its settings too, unless the next turn would have to wait for them. */
+  /** New settings wait for the turn to end, and for its posts too unless another turn is about to start. */
   #takeNextDefinition(): void {
     const next = this.#next;
     if (!next) return;

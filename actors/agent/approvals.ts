@@ -1,5 +1,7 @@
 import { mayUse } from '../../machines/rules/may-use.ts';
+import { roleOf } from '../../machines/turn/calls.ts';
 import { fitResult } from '../../prompt/budget.ts';
+import { describeSend } from '../../prompt/notices.ts';
 import {
   approvalOutcome,
   approvalRequest,
@@ -22,10 +24,12 @@ import { approvals, awaitedApprovals, UNENDED } from '../../store/tables/approva
 import { ownConversation, type CallResult, type ToolPorts } from '../tools/call-site.ts';
 import { refuse, reply } from '../tools/handler.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
+import type { Askers } from './askers.ts';
+import type { History } from './history.ts';
 import type { Exit, Occasion, PreparedCall, Sender } from './mail.ts';
 import type { Peers } from './peers.ts';
 import { prepareCall } from './prepare-call.ts';
-import { runHandler } from './run-handler.ts';
+import { outcomeOf, runHandler } from './run-handler.ts';
 
 const MAX_AWAITED = 20;
 
@@ -34,7 +38,9 @@ interface Ports {
   sender: Pick<Sender, 'send'>;
   exit: Exit;
   tools: ToolPorts;
-  peers: Pick<Peers, 'origin' | 'record' | 'expectNote'>;
+  peers: Pick<Peers, 'origin' | 'record' | 'waitFor'>;
+  askers: Pick<Askers, 'began'>;
+  history: Pick<History, 'noteSend'>;
   /** False when a command has opened a stopped store. */
   attended: boolean;
   toolbox(): Toolbox;
@@ -60,12 +66,11 @@ export class Approvals {
 
   /** Stores a call as pending, in the step that took it. Gives what its caller is told at once. */
   request({ name: tool, written: input, people, excerpt }: PreparedCall, turn: TurnView | undefined): CallResult {
-    const { store, sender, peers, tools } = this.ports;
+    const { store, sender, peers, askers, tools } = this.ports;
     const { agent } = tools;
     const conversation = ownConversation({ agent, turn });
     if (agent.kind === 'ephemeral') return refuse(`${tool} was not run. ${NO_APPROVAL.ephemeral}`);
     if (!conversation) return refuse(`${tool} was not run. ${SEVERAL_CONVERSATIONS}`);
-    peers.expectNote();
     const open = Array.from(this.#open, (id) => store.need(approvals.key(id)));
     const same = open.find(
       (other) =>
@@ -73,7 +78,12 @@ export class Approvals {
         JSON.stringify(other.input) === JSON.stringify(input) &&
         sameConversation(other.conversation, conversation),
     );
-    if (same) return reply(pendingResult(same.id));
+    const pending = (id: string) => {
+      peers.waitFor(id);
+      if (turn) askers.began(id);
+      return reply(pendingResult(id));
+    };
+    if (same) return pending(same.id);
     if (open.length >= MAX_AWAITED) return refuse(`${tool} was not run. ${NO_APPROVAL.tooMany}`);
 
     const { approvers, expiresInMs } = this.ports.toolbox().find(tool).approval!;
@@ -84,7 +94,7 @@ export class Approvals {
     store.put(approvals.key(id), { ...row, state: 'awaitingApproval', chain: peers.record?.chain });
     this.#open.add(id);
     sender.send({ event: { type: 'approval-requested', approval: id, tool, expiresAt }, words: { 'call:0': excerpt } });
-    return reply(pendingResult(id));
+    return pending(id);
   }
 
   /** Posts the host's request in a conversation, through the agent's own queue. The call may be another agent's. */
@@ -107,8 +117,8 @@ export class Approvals {
       this.ports.tell(requestFailedNotice(id, effect.detail));
   }
 
-  changed({ approval: id, state }: EffectOf<'approval'>, { mail: { event, result } }: Occasion): void {
-    const { store, exit, tools } = this.ports;
+  changed({ approval: id, state }: EffectOf<'approval'>, { mail: { event, result }, seq }: Occasion): void {
+    const { store, exit, tools, history } = this.ports;
     const before = store.need(approvals.key(id));
     const isAnswer = event.type === 'approval-answered' && state !== 'expired';
     const row = { ...before, state, ...(isAnswer && { answeredBy: event.person }) };
@@ -117,10 +127,12 @@ export class Approvals {
     store.put(awaitedApprovals.key(id), state === 'awaitingApproval' ? { agent: row.agent } : undefined);
     if (state === 'awaitingApproval') this.#ask(approval);
     if (state === 'approved' && this.ports.attended) exit.afterCommit(() => this.#getReady(id));
-    if (state === 'running') exit.afterCommit(() => this.#run(approval));
+    if (state === 'running') this.#start(approval, seq);
     if (UNENDED.includes(state)) return;
 
     this.#open.delete(id);
+    const hasFailed = state === 'finished' && result?.output.isError;
+    if (hasFailed && roleOf(result.call.facts) === 'send') history.noteSend(id, undefined, seq);
     const output = result && fitResult(result.output, this.ports.budget(), 1);
     const { conversation, people } = row;
     const content = output?.content ?? [textPart(JSON.stringify(row.input).slice(0, EXCERPT_CHARS))];
@@ -158,10 +170,17 @@ export class Approvals {
     this.ports.sender.send({ event: { type: 'approval-ready', approval } });
   }
 
-  /** That it runs is on disk. The rules are applied again, since the config may have changed. */
-  async #run({ id, tool, input, people, conversation }: Approval): Promise<void> {
-    const { sender, exit, tools } = this.ports;
+  /** The rules are applied again, since the config may have changed. It runs only once its state is on disk. */
+  #start(approval: Approval, seq: number): void {
+    const { id, tool, input, people } = approval;
     const call = prepareCall(this.ports.toolbox(), { name: tool, input }, { callId: 0 }, people, undefined);
+    const { facts, excerpt } = call;
+    if (roleOf(facts) === 'send') this.ports.history.noteSend(id, describeSend(facts.tool, excerpt), seq);
+    this.ports.exit.afterCommit(() => this.#run(approval, call));
+  }
+
+  async #run({ id, tool, people, conversation }: Approval, call: PreparedCall): Promise<void> {
+    const { sender, exit, tools } = this.ports;
     const { refusal = 'needs-approval' } = call.facts;
     const { signal } = (this.#running ??= new AbortController());
     const site = { signal, roundId: null, callId: 0, traceId: id, people, turn: undefined, approvedIn: conversation };
@@ -171,10 +190,9 @@ export class Approvals {
         ? await runHandler(call, { ...site, ...tools })
         : refuse(`${tool} was not run, as it can no longer be called so (${refusal}).`);
     if (exit.isGone) return exit.traceNow({ type: 'tool:dropped', tool, callId: id });
-    const outcome = output.doubt ? 'doubt' : output.isError ? 'failed' : 'ok';
     const text = textOf(output.content).slice(0, EXCERPT_CHARS);
     sender.send({
-      event: { type: 'tool-result', roundId: null, callId: 0, outcome, approval: id },
+      event: { type: 'tool-result', roundId: null, callId: 0, outcome: outcomeOf(output), approval: id },
       words: { 'result:0': text },
       result: { call, traceId: id, output },
     });

@@ -4,7 +4,8 @@ import type { TurnProgress } from '../../protocol/ask.ts';
 import { sameConversation, type Conversation } from '../../protocol/conversation.ts';
 import { placeOfRoute } from '../../protocol/effects.ts';
 import { TurnHeld } from '../../protocol/errors.ts';
-import type { Ending } from '../../protocol/snapshot.ts';
+import type { Item } from '../../protocol/records.ts';
+import type { Ending, WakeCause } from '../../protocol/snapshot.ts';
 import type { AgentTrace } from '../../protocol/traces.ts';
 import type { Exit } from './mail.ts';
 
@@ -12,9 +13,10 @@ interface Ports {
   exit: Exit;
   /** The model has been shown it. */
   isRead(item: number): boolean;
+  /** It was taken out of the request again, because the provider would not take it. */
+  isHidden(item: number): boolean;
   isOpenDraft(id: string): boolean;
-  /** A call that runs once it is approved has its approval's id. */
-  isApproval(id: string): boolean;
+  /** Nobody there waits for the failed turn to be tried again. */
   toldOfFailure(surface: Conversation): void;
 }
 
@@ -26,8 +28,10 @@ interface Asker {
   listen: Listen | undefined;
   /** The step that showed its message is on disk, so the traces from now on are of its turn. */
   isShown?: true;
-  /** The ids of the calls and approvals that its own turn began. Those of an earlier turn may end during it. */
+  /** The ids of the calls and approvals that its own turn began. Others may start and end during it. */
   begun: Set<string>;
+  /** The model wrote without seeing its message. */
+  wasHidden?: boolean;
   texts: string[];
   /** What the turn wrote while it was held, any of which may have been the answer. */
   drafts: string[];
@@ -35,10 +39,12 @@ interface Asker {
   reject: (error: Error) => void;
 }
 
-function failureOf(ending: Ending): Error | undefined {
+function failureOf(ending: Ending, { wasHidden, texts, drafts }: Asker): Error | undefined {
   if (ending.kind === 'failed') return new Error(`The turn failed: ${ending.failure.detail}`);
   if (ending.kind === 'refused') return new Error("The model's provider refused the request.");
-  return ending.kind === 'aborted' ? new Error('The turn was aborted.') : undefined;
+  if (ending.kind === 'aborted') return new Error('The turn was aborted.');
+  if (wasHidden) return new Error("The model's provider would not take the message, so the model has not answered it.");
+  return drafts.length > 0 ? new TurnHeld(texts.join('\n\n'), drafts) : undefined;
 }
 
 /** Channels do not count: a busy one would keep a caller waiting for ever. */
@@ -83,6 +89,11 @@ function progressOf(trace: AgentTrace, surface: Conversation, isRouted: boolean)
   }
 }
 
+function isOwn(progress: TurnProgress, begun: Set<string>): boolean {
+  if (progress.type === 'tool') return begun.has(progress.callId);
+  return progress.type !== 'approval' || begun.has(progress.approval.id);
+}
+
 /** Callers on local surfaces, each waiting for the end of the turn that reads its message. */
 export class Askers {
   #waiting: Asker[] = [];
@@ -90,6 +101,8 @@ export class Askers {
   #routedTo: Conversation | null = null;
   /** Callers whose messages have yet to be admitted. */
   readonly #outside: (() => void)[] = [];
+  /** How many local messages and continuations the turn has taken. Those beyond its askers' are owed a retry. */
+  #taken = 0;
 
   constructor(private readonly ports: Ports) {}
 
@@ -114,19 +127,30 @@ export class Askers {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ item, surface, listen, begun: new Set(), texts: [], drafts: [], resolve, reject });
       if (this.ports.exit.isGone) this.abandon();
-      this.shown();
+      this.#beginListening();
     });
   }
 
-  shown(): void {
-    for (const asker of this.#read()) if (asker.listen) this.ports.exit.evenIfGone(() => (asker.isShown = true));
+  turnStarted(causes: WakeCause[]): void {
+    this.#taken = causes.filter((cause) => cause !== 'message').length;
+  }
+
+  /** `waking` are the items that woke the agent, of those that a request shows. */
+  shown(waking: Item[]): void {
+    for (const { facts } of waking) if (facts.conversation?.kind === 'surface') this.#taken++;
+    this.#beginListening();
+  }
+
+  /** The turn has made a call, or asked for an approval, with this id. */
+  began(id: string): void {
+    for (const { begun } of this.#read()) begun.add(id);
   }
 
   traced(trace: AgentTrace): void {
     if (trace.type === 'turn:route') this.#routedTo = placeOfRoute(trace)?.conversation ?? null;
     for (const { isShown, surface, listen, begun } of this.#waiting) {
       const progress = isShown && progressOf(trace, surface, sameConversation(this.#routedTo, surface));
-      if (progress && this.#isOwn(progress, trace, begun)) listen!(progress);
+      if (progress && isOwn(progress, begun)) listen!(progress);
     }
   }
 
@@ -142,18 +166,20 @@ export class Askers {
     const answered = this.#read();
     if (answered.length === 0) return;
 
+    const hasFailed = ending.kind === 'failed' || ending.kind === 'refused';
     for (const asker of answered) {
+      asker.wasHidden = this.ports.isHidden(asker.item);
       // It leaves the list only after the commit, so that `abandon` still reaches it if that fails.
       asker.item = Infinity;
       asker.drafts = asker.drafts.filter((id) => this.ports.isOpenDraft(id));
-      if (ending.kind === 'failed' || ending.kind === 'refused') this.ports.toldOfFailure(asker.surface);
+      if (hasFailed && this.#taken <= answered.length) this.ports.toldOfFailure(asker.surface);
     }
     this.ports.exit.evenIfGone(() => {
       this.#waiting = this.#waiting.filter((asker) => !answered.includes(asker));
-      for (const { texts, drafts, resolve, reject } of answered) {
-        const failure = failureOf(ending) ?? (drafts.length > 0 && new TurnHeld(texts.join('\n\n'), drafts));
-        if (failure) reject(failure);
-        else resolve(texts);
+      for (const asker of answered) {
+        const failure = failureOf(ending, asker);
+        if (failure) asker.reject(failure);
+        else asker.resolve(asker.texts);
       }
     });
   }
@@ -173,11 +199,8 @@ export class Askers {
     this.stepped();
   }
 
-  #isOwn(progress: TurnProgress, { type }: AgentTrace, begun: Set<string>): boolean {
-    if (progress.type !== 'tool' && progress.type !== 'approval') return true;
-    const id = progress.type === 'tool' ? progress.callId : progress.approval.id;
-    if (type === 'approval:requested' || (type === 'tool:started' && !this.ports.isApproval(id))) begun.add(id);
-    return begun.has(id);
+  #beginListening(): void {
+    for (const asker of this.#read()) if (asker.listen) this.ports.exit.evenIfGone(() => (asker.isShown = true));
   }
 
   #read(): Asker[] {

@@ -55,8 +55,8 @@ export class Branches {
   }
 
   /**
-   * The model is told of every send that is later than the turn. Those of earlier turns on other branches are in a
-   * notice that it still sees.
+   * Moves the history to the end of a turn, and tells the model of every send made since. Earlier sends on abandoned
+   * branches need no mention: the notice of that undo is still in the history.
    */
   moveTo(turn: number, seq: number): void {
     const { agent, store, history, briefing } = this.ports;

@@ -10,11 +10,12 @@ import type { Caller, CallResult, ToolPorts } from '../tools/call-site.ts';
 import { refuse } from '../tools/handler.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import type { Approvals } from './approvals.ts';
+import type { Askers } from './askers.ts';
 import type { ContextSize } from './context-size.ts';
 import type { History } from './history.ts';
 import type { Exit, Occasion, PreparedCall, Sender } from './mail.ts';
 import { newSegments, prepareCall, wordsOf } from './prepare-call.ts';
-import { runHandler } from './run-handler.ts';
+import { outcomeOf, runHandler } from './run-handler.ts';
 import { BRAKED, REPEATED, type SendGuard } from './send-guard.ts';
 
 const SCRIPT_STOPPED = 'the script has been stopped.';
@@ -28,6 +29,7 @@ interface Ports {
   tools: ToolPorts;
   guard: SendGuard;
   approvals: Pick<Approvals, 'request'>;
+  askers: Pick<Askers, 'began'>;
   nextId: () => string;
 }
 
@@ -77,16 +79,19 @@ export class Calls {
     );
   }
 
-  run({ roundId, callId, refusal }: EffectOf<'run-tool'>, { mail, seq, turn }: Occasion): void {
-    const { exit, history, tools } = this.ports;
+  run({ roundId, callId, refusal }: EffectOf<'run-tool'>, { mail, seq, turn: current }: Occasion): void {
+    const { exit, history, tools, askers } = this.ports;
+    // A background script's call is no turn's, even if one is under way.
+    const turn = roundId === null ? undefined : current;
     const call = mail.calls!.find(({ facts }) => facts.callId === callId)!;
     const { name, facts, script, people } = call;
     const traceId = `${seq}.${callId}`;
+    if (turn) askers.began(traceId);
     if (roleOf(facts) === 'send' && !refusal) history.noteSend(traceId, describeSend(facts.tool, call.excerpt), seq);
     if (script && roundId !== null) this.#countForScript(facts.parent!, name);
     if (refusal === 'needs-approval') {
       // In the same commit as the request, so that no crash leaves the model in doubt about a call that only waits.
-      const output = this.ports.approvals.request(call, roundId === null ? undefined : turn);
+      const output = this.ports.approvals.request(call, turn);
       exit.trace({ type: 'tool:started', tool: name, callId: traceId });
       this.#report(roundId, call, traceId, output);
       return exit.afterCommit(() => script?.reply(`Error: ${textOf(output.content)}`));
@@ -98,8 +103,8 @@ export class Calls {
       exit.traceNow({ type: 'tool:started', tool: name, callId: traceId });
       // A subscriber to that trace may have ended the turn.
       const problem = signal.aborted ? 'Its turn had ended.' : refusal && (call.problem ?? CALL_REFUSALS[refusal]);
-      const objection = problem ? undefined : this.#objection(call, roundId === null ? undefined : turn?.id);
-      const site = { signal, roundId, callId, traceId, people, turn: roundId === null ? undefined : turn, ...tools };
+      const objection = problem ? undefined : this.#objection(call, turn?.id);
+      const site = { signal, roundId, callId, traceId, people, turn, ...tools };
       const output =
         (problem ?? objection) ? refuse(`${name} was not run. ${problem ?? objection}`) : await runHandler(call, site);
       if (isServerSend(call) && output.isError && !output.doubt && !problem && !objection)
@@ -151,9 +156,8 @@ export class Calls {
     const { send } = this.ports.sender;
     const { callId, script } = call.facts;
     if (script && roundId !== null) send({ event: { type: 'script-settled', roundId, callId } });
-    const outcome = output.doubt ? 'doubt' : output.isError ? 'failed' : 'ok';
     send({
-      event: { type: 'tool-result', roundId, callId, outcome, chosen: output.chosen },
+      event: { type: 'tool-result', roundId, callId, outcome: outcomeOf(output), chosen: output.chosen },
       words: { [`result:${callId}`]: textOf(output.content).slice(0, EXCERPT_CHARS) },
       result: { call, traceId, output },
     });

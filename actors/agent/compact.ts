@@ -20,7 +20,7 @@ const SUMMARY_REQUEST_SHARE = 0.8;
 const SUMMARY_LEEWAY = 1.5;
 const COMPACTION_MS = 10 * 60_000;
 
-export interface CompactPorts {
+interface CompactPorts {
   model: Model;
   compactor: Compactor;
   history: Pick<History, 'summary'>;
@@ -68,6 +68,7 @@ async function summarise(
 ): Promise<string | ModelFailure> {
   const over = new AbortController();
   try {
+    // In an array, so that a compactor that returns nothing is not taken for one that timed out.
     const answer = await within(
       clock,
       COMPACTION_MS,

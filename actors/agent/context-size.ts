@@ -14,7 +14,7 @@ const MAX_UNDERESTIMATE = 4;
 export class ContextSize {
   /** The provider's count of the last request over the estimate of it. */
   #scale = 1;
-  /** That of the model which was asked last. */
+  /** The window of the model that was asked last. */
   #window: Window;
   #requested = 0;
   /** The size of a request that was rejected in words that do not say why, while remedies are tried. */

@@ -13,7 +13,6 @@ import type { AgentRecord, Item } from '../../protocol/records.ts';
 import type { ChartSettings } from '../../protocol/snapshot.ts';
 import { digest } from '../../store/digest.ts';
 import type { Store } from '../../store/store.ts';
-import { approvals as approvalRows } from '../../store/tables/approvals.ts';
 import { Drafts } from '../../store/tables/drafts.ts';
 import { LoopBrake } from '../servers/loop-brake.ts';
 import type { OwedCompletes } from '../servers/owed-completes.ts';
@@ -111,6 +110,7 @@ export function createHandlers(
   const agent = { id, kind, home, conversationId, turnIndex, ...traits() };
   const toolbox = () => definition.toolbox(kind);
   const nextId = () => store.nextId();
+  const now = () => host.clock.now();
   const table = new Drafts(store);
   const draftOf = (draftId: string) => table.get(draftId);
   const targets = new TargetResolver(servers, home, (place) => host.isAForksHome(place, definition.name));
@@ -118,7 +118,7 @@ export function createHandlers(
   const guard = new SendGuard(new LoopBrake(store, definition.name));
   // A fallback may have left the config while a turn was on it.
   const modelAt = (index = 0) => definition.models[index] ?? definition.model;
-  // It follows from the agent, so that a test or a simulation goes the same way each time.
+  // Derived from the agent and its turn, so that a test or a simulation goes the same way each time.
   const jitter = () => parseInt(digest(`${id} ${turnIndex()}`).slice(0, 2), 16) / 256;
   const spending = new Spending(store, host.clock, definition.name, {
     get tokensPerDay() {
@@ -157,11 +157,10 @@ export function createHandlers(
   const askers = new Askers({
     exit,
     isRead: (item) => item <= inbox.record.read && !inbox.record.waking.includes(item),
+    isHidden: (item) => history.hides(item),
     isOpenDraft: (draftId) => isOpen(draftOf(draftId)),
-    isApproval: (callId) => store.get(approvalRows.key(callId)) !== undefined,
     toldOfFailure: (conversation) => sender.send({ event: { type: 'caller-told', conversation } }),
   });
-  const now = () => host.clock.now();
   const peers = new Peers({ agent, store, exit, post: host.post, exists: host.hasAgent, now }, record.peers);
   const speech = new Speech({
     peers,
@@ -175,7 +174,7 @@ export function createHandlers(
     draftOf,
     relabel,
     nextId,
-    posted: (place, messageId, text) => threads.posted(place, messageId, text, host.clock.now()),
+    posted: (place, messageId, text) => threads.posted(place, messageId, text, now()),
   });
   const outgoing = new Outgoing({ agent, exit, servers, segments, clock, owedTo: host.owedTo }, record.usage);
 
@@ -188,7 +187,7 @@ export function createHandlers(
     segments,
     guard,
     files,
-    newKey: (segment) => digest(`${store.name} ${id} ${segment} ${host.clock.now()}`).slice(0, 20),
+    newKey: (segment) => digest(`${store.name} ${id} ${segment} ${now()}`).slice(0, 20),
     get apologies() {
       return config.apologies;
     },
@@ -249,6 +248,8 @@ export function createHandlers(
       exit,
       tools,
       peers,
+      askers,
+      history,
       attended,
       toolbox,
       budget: () => size.budget,
@@ -260,7 +261,7 @@ export function createHandlers(
     record.charts.calls,
   );
   const calls: Calls = new Calls(
-    { sender, exit, history, size, toolbox, tools, guard, approvals, nextId },
+    { sender, exit, history, size, toolbox, tools, guard, approvals, askers, nextId },
     record.round,
   );
 
@@ -278,6 +279,7 @@ export function createHandlers(
     noRoute: (conversation) => targets.noRoute(conversation),
     render: (item) => host.render(id, item),
     peers,
+    askers,
     guard,
     now,
     timeNotice: (at) => definition.timeNotice(at),
@@ -350,7 +352,7 @@ export function createHandlers(
       }
       return endsScripts;
     },
-    branches: new Branches({ agent: id, store, history, briefing, now: () => host.clock.now() }),
+    branches: new Branches({ agent: id, store, history, briefing, now }),
     noteQuestion: (effect: EffectOf<'question'>) => {
       noteQuestion({ agent: id, store, exit }, effect);
       // The wait begins only as the turn ends, and the server may have returned before that.

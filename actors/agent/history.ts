@@ -22,6 +22,9 @@ type Input = Extract<HistoryEntry, { role: 'user' | 'tool' }>;
 const opensExchange = (entry: Visible) =>
   entry.role === 'user' && (entry.opens ?? entry.parts.some(({ type }) => type === 'item'));
 
+const holds = (entry: HistoryEntry, item: number) =>
+  entry.role === 'user' && entry.parts.some((part) => part.type === 'item' && part.item === item);
+
 interface Shown {
   id: number;
   entry: Visible;
@@ -47,6 +50,8 @@ export class History {
   readonly #callIds = new Set<string>();
   /** Written since the last read, which would otherwise parse them back from the store. */
   readonly #fresh = new Map<number, HistoryEntry>();
+  /** The items that a rewind has taken back since the agent was loaded. */
+  readonly #rewound = new Set<number>();
 
   constructor(
     private readonly agent: string,
@@ -88,6 +93,12 @@ export class History {
     return this.record.from > 1 ? this.store.need(summaries.key(this.agent, this.record.from)) : undefined;
   }
 
+  /** Whether a rewind or a placeholder kept this item out of the last request. */
+  hides(item: number): boolean {
+    const entry = this.#shown.findLast(({ entry }) => holds(entry, item))?.entry;
+    return entry?.role === 'user' ? Boolean(entry.masked) : this.#rewound.has(item);
+  }
+
   hasCall(providerId: string): boolean {
     this.#load();
     return this.#callIds.has(providerId);
@@ -98,7 +109,7 @@ export class History {
     const { head: parent, next: id } = this.record;
     this.record = { ...this.record, head: id + reserved, next: id + reserved + 1 };
     this.#put(id, { step, parent, ...content });
-    // Now, while its items are still staged and need no parsing.
+    // Loaded at once, while its items are still staged and need not be parsed from the store.
     if (content.role === 'user') this.#load();
   }
 
@@ -134,13 +145,15 @@ export class History {
 
   /** Takes back the newest exchange and all after it. Returns what had been sent since it began, if that is known. */
   rewind(): string[] | undefined {
-    // Wakes that have all gone unanswered are one exchange: the first of them may be why.
+    // Several unanswered wakes count as one exchange, since the first of them may be what is refused.
     const start = this.#unanswered().find(({ entry }) => opensExchange(entry)) ?? this.#shown[this.#newestExchange()];
     const sent = new Map<string, string | undefined>();
     for (const entry of start ? this.#moveHeadBefore(start.id) : []) {
+      for (const part of entry.role === 'user' ? entry.parts : [])
+        if (part.type === 'item') this.#rewound.add(part.item);
       if (entry.role !== 'send') continue;
       sent.set(entry.send, entry.what);
-      // It stays sent, which a further rewind must say again.
+      // Copied to the new branch, so that a further rewind reports it too.
       this.noteSend(entry.send, entry.what, entry.step);
     }
     const isKnown = !start || start.id >= (this.record.sendsFrom ?? 0);

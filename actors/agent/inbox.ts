@@ -6,6 +6,7 @@ import type { AgentRecord, Item, NewItem } from '../../protocol/records.ts';
 import type { Store } from '../../store/store.ts';
 import { items } from '../../store/tables/items.ts';
 import { media, takeMedia } from '../../store/tables/media.ts';
+import { scheduleOf } from '../schedules/note-id.ts';
 import type { InboxChange } from '../servers/admission/ports.ts';
 import type { Mail, Unread } from './mail.ts';
 
@@ -24,7 +25,7 @@ function excerptOf({ author, content }: NewItem): string {
 /** An agent's items. All of them are in the store; memory holds only the numbers of those it will be shown. */
 export class Inbox {
   #lastGiven: number;
-  /** Of the waking items that have had to be told apart. */
+  /** A cache for the waking items, filled only when there are too many to show, or a schedule fires. */
   readonly #origins = new Map<number, { conversation: string; sender: string }>();
 
   constructor(
@@ -82,14 +83,17 @@ export class Inbox {
   }
 
   /** Lists an item as unread, once the agent chart has said whether it wakes. */
-  list({ item, tick }: ItemFacts, decision: GateDecision): void {
+  list(facts: ItemFacts, decision: GateDecision): void {
     const { record } = this;
+    const { item, tick } = facts;
     const which = decision === 'wake' || decision === 'debounce' ? 'waking' : 'stored';
     if (tick || record[which].includes(item)) return;
     const all = [...record[which], item];
+    // Of the runs of a cron that pile up during a pause or a sleep, only the newest is shown.
+    const most = which === 'waking' && scheduleOf(facts) ? 1 : MAX_SHOWN;
     const isOwn = (other: number) => this.#originOf(other).sender === this.#originOf(item).sender;
-    const flood = all.length > MAX_SHOWN && which === 'waking' ? all.filter(isOwn) : all;
-    const dropped = flood.length > MAX_SHOWN ? flood[0] : undefined;
+    const flood = all.length > most && which === 'waking' ? all.filter(isOwn) : all;
+    const dropped = flood.length > most ? flood[0] : undefined;
     const list = without(all, dropped);
     if (dropped !== undefined) this.#origins.delete(dropped);
     const skipped = record.skipped + Number(dropped !== undefined);
@@ -157,12 +161,16 @@ export class Inbox {
       .map(({ item }) => item);
   }
 
-  /** All that does not address the agent counts as from one sender. */
+  /** All that does not address the agent counts as from one sender, and each schedule as a sender of its own. */
   #originOf(item: number) {
     if (!this.#origins.has(item)) {
-      const { conversation: place, addressed, person } = this.get(item).facts;
+      const { facts } = this.get(item);
+      const { conversation: place, addressed, person } = facts;
       const conversation = place ? conversationKey(place) : '';
-      this.#origins.set(item, { conversation, sender: addressed ? `${conversation} ${person}` : '' });
+      this.#origins.set(item, {
+        conversation,
+        sender: scheduleOf(facts) ?? (addressed ? `${conversation} ${person}` : ''),
+      });
     }
     return this.#origins.get(item)!;
   }

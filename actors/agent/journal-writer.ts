@@ -56,7 +56,7 @@ export class JournalWriter {
     return step;
   }
 
-  /** A snapshot is exact as it is loaded, and between turns. */
+  /** A chapter begins with a snapshot, so only where one is exact: when the agent is loaded, or between turns. */
   #beginsChapter(seq: number, at: number): boolean {
     const chapter = this.#chapter;
     const isOld =

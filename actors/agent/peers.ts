@@ -4,8 +4,9 @@ import { familyOf, forkName } from '../../protocol/agent-id.ts';
 import { isSideSurface, peerSurface, sameConversation, type Conversation } from '../../protocol/conversation.ts';
 import { textPart } from '../../protocol/messages.ts';
 import type { Address, Note } from '../../protocol/note.ts';
+import { union } from '../../protocol/person.ts';
 import type { AgentRecord, Item } from '../../protocol/records.ts';
-import type { Ending } from '../../protocol/snapshot.ts';
+import type { Ending, WakeCause } from '../../protocol/snapshot.ts';
 import { digest } from '../../store/digest.ts';
 import type { Rows } from '../../store/table.ts';
 import { chains } from '../../store/tables/chains.ts';
@@ -25,6 +26,10 @@ interface Ports {
   now(): number;
 }
 
+/** `awaited` is an approval's id, which is its note's too, or a peer's name. */
+const isNewsOf = (awaited: string, { facts, author }: Item) =>
+  facts.note && (facts.messageId === awaited || author === replyOf(awaited));
+
 /** An agent's messages to other agents, and its replies to them. Each is a note, staged in the commit that decided it. */
 export class Peers {
   constructor(
@@ -37,7 +42,13 @@ export class Peers {
     return this.#chain(this.record?.chain)?.origin;
   }
 
-  /** A turn goes on with the longest chain among what woke it. One that anything else has woken is in none. */
+  /** A tick or a nudge brings no item, so it leaves the last chain here. A fork that owes replies stays in its own. */
+  turnStarted(causes: WakeCause[]): void {
+    if (this.record && !this.record.reply && causes.every((cause) => cause === 'tick' || cause === 'nudge'))
+      this.record = undefined;
+  }
+
+  /** A turn is in the longest chain among the items that woke it, if any has one. A continuation stays in its chain. */
   shown(waking: Item[], people: string[], startsTurn: boolean): void {
     if (!this.record && !waking.some(({ chain, asker }) => chain ?? asker)) return;
     const hopsOf = (chain: string) => this.#chain(chain)?.hops ?? 0;
@@ -47,8 +58,12 @@ export class Peers {
       .sort((a, b) => hopsOf(b) - hopsOf(a));
     const asker = waking.findLast((item) => item.asker)?.asker;
     const earlier = this.record?.reply;
+    // A new question forgets the old waits, in case one of them can no longer end.
+    const awaits = (asker && startsTurn ? [] : (earlier?.awaits ?? [])).filter(
+      (awaited) => !waking.some((item) => isNewsOf(awaited, item)),
+    );
     const next = asker ? { texts: [], ...earlier, asker, isOwed: true } : earlier;
-    this.record = (chain ?? next) ? { chain, reply: next && { ...next, people } } : undefined;
+    this.record = (chain ?? next) ? { chain, reply: next && { ...next, people, awaits } } : undefined;
   }
 
   /** Counts one more message in its chain, which it begins if need be. Gives the chain, or why it has ended. */
@@ -75,14 +90,15 @@ export class Peers {
       { id: forkName(peer, place), home: place },
       { ...note, asker: { id, home, conversation } },
     );
-    this.expectNote();
+    this.waitFor(peer);
     return reply(askedResult(peer));
   }
 
-  /** Something will wake it again, so a turn with no prose is not yet its last word. */
-  expectNote(): void {
+  /** This peer's reply or this approval's outcome will wake it, so until then its silence is not its last word. */
+  waitFor(awaited: string): void {
     const { record } = this;
-    if (record?.reply) this.record = { ...record, reply: { ...record.reply, expectsNote: true } };
+    if (!record?.reply) return;
+    this.record = { ...record, reply: { ...record.reply, awaits: union(record.reply.awaits, [awaited]) } };
   }
 
   hear(place: Conversation, text: string): void {
@@ -95,14 +111,14 @@ export class Peers {
   turnEnded(ending: Ending): void {
     const { record } = this;
     if (!record?.reply) return;
-    const { asker, people, texts, isOwed, expectsNote } = record.reply;
-    const isToCome = expectsNote && (ending.kind === 'finished' || ending.kind === 'skipped');
+    const { asker, people, texts, isOwed, awaits = [] } = record.reply;
+    const isToCome = awaits.length > 0 && (ending.kind === 'finished' || ending.kind === 'skipped');
     const hasFailed = ending.kind === 'failed' || ending.kind === 'refused' || ending.kind === 'aborted';
     // A side agent that finds nothing worth telling need not wake its resident.
     const aside = isSideSurface(this.ports.agent.home);
     const owesWord = isOwed && !isToCome && ((texts.length === 0 && !aside) || hasFailed);
     const staysSilent = texts.length === 0 && !owesWord;
-    this.record = { ...record, reply: { asker, people, texts: [], isOwed: isOwed && staysSilent } };
+    this.record = { ...record, reply: { ...record.reply, texts: [], isOwed: isOwed && staysSilent } };
     if (staysSilent) return;
     const content = [textPart([...texts, ...(owesWord ? [`(${noReply(ending)})`] : [])].join('\n\n'))];
     const about = aside ? SUMMARY : replyOf(familyOf(this.ports.agent.id));

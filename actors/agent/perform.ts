@@ -54,8 +54,7 @@ export function perform(
       exit.trace({ type: 'turn:route', turnId: effect.turnId, ...effect.route });
       return exit.afterCommit(() => outgoing.type(effect.route));
     case 'show':
-      prompting.show(effect, occasion);
-      return handlers.askers.shown();
+      return prompting.show(effect, occasion);
     case 'infer':
       return exit.afterCommitInTurn((signal) => handlers.inference.infer(effect, turn!, signal));
     case 'keep-round':

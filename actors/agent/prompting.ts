@@ -15,6 +15,7 @@ import { textPart } from '../../protocol/messages.ts';
 import { union } from '../../protocol/person.ts';
 import type { Item, Notice } from '../../protocol/records.ts';
 import type { WakeCause } from '../../protocol/snapshot.ts';
+import type { Askers } from './askers.ts';
 import type { Briefing } from './briefing.ts';
 import type { ContextSize } from './context-size.ts';
 import type { History } from './history.ts';
@@ -44,7 +45,8 @@ interface Ports {
   now(): number;
   timeNotice(at: number): string;
   guard: Pick<SendGuard, 'shown'>;
-  peers: Pick<Peers, 'shown'>;
+  peers: Pick<Peers, 'turnStarted' | 'shown'>;
+  askers: Pick<Askers, 'turnStarted' | 'shown'>;
   /** If not, the agent is in line for its model, and is called when it may. */
   mayStart(): boolean;
   toolExists: (name: string) => boolean;
@@ -79,13 +81,15 @@ export class Prompting {
   }
 
   turnStarted(causes: WakeCause[], { mail: { event } }: Occasion): void {
-    if (event.type === 'turn-start' && causes.includes('message')) this.ports.spending.countTurn(event.people ?? []);
-    for (const cause of causes)
-      if (cause !== 'message') this.ports.briefing.add({ tag: 'wake', text: WOKEN_BY[cause] });
+    const { spending, briefing, peers, askers } = this.ports;
+    if (event.type === 'turn-start' && causes.includes('message')) spending.countTurn(event.people ?? []);
+    for (const cause of causes) if (cause !== 'message') briefing.add({ tag: 'wake', text: WOKEN_BY[cause] });
+    peers.turnStarted(causes);
+    askers.turnStarted(causes);
   }
 
   show({ items: showsItems, opens, warning }: EffectOf<'show'>, { mail, turn, seq, questions }: Occasion): void {
-    const { inbox, briefing, history, sender, guard, hasRoutes } = this.ports;
+    const { inbox, briefing, history, sender, guard, peers, askers, hasRoutes } = this.ports;
     const startsTurn = mail.event.type === 'turn-start';
     const { unread, fitted } = (showsItems && mail.preview) || {};
     const skipped = (unread?.skipped ?? 0) + (fitted?.leftOut ?? 0);
@@ -105,7 +109,8 @@ export class Prompting {
 
     const waking = unread?.items.filter(({ facts }) => unread.waking.has(facts.item)) ?? [];
     guard.shown(turn!, waking, startsTurn);
-    this.ports.peers.shown(waking, turn!.people, startsTurn);
+    peers.shown(waking, turn!.people, startsTurn);
+    askers.shown(waking);
     const items = (unread ? inbox.take(unread) : []).map((facts) => ({ ...facts, revision: true as const }));
     if (items.length > 0) sender.send({ event: { type: 'admitted', items } });
   }

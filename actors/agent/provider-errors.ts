@@ -23,7 +23,7 @@ export class ProviderErrors {
     return { ...model, infer };
   }
 
-  /** A later fallback is not asked now, so it could never show that a passing error is over. */
+  /** Also clears the transient errors of later fallbacks, which are no longer asked and so would keep them for ever. */
   #succeeded(at: number): void {
     for (const [other, failure] of this.standing.entries())
       if (other === at || (other > at && failure?.kind === 'transient')) this.standing[other] = undefined;

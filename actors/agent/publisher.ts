@@ -25,7 +25,7 @@ interface Ports {
   targets: Pick<TargetResolver, 'unroutable'>;
   segments: Pick<Segments, 'get'>;
   files: Pick<Files, 'get' | 'objection'>;
-  /** No other post has it, from any store, or from a store that was restored from a backup. */
+  /** An idempotency key that no other post has, from any store, even one that was restored from a backup. */
   newKey(segment: string): string;
   apologies: AgentConfig['apologies'];
   guard: Pick<SendGuard, 'isBraked'>;
@@ -119,7 +119,8 @@ export class Publisher {
     const { threadId } = params;
     const late = (answer: Answer) => {
       const outcome = outcomeOf(answer, threadId, connector);
-      // A draft has all the rest, and under a key it may have been tried several times.
+      // The draft holds all the parts that are left, so only the last part's receipt delivers it. A keyed post may have
+      // been tried several times, so one refusal does not prove that it failed.
       const settlesDraft = outcome.outcome === 'delivered' ? isLast : !keyed;
       if (settlesDraft && !isHostLine(job)) this.ports.lateReceipt(job, outcome);
     };

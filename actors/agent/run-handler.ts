@@ -11,3 +11,6 @@ export async function runHandler({ name, handler, input }: PreparedCall, site: C
     return { ...refuse(`${name} failed: ${messageOf(error)}`), doubt: true };
   }
 }
+
+export const outcomeOf = ({ doubt, isError }: CallResult): 'doubt' | 'failed' | 'ok' =>
+  doubt ? 'doubt' : isError ? 'failed' : 'ok';

@@ -53,7 +53,8 @@ export class Scripts implements ScriptActions {
   #read: typeof readScript | undefined;
   /** `marked`: an earlier script has left a way to reach a routing tool that a later one need not name. */
   #foreground: { interpreter: Python; marked: boolean } | undefined;
-  #last: Promise<unknown> = Promise.resolve();
+  /** Settles when the next foreground script may run. An approved one can come before the parser has loaded. */
+  #last: Promise<unknown>;
   #cancelReclaim: Cancel | undefined;
   readonly #background = new Map<string, { interpreter: Python; abort: AbortController; startedAt: number }>();
 
@@ -61,7 +62,7 @@ export class Scripts implements ScriptActions {
     private readonly ports: Ports,
     private readonly settings: CodeExecutionConfig,
   ) {
-    this.loading = import('../../machines/rules/scripts/read-script.ts').then(({ readScript }) => {
+    this.#last = this.loading = import('../../machines/rules/scripts/read-script.ts').then(({ readScript }) => {
       this.#read = readScript;
       this.loading = undefined;
     });
@@ -83,7 +84,7 @@ export class Scripts implements ScriptActions {
     const result = this.#last.then(() =>
       this.#runNow(code, Math.min(timeLimitMs ?? Infinity, this.settings.timeLimitMs), site),
     );
-    this.#last = result;
+    this.#last = result.catch(() => undefined);
     return result;
   }
 

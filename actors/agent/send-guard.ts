@@ -21,7 +21,9 @@ export class SendGuard {
     if (id !== this.#turn?.id || facts.some(({ addressed, sender }) => addressed && sender === 'person'))
       this.#sent.clear();
     this.#turn = { id, people };
-    const places = facts.flatMap(({ sender, conversation }) => (startsTurn && sender === 'bot' && conversation) || []);
+    if (!startsTurn) return;
+    // A note is no person's, but to act on one is not to answer a bot.
+    const places = facts.flatMap(({ sender, note, conversation }) => (sender === 'bot' && !note && conversation) || []);
     for (const place of places)
       if (places.find((other) => sameChannel(other, place)) === place) this.brake.countTurn(place);
   }

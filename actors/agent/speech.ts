@@ -100,7 +100,7 @@ export class Speech {
     const report: Report = job.parts ? { ...outcome, parts: job.parts } : outcome;
     const { segment, source, streamId } = job;
     const place = this.ports.relabel(job.place);
-    // A thread under the request has it as its parent.
+    // An approval request is recorded as a post, so that a thread under it can be shown its parent.
     if (job.approval) {
       if (report.outcome === 'delivered') this.ports.posted(place, report.messageId, segments.get(segment) ?? '');
       return segments.delete(segment);
@@ -112,7 +112,7 @@ export class Speech {
         exit.trace({ type: 'question:apologised', line: job.line, serverId, channelId, threadId });
       return;
     }
-    // One in doubt has a draft, whose own check says what to do about it.
+    // A post in doubt is released too: the publisher refuses to repeat its draft, and says what to do instead.
     if (report.outcome !== 'delivered' && !job.parts) this.ports.guard.failed(place, segments.get(segment) ?? '');
     if (report.outcome !== 'failed')
       this.ports.posted(place, report.outcome === 'delivered' ? report.messageId : null, segments.get(segment) ?? '');
@@ -130,7 +130,7 @@ export class Speech {
     const toolTellsOfIt = waiting !== undefined && job.turnId === (turn?.id ?? null);
     if (report.outcome === 'delivered' || toolTellsOfIt) return;
 
-    // If it was refused because the draft that it carries is busy, the model must hear so even once that draft is closed.
+    // A notice with a `draftId` is dropped once that draft closes. One about a bad `{{unsent}}` must not be.
     const isFlawed = flawOf(job.carries) !== undefined;
     const draft =
       report.draftId && (!isFlawed || report.draftId === segment) ? this.ports.draftOf(report.draftId) : undefined;

@@ -55,7 +55,7 @@ export class TurnQueue {
     if (this.#seated.delete(agent)) this.#advance();
   }
 
-  /** It waits, since a step of one agent must not begin inside that of another. */
+  /** Lets in as many as there is room for. It waits a microtask, since a step of one agent must not begin inside that of another. */
   #advance(): void {
     if (this.#isAdvancing || this.#line.size === 0) return;
     this.#isAdvancing = true;

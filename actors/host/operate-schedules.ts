@@ -1,15 +1,16 @@
 import { z } from 'zod';
 import type { Clock } from '../../adapters/clock.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
-import { inline, surface } from '../../protocol/conversation.ts';
+import { inline } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
 import type { Operator } from '../../protocol/operator.ts';
 import type { Schedule } from '../../protocol/schedule.ts';
 import type { Store } from '../../store/store.ts';
 import { placeName, schedules } from '../../store/tables/schedules.ts';
-import { configuredOf, resolvePostable } from '../schedules/configured.ts';
+import { configuredOf } from '../schedules/configured.ts';
 import type { Scheduler } from '../schedules/scheduler.ts';
 import { name, readCall, words } from './asking/call-options.ts';
+import { resolveDestination } from './asking/destination.ts';
 import type { Registry } from './registry.ts';
 import { resolveAgent } from './resolve-agent.ts';
 
@@ -20,17 +21,15 @@ interface Ports {
   scheduler: Scheduler;
 }
 
-const newSchedule = z
-  .strictObject({
-    note: words,
-    to: name.optional(),
-    surface: name.optional(),
-    people: z.array(name).default([]),
-    inSeconds: z.number().optional(),
-    at: z.string().optional(),
-    cron: z.string().optional(),
-  })
-  .refine(({ to, surface }) => (to === undefined) !== (surface === undefined), 'give either "to" or "surface"');
+const newSchedule = z.strictObject({
+  note: words,
+  to: name.optional(),
+  surface: name.optional(),
+  people: z.array(name).default([]),
+  inSeconds: z.number().optional(),
+  at: z.string().optional(),
+  cron: z.string().optional(),
+});
 
 /** The operator's calls about schedules. */
 export function operateSchedules(ready: () => Ports): Pick<Operator, 'schedules' | 'addSchedule' | 'cancelSchedule'> {
@@ -64,10 +63,9 @@ export function operateSchedules(ready: () => Ports): Pick<Operator, 'schedules'
       const { agents, scheduler, store } = ready();
       const definition = agents.definition(agent);
       const data = readCall(newSchedule, given, 'schedule');
-      const { note, to, people } = data;
-      const resolved = to === undefined ? { place: surface(data.surface!) } : resolvePostable(definition, to);
-      if ('problem' in resolved) throw new Refused(resolved.problem);
-      const schedule = scheduler.add({ agent, by: 'library', note, conversation: resolved.place, people }, data);
+      const { note, people } = data;
+      const conversation = resolveDestination(definition, data);
+      const schedule = scheduler.add({ agent, by: 'library', note, conversation, people }, data);
       await store.committed();
       return schedule;
     },

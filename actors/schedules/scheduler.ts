@@ -13,6 +13,7 @@ import { scheduleTimes, scheduleZones } from '../../store/tables/schedules.ts';
 import type { Outlets } from '../outlets.ts';
 import { configuredOf, resolveTo, type Owner } from './configured.ts';
 import { firstTime } from './first-time.ts';
+import { noteIdOf } from './note-id.ts';
 import { sideAgentOf, summaryRequest, tuneOutId, tuneOutSchedule } from './tune-out.ts';
 
 interface Ports {
@@ -27,7 +28,7 @@ interface Ports {
   isDoomed: (id: string) => boolean;
 }
 
-/** So many fire in one commit. */
+/** The most that fire in one commit. */
 const PAGE = 200;
 const RETRY_MS = 60_000;
 
@@ -58,7 +59,7 @@ export class Scheduler {
     this.#save(tuneOutSchedule(agent, { channel, until: now + ms, cadenceMs, unread }, now));
   }
 
-  /** That of a tune-out ends it, with the summary that is due. */
+  /** To cancel a tune-out's schedule ends the tune-out, with the summary that is due. */
   cancel(schedule: Schedule): void {
     this.table.remove(schedule);
     if (schedule.tuneOut?.unread) this.ports.post(sideAgentOf(schedule), summaryRequest(schedule, this.ports.store));
@@ -75,7 +76,7 @@ export class Scheduler {
   async follow(): Promise<void> {
     const { store, clock, owners, attended } = this.ports;
     if (!attended) return;
-    await this.#inTurn(async () => {
+    await this.#enqueue(async () => {
       await store.committed();
       for (const owner of [...owners().values()]) await this.#followOwner(owner);
       const [[first] = []] = await store.page(scheduleTimes.range(), 1);
@@ -108,8 +109,8 @@ export class Scheduler {
     await table.visit([parkedSchedules.range(name)], (schedule) => this.#save(schedule));
   }
 
-  /** A job that a failed write or a stop cuts off is dropped: the recovery and the next start call `follow`. */
-  #inTurn(job: () => Promise<void>): Promise<unknown> {
+  /** Runs jobs one at a time. One that a failed write or a stop cuts off is dropped: the recovery and the next start call `follow`. */
+  #enqueue(job: () => Promise<void>): Promise<unknown> {
     return (this.#last = this.#last
       .then(() => (this.#stopped ? undefined : job()))
       .catch((error: unknown) => this.#failed(error)));
@@ -136,7 +137,7 @@ export class Scheduler {
     this.#timer?.cancel();
     const cancel = clock.at(at, () => {
       this.#timer = undefined;
-      void this.#inTurn(() => this.#fireDue());
+      void this.#enqueue(() => this.#fireDue());
     });
     this.#timer = { at, cancel };
   }
@@ -181,7 +182,7 @@ export class Scheduler {
     if ('problem' in resolved) return skip(resolved.problem, now);
 
     const address = addressOf(owner, resolved.place);
-    const [noteId, lateMs] = [`${id}@${new Date(dueAt).toISOString()}`, now - dueAt];
+    const [noteId, lateMs] = [noteIdOf(schedule), now - dueAt];
     this.#moveOn(schedule, now);
     store.after(() => outlets.trace({ type: 'schedule:fired', agentName: address.id, scheduleId: id, noteId, lateMs }));
     const about = scheduleIsDue(schedule, lateMs);
@@ -194,7 +195,7 @@ export class Scheduler {
     if (now < tuneOut.until) this.#save(tuneOutSchedule(schedule.agent, { ...tuneOut, unread: 0 }, now));
   }
 
-  /** To its first time after `after`, however many that passes over. */
+  /** Moves a cron to its first time after `after`, skipping any runs between. Removes a schedule that fires once. */
   #moveOn(schedule: Schedule, after: number): void {
     const dueAt = schedule.cron ? nextRun(schedule.cron, this.timeZoneOf(schedule.agent), after) : undefined;
     if (dueAt === undefined) this.table.remove(schedule);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { SEVERAL_CONVERSATIONS } from '../../prompt/teams.ts';
 import { ownConversation } from './call-site.ts';
-import { handler, refuse, type Handler } from './handler.ts';
+import { handler, nonBlank, refuse, type Handler } from './handler.ts';
 
 export const agentAsk = (peers: readonly string[]): Handler =>
   handler({
@@ -10,7 +10,7 @@ export const agentAsk = (peers: readonly string[]): Handler =>
       'Send a message to another agent, who sees nothing else of your conversation. Its reply wakes you later.',
     input: z.object({
       agent: z.enum(peers),
-      message: z.string().refine((text) => text.trim() !== '', 'Must not be blank'),
+      message: nonBlank(),
     }),
     run({ agent, message }, site) {
       const conversation = ownConversation(site);

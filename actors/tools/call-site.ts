@@ -49,7 +49,7 @@ export interface ScriptActions {
   cancel(scriptId: string): CallResult;
 }
 
-export interface PeerActions {
+interface PeerActions {
   ask(peer: string, message: string, conversation: Conversation, people: string[]): CallResult;
   hop(conversation: Conversation): { chain: string } | { problem: string };
 }

@@ -5,13 +5,13 @@ import { failureNotice } from '../../prompt/notices.ts';
 import { describeConversation, inline, sameChannel, UNROUTABLE, type Unroutable } from '../../protocol/conversation.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
 import type { CallResult, CallSite } from './call-site.ts';
-import { handler, refuse, reply } from './handler.ts';
+import { handler, nonBlank, refuse, reply } from './handler.ts';
 
 const MAX_LISTED = 150;
 const MAX_FILES = 10;
 const MAX_BACKSCROLL = 500;
 
-export const selector = z.string().refine((text) => text.trim() !== '', 'Must not be blank; leave it out instead');
+export const selector = nonBlank('Must not be blank; leave it out instead');
 const channelId = selector.describe('As in "(server / channel-id)".');
 const serverId = selector.optional().describe('Needed when several servers have that channel id.');
 
@@ -44,7 +44,7 @@ export const channelPublish = handler({
   description:
     "Post a message. Without channelId it goes to your route, if a [routing] notice has named one. With channelId and no threadId it goes to that channel's top level.",
   input: z.object({
-    content: z.string().refine((text) => text.trim() !== '', 'Must not be blank'),
+    content: nonBlank(),
     channelId: channelId.optional(),
     serverId,
     threadId: selector.optional(),

@@ -16,6 +16,8 @@ export interface Handler<Input = unknown> {
 export const reply = (text: string): CallResult => ({ content: [textPart(text)], isError: false });
 export const refuse = (text: string): CallResult => ({ content: [textPart(text)], isError: true });
 
+export const nonBlank = (problem = 'Must not be blank') => z.string().refine((text) => text.trim() !== '', problem);
+
 type Declared<Schema extends z.ZodType> = Pick<ToolSpec, 'name' | 'description'> & { input: Schema } & Pick<
     Handler<z.output<Schema>>,
     'facts' | 'run'

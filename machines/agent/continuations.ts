@@ -3,7 +3,6 @@ import { sameConversation } from '../../protocol/conversation.ts';
 import { union } from '../../protocol/person.ts';
 import type { AgentData, Candidate, Continuation, Question } from '../../protocol/snapshot.ts';
 import { jittered } from '../rules/jitter.ts';
-
 import type { Agent, AgentChange, On } from './context.ts';
 
 const MAX_BOUNCE_WAKES = 2;
@@ -102,7 +101,7 @@ function verdictOn(
 ): Question['after'] {
   if (kind === 'failed') return next[0]!.dueAt === null ? 'exhausted' : 'failed';
   if (kind === 'aborted' || kind === 'skipped' || kind === 'asleep') return 'silence';
-  // As with skip_reply, a bounce does not keep it open: the private words may be what dismissed that.
+  // Private words decline the question even if a bounce wake is due, since they may have dismissed that draft.
   if (kind === 'finished' && endedPrivately && !again) return 'silence';
   if (next.some(({ dueAt }) => dueAt === 0)) return 'continued';
   if (kind === 'refused' || kind === 'round-limit') return 'exhausted';

@@ -6,7 +6,7 @@ import { bareLabel } from './targets.ts';
 
 const DEFAULT_PAUSES = 5;
 
-export interface Gated {
+interface Gated {
   /** Null for a local surface. */
   serverId: string | null;
   conversation: Conversation | null;

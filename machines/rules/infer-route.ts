@@ -68,7 +68,7 @@ export function inferRoute({ waiting, continuations, fallback, home }: Wakes): C
     return [{ ...(own ?? standIn(home, 'home')), cause: 'home' }];
   }
   if (counted.length > 0) return counted;
-  // A reaction, or a turn that had no place, names something. Guessing past it could answer in the wrong room.
+  // A reaction, or the continuation of a turn with no place, gets no fallback: that could answer in the wrong room.
   const namesNoPlace =
     waiting.some(({ conversation }) => conversation) || continuations.some(({ inherited }) => inherited?.length === 0);
   if (namesNoPlace) return [];

@@ -74,7 +74,7 @@ export function count(
     round.announcement = call.announcement ?? null;
   }
   const names = send && call.names ? { names: call.names } : undefined;
-  // A script that sends has told what it had found so far.
+  // A script that sends has reported its work so far, so that work earns no follow-up.
   const earlier = round.calls.map((other) =>
     send && other.callId === call.parent ? { ...other, works: undefined } : other,
   );

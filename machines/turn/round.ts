@@ -22,7 +22,7 @@ const newRound = (id: number): Round => ({
 
 export function beginRound(turn: Turn, { roundId, parts, wrapper, at }: On<'round-ended' | 'tool-calls'>): TurnChange {
   const { settings } = turn;
-  // All its text goes with the call, which may have been meant to keep that text private.
+  // A call written as text withholds all the round's text, since it may have been meant to keep that private.
   const withholds = settings.toolWrapperProseGuard && wrapper === true;
   const unsaid: Effect[] = [];
   const placed: Placed[] = [];
@@ -70,7 +70,7 @@ export function beginRound(turn: Turn, { roundId, parts, wrapper, at }: On<'roun
       worked: tally.worked,
       ending:
         tally.ending ?? (turn.lastRound ? { kind: 'round-limit' } : wasOnlyText ? { kind: 'tool-wrapper' } : null),
-      // In a first round, a question that waits earns the follow-up. Later, "one moment" may have answered it.
+      // After the first round, "one moment" may have closed the question, so the lost text must earn the follow-up.
       ...(wasOnlyText && turn.rounds > 0 && { lastProse: 'lost' }),
       at,
       rounds: turn.rounds + 1,

@@ -102,6 +102,28 @@ test("a removed agent's schedule waits, and fires once when the agent is back", 
   expect([t.fired(), notesShown(t)]).toEqual([['01-08T06:01'], 1]);
 });
 
+test('a paused agent is shown only the newest run of a cron, which pushes out no other note', async () => {
+  const t = await start({ agent: { timeZone: 'UTC' } });
+  await t.host.pause('ada');
+  await remind(t, { inSeconds: 30, note: 'The oven.' });
+  await remind(t, { cron: '* * * * *' });
+  await t.pass(4 * HOUR);
+  await t.host.resume('ada');
+  await t.pass(0);
+  expect([t.model.requests.length, t.heard()]).toEqual([1, ['The oven.', 'The kettle.']]);
+  expect(t.model.requests[0].text).toMatch(/239 earlier messages[^]*T10:00:00Z\n> The kettle/);
+});
+
+test('the turns of a schedule do not count as answers to a bot in its channel', async () => {
+  const t = await start();
+  const alert = (text) => t.mention('ops', text, { tags: ['chat:mention', 'chat:from-bot'] });
+  await alert('Disk full.');
+  await remind(t, { cron: '0 * * * *' });
+  await t.pass(9 * HOUR);
+  await alert('Disk gone.');
+  expect(t.heard().at(-1)).toBe('Disk gone.');
+});
+
 describe('forget', () => {
   const daily = { action: 'add', cron: '@daily' };
 

@@ -53,6 +53,17 @@ test('a call waits through a crash while others are answered, and then runs once
   expect(describeMessage((await why(t.host, id))[0])).toContain('Refunded.');
 });
 
+test('an undo tells the model of a send that ran once it was approved', async () => {
+  const t = await shop({ agent: { forks: false } });
+  t.model.otherwise = skip;
+  await t.play('general', call('chat--send_message', { channelId: 'ops', content: 'Shipped.' }), skip);
+  await t.host.approve((await t.pending())[0]);
+  await t.ended();
+  await t.host.undo('ada');
+  await t.play('general', skip);
+  expect(t.model.requests.at(-1).text).toMatch(/you had sent: a call of send_message with .*Shipped\./);
+});
+
 test('in a chat only an approver can answer, in exactly those words, and no model reads the answer', async () => {
   const t = await shop();
   await t.play('general', refundOf(5), skip);

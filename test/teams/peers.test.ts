@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { tool } from '../../index.ts';
 import { call, httpError, ScriptedModel, stalled } from '../../testing/index.ts';
-import { MINUTE, skip, start } from '../turns/kit.ts';
+import { MINUTE, skip, slowTool, start } from '../turns/kit.ts';
 
 const ask = (agent, message = 'How many?') => call('agent_ask', { agent, message });
 
@@ -60,6 +60,55 @@ test('silence is reported too', async () => {
   await t.play('general', ask('bob'), skip);
   await t.replied();
   expect(t.room.lines).toEqual(['general: (It ended its turn without a reply.)']);
+});
+
+describe('a silence of the other agent', () => {
+  const refund = tool({ name: 'refund', description: '', input: z.object({ n: z.number() }), run: () => 'Done.' });
+  const guarded = { tools: [refund], toolRules: [{ tools: ['refund'], approvers: ['chat/boss'] }] };
+  const replies = (t) => t.room.lines.filter((line) => !line.includes('asks for approval'));
+
+  test('is not reported until the last thing that it waits for has come', async () => {
+    const t = await team({ bob: guarded });
+    t.bob.script([call('refund', { n: 1 }), call('refund', { n: 2 })], skip, skip, skip);
+    await t.play('general', ask('bob'), skip);
+    await t.replied(2);
+    const seen = [];
+    for (const { id } of await t.host.approvals()) {
+      await t.restart();
+      await t.host.approve(id);
+      await t.wait(MINUTE);
+      seen.push(replies(t));
+    }
+    expect(seen).toEqual([[], ['general: (It ended its turn without a reply.)']]);
+  });
+
+  test('is reported if what it waited for came within the same turn', async () => {
+    const slow = slowTool();
+    const t = await team({ bob: { tools: [slow.tool] } });
+    t.bob.script([ask('ada'), slow.call], skip);
+    t.model.script(ask('bob'), skip, 'Nine.');
+    await t.room.mention('general');
+    await t.until(() => t.traced('agent:replied').length > 0);
+    await t.settle();
+    slow.release();
+    await t.wait(MINUTE);
+    expect(t.bob.requests.at(-1).tail).toContain('> Nine.');
+    expect(t.room.lines).toEqual(['general: (It ended its turn without a reply.)']);
+  });
+});
+
+test.each([
+  ['silent tick', (t) => t.room.heartbeat({ silent: true })],
+  ['nudge', (t) => t.host.nudge('ada')],
+])('each %s begins a new chain', async (_, wake) => {
+  const t = await team({ ada: { forks: false } });
+  t.model.otherwise = t.bob.otherwise = skip;
+  for (let n = 0; n < 17; n++) {
+    t.model.script([ask('bob'), skip]);
+    await wake(t);
+    await t.wait(MINUTE);
+  }
+  expect(t.traced('agent:asked')).toHaveLength(17);
 });
 
 test('a chain ends after 16 messages over all its branches, and a person begins a new one', async () => {

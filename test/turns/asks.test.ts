@@ -108,6 +108,81 @@ describe.each([true, false])('with forks: %s', (forks) => {
     },
   );
 
+  test('a send that has failed is still tried again after an ask has failed too', async () => {
+    const t = await start({ forks });
+    t.model.script(httpError(401), httpError(401), 'For the send.');
+    await t.host.send('ada', 'Question 1');
+    await t.idle();
+    await expect(t.host.ask('ada', 'Question 2')).rejects.toThrow('failed');
+    await t.clock.advance(600_000);
+    expect(t.traced('surface:reply')).toMatchObject([{ text: 'For the send.' }]);
+  });
+
+  test('a send that has joined the turn of an ask is tried again when that fails', async () => {
+    const t = await start({ forks, tools: [look()] });
+    const sendFirst = async () => (await t.host.send('ada', 'Question 2'), call('look'));
+    t.model.script(sendFirst, httpError(401), 'For the send.');
+    await expect(t.host.ask('ada', 'Question 1')).rejects.toThrow('failed');
+    await t.clock.advance(600_000);
+    expect(t.traced('surface:reply')).toMatchObject([{ text: 'For the send.' }]);
+  });
+
+  test.each([
+    ['refusal', refusal],
+    ['rejection', () => httpError(400, { message: 'No.' })],
+  ])('an ask does not take for its answer what a %s made the model write without its message', async (_, objection) => {
+    const t = await start({ forks });
+    t.model.otherwise = (request) => (seen(request).includes('Question 1') ? objection() : '{"total": 3}');
+    const output = z.object({ total: z.number() });
+    await expect(t.host.ask('ada', 'Question 1', { output })).rejects.toThrow('would not take the message');
+    expect(await t.host.ask('ada', 'Question 2', { output })).toEqual({ total: 3 });
+  });
+
+  test('an ask is answered when a refusal has hidden only a tool result', async () => {
+    const t = await start({ forks, tools: [look()] });
+    t.model.script(call('look'), refusal(), echo);
+    expect(await t.host.ask('ada', 'Question 1')).toBe('Answer 1.');
+  });
+
+  test.each([true, false])('asks in line get their own answers after a reload to forks: %s', async (next) => {
+    const t = await start({ forks });
+    const reload = async (request) => {
+      await t.host.updateAgent('ada', { model: t.model, forks: next, system: 'otters' });
+      return echo(request);
+    };
+    t.model.script(reload, echo, echo);
+    const answers = await Promise.all([1, 2, 3].map((n) => t.host.ask('ada', `Question ${n}`)));
+    expect(answers).toEqual(['Answer 1.', 'Answer 2.', 'Answer 3.']);
+    expect(t.model.requests.map(({ system }) => system.includes('otters'))).toEqual([false, true, true]);
+  });
+
+  test('asks in line are rejected when their agent is removed', async () => {
+    const t = await start({ forks });
+    t.model.script(stalled());
+    const asks = [1, 2].map((n) => t.host.ask('ada', `Question ${n}`).catch(String));
+    await t.model.requested(1);
+    const removed = t.host.removeAgent('ada');
+    await t.clock.advance(120_000);
+    await removed;
+    expect(await Promise.all(asks)).toEqual([
+      expect.stringMatching(/removed/),
+      expect.stringMatching(/No agent "ada"/),
+    ]);
+  });
+
+  test('a crash leaves a post that was under way as an unconfirmed draft, and sends the one behind it', async () => {
+    const t = await start({ forks });
+    const held = t.room.holdNextPublish();
+    for (const text of ['First.', 'Second.']) void t.host.post('ada', text, { to: '#general' });
+    await held.reached;
+    await t.settle();
+    await t.crash();
+    await t.restart();
+    await t.idle();
+    expect(await t.host.drafts()).toMatchObject([{ text: 'First.', state: 'unconfirmed' }]);
+    expect([t.room.lines, t.model.requests]).toEqual([['general: Second.'], []]);
+  });
+
   test("an ask says so when another person's erasure interrupts it", async () => {
     const t = await start({ forks });
     t.model.script('Noted.', stalled(), 'Late.');
@@ -331,6 +406,21 @@ describe('a stream', () => {
     };
     t.model.script(call('look'), 'Asked.', meanwhile, 'For a.');
     await t.host.ask('ada', 'Look.', { surface: 'a' });
+    expect(outline(await all(t.host.stream('ada', 'Hello.', { surface: 'b' })))).toEqual(['text', 'end']);
+  });
+
+  test('has nothing of the calls of a script that an earlier turn left running', async () => {
+    let go;
+    const gate = new Promise((resolve) => (go = resolve));
+    const t = await start({ forks: false, codeExecution: true, tools: [look(), look(() => gate, 'wait')] });
+    const meanwhile = async () => {
+      go('open');
+      await t.until(() => t.traced('tool:completed').some(({ tool }) => tool === 'look'));
+      return 'For b.';
+    };
+    t.model.script(call('code_execution', { code: 'await wait({})\nawait look({})', background: true }), 'Begun.');
+    await t.host.ask('ada', 'Watch it.', { surface: 'a' });
+    t.model.script(meanwhile);
     expect(outline(await all(t.host.stream('ada', 'Hello.', { surface: 'b' })))).toEqual(['text', 'end']);
   });
 

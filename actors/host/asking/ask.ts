@@ -1,4 +1,5 @@
 /** A program's request for an answer: each has a turn of its own. */
+import { firstValueFrom, fromEvent, mergeMap, race, throwError } from 'rxjs';
 import { monotonic, type Cancel, type Clock } from '../../../adapters/clock.ts';
 import { addressOf } from '../../../protocol/agent-id.ts';
 import { surface } from '../../../protocol/conversation.ts';
@@ -43,18 +44,15 @@ function abortWhenIdle(agent: Agent, clock: Clock): Cancel {
   return () => cancel?.();
 }
 
+/** Rejects at the abort, though the ask may still be in line. */
 function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
   if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason as Error);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
+  const aborted = fromEvent(signal, 'abort').pipe(mergeMap(() => throwError(() => signal.reason as Error)));
+  return firstValueFrom(race(work, aborted));
 }
 
 export class Asking {
-  /** By agent: settles when its last ask has ended. Two that one turn read would get one answer between them. */
+  /** By agent: settles when its last ask has ended. Asks take turns, since a turn that read two would give one answer. */
   readonly #lines = new Map<string, Promise<unknown>>();
   /** The agents whose tools wait for other agents' answers. */
   readonly #waits = new Set<{ from: string; to: string }>();

@@ -2,15 +2,13 @@
 import { z } from 'zod';
 import { addressOf } from '../../../protocol/agent-id.ts';
 import type { AskOptions, RunOptions, SendOptions, StreamOptions } from '../../../protocol/ask.ts';
-import { surface, type Conversation } from '../../../protocol/conversation.ts';
-import { Refused } from '../../../protocol/errors.ts';
+import { surface } from '../../../protocol/conversation.ts';
 import type { Receipt } from '../../../protocol/operator.ts';
-import type { Definition } from '../../agent/definition.ts';
 import type { Outlets } from '../../outlets.ts';
-import { resolvePostable } from '../../schedules/configured.ts';
 import { streamAnswer, type AnswerStream } from './answer-stream.ts';
 import { Asking } from './ask.ts';
 import { askOptions, name, readCall, runOptions, sendOptions, streamOptions, words } from './call-options.ts';
+import { resolveDestination } from './destination.ts';
 import { assertText, DEFAULT_SURFACE, hopFrom, speak, withCallSite, type Ports } from './speak.ts';
 
 export interface Talk {
@@ -40,17 +38,7 @@ export interface Talk {
 }
 
 const postOptions = z.strictObject({ to: name, threadId: words.optional() });
-const wakeOptions = postOptions
-  .partial()
-  .extend({ surface: name.optional(), people: z.array(name).default([]) })
-  .refine(({ to, surface }) => (to === undefined) !== (surface === undefined), 'give either "to" or "surface"')
-  .refine(({ surface, threadId }) => surface === undefined || threadId === undefined, 'a surface has no threads');
-
-function placeOf(definition: Definition, to: string, threadId: string | undefined): Conversation {
-  const resolved = resolvePostable(definition, to, threadId);
-  if ('problem' in resolved) throw new Refused(resolved.problem);
-  return resolved.place;
-}
+const wakeOptions = postOptions.partial().extend({ surface: name.optional(), people: z.array(name).default([]) });
 
 export function talk(ready: () => Ports, outlets: Outlets): Talk {
   const asking = new Asking(ready);
@@ -78,11 +66,11 @@ export function talk(ready: () => Ports, outlets: Outlets): Talk {
       ),
 
     async post(agent, text, options) {
-      const { to, threadId } = readCall(postOptions, options);
+      const destination = readCall(postOptions, options);
       const ports = ready();
       const definition = ports.agents.definition(agent);
       assertText(text);
-      const place = placeOf(definition, to, threadId);
+      const place = resolveDestination(definition, destination);
       return withCallSite(ports, () => {
         const hearer = ports.agents.hearing(definition, place);
         if (!hearer.agent) throw ports.agents.unavailable(hearer.id);
@@ -91,12 +79,12 @@ export function talk(ready: () => Ports, outlets: Outlets): Talk {
     },
 
     async wake(agent, note, options) {
-      const { to, threadId, people, surface: local } = readCall(wakeOptions, options);
+      const { people, ...destination } = readCall(wakeOptions, options);
       const ports = ready();
       const { agents, store } = ports;
       const definition = agents.definition(agent);
       assertText(note);
-      const conversation = to === undefined ? surface(local!) : placeOf(definition, to, threadId);
+      const conversation = resolveDestination(definition, destination);
       const id = `note-${store.nextId()}`;
       const content = [{ type: 'text' as const, text: note }];
       const whole = { id, conversation, about: 'a note from the program that runs you', content, people };

@@ -8,7 +8,7 @@ import { defers, isAwaitedCall, partsOf } from './syntax.ts';
 
 export { pythonName };
 
-export interface ScriptVerdict {
+interface ScriptVerdict {
   /** The script might call a routing tool, so its round's prose has to wait for it. */
   mightSilence: boolean;
   /** The script might leave a later one a way to call a routing tool without naming it. */

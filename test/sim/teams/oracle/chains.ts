@@ -31,7 +31,9 @@ export function checkChains({ moments, texts }: TeamRecord, { askerOf, replies }
     }
 
     const waking = shown.filter(({ wakes }) => wakes);
-    const kept = event.type === 'turn-start' && waking.length > 0 ? [] : [current.get(agent)];
+    const { causes } = effects.find(({ type }) => type === 'turn-started') ?? {};
+    const isNudged = !askerOf.has(agent) && causes?.every((cause) => cause === 'nudge');
+    const kept = causes && (waking.length > 0 || isNudged) ? [] : [current.get(agent)];
     const chains = [...kept, ...waking.map(({ id, text }) => carried.get(id) ?? carried.get(text))].filter(Boolean);
     current.set(agent, chains.sort((a, b) => b.hops - a.hops)[0]);
 

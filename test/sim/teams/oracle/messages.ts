@@ -85,16 +85,22 @@ function checkNobodyWaits({ rest }: TeamRecord, questions: Item[], { askerOf, re
   }
 }
 
-/** A turn that has asked a peer or an approver will be followed by another, so its silence is not yet to be reported. */
+/** A fork that waits for a peer or an approver will be woken again, so its silence is not yet to be reported. */
 function checkSilences({ moments }: TeamRecord, { askerOf, replies }: Exchange, fail: Fail): void {
   for (const [fork, asker] of askerOf) {
-    let isPending = false;
-    const ends = moments.flatMap(({ step: { agent, effects }, ended, index }) => {
+    const awaited = new Set<string>();
+    const ends = moments.flatMap(({ step: { agent, event, effects }, shown, ended, index }) => {
       if (agent !== fork) return [];
-      if (effects.some(({ type }) => type === 'turn-started')) isPending = false;
-      isPending ||= ended.some(({ tool, outcome }) => outcome === 'ok' && (tool === 'agent_ask' || tool === 'deploy'));
+      for (const { id, about = '' } of shown) {
+        if (event.type === 'turn-start' && about.startsWith('from the agent')) awaited.clear();
+        awaited.delete(/^the reply of the agent (\w+)/.exec(about)?.[1] ?? id);
+      }
+      for (const { tool, input, result } of ended.filter(({ outcome }) => outcome === 'ok')) {
+        const what = tool === 'agent_ask' ? input.agent : /asked for as (\w+)/.exec(result)?.[1];
+        if (what) awaited.add(what);
+      }
       const kind = effects.find(({ type }) => type === 'turn-ended')?.ending.kind;
-      return kind ? { index, isLast: !isPending || (kind !== 'finished' && kind !== 'skipped') } : [];
+      return kind ? { index, isLast: awaited.size === 0 || (kind !== 'finished' && kind !== 'skipped') } : [];
     });
     const silences = replies.filter((reply) => isFrom(fork, asker, reply) && reply.text.includes('without a reply'));
     for (const [position, { index }] of silences.entries())
