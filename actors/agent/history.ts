@@ -22,8 +22,10 @@ type Input = Extract<HistoryEntry, { role: 'user' | 'tool' }>;
 const opensExchange = (entry: Visible) =>
   entry.role === 'user' && (entry.opens ?? entry.parts.some(({ type }) => type === 'item'));
 
-const holds = (entry: HistoryEntry, item: number) =>
-  entry.role === 'user' && entry.parts.some((part) => part.type === 'item' && part.item === item);
+const itemsIn = (entry: HistoryEntry): ItemPart[] =>
+  entry.role === 'user' ? entry.parts.filter((part) => part.type === 'item') : [];
+
+const isMasked = (entry: Visible) => entry.role !== 'assistant' && Boolean(entry.masked);
 
 interface Shown {
   id: number;
@@ -50,8 +52,8 @@ export class History {
   readonly #callIds = new Set<string>();
   /** Written since the last read, which would otherwise parse them back from the store. */
   readonly #fresh = new Map<number, HistoryEntry>();
-  /** The items that a rewind has taken back since the agent was loaded. */
-  readonly #rewound = new Set<number>();
+  /** The items that have left unseen since the agent was loaded: rewound, or summarised as placeholders. */
+  readonly #lost = new Set<number>();
 
   constructor(
     private readonly agent: string,
@@ -75,8 +77,7 @@ export class History {
   lastItems(picks: (item: Item) => boolean): Message | undefined {
     this.#load();
     const entry = this.#shown.at(-1)?.entry;
-    const parts =
-      entry?.role === 'user' ? entry.parts.filter((part) => part.type === 'item' && picks(this.itemOf(part.item))) : [];
+    const parts = entry ? itemsIn(entry).filter(({ item }) => picks(this.itemOf(item))) : [];
     return parts.length > 0 ? this.#messageOf({ ...entry!, role: 'user', parts }) : undefined;
   }
 
@@ -95,8 +96,8 @@ export class History {
 
   /** Whether a rewind or a placeholder kept this item out of the last request. */
   hides(item: number): boolean {
-    const entry = this.#shown.findLast(({ entry }) => holds(entry, item))?.entry;
-    return entry?.role === 'user' ? Boolean(entry.masked) : this.#rewound.has(item);
+    const shown = this.#shown.findLast(({ entry }) => itemsIn(entry).some((part) => part.item === item));
+    return shown ? isMasked(shown.entry) : this.#lost.has(item);
   }
 
   hasCall(providerId: string): boolean {
@@ -149,8 +150,7 @@ export class History {
     const start = this.#unanswered().find(({ entry }) => opensExchange(entry)) ?? this.#shown[this.#newestExchange()];
     const sent = new Map<string, string | undefined>();
     for (const entry of start ? this.#moveHeadBefore(start.id) : []) {
-      for (const part of entry.role === 'user' ? entry.parts : [])
-        if (part.type === 'item') this.#rewound.add(part.item);
+      for (const { item } of itemsIn(entry)) this.#lost.add(item);
       if (entry.role !== 'send') continue;
       sent.set(entry.send, entry.what);
       // Copied to the new branch, so that a further rewind reports it too.
@@ -188,6 +188,8 @@ export class History {
     const beforeTrial = record.beforeTrial ?? (onTrial ? { from: record.from, verbatim: record.verbatim } : undefined);
     this.store.put(summaries.key(this.agent, from), summary);
     this.record = { ...record, from, verbatim: this.#answering(from), beforeTrial };
+    for (const { entry } of this.#shown)
+      if (isMasked(entry)) for (const { item } of itemsIn(entry)) this.#lost.add(item);
     this.#loadedHead = undefined;
   }
 
@@ -195,15 +197,11 @@ export class History {
   #answering(from: number): ItemPart[] | undefined {
     this.#load();
     const asked = ({ entry }: Shown) =>
-      entry.role === 'user' && !entry.masked
-        ? entry.parts.filter(
-            (part): part is ItemPart => part.type === 'item' && this.itemOf(part.item).facts.gate.behavior !== 'store',
-          )
-        : [];
+      itemsIn(entry).filter(({ item }) => this.itemOf(item).facts.gate.behavior !== 'store');
     const start = this.#shown.findLastIndex(
       (shown) => shown.entry.role === 'user' && shown.entry.opens && asked(shown).length > 0,
     );
-    const summarised = this.#shown.slice(Math.max(start, 0)).filter(({ id }) => id < from);
+    const summarised = this.#shown.slice(Math.max(start, 0)).filter(({ id, entry }) => id < from && !isMasked(entry));
     let room = this.budget() * ITEMS_SHARE;
     const parts = [...(start < 0 ? (this.record.verbatim ?? []) : []), ...summarised.flatMap(asked)].filter(
       (part, index) =>

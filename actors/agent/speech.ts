@@ -1,5 +1,6 @@
 import { flawOf } from '../../machines/live-drafts.ts';
 import { bounceNotice, describePost, failureNotice } from '../../prompt/notices.ts';
+import { programPostNotice } from '../../prompt/program.ts';
 import { isPeerSurface, type Conversation } from '../../protocol/conversation.ts';
 import type { EffectOf, Outcome } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
@@ -83,16 +84,14 @@ export class Speech {
   }
 
   partPosted({ job, part, messageId }: EffectOf<'part-posted'>, { mail }: Occasion): void {
-    const { segments, exit } = this.ports;
+    const { segments } = this.ports;
     const place = this.ports.relabel(job.place);
-    const { serverId, channelId, threadId } = place;
     const { part: text, rest } = mail.split!;
     segments.set(job.segment, rest);
     // Its stream needs the text, for its chunk and its complete.
     if (part && job.streamId) segments.set(part, text);
     if (!job.line) this.ports.posted(place, messageId, text);
-    if (job.source === 'prose' || job.source === 'announcement')
-      exit.trace({ type: 'mcpl:speech-routed', serverId, channelId, threadId, messageId: messageId ?? undefined });
+    if (job.source === 'prose' || job.source === 'announcement') this.#traceRouted(place, messageId);
   }
 
   settled({ type, job, ...outcome }: EffectOf<'settled'>, { seq, turn }: Occasion): void {
@@ -100,9 +99,10 @@ export class Speech {
     const report: Report = job.parts ? { ...outcome, parts: job.parts } : outcome;
     const { segment, source, streamId } = job;
     const place = this.ports.relabel(job.place);
+    const text = segments.get(segment) ?? '';
     // An approval request is recorded as a post, so that a thread under it can be shown its parent.
     if (job.approval) {
-      if (report.outcome === 'delivered') this.ports.posted(place, report.messageId, segments.get(segment) ?? '');
+      if (report.outcome === 'delivered') this.ports.posted(place, report.messageId, text);
       return segments.delete(segment);
     }
     if (job.line) {
@@ -113,14 +113,10 @@ export class Speech {
       return;
     }
     // A post in doubt is released too: the publisher refuses to repeat its draft, and says what to do instead.
-    if (report.outcome !== 'delivered' && !job.parts) this.ports.guard.failed(place, segments.get(segment) ?? '');
+    if (report.outcome !== 'delivered' && !job.parts) this.ports.guard.failed(place, text);
     if (report.outcome !== 'failed')
-      this.ports.posted(place, report.outcome === 'delivered' ? report.messageId : null, segments.get(segment) ?? '');
-    if (source === 'program' && report.outcome === 'delivered')
-      briefing.add({
-        tag: 'delivered',
-        text: `The program that runs you has sent this in your name: ${describePost(segments.get(segment) ?? '', place)}.`,
-      });
+      this.ports.posted(place, report.outcome === 'delivered' ? report.messageId : null, text);
+    if (source === 'program' && report.outcome === 'delivered') briefing.add(programPostNotice(text, place));
     // A stream still needs the text, for its chunk and its complete.
     if (report.outcome !== 'delivered' || !streamId) segments.delete(segment);
     if (source === 'prose' || source === 'announcement') this.#proseSettled(segment, place, report, seq);
@@ -157,18 +153,22 @@ export class Speech {
     this.#waiting.clear();
   }
 
+  #traceRouted({ serverId, channelId, threadId }: Conversation, messageId: string | null): void {
+    this.ports.exit.trace({
+      type: 'mcpl:speech-routed',
+      serverId,
+      channelId,
+      threadId,
+      messageId: messageId ?? undefined,
+    });
+  }
+
   #proseSettled(segment: string, place: Conversation, report: Report, seq: number): void {
     const { briefing, history, exit } = this.ports;
     const { serverId, channelId, threadId } = place;
     const fate = { kind: 'post', place } as const;
     if (report.outcome === 'delivered') {
-      exit.trace({
-        type: 'mcpl:speech-routed',
-        serverId,
-        channelId,
-        threadId,
-        messageId: report.messageId ?? undefined,
-      });
+      this.#traceRouted(place, report.messageId);
       return briefing.note({ segment, fate, delivered: true });
     }
     const { outcome, detail: reason, draftId } = report;

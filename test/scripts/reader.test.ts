@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { pythonName, readScript } from '../../machines/rules/scripts/read-script.ts';
+import { pythonName } from '../../machines/rules/scripts/python-name.ts';
+import { readScript } from '../../machines/rules/scripts/read-script.ts';
 
 const read = (code) => readScript(code, ['skip_reply', 'chat--say']);
 const raw = String.raw;

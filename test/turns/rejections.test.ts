@@ -90,6 +90,14 @@ test('something rejected in the round that is under way is summarised away, and 
   expect(whole(t.taken.at(-1))).toContain('> Where is my order?');
 });
 
+test('when an old message and the new one are both rejected, the old one is not put forward as the question', async () => {
+  const t = await picky(() => false);
+  await t.host.ask('ada', 'OLD POISON');
+  t.objects = (request) => request.tools && whole(request).includes('POISON');
+  await expect(t.host.ask('ada', 'NEW POISON')).rejects.toThrow('would not take the message');
+  expect(t.endings()).toEqual(['finished', 'finished']);
+});
+
 test.each([false, true])('when nothing helps, all is put back (with a restart: %s)', async (restarts) => {
   const t = await picky(() => false);
   await t.ask('One');

@@ -1,5 +1,6 @@
 /** The calls by which a program speaks to its agents, and through them. */
 import { z } from 'zod';
+import { FROM_THE_PROGRAM } from '../../../prompt/program.ts';
 import { addressOf } from '../../../protocol/agent-id.ts';
 import type { AskOptions, RunOptions, SendOptions, StreamOptions } from '../../../protocol/ask.ts';
 import { surface } from '../../../protocol/conversation.ts';
@@ -87,7 +88,7 @@ export function talk(ready: () => Ports, outlets: Outlets): Talk {
       const conversation = resolveDestination(definition, destination);
       const id = `note-${store.nextId()}`;
       const content = [{ type: 'text' as const, text: note }];
-      const whole = { id, conversation, about: 'a note from the program that runs you', content, people };
+      const whole = { id, conversation, about: FROM_THE_PROGRAM, content, people };
       withCallSite(ports, (site) =>
         agents.post(addressOf(definition, conversation), { ...whole, ...(site && hopFrom(site, conversation)) }),
       );

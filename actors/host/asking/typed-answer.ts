@@ -1,5 +1,6 @@
 /** An answer that fits a schema. It is asked for in words, so it works with any model, and beside any tools. */
 import { z } from 'zod';
+import { askForJson, unfitAnswer } from '../../../prompt/program.ts';
 import { messageOf, Refused, UnfitAnswer } from '../../../protocol/errors.ts';
 
 const FENCED = /```(?:json)?\s*\n([^]*)```\s*$/i;
@@ -7,7 +8,7 @@ const FENCED = /```(?:json)?\s*\n([^]*)```\s*$/i;
 export function formatRequest(output: z.ZodType): string {
   try {
     const { $schema, ...schema } = z.toJSONSchema(output, { io: 'input' });
-    return `Give your final answer as JSON alone, with no other words. It must fit this JSON Schema: ${JSON.stringify(schema)}`;
+    return askForJson(schema);
   } catch (error) {
     throw new Refused(`output: ${messageOf(error)}.`);
   }
@@ -32,7 +33,7 @@ export async function typedAnswer(
 ): Promise<unknown> {
   const first = await parse(output, texts.at(-1) ?? '');
   if ('value' in first) return first.value;
-  const again = await askAgain(`That answer does not fit. ${first.problem}\n${formatRequest(output)}`);
+  const again = await askAgain(`${unfitAnswer(first.problem)}\n${formatRequest(output)}`);
   const said = again.at(-1) ?? '';
   const second = await parse(output, said);
   if ('value' in second) return second.value;

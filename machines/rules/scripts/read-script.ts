@@ -6,8 +6,6 @@ import { reflects } from './reflects.ts';
 import { stringValue } from './string-value.ts';
 import { defers, isAwaitedCall, partsOf } from './syntax.ts';
 
-export { pythonName };
-
 interface ScriptVerdict {
   /** The script might call a routing tool, so its round's prose has to wait for it. */
   mightSilence: boolean;
