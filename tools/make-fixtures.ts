@@ -1,5 +1,5 @@
 /**
- * Writes test/fixtures/format-N for today's format: a LevelDB store as a crash left it, and its exported log.
+ * Writes test/fixtures/format-N for today's format: two LevelDB stores as a crash left them, and an exported log.
  * Run it once for each new format: `npx tsx tools/make-fixtures.ts`. A released format's fixtures never change.
  */
 import { Level } from 'level';
@@ -8,9 +8,22 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { exportLog } from '../journal/export-log.ts';
 import { STORE_FORMAT } from '../store/format.ts';
-import { call, createTestHost, ScriptedModel, stalled, type Round } from '../testing/index.ts';
+import { call, createTestHost, ScriptedModel, stalled, type Round, type TestHost } from '../testing/index.ts';
 
 const folder = fileURLToPath(new URL(`../test/fixtures/format-${STORE_FORMAT}`, import.meta.url));
+
+async function saveAfterCrash({ crash, db }: TestHost, name: string) {
+  await crash();
+  await db.open();
+  const path = join(folder, name);
+  await rm(path, { recursive: true, force: true });
+  const store = new Level(path);
+  const entries = await db.iterator().all();
+  await store.batch(entries.map(([key, value]) => ({ type: 'put', key, value })));
+  await store.close();
+  // LevelDB's own log tells of the machine that it ran on.
+  for (const file of ['LOG', 'LOCK']) await rm(join(path, file));
+}
 
 const bo = new ScriptedModel();
 const t = await createTestHost({
@@ -45,14 +58,21 @@ t.model.script(['Looking.\n>>>skip_reply A private thought.', call('think')], st
 await t.room.mention('general', 'Which room?');
 await t.clock.advance(0);
 
-await rm(join(folder, 'store'), { recursive: true, force: true });
 await mkdir(folder, { recursive: true });
 await exportLog(t.host, join(folder, 'log.jsonl'), { clock: t.clock });
-await t.crash();
+await saveAfterCrash(t, 'store');
 
-const store = new Level(join(folder, 'store'));
-const entries = await t.db.iterator().all();
-await store.batch(entries.map(([key, value]) => ({ type: 'put', key, value })));
-await store.close();
-// LevelDB's own log tells of the machine that it ran on.
-for (const file of ['LOG', 'LOCK']) await rm(join(folder, 'store', file));
+// Forks, with a call that awaits approval, a schedule, a stranger's message, and a question that the model has not answered.
+const shop = await createTestHost({
+  server: { access: 'paired' },
+  room: { tools: { read: () => 'Paid in full.' } },
+  agent: { toolRules: [{ tools: ['chat--read'], approvers: ['chat/boss'] }] },
+});
+shop.model.script(call('chat--read'), 'I have asked to read the invoice.', stalled());
+await shop.room.mention('general', 'Is the invoice paid?');
+await shop.idle();
+await shop.host.addSchedule('ada', { to: '#general', inSeconds: 600, note: 'Chase the payment.' });
+await shop.room.say('dm-noor', 'May I write here?');
+await shop.room.mention('ops', 'Is the backup done?');
+await shop.clock.advance(0);
+await saveAfterCrash(shop, 'forks-store');

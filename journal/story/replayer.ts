@@ -24,7 +24,8 @@ export const hasParts = (value: unknown): value is Record<string, unknown> =>
  * it is a sentence for people, which no chart reads and which redaction masks.
  */
 export function agree(a: unknown, b: unknown): boolean {
-  if (!hasParts(a) || !hasParts(b)) return a === b;
+  if (a === b) return true;
+  if (!hasParts(a) || !hasParts(b)) return false;
   for (const key in a) if (key !== 'detail' && !agree(a[key], b[key])) return false;
   for (const key in b) if (key !== 'detail' && a[key] === undefined && b[key] !== undefined) return false;
   return true;
