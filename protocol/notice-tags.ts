@@ -26,5 +26,3 @@ export const NOTICE_TAGS = [
   'waiting',
   'wake',
 ] as const;
-
-export type NoticeTag = (typeof NOTICE_TAGS)[number];

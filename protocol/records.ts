@@ -105,7 +105,7 @@ const assistantPart = z.union([
 /** The model sees placeholders for its items or its result. One that is on trial may yet be shown again. */
 const masked = z.union([z.literal(true), z.literal('on-trial')]).optional();
 
-export const historyContent = z.discriminatedUnion('role', [
+const historyContent = z.discriminatedUnion('role', [
   /** `opens`: it begins a turn that has a purpose of its own. */
   z.object({ role: z.literal('user'), parts: z.array(z.union([textPart, itemPart])), opens: flag, masked }),
   z.object({ role: z.literal('assistant'), content: z.array(assistantPart) }),

@@ -275,7 +275,7 @@ export class Server implements ConnectorHost {
     this.ports.trace({ type: 'mcpl:server-diagnostic', serverId: this.id, text });
   }
 
-  /** Posts a fixed line of the host's, which is no agent's speech. Resolves to whether a post may exist. */
+  /** Posts a fixed line of the host's, which is no agent's speech. Resolves to false if it failed, and is worth another try. */
   async say(place: Conversation, text: string): Promise<boolean> {
     const { connector, channels, openChannels } = this;
     if (channels.unroutable(place) || !connector.can('channels.publish')) return true;

@@ -28,7 +28,7 @@ export interface ConnectorHost {
   disconnected(reason: string): void;
   /**
    * `channels/register` (`whole`) or `channels/changed`. Resolves, once it is stored, to the reason for each
-   * descriptor that was refused, by id. Rejects when the host is stopping or cannot write.
+   * descriptor that was refused, by id.
    */
   channelsChanged(change: {
     upserted: ChannelDescriptor[];

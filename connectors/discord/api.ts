@@ -7,37 +7,29 @@ import {
   type InternalRequest,
   type RouteLike,
 } from '@discordjs/rest';
-import { delay, type Clock } from '../../adapters/clock.ts';
-import { describeError } from '../../adapters/describe-error.ts';
+import { systemClock, type Clock } from '../../adapters/clock.ts';
 import { fieldsOf } from '../../protocol/mcpl-fields.ts';
 import { readAtMost } from '../kit/attachments.ts';
+import {
+  MISCONFIGURED_RETRY_MS,
+  NoAnswer,
+  patiently,
+  RateLimited,
+  unreachable,
+  withTimeout,
+  type Account,
+} from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
-import { NoAnswer } from '../kit/no-answer.ts';
 import { BAD_TOKEN, WRONG_URL } from './setup.ts';
-
-export interface Account {
-  url: string;
-  token: string;
-  headers?: Record<string, string>;
-}
 
 type Query = Record<string, string | number | undefined>;
 
 const TIMEOUT_MS = 30_000;
-/** What needs the operator's hand rarely mends sooner. */
-export const MISCONFIGURED_RETRY_MS = 300_000;
-/** A longer rate limit is reported as an outage. */
-const LONGEST_QUIET_WAIT_MS = 60_000;
 const SHORTEST_WAIT_MS = 250;
-const MAX_RATE_LIMITS = 60;
-/** With these the connection was never made, so the request had no effect. */
-const NEVER_SENT = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|CERT/;
 const FILE_ORIGINS = ['https://cdn.discordapp.com', 'https://media.discordapp.net'];
 
 /** Discord has turned a request down, and has done nothing. */
 export class Refusal extends Error {}
-
-export class RateLimited extends Unavailable {}
 
 /** Discord's HTTP API, as one bot. The library keeps track of the rate limits, but neither waits nor repeats. */
 export class Api {
@@ -80,7 +72,7 @@ export class Api {
   async request<Result>(request: InternalRequest): Promise<Result> {
     if (this.#revoked) throw this.#revoked;
     try {
-      return await this.#abortable(async (signal) => {
+      return await this.#timed(async (signal) => {
         const response = await this.#rest.queueRequest({ ...request, signal });
         if (response.status === 204) return undefined as Result;
         if (response.ok && response.headers.get('content-type')?.includes('json'))
@@ -94,17 +86,9 @@ export class Api {
     }
   }
 
-  /** Waits out brief rate limits. Only for a request that may be made twice. */
-  async patiently<Result>(request: InternalRequest): Promise<Result> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.request<Result>(request);
-      } catch (error) {
-        const isBrief = error instanceof RateLimited && error.retryAfterMs <= LONGEST_QUIET_WAIT_MS;
-        if (!isBrief || tries === MAX_RATE_LIMITS) throw error;
-        await delay(this.clock, error.retryAfterMs, this.signal);
-      }
-    }
+  /** Only for a request that may be made twice. */
+  patiently<Result>(request: InternalRequest): Promise<Result> {
+    return patiently(this, () => this.request<Result>(request));
   }
 
   get<Result>(fullRoute: RouteLike, query: Query = {}): Promise<Result> {
@@ -121,7 +105,7 @@ export class Api {
 
   /** Undefined for a file over `maxBytes`. A file's address is signed, so no credentials go with it. */
   download(url: string, maxBytes: number): Promise<Buffer | undefined> {
-    return this.#abortable(async (signal) => {
+    return this.#timed(async (signal) => {
       if (![...FILE_ORIGINS, new URL(this.account.url).origin].includes(new URL(url).origin))
         throw new Error("it is not on one of Discord's hosts");
       const response = await fetch(url, { signal, redirect: 'manual' });
@@ -130,20 +114,9 @@ export class Api {
     });
   }
 
-  /** Each request has a signal of its own, as the library never removes its listener, and times only the headers. */
-  async #abortable<Result>(run: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
-    this.signal.throwIfAborted();
-    const request = new AbortController();
-    const stop = () => request.abort();
-    const timeout = setTimeout(stop, TIMEOUT_MS);
-    this.signal.addEventListener('abort', stop);
-    try {
-      return await run(request.signal);
-    } finally {
-      clearTimeout(timeout);
-      this.signal.removeEventListener('abort', stop);
-      stop();
-    }
+  /** The library never removes its listener from a signal, and times only the headers. Its own timer is in real time. */
+  #timed<Result>(run: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    return withTimeout({ clock: systemClock, signal: this.signal }, this.#host, TIMEOUT_MS, run);
   }
 
   #explain(error: unknown): Error {
@@ -156,10 +129,9 @@ export class Api {
       return error.status === 401
         ? (this.#revoked = new Unavailable(BAD_TOKEN, MISCONFIGURED_RETRY_MS))
         : new Refusal(`Discord answered ${error.status}: ${error.message.replaceAll('\n', '; ')}`);
-    const { name, status, cause = error } = fieldsOf(error);
+    const { name, status } = fieldsOf(error);
     if (name === 'AbortError') return new NoAnswer(`${this.#host} did not answer within ${TIMEOUT_MS / 1000} s`);
     if (typeof status === 'number') return new NoAnswer(`${this.#host} answered ${status}`);
-    const neverSent = NEVER_SENT.test(String(fieldsOf(cause).code));
-    return new NoAnswer(`cannot reach ${this.#host}: ${describeError(cause)}`, neverSent);
+    return unreachable(this.#host, error);
   }
 }

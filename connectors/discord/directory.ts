@@ -1,10 +1,10 @@
 import { ChannelType, Routes, type APIUser, type GatewayDispatchPayload } from 'discord-api-types/v10';
 import { GatewayDispatchEvents as Events } from 'discord-api-types/v10';
 import type { Channel, KnownPeople } from '../kit/platform.ts';
+import { Recent } from '../kit/recent.ts';
 import type { Api } from './api.ts';
 import type { Cursor } from './cursor.ts';
 import { Guild, THREADS, type GuildChannel, type Permission } from './guild.ts';
-import { Recent } from './recent.ts';
 import { inviteLink, PERMISSIONS } from './setup.ts';
 import { isSnowflake, latest } from './snowflake.ts';
 

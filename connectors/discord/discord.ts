@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
 import { RequestMethod } from '@discordjs/rest';
 import {
   MessageFlags,
@@ -12,19 +11,9 @@ import {
 import type { Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
-import {
-  Unavailable,
-  type Channel,
-  type ChatMessage,
-  type KnownPeople,
-  type Listener,
-  type Place,
-  type Platform,
-  type Post,
-  type Receipt,
-} from '../kit/platform.ts';
-import { NoAnswer } from '../kit/no-answer.ts';
-import { Api, RateLimited, Refusal, type Account } from './api.ts';
+import { refusalFor, type Account } from '../kit/http.ts';
+import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post, Receipt } from '../kit/platform.ts';
+import { Api, Refusal } from './api.ts';
 import { buttonRows } from './buttons.ts';
 import type { Cursor } from './cursor.ts';
 import { Directory } from './directory.ts';
@@ -35,7 +24,6 @@ import { MessageReader } from './read-message.ts';
 import { NO_CONTENT, readsContent, WRONG_URL } from './setup.ts';
 import { latest, snowflakeAt } from './snowflake.ts';
 
-const UNREACHABLE_RETRY_MS = 2000;
 const NONCE_LENGTH = 25;
 const MAX_HISTORY_PAGES = 5;
 
@@ -47,7 +35,6 @@ export const discord = (account: Account, clock: Clock, access: KnownPeople): Di
     name: 'discord',
     clock,
     async connect({ signal, clock }) {
-      setMaxListeners(0, signal);
       const api = new Api(account, clock, signal);
       const me = await api.get<APIUser>(Routes.user()).catch((error: unknown) => {
         throw error instanceof Refusal ? new Error(`${error.message}. ${WRONG_URL}`) : error;
@@ -121,10 +108,8 @@ class Discord implements Platform<Cursor> {
       mayExist = true;
       return { messageId: (await this.api.request<APIMessage>({ method: RequestMethod.Post, ...request })).id };
     } catch (error) {
-      if (error instanceof RateLimited) return { refused: error.message, retryAfterMs: error.retryAfterMs };
-      if (error instanceof Unavailable) return { refused: error.message };
-      if (error instanceof NoAnswer && (error.neverSent || !mayExist))
-        return { refused: error.message, retryAfterMs: UNREACHABLE_RETRY_MS };
+      const refusal = refusalFor(error, mayExist);
+      if (refusal) return refusal;
       if (!(error instanceof Refusal)) throw error;
       const remedy = this.directory.refusedIn(channelId);
       // It rejects only once the connection has ended.

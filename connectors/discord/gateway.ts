@@ -15,8 +15,9 @@ import {
 import type { WebSocket } from 'ws';
 import { after, type Cancel } from '../../adapters/clock.ts';
 import { describeError } from '../../adapters/describe-error.ts';
+import { MISCONFIGURED_RETRY_MS } from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
-import { MISCONFIGURED_RETRY_MS, type Api } from './api.ts';
+import type { Api } from './api.ts';
 import { BAD_TOKEN, NO_CONTENT } from './setup.ts';
 
 /** Where a RESUME takes up. */

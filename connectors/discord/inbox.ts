@@ -1,8 +1,8 @@
 import { GatewayDispatchEvents as Events, type GatewayDispatchPayload } from 'discord-api-types/v10';
 import { describeError } from '../../adapters/describe-error.ts';
+import { NoAnswer } from '../kit/http.ts';
 import { Unavailable, type ChatMessage, type KnownPeople, type Listener } from '../kit/platform.ts';
-import { NoAnswer } from '../kit/no-answer.ts';
-import { type Api } from './api.ts';
+import type { Api } from './api.ts';
 import { acknowledgePress, isPress } from './buttons.ts';
 import { markAt, unreadAfter, type Cursor, type Mark } from './cursor.ts';
 import type { Directory, Location } from './directory.ts';

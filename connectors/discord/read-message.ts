@@ -12,11 +12,11 @@ import {
 import { describeError } from '../../adapters/describe-error.ts';
 import { attachment } from '../kit/attachments.ts';
 import type { ChatMessage } from '../kit/platform.ts';
+import { Recent } from '../kit/recent.ts';
 import type { Fields } from '../kit/rpc.ts';
 import type { Api } from './api.ts';
 import { isPress, readPress } from './buttons.ts';
 import { nameOf, type Location } from './directory.ts';
-import { Recent } from './recent.ts';
 import { timeOf } from './snowflake.ts';
 
 type Message = APIMessage & { member?: { nick?: string | null } };
@@ -93,9 +93,8 @@ export class MessageReader {
     const forwarded = (message.message_snapshots ?? []).map((snapshot) => snapshot.message);
     const parts = [textOf(where, message), ...forwarded.map((each) => `Forwarded: ${textOf(where, each)}`)];
     const text = parts.filter(Boolean).join('\n');
-    const attachments: Fields[] = [];
-    for (const file of [message, ...forwarded].flatMap((each) => each.attachments))
-      attachments.push(await this.#file(file, fetchesFiles));
+    const files = [message, ...forwarded].flatMap((each) => each.attachments);
+    const attachments = await Promise.all(files.map((file) => this.#file(file, fetchesFiles)));
     if (!text && attachments.length === 0) return undefined;
 
     const replyTo = message.type === MessageType.Reply ? message.message_reference?.message_id : undefined;

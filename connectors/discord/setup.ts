@@ -1,6 +1,6 @@
 /** What `sayso init` needs to know of Discord. It loads none of Discord's libraries. */
-import { describeError } from '../../adapters/describe-error.ts';
 import { fieldsOf } from '../../protocol/mcpl-fields.ts';
+import { unreachable } from '../kit/http.ts';
 
 /** All that the connector uses, by the names in Discord's settings. */
 export const PERMISSIONS = {
@@ -51,7 +51,7 @@ export async function check(entry: {
     redirect: 'manual',
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch((error: unknown) => {
-    throw new Error(`cannot reach ${host}: ${describeError(fieldsOf(error).cause ?? error)}`);
+    throw unreachable(host, error);
   });
   const { id, name, bot, flags } = fieldsOf(await response.json().catch(() => undefined));
   if (response.status === 401) throw new Error(BAD_TOKEN);

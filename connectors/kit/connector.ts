@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { monotonic, systemClock, type Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import type { Json } from '../../protocol/messages.ts';
@@ -31,6 +32,8 @@ export function connector<Cursor extends Json = Json>(options: ConnectorOptions<
     dialling.throwIfAborted();
     if (unavailable && clock.now() < unavailable.until) throw unavailable.error;
     const life = new AbortController();
+    // Each request that is under way listens to it.
+    setMaxListeners(0, life.signal);
     const end = () => life.abort();
     dialling.addEventListener('abort', end, { signal: life.signal });
     try {

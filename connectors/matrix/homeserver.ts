@@ -1,15 +1,18 @@
 import type { z } from 'zod';
-import { after, delay, type Clock } from '../../adapters/clock.ts';
-import { describeError } from '../../adapters/describe-error.ts';
+import type { Clock } from '../../adapters/clock.ts';
 import { fieldsOf, firstIssue } from '../../protocol/mcpl-fields.ts';
 import { readAtMost } from '../kit/attachments.ts';
+import {
+  MISCONFIGURED_RETRY_MS,
+  NoAnswer,
+  patiently,
+  RateLimited,
+  unreachable,
+  withTimeout,
+  type Account,
+} from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
-
-export interface Account {
-  url: string;
-  token: string;
-  headers?: Record<string, string>;
-}
+import { whoami } from './schemas.ts';
 
 export interface Call {
   method?: 'GET' | 'POST' | 'PUT';
@@ -23,14 +26,7 @@ export interface Call {
 }
 
 const TIMEOUT_MS = 20_000;
-/** A token that has been rejected rarely becomes good again. */
-const BAD_TOKEN_RETRY_MS = 300_000;
 const DEFAULT_RETRY_MS = 5000;
-/** A longer rate limit is reported as an outage. */
-const LONGEST_QUIET_WAIT_MS = 60_000;
-const MAX_RATE_LIMITS = 60;
-/** With these the connection was never made, so the request had no effect. */
-const NEVER_SENT = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|CERT/;
 
 /** The homeserver itself has answered with an error. */
 export class MatrixError extends Error {
@@ -43,20 +39,8 @@ export class MatrixError extends Error {
   }
 }
 
-export class RateLimited extends Unavailable {}
-
 /** The homeserver has turned the request down, and would do so again. */
 export const isRefusal = (error: unknown): error is MatrixError => error instanceof MatrixError && error.status < 500;
-
-/** No answer came from the homeserver. Unless `neverSent`, the request may have taken effect. */
-export class NoAnswer extends Error {
-  constructor(
-    message: string,
-    readonly neverSent = false,
-  ) {
-    super(message);
-  }
-}
 
 /** A path of the client API, with each value escaped as one part. */
 export const client = (parts: TemplateStringsArray, ...values: string[]): string =>
@@ -84,6 +68,14 @@ export class Homeserver {
     });
   }
 
+  /** Whose token this is. It is the first request, so a wrong address shows here. */
+  async whoami(): Promise<string> {
+    const answer = await this.json(whoami, client`/v3/account/whoami`).catch((error: unknown) => {
+      throw error instanceof MatrixError && error.status === 404 ? new Error(`${error.message}. ${WRONG_URL}`) : error;
+    });
+    return answer.user_id;
+  }
+
   /** Resolves to undefined for a file over `maxBytes`. Media may be redirected. */
   download(path: string, query: Call['query'], maxBytes: number): Promise<{ type: string; bytes: Buffer } | undefined> {
     return this.#request(path, { query }, 'follow', async (response) => {
@@ -92,25 +84,19 @@ export class Homeserver {
     });
   }
 
-  async #request<Result>(
+  #request<Result>(
     path: string,
     call: Call,
     redirect: RequestInit['redirect'],
     read: (response: Response) => Promise<Result>,
   ): Promise<Result> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.#once(path, call, redirect, read);
-      } catch (error) {
-        const isBrief = error instanceof RateLimited && error.retryAfterMs <= LONGEST_QUIET_WAIT_MS;
-        if (!isBrief || call.once || tries === MAX_RATE_LIMITS) throw error;
-        if (tries === 1) this.log(`${error.message}, so the next try is in ${Math.ceil(error.retryAfterMs / 1000)} s`);
-        await delay(this.clock, error.retryAfterMs, this.signal);
-      }
-    }
+    const once = () => this.#once(path, call, redirect, read);
+    const tell = ({ message, retryAfterMs }: RateLimited) =>
+      this.log(`${message}, so the next try is in ${Math.ceil(retryAfterMs / 1000)} s`);
+    return call.once ? once() : patiently(this, once, tell);
   }
 
-  async #once<Result>(
+  #once<Result>(
     path: string,
     { method = 'GET', query = {}, body, pollMs = 0 }: Call,
     redirect: RequestInit['redirect'],
@@ -124,43 +110,24 @@ export class Homeserver {
     for (const [name, value] of Object.entries(query))
       if (value !== undefined) target.searchParams.set(name, `${value}`);
 
-    this.signal.throwIfAborted();
-    const request = new AbortController();
-    const stop = () => request.abort(this.signal.reason);
-    const late = new NoAnswer(`${this.#host} did not answer within ${(pollMs + TIMEOUT_MS) / 1000} s`);
-    const cancelTimeout = after(this.clock, pollMs + TIMEOUT_MS, () => request.abort(late));
-    this.signal.addEventListener('abort', stop);
-    try {
-      let response = await fetch(target, {
-        method,
-        redirect: 'manual',
-        signal: request.signal,
-        headers: credentials,
-        body: payload,
-      });
-      const location =
-        redirect === 'follow' && response.status >= 300 && response.status < 400 && response.headers.get('location');
-      // `fetch` would drop the token at another origin, but send the other headers, which may be secrets too.
-      if (location) {
-        await response.body?.cancel();
-        const next = new URL(location, target);
-        response = await fetch(next, {
-          signal: request.signal,
-          headers: next.origin === target.origin ? credentials : {},
-        });
+    return withTimeout(this, this.#host, pollMs + TIMEOUT_MS, async (signal) => {
+      try {
+        let response = await fetch(target, { method, redirect: 'manual', signal, headers: credentials, body: payload });
+        const location =
+          redirect === 'follow' && response.status >= 300 && response.status < 400 && response.headers.get('location');
+        // `fetch` would drop the token at another origin, but send the other headers, which may be secrets too.
+        if (location) {
+          await response.body?.cancel();
+          const next = new URL(location, target);
+          response = await fetch(next, { signal, headers: next.origin === target.origin ? credentials : {} });
+        }
+        if (!response.ok) throw await this.#errorOf(response);
+        return await read(response);
+      } catch (error) {
+        if (error instanceof MatrixError || error instanceof NoAnswer || error instanceof Unavailable) throw error;
+        throw unreachable(this.#host, error);
       }
-      if (!response.ok) throw await this.#errorOf(response);
-      return await read(response);
-    } catch (error) {
-      request.signal.throwIfAborted();
-      if (error instanceof MatrixError || error instanceof NoAnswer || error instanceof Unavailable) throw error;
-      const { cause = error } = fieldsOf(error);
-      const neverSent = NEVER_SENT.test(String(fieldsOf(cause).code));
-      throw new NoAnswer(`cannot reach ${this.#host}: ${describeError(cause)}`, neverSent);
-    } finally {
-      cancelTimeout();
-      this.signal.removeEventListener('abort', stop);
-    }
+    });
   }
 
   async #errorOf(response: Response): Promise<Error> {
@@ -175,7 +142,7 @@ export class Homeserver {
     if (typeof errcode !== 'string') return this.#notMatrix(response);
     if (status !== 401) return new MatrixError(status, errcode, typeof error === 'string' ? error : 'no reason given');
     const remedy = 'Log in again as the agent\'s account, and put the new access token in "token"';
-    return new Unavailable(`the homeserver rejects the token (${errcode}). ${remedy}`, BAD_TOKEN_RETRY_MS);
+    return new Unavailable(`the homeserver rejects the token (${errcode}). ${remedy}`, MISCONFIGURED_RETRY_MS);
   }
 
   async #jsonOf(response: Response): Promise<unknown> {
@@ -192,5 +159,5 @@ export class Homeserver {
   }
 }
 
-export const WRONG_URL =
+const WRONG_URL =
   'Check "url": it is the homeserver\'s own address with no /_matrix path, not that of a web client or of the domain in your id';

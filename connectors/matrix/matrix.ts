@@ -1,13 +1,13 @@
-import { setMaxListeners } from 'node:events';
 import type { Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
+import type { Account } from '../kit/http.ts';
 import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post, Receipt } from '../kit/platform.ts';
 import { AUTOMATED, formatText } from './format.ts';
-import { client, Homeserver, isRefusal, MatrixError, WRONG_URL, type Account } from './homeserver.ts';
+import { client, Homeserver, isRefusal, MatrixError } from './homeserver.ts';
 import { EventReader } from './read-event.ts';
 import { Room } from './room.ts';
-import { anything, whoami, type RoomEvent, type Sync } from './schemas.ts';
+import { anything, type RoomEvent, type Sync } from './schemas.ts';
 import { POSTING, Sender } from './sender.ts';
 import { eventsOf, eventsSince, eventsSinceInvited, snapshot, syncSince } from './timeline.ts';
 
@@ -35,14 +35,8 @@ export const matrix = (account: Account, clock: Clock, access: KnownPeople): Dia
     name: 'matrix',
     clock,
     async connect({ signal }) {
-      setMaxListeners(0, signal);
       const homeserver = new Homeserver(account, clock, signal);
-      const { user_id } = await homeserver.json(whoami, client`/v3/account/whoami`).catch((error: unknown) => {
-        throw error instanceof MatrixError && error.status === 404
-          ? new Error(`${error.message}. ${WRONG_URL}`)
-          : error;
-      });
-      return new Matrix(homeserver, user_id, access, await snapshot(homeserver));
+      return new Matrix(homeserver, await homeserver.whoami(), access, await snapshot(homeserver));
     },
   });
 
@@ -91,10 +85,14 @@ class Matrix implements Platform<Cursor> {
       return fresh;
     };
     let cursor: Cursor = stored?.account === me ? stored : await beginNow();
+    // Only a member can read what was said in a room before the account was removed from it and invited again.
+    if (cursor.rooms.some((id) => this.#invitations.has(id))) await this.#answerInvitations(log);
+    // To join a room of another server can take many seconds, and no message waits for that.
     // It rejects only once the connection has ended.
-    this.access.watch(() => void this.#answerInvitations(log).catch(() => undefined), homeserver.signal);
+    const answerInvitations = () => void this.#answerInvitations(log).catch(() => undefined);
+    this.access.watch(answerInvitations, homeserver.signal);
     for (;;) {
-      await this.#answerInvitations(log);
+      answerInvitations();
       const isStored = cursor === stored;
       const news: Sync | undefined = await syncSince(homeserver, cursor.since).catch((error: unknown) => {
         if (!isStored || !rejectsToken(error)) throw error;
@@ -111,7 +109,9 @@ class Matrix implements Platform<Cursor> {
       this.#apply(news);
       await refresh();
       const rooms = new Set([...cursor.rooms, ...Object.keys(news.rooms.join)]);
-      for (const id of Object.keys(news.rooms.leave)) if (!news.rooms.join[id]) rooms.delete(id);
+      // A removal that is followed by an invitation shows only as the invitation.
+      for (const id of Object.keys({ ...news.rooms.leave, ...news.rooms.invite }))
+        if (!news.rooms.join[id]) rooms.delete(id);
       const told = cursor.told.filter((id) => rooms.has(id));
       const next: Cursor = { ...cursor, since: news.next_batch, rooms: [...rooms], told };
       await deliver(this.#messagesOf(news, cursor, reader, told), next);
@@ -166,7 +166,8 @@ class Matrix implements Platform<Cursor> {
   async #answerInvitations(log: Listener['log']): Promise<void> {
     const { clock, signal } = this.homeserver;
     for (const [roomId, inviter] of [...this.#invitations]) {
-      if (clock.now() < (this.#rejoinAt.get(roomId) ?? 0)) continue;
+      // Another call may have taken it while this one was joining a room.
+      if (!this.#invitations.has(roomId) || clock.now() < (this.#rejoinAt.get(roomId) ?? 0)) continue;
       if (!this.access.knows(inviter, roomId)) {
         if (!this.#reported.has(roomId)) this.access.invited(inviter);
         this.#reported.add(roomId);
@@ -195,6 +196,7 @@ class Matrix implements Platform<Cursor> {
         ? eventsSince(homeserver, room, { me, since: cursor.since, now: news.next_batch }, timeline)
         : eventsSinceInvited(homeserver, room, { me, first: cursor.first, now: news.next_batch });
       for await (const event of events) {
+        reader.remember(room, event);
         // The agent knows what it has posted.
         if (event.sender === me && event.content[AUTOMATED] === true) continue;
         if (event.type === 'm.room.encrypted' && !told.includes(id)) {

@@ -4,7 +4,6 @@ import { attachment, MAX_MEDIA_BYTES, type Attached } from '../kit/attachments.t
 import { Unavailable } from '../kit/platform.ts';
 import type { Fields } from '../kit/rpc.ts';
 import { client, type Homeserver } from './homeserver.ts';
-import { whoami } from './schemas.ts';
 
 const THUMBNAIL = { width: 1600, height: 1600, method: 'scale' };
 /** The grammar that the specification gives, which leaves no way to name another path. */
@@ -42,7 +41,7 @@ export async function fetchFile(
     // In an outage the message is read again later. One file that cannot be had must not hold up every room.
     // Another request tells the two apart.
     if (error instanceof Unavailable) throw error;
-    await homeserver.json(whoami, client`/v3/account/whoami`);
+    await homeserver.whoami();
     log(`a file could not be fetched, so only its name is shown: ${(error as Error).message}`);
   }
   return referenceTo(content);

@@ -1,5 +1,6 @@
 import { fieldsOf, isRecord, stringsOf } from '../../protocol/mcpl-fields.ts';
 import type { ChatMessage } from '../kit/platform.ts';
+import { Recent } from '../kit/recent.ts';
 import type { Fields } from '../kit/rpc.ts';
 import { AUTOMATED } from './format.ts';
 import { client, isRefusal, type Homeserver } from './homeserver.ts';
@@ -9,6 +10,7 @@ import { relation, roomEvent, type RoomEvent } from './schemas.ts';
 
 /** Anyone may name an event, and a request that fails each time would hold up every room. */
 const EVENT_ID = /^\$[!-~]{1,254}$/;
+const MAX_REMEMBERED = 10_000;
 const FILES = ['m.image', 'm.file', 'm.audio', 'm.video'];
 /** Older clients begin a reply with a quotation of what it answers. Its author's id tells it from a person's own. */
 const REPLY_QUOTE = /^> (?:\* )?<@.*\n(?:>.*\n)*\n/;
@@ -20,6 +22,8 @@ function threadOf(event: RoomEvent | undefined): string | undefined {
   return rel_type === 'm.thread' ? event_id : undefined;
 }
 
+const originOf = (event: RoomEvent) => ({ sender: event.sender, threadId: threadOf(event) });
+
 /** `@ada:example.org` is not in `@ada:example.org.uk`. */
 const hasWord = (text: string, word: string) =>
   new RegExp(`(?<![\\p{L}\\p{N}])${word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')}(?![.:-]?[\\p{L}\\p{N}])`, 'iu').test(
@@ -28,12 +32,19 @@ const hasWord = (text: string, word: string) =>
 
 /** Turns a room's events into what the host is told. */
 export class EventReader {
+  readonly #origins = new Recent<Origin>(MAX_REMEMBERED);
+
   constructor(
     private readonly homeserver: Homeserver,
     private readonly me: string,
     private readonly log: (text: string) => void,
     private readonly fetchesFiles = true,
   ) {}
+
+  /** So that a reply or a reaction to this event needs no request. */
+  remember(room: Room, event: RoomEvent): void {
+    this.#origins.set(`${room.id} ${event.event_id}`, originOf(event));
+  }
 
   /** Undefined for an event that says nothing: state, a redacted one, or an edit that is not valid. */
   async read(room: Room, event: RoomEvent): Promise<ChatMessage | undefined> {
@@ -64,7 +75,7 @@ export class EventReader {
     const tags = [
       ...(room.isDirect ? ['chat:dm'] : []),
       ...(this.#mentionsMe(room, event.content, body.text) ? ['chat:mention'] : []),
-      ...((await this.#lookUp(room, replyTo))?.sender === this.me ? ['chat:reply'] : []),
+      ...((await this.#originOf(room, replyTo))?.sender === this.me ? ['chat:reply'] : []),
     ];
     return { ...body, threadId, replyTo, tags };
   }
@@ -91,9 +102,9 @@ export class EventReader {
   async #reaction(room: Room, event: RoomEvent): Promise<Said | undefined> {
     const { rel_type, event_id, key } = relationOf(event);
     if (rel_type !== 'm.annotation' || !event_id || !key) return undefined;
-    const target = await this.#lookUp(room, event_id);
+    const target = await this.#originOf(room, event_id);
     const tags = ['chat:reaction', ...(target?.sender === this.me ? ['chat:to-self'] : [])];
-    return { text: `Reacted with ${key}`, threadId: threadOf(target), replyTo: event_id, tags };
+    return { text: `Reacted with ${key}`, threadId: target?.threadId, replyTo: event_id, tags };
   }
 
   /** A redacted event has lost its thread, but the host remembers where it stood. */
@@ -130,6 +141,12 @@ export class EventReader {
     return mentions === undefined && name !== undefined && hasWord(text, name);
   }
 
+  async #originOf(room: Room, eventId: string | undefined): Promise<Origin | undefined> {
+    const known = this.#origins.get(`${room.id} ${eventId}`);
+    const event = known ? undefined : await this.#lookUp(room, eventId);
+    return event ? originOf(event) : known;
+  }
+
   /** Undefined for an event that the homeserver does not have, or will not show. */
   async #lookUp({ id }: Room, eventId: string | undefined): Promise<RoomEvent | undefined> {
     if (!eventId || !EVENT_ID.test(eventId)) return undefined;
@@ -140,4 +157,5 @@ export class EventReader {
   }
 }
 
+type Origin = ReturnType<typeof originOf>;
 type Said = Omit<ChatMessage, 'channelId' | 'id' | 'author' | 'sentAt'>;

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { describeError } from '../../adapters/describe-error.ts';
-import { Unavailable, type Place, type Post, type Posting, type Receipt } from '../kit/platform.ts';
+import { messageOf } from '../../protocol/errors.ts';
+import { refusalFor, UNREACHABLE_RETRY_MS } from '../kit/http.ts';
+import type { Place, Post, Posting, Receipt } from '../kit/platform.ts';
 import { formatFile, formatText, MAX_LENGTH } from './format.ts';
-import { client, isRefusal, NoAnswer, RateLimited, type Homeserver } from './homeserver.ts';
+import { client, isRefusal, type Homeserver } from './homeserver.ts';
 import { anything, sent, uploaded } from './schemas.ts';
 
 export const POSTING: Posting = {
@@ -13,7 +14,6 @@ export const POSTING: Posting = {
   maxFileBytes: 10 * 2 ** 20,
 };
 
-const UNREACHABLE_RETRY_MS = 2000;
 /** The host repeats a start well within this. */
 const TYPING_MS = 15_000;
 
@@ -36,11 +36,10 @@ export class Sender {
       mayExist = true;
       return { messageId: await this.send(channelId, 'm.room.message', content, { key, once: true }) };
     } catch (error) {
-      const refused = describeError(error);
-      if (error instanceof RateLimited) return { refused, retryAfterMs: error.retryAfterMs };
-      if (error instanceof Unavailable || isRefusal(error)) return { refused };
-      if (mayExist && !(error instanceof NoAnswer && error.neverSent)) throw error;
-      return { refused, retryAfterMs: UNREACHABLE_RETRY_MS };
+      const refusal = isRefusal(error) ? { refused: error.message } : refusalFor(error);
+      if (refusal) return refusal;
+      if (mayExist) throw error;
+      return { refused: messageOf(error), retryAfterMs: UNREACHABLE_RETRY_MS };
     }
   }
 

@@ -1,7 +1,6 @@
 /** What `sayso init` needs to know of Matrix. */
 import { systemClock } from '../../adapters/clock.ts';
-import { client, Homeserver, MatrixError, WRONG_URL } from './homeserver.ts';
-import { whoami } from './schemas.ts';
+import { Homeserver } from './homeserver.ts';
 
 /** With the homeserver's address in the command, where that is known. */
 export const stepsAt = (url?: string): string[] => [
@@ -21,9 +20,6 @@ export async function check(entry: {
   token: string;
   appToken?: string;
 }): Promise<{ name: string; next: string[] }> {
-  const homeserver = new Homeserver(entry, systemClock, new AbortController().signal);
-  const { user_id: name } = await homeserver.json(whoami, client`/v3/account/whoami`).catch((error: unknown) => {
-    throw error instanceof MatrixError && error.status === 404 ? new Error(`${error.message}. ${WRONG_URL}`) : error;
-  });
+  const name = await new Homeserver(entry, systemClock, new AbortController().signal).whoami();
   return { name, next: [`Invite ${name} to a room that is not encrypted, and mention it there.`] };
 }

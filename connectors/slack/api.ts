@@ -1,29 +1,20 @@
 import { LogLevel, WebAPIHTTPError, WebAPIPlatformError, WebAPIRequestError, WebClient } from '@slack/web-api';
 import type { Logger, WebAPICallResult, WebClientOptions } from '@slack/web-api';
-import { after, delay, monotonic, type Clock } from '../../adapters/clock.ts';
-import { describeError } from '../../adapters/describe-error.ts';
+import { delay, monotonic, type Clock } from '../../adapters/clock.ts';
 import { fieldsOf } from '../../protocol/mcpl-fields.ts';
+import { MISCONFIGURED_RETRY_MS, unreachable, withTimeout, type Account } from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
 import { addScopes, badAppToken, badToken, isRejection } from './findings.ts';
 
-export interface Account {
-  url: string;
-  token: string;
-  appToken: string;
-  headers?: Record<string, string>;
-}
+export type App = Account & { appToken: string };
 
 export type Call<Result> = (client: WebClient) => Promise<Result>;
 
 const TIMEOUT_MS = 20_000;
-/** What has been rejected rarely becomes good again. */
-export const REJECTED_RETRY_MS = 300_000;
 const DEFAULT_RETRY_MS = 5000;
 /** Slack counts calls by the minute. A longer wait, or many in a row, is reported as an outage. */
 const LONGEST_QUIET_WAIT_MS = 60_000;
 const MAX_WAITS = 5;
-/** With these the connection was never made, so the request had no effect. */
-const NEVER_SENT = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|CERT/;
 /** With these some of the work may have been done. */
 const IN_DOUBT = ['internal_error', 'fatal_error', 'service_unavailable'];
 
@@ -82,7 +73,7 @@ export class Api {
   readonly #limitedUntil = new Map<string, number>();
 
   constructor(
-    readonly account: Account,
+    readonly account: App,
     private readonly calendar: Clock,
     readonly signal: AbortSignal,
   ) {
@@ -138,7 +129,7 @@ export class Api {
       this.#appClient.apps.connections.open().catch((error: unknown) => {
         const code = error instanceof WebAPIPlatformError ? error.data.error : '';
         throw isRejection(code) || code === 'missing_scope'
-          ? new Unavailable(badAppToken(code), REJECTED_RETRY_MS)
+          ? new Unavailable(badAppToken(code), MISCONFIGURED_RETRY_MS)
           : error;
       }),
     );
@@ -154,21 +145,16 @@ export class Api {
   }
 
   /** One request that follows no redirect. `take` reads the answer within the same time limit. */
-  async fetch<Result>(url: string | URL, init: RequestInit, take: (response: Response) => Promise<Result>) {
-    this.signal.throwIfAborted();
-    const request = new AbortController();
-    const cancel = after(this.clock, TIMEOUT_MS, () => request.abort(new Error(`${TIMEOUT_MS / 1000} s have passed`)));
-    this.signal.addEventListener('abort', () => request.abort(), { signal: request.signal });
-    try {
-      return await take(await fetch(url, { ...init, redirect: 'manual', signal: request.signal }));
-    } catch (error) {
-      const cause = describeError(error);
-      const message = `${new URL(url).host} did not answer: ${cause}`;
-      throw NEVER_SENT.test(cause) ? new NotNow(message) : new Error(message);
-    } finally {
-      cancel();
-      request.abort();
-    }
+  fetch<Result>(url: string | URL, init: RequestInit, take: (response: Response) => Promise<Result>): Promise<Result> {
+    const { host } = new URL(url);
+    return withTimeout(this, host, TIMEOUT_MS, async (signal) => {
+      try {
+        return await take(await fetch(url, { ...init, redirect: 'manual', signal }));
+      } catch (error) {
+        const failure = unreachable(host, error);
+        throw failure.neverSent ? new NotNow(failure.message) : failure;
+      }
+    });
   }
 
   async #fetchApi(url: string | URL, init: RequestInit): Promise<Response> {
@@ -192,7 +178,7 @@ export class Api {
     // The library puts a body that is not JSON here.
     const { error: code, needed } = fieldsOf(error.data);
     if (typeof code !== 'string' || !/^\w{1,80}$/.test(code)) return notSlack('with a page');
-    if (isRejection(code)) return new Unavailable(badToken(code), REJECTED_RETRY_MS);
+    if (isRejection(code)) return new Unavailable(badToken(code), MISCONFIGURED_RETRY_MS);
     if (/^rate_?limited$/.test(code)) return new RateLimited(error.data.response_metadata?.retryAfter);
     if (IN_DOUBT.includes(code)) return new Error(`Slack answered ${code}`);
     const lacksScope = code === 'missing_scope' && typeof needed === 'string';

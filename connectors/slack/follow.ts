@@ -4,6 +4,7 @@ import { fieldsOf, firstIssue } from '../../protocol/mcpl-fields.ts';
 import type { ChatMessage, Listener } from '../kit/platform.ts';
 import type { Fields } from '../kit/rpc.ts';
 import { Refusal } from './api.ts';
+import type { Conversation } from './conversations.ts';
 import { CHANNEL_EVENTS, TOKEN_EVENTS } from './manifest.ts';
 import { editId, MessageReader, type Workspace } from './read-message.ts';
 import { arrivals } from './socket.ts';
@@ -40,6 +41,8 @@ export class Follower {
   readonly #reader: MessageReader;
   /** The group DMs of strangers that the operator has been told of. */
   readonly #reported = new Set<string>();
+  /** For each channel that the present catch-up has yet to finish, a function that reads it, once. */
+  readonly #behind = new Map<string, () => Promise<void>>();
 
   constructor(
     private readonly workspace: Workspace,
@@ -52,50 +55,68 @@ export class Follower {
     this.#reader = new MessageReader(workspace, listener.log);
   }
 
-  async run(): Promise<void> {
-    const { deliver, cursor: stored } = this.listener;
+  /** It never resolves, and rejects when the connection has to be made again. */
+  run(): Promise<void> {
+    return new Promise((_, failed) => void this.#follow(failed).catch(failed));
+  }
+
+  async #follow(failed: (error: unknown) => void): Promise<void> {
+    const { api, conversations } = this.workspace;
+    const { deliver, refresh, cursor: stored } = this.listener;
     if (this.#cursor !== stored) await deliver([], this.#save());
-    for await (const arrival of arrivals(this.workspace.api)) {
-      if (arrival === 'gap') await this.#catchUp();
-      else {
+    let catchingUp: Promise<void> | undefined;
+    for await (const arrival of arrivals(api)) {
+      if (arrival !== 'gap') {
         await this.#take(arrival.event);
         arrival.acknowledge();
+        continue;
       }
+      await catchingUp;
+      const now = api.date / 1000;
+      await conversations.load(this.#cursor.channels);
+      await refresh();
+      catchingUp = this.#catchUp(now);
+      catchingUp.catch(failed);
     }
   }
 
-  /** The socket is open by now, so whatever this does not find will be pushed. */
-  async #catchUp(): Promise<void> {
-    const { api, me, conversations } = this.workspace;
-    const { deliver, refresh, log } = this.listener;
-    const { first, since, threads, channels, seen } = this.#cursor;
-    const delivered = new Set(seen.map(([, key]) => key));
-    const now = api.date / 1000;
-    await conversations.load(channels);
-    await refresh();
-    for (const place of conversations.served) {
-      const known = threads.flatMap(([channel, thread]) => (channel === place.id ? thread : []));
-      const missed = await missedIn(api, place.id, me.user, since, known).catch((error: unknown) => {
-        if (!(error instanceof Refusal)) throw error;
-        // A missing scope is a finding already.
-        if (error.code !== 'missing_scope') log(`${place.name} (${place.id}) could not be caught up: ${error.message}`);
-        return [];
-      });
-      for (const message of missed) {
-        const { ts, edited } = message;
-        const isNew = Number(ts) > since && !delivered.has(keyOf(place.id, ts));
-        const isEdit = edited && Number(ts) > first && !delivered.has(keyOf(place.id, editId(message, edited.ts)));
-        if (!isNew && !isEdit) continue;
-        const said = await (isNew
-          ? this.#reader.message(place, message)
-          : this.#reader.edit(place, message, edited!.ts));
-        if (!said) continue;
-        this.#note(said);
-        await deliver([said]);
-      }
+  /**
+   * Reads each channel's history. The socket is open by `now`, so whatever this does not find will be pushed. Slack's
+   * rate limit can make this take minutes, so a new event does not wait for it: it has its own channel read at once.
+   */
+  async #catchUp(now: number): Promise<void> {
+    const before = this.#cursor;
+    for (const place of this.workspace.conversations.served) {
+      let reading: Promise<void> | undefined;
+      const read = () => this.#readMissed(place, before).then(() => void this.#behind.delete(place.id));
+      this.#behind.set(place.id, () => (reading ??= read()));
     }
-    await refresh();
-    await deliver([], this.#save(now));
+    for (const read of this.#behind.values()) await read();
+    await this.listener.refresh();
+    await this.listener.deliver([], this.#save(now));
+  }
+
+  async #readMissed(place: Conversation, { first, since, threads, seen }: Cursor): Promise<void> {
+    const { api, me } = this.workspace;
+    const { deliver, log } = this.listener;
+    const wasDelivered = (id: string) => seen.some(([, key]) => key === keyOf(place.id, id));
+    const known = threads.flatMap(([channel, thread]) => (channel === place.id ? thread : []));
+    const missed = await missedIn(api, place.id, me.user, since, known).catch((error: unknown) => {
+      if (!(error instanceof Refusal)) throw error;
+      // A missing scope is a finding already.
+      if (error.code !== 'missing_scope') log(`${place.name} (${place.id}) could not be caught up: ${error.message}`);
+      return [];
+    });
+    for (const message of missed) {
+      const { ts, edited } = message;
+      const isNew = Number(ts) > since && !wasDelivered(ts);
+      const isEdit = edited && Number(ts) > first && !wasDelivered(editId(message, edited.ts));
+      if (!isNew && !isEdit) continue;
+      const said = await (isNew ? this.#reader.message(place, message) : this.#reader.edit(place, message, edited!.ts));
+      if (!said) continue;
+      this.#note(said);
+      await deliver([said]);
+    }
   }
 
   async #take(event: Fields): Promise<void> {
@@ -115,7 +136,9 @@ export class Follower {
     // Slack repeats for some minutes an event that nobody has acknowledged. An id's fraction may be a count, not a time.
     if (at < Math.floor(this.#cursor.first) || typeof channel !== 'string') return;
     const isNew = !conversations.get(channel);
-    const place = await conversations.find(channel);
+    // Someone's first DM needs both, so the author is looked up beside the channel.
+    const author = isNew && typeof event.user === 'string' && people.get(event.user);
+    const [place] = await Promise.all([conversations.find(channel), author, this.#behind.get(channel)?.()]);
     if (!place) return;
     if (!conversations.serves(place)) {
       if (!this.#reported.has(channel)) this.workspace.access.invited(place.starter!.id);
@@ -140,9 +163,10 @@ export class Follower {
     this.#cursor = { ...this.#cursor, seen: seen.slice(-MAX_SEEN), threads: threads.slice(-MAX_THREADS) };
   }
 
-  /** The cursor to store, once Slack has been heard up to a time. */
+  /** The cursor to store, once Slack has been heard up to a time. `since` stands still while any channel is behind. */
   #save(heardAt = 0): Cursor {
-    const since = Math.max(this.#cursor.since, (heardAt || 0) - DISORDER_SECONDS);
+    const heard = this.#behind.size === 0 && heardAt ? heardAt : 0;
+    const since = Math.max(this.#cursor.since, heard - DISORDER_SECONDS);
     const seen = this.#cursor.seen.filter(([at]) => at > since);
     return (this.#cursor = { ...this.#cursor, since, seen, channels: this.workspace.conversations.names });
   }

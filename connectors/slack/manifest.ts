@@ -26,7 +26,7 @@ export const CHANNEL_EVENTS = [
 
 export const TOKEN_EVENTS = ['tokens_revoked', 'app_uninstalled'];
 
-export const EVENTS = [
+const EVENTS = [
   ...['channels', 'groups', 'im', 'mpim'].map((kind) => `message.${kind}`),
   'reaction_added',
   'reaction_removed',

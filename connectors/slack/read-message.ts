@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { ChatMessage, KnownPeople } from '../kit/platform.ts';
+import { Recent } from '../kit/recent.ts';
 import type { Fields } from '../kit/rpc.ts';
 import type { Api } from './api.ts';
 import type { Conversation, Conversations } from './conversations.ts';
@@ -33,7 +34,7 @@ export function editId(message: Message, at: string): string {
 /** Turns Slack's messages and events into what the host is told. Each method gives undefined for what says nothing. */
 export class MessageReader {
   /** The id that each recent reaction was given, for when it is taken back. */
-  readonly #reactions = new Map<string, string>();
+  readonly #reactions = new Recent<string>(MAX_REACTIONS);
 
   constructor(
     private readonly workspace: Workspace,
@@ -117,7 +118,7 @@ export class MessageReader {
       const tags = [...from.tags, 'chat:reaction-remove'];
       return { ...about, text: `The reaction :${name}: was taken back.`, deletes: this.#reactions.get(key), tags };
     }
-    if (this.#reactions.set(key, id).size > MAX_REACTIONS) this.#reactions.delete(this.#reactions.keys().next().value!);
+    this.#reactions.set(key, id);
     const tags = [...from.tags, 'chat:reaction', ...(item_user === me.user ? ['chat:to-self'] : [])];
     return { ...about, text: `Reacted with :${name}:`, tags };
   }
@@ -129,13 +130,15 @@ export class MessageReader {
     // Apps put their words in attachments, and a forwarded message is one. A link's preview is nobody's words.
     const cards = message.attachments.filter(({ is_share }) => is_share ?? message.bot_id);
     const lines = [message.text, ...cards.map(({ text, fallback }) => text ?? fallback)];
-    const text = await this.#plain(lines.filter(Boolean).join('\n'));
-    if (!text && message.files.length === 0) return undefined;
-    const attachments: Fields[] = [];
-    for (const file of message.files)
-      attachments.push(await (this.isHistory ? referenceTo(file) : fetchFile(api, file, this.log)));
+    const written = lines.filter(Boolean).join('\n');
+    if (!written && message.files.length === 0) return undefined;
+    const [from, text, attachments] = await Promise.all([
+      this.#from(place, message, at),
+      this.#plain(written),
+      Promise.all(message.files.map((file) => (this.isHistory ? referenceTo(file) : fetchFile(api, file, this.log)))),
+    ]);
     return {
-      ...(await this.#from(place, message, at)),
+      ...from,
       id: message.ts,
       threadId: threadOf(message),
       text: message.subtype === 'me_message' ? `/me ${text}` : text,

@@ -26,7 +26,6 @@ const SETTLE_MS = 30_000;
 const LOOK_AGAIN_MS = 5000;
 /** A key is exact, so its search can begin well before the try. A file's name is not. */
 const MARGIN_MS = { text: 300_000, file: 2000 };
-const MAX_TRIES = 1000;
 const SHARE_WAITS_MS = [0, 500, 1000, 2000, 4000];
 const STILL_AT_WORK = 'Slack may still be at work on an earlier try';
 export const NO_THREAD = 'the message that began the thread has been deleted';
@@ -63,7 +62,7 @@ export class Sender {
     try {
       const found = post.firstTriedAt === undefined ? undefined : await this.#search(post, key, post.firstTriedAt);
       const placed = found ?? (await this.#post(post, key));
-      this.#note(key, { placed });
+      this.tries.byKey.set(key, { placed });
       const isInPlace = (threadOf(placed) ?? null) === post.threadId;
       if (!isInPlace) await this.#remove(channelId, placed);
       return isInPlace ? { messageId: placed.ts } : { refused: NO_THREAD };
@@ -133,18 +132,13 @@ export class Sender {
   /** The one request that can make a post appear. */
   #try<Result>(key: string, fileId: string | undefined, call: Call<Result>): Promise<Result> {
     // The try counts as lost until Slack has said what became of it.
-    const lose = () => this.#note(key, { fileId, lostAt: this.api.clock.now() });
+    const lose = () => this.tries.byKey.set(key, { fileId, lostAt: this.api.clock.now() });
     lose();
     return this.api.once(call).catch((error: unknown) => {
-      if (error instanceof NotNow || error instanceof Refusal) this.#note(key, {});
+      if (error instanceof NotNow || error instanceof Refusal) this.tries.byKey.set(key, {});
       else lose();
       throw error;
     });
-  }
-
-  #note(key: string, outcome: Try): void {
-    const { byKey } = this.tries;
-    if (byKey.set(key, outcome).size > MAX_TRIES) byKey.delete(byKey.keys().next().value!);
   }
 
   /** A step that posts nothing leaves no doubt when it gets no answer. */

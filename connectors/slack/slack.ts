@@ -1,10 +1,11 @@
-import { setMaxListeners } from 'node:events';
 import { monotonic, type Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
+import { MISCONFIGURED_RETRY_MS } from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
 import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post } from '../kit/platform.ts';
-import { Api, Refusal, REJECTED_RETRY_MS, type Account } from './api.ts';
+import { Recent } from '../kit/recent.ts';
+import { Api, Refusal, type App } from './api.ts';
 import { Conversations } from './conversations.ts';
 import { addScopes, badToken, missingScopes } from './findings.ts';
 import { Follower, type Cursor } from './follow.ts';
@@ -14,6 +15,7 @@ import { MessageReader, type Workspace } from './read-message.ts';
 import { NO_THREAD, Sender, type Tries } from './sender.ts';
 import { topLevel } from './timeline.ts';
 
+const MAX_TRIES = 1000;
 /** Slack takes a reaction only by its name. */
 const EMOJI: Record<string, string> = {
   '👀': 'eyes',
@@ -28,14 +30,13 @@ const EMOJI: Record<string, string> = {
   '🤔': 'thinking_face',
 };
 
-export function slack(account: Account, clock: Clock, access: KnownPeople): Dial {
-  const tries: Tries = { startedAt: monotonic(clock).now(), byKey: new Map() };
+export function slack(account: App, clock: Clock, access: KnownPeople): Dial {
+  const tries: Tries = { startedAt: monotonic(clock).now(), byKey: new Recent(MAX_TRIES) };
   const left = new Map<string, string>();
   return connector<Cursor>({
     name: 'slack',
     clock,
     async connect({ signal }) {
-      setMaxListeners(0, signal);
       const api = new Api(account, clock, signal);
       const {
         team_id = '',
@@ -44,7 +45,7 @@ export function slack(account: Account, clock: Clock, access: KnownPeople): Dial
         user = '',
         response_metadata,
       } = await api.read(({ auth }) => auth.test());
-      if (!bot_id) throw new Unavailable(badToken("it is a person's"), REJECTED_RETRY_MS);
+      if (!bot_id) throw new Unavailable(badToken("it is a person's"), MISCONFIGURED_RETRY_MS);
       const me = { team: team_id, user: user_id, bot: bot_id, name: user, scopes: response_metadata?.scopes };
       // This checks the other token. A socket that was opened here would take events from a host that is running.
       await api.socketUrl();

@@ -3,9 +3,10 @@ import { WebSocket } from 'ws';
 import { after } from '../../adapters/clock.ts';
 import { describeError } from '../../adapters/describe-error.ts';
 import { fieldsOf } from '../../protocol/mcpl-fields.ts';
+import { MISCONFIGURED_RETRY_MS } from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
 import type { Fields } from '../kit/rpc.ts';
-import { REJECTED_RETRY_MS, type Api } from './api.ts';
+import type { Api } from './api.ts';
 
 /** After a `gap`, Slack pushes events again, but not those from the time when no socket was open. */
 export type Arrival = 'gap' | { event: Fields; acknowledge(): void };
@@ -73,7 +74,7 @@ export async function* arrivals(api: Api): AsyncGenerator<Arrival> {
         if (greeted.size === 0) queue.emit('arrival', 'gap');
         greeted.add(socket);
       } else if (type === 'disconnect' && reason === 'link_disabled') {
-        fail(new Unavailable(SWITCHED_OFF, REJECTED_RETRY_MS));
+        fail(new Unavailable(SWITCHED_OFF, MISCONFIGURED_RETRY_MS));
       } else if (type === 'disconnect' && (reason === 'warning' || reason === 'refresh_requested')) {
         // Slack renews each socket every few hours, and keeps the old one open for a moment.
         if (!isReplaced) open().catch(fail);

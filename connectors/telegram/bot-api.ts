@@ -1,29 +1,17 @@
 import type { ApiMethods, ApiResponse, ResponseParameters } from '@grammyjs/types';
-import { after, type Clock } from '../../adapters/clock.ts';
-import { describeError } from '../../adapters/describe-error.ts';
-import { fieldsOf } from '../../protocol/mcpl-fields.ts';
+import type { Clock } from '../../adapters/clock.ts';
 import { readAtMost } from '../kit/attachments.ts';
+import { MISCONFIGURED_RETRY_MS, NoAnswer, RateLimited, unreachable, withTimeout, type Account } from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
-import { NoAnswer } from '../kit/no-answer.ts';
 import { BAD_TOKEN, SECOND_POLLER, WEBHOOK_SET, WRONG_URL } from './findings.ts';
-
-export interface Bot {
-  url: string;
-  token: string;
-  headers?: Record<string, string>;
-}
 
 type Methods = ApiMethods<File>;
 type Arguments<Method extends keyof Methods> = Parameters<Methods[Method]>[0];
 type Result<Method extends keyof Methods> = ReturnType<Methods[Method]>;
 
 const TIMEOUT_MS = 20_000;
-/** A token that has been rejected rarely becomes good again. */
-const BAD_TOKEN_RETRY_MS = 300_000;
 export const CONFLICT_RETRY_MS = 60_000;
 const DEFAULT_RETRY_SECONDS = 5;
-/** With these the connection was never made, so the request had no effect. */
-const NEVER_SENT = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|CERT/;
 /** No part is `..`. A Bot API server in local mode gives a path on its own disk, which cannot be fetched. */
 const FILE_PATH = /^[\w-][\w.-]*(\/[\w-][\w.-]*)*$/;
 
@@ -37,8 +25,6 @@ export class TelegramError extends Error {
     super(`Telegram answered ${code}: ${description}`);
   }
 }
-
-export class RateLimited extends Unavailable {}
 
 function encode(args: object): Pick<RequestInit, 'body'> & { headers?: Record<string, string> } {
   const entries = Object.entries(args).filter(([, value]) => value !== undefined);
@@ -56,7 +42,7 @@ export class BotApi {
   readonly #root: string;
 
   constructor(
-    private readonly bot: Bot,
+    private readonly bot: Account,
     readonly clock: Clock,
     readonly signal: AbortSignal,
   ) {
@@ -79,9 +65,9 @@ export class BotApi {
 
     const { error_code: code, parameters } = answer;
     const description = this.#withoutToken(String(answer.description));
-    if (code === 401) throw new Unavailable(BAD_TOKEN, BAD_TOKEN_RETRY_MS);
+    if (code === 401) throw new Unavailable(BAD_TOKEN, MISCONFIGURED_RETRY_MS);
     // The answer to a token of the wrong form, and to a wrong path.
-    if (code === 404) throw new Unavailable(`${BAD_TOKEN}. ${WRONG_URL}`, BAD_TOKEN_RETRY_MS);
+    if (code === 404) throw new Unavailable(`${BAD_TOKEN}. ${WRONG_URL}`, MISCONFIGURED_RETRY_MS);
     if (code === 409)
       throw new Unavailable(/webhook/i.test(description) ? WEBHOOK_SET : SECOND_POLLER, CONFLICT_RETRY_MS);
     if (code === 429) {
@@ -105,32 +91,21 @@ export class BotApi {
     return bytes;
   }
 
-  async #fetch<Read>(
+  #fetch<Read>(
     path: string,
     init: { method?: string } & ReturnType<typeof encode>,
     timeoutMs: number,
     read: (response: Response) => Promise<Read>,
   ): Promise<Read> {
-    this.signal.throwIfAborted();
-    const request = new AbortController();
-    const stop = () => request.abort(this.signal.reason);
-    const cancelTimeout = after(this.clock, timeoutMs, () =>
-      request.abort(new NoAnswer(`${this.#host} did not answer within ${timeoutMs / 1000} s`)),
-    );
-    this.signal.addEventListener('abort', stop);
-    try {
-      const headers = { ...this.bot.headers, ...init.headers };
-      const options = { ...init, headers, redirect: 'manual', signal: request.signal } as const;
-      return await read(await fetch(`${this.#root}/${path}`, options));
-    } catch (error) {
-      request.signal.throwIfAborted();
-      const { cause = error } = fieldsOf(error);
-      const neverSent = NEVER_SENT.test(String(fieldsOf(cause).code));
-      throw new NoAnswer(`cannot reach ${this.#host}: ${this.#withoutToken(describeError(cause))}`, neverSent);
-    } finally {
-      cancelTimeout();
-      this.signal.removeEventListener('abort', stop);
-    }
+    const headers = { ...this.bot.headers, ...init.headers };
+    return withTimeout(this, this.#host, timeoutMs, async (signal) => {
+      try {
+        return await read(await fetch(`${this.#root}/${path}`, { ...init, headers, redirect: 'manual', signal }));
+      } catch (error) {
+        const { message, neverSent } = unreachable(this.#host, error);
+        throw new NoAnswer(this.#withoutToken(message), neverSent);
+      }
+    });
   }
 
   #parse(status: number, text: string): ApiResponse<unknown> {

@@ -1,6 +1,8 @@
+import { Recent } from '../kit/recent.ts';
+
 const MAX_MESSAGES = 10_000;
 
-export interface Remembered {
+interface Remembered {
   threadId?: string;
   isOwn?: boolean;
   /** The update in which it first mentioned the bot. */
@@ -17,15 +19,8 @@ export function numberOf(id: string | undefined, chatId: number): number | undef
 }
 
 /** What a reaction or an edit does not tell of its message. A bot cannot look a message up. */
-export class RecentMessages {
-  readonly #messages = new Map<string, Remembered>();
-
-  get(id: string): Remembered | undefined {
-    return this.#messages.get(id);
-  }
-
-  set(id: string, message: Remembered): void {
-    this.#messages.set(id, message);
-    if (this.#messages.size > MAX_MESSAGES) this.#messages.delete(this.#messages.keys().next().value!);
+export class RecentMessages extends Recent<Remembered> {
+  constructor() {
+    super(MAX_MESSAGES);
   }
 }

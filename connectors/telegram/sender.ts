@@ -1,8 +1,8 @@
 import type { Message, ReactionTypeEmoji } from '@grammyjs/types';
 import { after, type Cancel } from '../../adapters/clock.ts';
-import { Unavailable, type Place, type Post, type Receipt } from '../kit/platform.ts';
-import { NoAnswer } from '../kit/no-answer.ts';
-import { RateLimited, TelegramError, type BotApi } from './bot-api.ts';
+import { refusalFor } from '../kit/http.ts';
+import type { Place, Post, Receipt } from '../kit/platform.ts';
+import { TelegramError, type BotApi } from './bot-api.ts';
 import { isDirect, type Chat, type Chats } from './chats.ts';
 import { formatMessage } from './format.ts';
 import { topicOf } from './read-update.ts';
@@ -10,7 +10,6 @@ import { messageId, numberOf, type RecentMessages } from './recent.ts';
 
 /** A post that has timed out stays in doubt, so it gets nearly all the time that a host waits for a receipt. */
 const POST_TIMEOUT_MS = 55_000;
-const UNREACHABLE_RETRY_MS = 5000;
 const MIGRATED_RETRY_MS = 100;
 /** Typing is shown for 5 s, and the host repeats it every 7 s. */
 const TYPING_AGAIN_MS = 3500;
@@ -43,7 +42,7 @@ export class Sender {
     try {
       sent = await this.#send(chat, post);
     } catch (error) {
-      return this.#refusal(chat, error);
+      return refusalFor(error) ?? this.#refusal(chat, error);
     }
     const threadId = topicOf(sent);
     if ((threadId ?? null) !== post.threadId) {
@@ -105,10 +104,6 @@ export class Sender {
 
   /** Throws if the post may exist. */
   #refusal(chat: Chat, error: unknown): Receipt {
-    if (error instanceof RateLimited) return { refused: error.message, retryAfterMs: error.retryAfterMs };
-    if (error instanceof Unavailable) return { refused: error.message };
-    if (error instanceof NoAnswer && error.neverSent)
-      return { refused: error.message, retryAfterMs: UNREACHABLE_RETRY_MS };
     if (!(error instanceof TelegramError)) throw error;
 
     const { migrate_to_chat_id: supergroup } = error.parameters;

@@ -1,12 +1,12 @@
 import type { Update, UserFromGetMe } from '@grammyjs/types';
-import { setMaxListeners } from 'node:events';
 import type { Clock } from '../../adapters/clock.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
+import type { Account } from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
 import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post, Receipt } from '../kit/platform.ts';
-import { BotApi, CONFLICT_RETRY_MS, type Bot } from './bot-api.ts';
+import { BotApi, CONFLICT_RETRY_MS } from './bot-api.ts';
 import { Chats, type Chat } from './chats.ts';
 import { WEBHOOK_SET } from './findings.ts';
 import { MAX_TEXT } from './format.ts';
@@ -29,13 +29,12 @@ const POLL_TIMEOUT_MS = 50_000;
 const UPDATES = ['message', 'edited_message', 'message_reaction', 'my_chat_member', 'callback_query'] as const;
 const BATCH = 100;
 
-export function telegram(bot: Bot, hostClock: Clock, access: KnownPeople): Dial {
+export function telegram(bot: Account, hostClock: Clock, access: KnownPeople): Dial {
   const recent = new RecentMessages();
   return connector<Cursor>({
     name: 'telegram',
     clock: hostClock,
     async connect({ signal, clock }) {
-      setMaxListeners(0, signal);
       const api = new BotApi(bot, clock, signal);
       const me = await api.call('getMe');
       if ((await api.call('getWebhookInfo')).url) throw new Unavailable(WEBHOOK_SET, CONFLICT_RETRY_MS);

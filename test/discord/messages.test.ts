@@ -168,3 +168,13 @@ test('nothing from before the first start is read, unless the agent asks for bac
   await g.answerTo('Q1');
   expect(g.model.requests.at(-1).text.match(/\b(One|Two|Three|Q7)\b/g)).toEqual(['Two', 'Three']);
 });
+
+test("a message's files are fetched together, and keep their order", async () => {
+  const g = await garden();
+  const attachments = ['One', 'Two'].map((text) => g.discord.file(`${text}.txt`, 'text/plain', Buffer.from(text)));
+  void g.discord.breakNext(/One\.txt/, (response) => {
+    void g.discord.until(() => g.discord.asked(/Two\.txt/).length).then(() => response.end('One'));
+  });
+  await g.answerTo('Q1', g.channel, { attachments });
+  expect(g.heard.filter((line) => /^(One|Two)$/.test(line))).toEqual(['One', 'Two']);
+});

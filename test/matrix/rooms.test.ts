@@ -1,5 +1,6 @@
+import { hang, SYNC } from './fault-proxy.ts';
 import { garden, plant } from './garden.ts';
-import { mention } from './person.ts';
+import { mention, replyTo } from './person.ts';
 
 const ENCRYPTION = { algorithm: 'm.megolm.v1.aes-sha2' };
 const CIPHERTEXT = { ...ENCRYPTION, ciphertext: 'AAAA', session_id: 'made-up' };
@@ -113,6 +114,19 @@ describe('invitations', () => {
     expect(await g.answers(1)).toEqual(['A3']);
   });
 
+  test('what follows a removal and an invitation that come in one sync is heard', async () => {
+    const g = await garden();
+    let resume;
+    g.proxy.spoil(SYNC, (response, forward) => (resume = () => forward((answer) => answer.pipe(response))), 1);
+    await g.tam.say(g.room, 'Hello');
+    await g.proxy.until(() => resume);
+    await g.noor.kick(g.room, g.ada);
+    await g.noor.invite(g.room, g.ada);
+    await g.ask('Q1');
+    resume();
+    expect(await g.answers(1)).toEqual(['A1']);
+  });
+
   test('a room that the agent is removed from is heard again once it is invited back', async () => {
     const g = await garden();
     await g.noor.kick(g.room, g.ada);
@@ -141,4 +155,29 @@ describe('encrypted rooms', () => {
     ]);
     expect(g.model.requests).toEqual([]);
   });
+});
+
+test('a room that is slow to join holds up no message', async () => {
+  const g = await garden();
+  g.proxy.spoil(/\/join$/, hang);
+  await g.noor.createRoom([g.ada], { name: 'far away' });
+  await g.proxy.until(() => g.proxy.matching(/\/join$/).length);
+  await g.ask('Q1');
+  expect(await g.answers(1)).toEqual(['A1']);
+  expect(g.proxy.matching(/\/join$/)).toHaveLength(1);
+});
+
+test('a reply to a post is looked up only if that is from before this connection', async () => {
+  const g = await garden();
+  await g.ask('Q1');
+  const [{ id }] = await g.posts(1);
+  await g.noor.say(g.room, 'Q2', replyTo(id));
+  await g.seen(await g.tam.react(g.room, id, '👍'));
+  expect(await g.answers(2)).toEqual(['A1', 'A2']);
+  expect(g.proxy.matching(/\/event\//)).toEqual([]);
+  await g.crash();
+  await g.t.restart();
+  await g.noor.say(g.room, 'Q3', replyTo(id));
+  expect(await g.answers(3)).toEqual(['A1', 'A2', 'A3']);
+  expect(g.proxy.matching(/\/event\//)).toHaveLength(1);
 });

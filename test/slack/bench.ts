@@ -48,7 +48,12 @@ class Bench {
   }
 
   async listening(times) {
-    await this.slack.until(() => this.slack.connections >= times);
+    const { slack } = this;
+    await slack.until(() => slack.connections >= times);
+    // Such an event says nothing, but is taken only once its channel has been caught up.
+    const ts = `${Math.ceil((Date.now() + slack.aheadMs) / 1000) + 1}.000000`;
+    for (const [channel, { isMember }] of slack.channels)
+      if (isMember) slack.push({ type: 'message', subtype: 'channel_topic', channel, ts });
     await this.seen();
   }
 

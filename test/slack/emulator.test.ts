@@ -22,6 +22,9 @@ const START = `
 
 /** Passes every request on, and adds what the emulator lacks: Socket Mode, and the list of one user's channels. */
 class Front extends FakeServer {
+  /** The emulator has them, so a test waits for a catch-up by what that brings. */
+  channels = [];
+
   get server() {
     return { platform: 'slack', url: `${this.url}/api`, ...TOKENS };
   }
@@ -107,6 +110,8 @@ test('posts, a lost receipt, files and catching up work against the emulator', a
   const files = JSON.stringify([{ id }]);
   await slack.call('files.completeUploadExternal', { files, channel_id: dm, initial_comment: 'Q3' });
   await b.restart();
+  await b.t.until(() => b.heard.includes('Q3'));
+  await b.t.idle();
   expect([await posts(dm), b.heard.at(-1)]).toEqual([['A3'], 'Notes']);
   expect([await posts(channel), await b.t.host.drafts()]).toEqual([['A1'], []]);
 });

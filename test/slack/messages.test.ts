@@ -203,3 +203,32 @@ describe('files that people attach', () => {
     expect(b.heard.filter((line) => line.startsWith('(file not shown'))).toHaveLength(4);
   });
 });
+
+/** Answers none of these calls until all have been made. */
+function onlyTogether(slack, ...methods) {
+  let arrived = 0;
+  const waitForAll = async (_, usual) => {
+    slack.changed(++arrived);
+    await slack.until(() => arrived === methods.length);
+    return usual();
+  };
+  for (const method of methods) void slack.next(method, waitForAll);
+}
+
+test("a message's author, the people that it mentions and its files are fetched together", async () => {
+  const b = await bench();
+  const files = ['One', 'Two'].map((text) => b.slack.file(`${text}.txt`, 'text/plain', Buffer.from(text)));
+  onlyTogether(b.slack, 'users.info', 'users.info', '/files/F0', '/files/F1');
+  b.ask('Q1', { files });
+  await b.seen();
+  expect(b.model.requests[0].text).toMatch(/@ada Q1[^]*One[^]*Two/);
+});
+
+test('a first DM and its author are looked up together', async () => {
+  const b = await bench();
+  const channel = b.slack.dm(NOOR);
+  onlyTogether(b.slack, 'conversations.info', 'users.info');
+  b.slack.say(NOOR, 'Q1', { channel });
+  await b.seen();
+  expect(b.posts(channel)).toEqual(['A1']);
+});

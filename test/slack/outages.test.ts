@@ -1,5 +1,5 @@
 import { bench, serve } from './bench.ts';
-import { limited } from './fake-server.ts';
+import { hang, limited } from './fake-server.ts';
 import { GARDEN, NOOR } from './fake-slack.ts';
 
 const DAY_MS = 86_400_000;
@@ -67,6 +67,36 @@ describe('catching up', () => {
     b.ask('Q2');
     await b.seen();
     expect(b.heard).toEqual(['Friday', '@ada Q1', '@ada Q2']);
+  });
+
+  /** After a restart, the garden's history never comes. Q1 was asked there, and Q2 in the shed. */
+  async function stuckInTheGarden() {
+    const slack = await serve();
+    const shed = slack.create('CSHED', 'public_channel', { name: 'shed' });
+    const b = await bench({}, slack);
+    await b.t.stop();
+    b.ask('Q1');
+    b.ask('Q2', { channel: shed });
+    const stuck = slack.next('conversations.history', hang);
+    await b.t.restart();
+    await stuck;
+    return Object.assign(b, { shed });
+  }
+
+  test('holds up no new message in another channel, and that comes after what its own channel missed', async () => {
+    const b = await stuckInTheGarden();
+    b.ask('Q3', { channel: b.shed });
+    await b.seen();
+    expect(b.heard).toEqual(['@ada Q2', '@ada Q3']);
+  });
+
+  test('that is cut off is done again, although later messages were heard meanwhile', async () => {
+    const b = await stuckInTheGarden();
+    b.slack.aheadMs = DAY_MS;
+    b.ask('Q3', { channel: b.shed });
+    await b.seen();
+    await b.restart();
+    expect(b.heard).toEqual(['@ada Q2', '@ada Q3', '@ada Q1']);
   });
 
   test('waits out a rate limit', async () => {

@@ -172,3 +172,15 @@ test("only the latest of strangers' chats are stored, and a removal for a week",
   expect(chats.problems(false)).toEqual([]);
   expect(chats.toStore().map(({ chatId }) => chatId)).toEqual([1, ...Array.from({ length: 200 }, (_, at) => at + 101)]);
 });
+
+test('a group stops being a channel as soon as whoever added the bot is shut out', async () => {
+  const g = await garden();
+  const channels = async () => (await g.t.host.status()).servers.find(({ id }) => id === 'tg').channels;
+  await g.t.host.allow('tg/12');
+  g.fake.setStatus(g.fake.group('shed'), TAM, 'member');
+  await g.settled();
+  expect(await channels()).toBe(2);
+  await g.t.host.disallow('tg/12');
+  await g.settled();
+  expect(await channels()).toBe(1);
+});

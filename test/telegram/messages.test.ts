@@ -148,7 +148,7 @@ test('a post is tried once, and is refused only when it certainly was not made',
   expect(await publish({ threadId: 'peas' })).toEqual({ refused: 'there is no such topic' });
   expect(fake.called('sendMessage')).toHaveLength(3);
   await fake.close();
-  expect(await publish()).toEqual({ refused: expect.stringContaining('ECONNREFUSED'), retryAfterMs: 5000 });
+  expect(await publish()).toEqual({ refused: expect.stringContaining('ECONNREFUSED'), retryAfterMs: 2000 });
 });
 
 test('a post that lands outside its topic is removed', async () => {

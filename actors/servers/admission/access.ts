@@ -133,7 +133,7 @@ export class Access {
     if (!this.ports.store.failure && this.#list.some((stranger) => stranger.id === id)) this.release();
   }
 
-  /** Calls `changed` whenever someone has been let in, until `signal` aborts. */
+  /** Calls `changed` whenever someone has been let in or shut out, until `signal` aborts. */
   watch(changed: () => void, signal: AbortSignal): void {
     this.#watchers.add(changed);
     signal.addEventListener('abort', () => this.#watchers.delete(changed));
@@ -142,13 +142,13 @@ export class Access {
   /** The caller must `release` whom these settings let in. */
   configure(settings: Pick<ServerConfig, 'access' | 'allowFrom'>): void {
     this.settings = settings;
-    this.ports.store.after(() => this.#watchers.forEach((changed) => changed()));
+    this.#tellWatchers();
   }
 
   /** Returns how many messages it has released. */
   allow(id: string): number {
     this.ports.store.put(allowed.key(this.serverId, id), true);
-    this.ports.store.after(() => this.#watchers.forEach((changed) => changed()));
+    this.#tellWatchers();
     return this.release();
   }
 
@@ -162,6 +162,7 @@ export class Access {
       throw new Refused(`${who} is a member of the workspace, and so is known without being allowed.`);
     if (!this.knows(id)) throw new Refused(`${who} has not been allowed.`);
     ports.store.delete(allowed.key(serverId, id));
+    this.#tellWatchers();
   }
 
   /**
@@ -205,6 +206,10 @@ export class Access {
     } catch (error) {
       if (!(error instanceof Refused) && error !== this.ports.store.failure) throw error;
     }
+  }
+
+  #tellWatchers(): void {
+    this.ports.store.after(() => this.#watchers.forEach((changed) => changed()));
   }
 
   #isAllowed(id: string): boolean {
