@@ -83,7 +83,7 @@ export class Directory {
     const guild = this.guilds.get((data as { guild_id?: string } | null)?.guild_id ?? '');
     switch (type) {
       case Events.Ready:
-        // A RESUME would have told of these.
+        // A new session tells of no guild that has removed the bot meanwhile. It only leaves those out.
         for (const id of this.guilds.keys()) if (!data.guilds.some((each) => each.id === id)) this.#leave(id);
         return;
       case Events.GuildCreate:

@@ -12,7 +12,18 @@ import type { Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
 import { refusalFor, type Account } from '../kit/http.ts';
-import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post, Receipt } from '../kit/platform.ts';
+import type {
+  Acknowledgement,
+  Channel,
+  ChatMessage,
+  HistoryQuery,
+  KnownPeople,
+  Listener,
+  Place,
+  Platform,
+  Post,
+  Receipt,
+} from '../kit/platform.ts';
 import { Api, Refusal } from './api.ts';
 import { buttonRows } from './buttons.ts';
 import type { Cursor } from './cursor.ts';
@@ -112,7 +123,7 @@ class Discord implements Platform<Cursor> {
       if (refusal) return refusal;
       if (!(error instanceof Refusal)) throw error;
       const remedy = this.directory.refusedIn(channelId);
-      // It rejects only once the connection has ended.
+      // A failure here means that the connection has ended, which is reported elsewhere.
       this.#listener?.refresh().catch(() => undefined);
       return { refused: remedy ? `${error.message}. ${remedy}` : error.message };
     }
@@ -127,7 +138,7 @@ class Discord implements Platform<Cursor> {
     await this.api.request({ method: RequestMethod.Post, fullRoute: Routes.channelTyping(threadId ?? channelId) });
   }
 
-  async acknowledge({ channelId, messageId, emoji = '👀' }: { channelId: string; messageId: string; emoji?: string }) {
+  async acknowledge({ channelId, messageId, emoji = '👀' }: Acknowledgement) {
     const id = messageIn(messageId);
     if (!id) throw new Error('That is not the id of a Discord message.');
     // As a part of a path, dots alone would name another one.
@@ -137,7 +148,7 @@ class Discord implements Platform<Cursor> {
     await this.api.patiently({ method: RequestMethod.Put, fullRoute });
   }
 
-  async history({ channelId, limit, beforeMessageId }: Parameters<NonNullable<Platform['history']>>[0]) {
+  async history({ channelId, limit, beforeMessageId }: HistoryQuery) {
     const where = await this.directory.locate(channelId);
     let before = messageIn(beforeMessageId);
     if (!where || (beforeMessageId !== undefined && !before)) return [];

@@ -1,14 +1,12 @@
 /** Markdown, written again in Discord's dialect. There `__` underlines, `||` hides, and tables and rules do not exist. */
-import MarkdownIt, { type Token } from 'markdown-it';
+import type { Token } from 'markdown-it';
+import { markdownReader } from '../kit/markdown.ts';
 
 const MAX_CONTENT = 2000;
 /** Leaves room for escapes. */
 export const MAX_LENGTH = 1800;
 
-// A bare address is kept as it is written: its underscores are no emphasis, and its %20 is no space.
-const markdown = new MarkdownIt({ html: false, linkify: true });
-markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
-markdown.normalizeLinkText = (address) => address;
+const markdown = markdownReader();
 const MARKS: Record<string, string> = { strong: '**', em: '*', s: '~~' };
 /** Discord takes an address as it stands, so a backslash in one would become part of it. */
 const ADDRESS_OR_MARKUP = /(https?:\/\/[^\s<]+)|[\\*_~`]|\|(?=\|)|(?<=\|)\||\](?=\()/g;

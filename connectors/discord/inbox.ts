@@ -59,7 +59,7 @@ export class Inbox {
       const next = (step: () => Promise<void>) => void (last = last.then(step)).catch(failed);
       const dispatched = (event: GatewayDispatchPayload) => {
         hasSession = true;
-        // It cannot wait behind a catch-up. If it is late, as after a RESUME, the press counts all the same.
+        // The acknowledgement cannot wait behind a catch-up. If it is late, as after a RESUME, the press counts all the same.
         if (event.t === Events.InteractionCreate && isPress(event.d))
           acknowledgePress(api, event.d).catch(() => undefined);
         next(() => this.#handle(event));
@@ -114,7 +114,7 @@ export class Inbox {
     await this.#catchUp(false);
   }
 
-  /** Its history is read too, as it may have begun while the agent was away. */
+  /** Its history is read too, as it may have begun while the agent was away. With too many, the quietest stranger's goes. */
   async #addDm(channelId: string, partner: NonNullable<Location['partner']>): Promise<void> {
     const cursor = this.#cursor;
     const dms = Object.entries(cursor.dms);

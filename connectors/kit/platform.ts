@@ -61,6 +61,9 @@ export type Receipt = { messageId: string } | { refused: string; retryAfterMs?: 
 
 export type { Posting };
 
+export type Acknowledgement = { channelId: string; messageId: string; emoji?: string };
+export type HistoryQuery = { channelId: string; limit: number; beforeMessageId?: string };
+
 /** The host, as a platform that is listening sees it. */
 export interface Listener<Cursor extends Json = Json> {
   /** The last cursor that was given to `deliver`, on any connection. Undefined at the first start. */
@@ -97,9 +100,9 @@ export interface Platform<Cursor extends Json = Json> {
   publish(post: Post): Promise<Receipt>;
   typing?(place: Place, isTyping: boolean): Promise<void>;
   /** Marks a message as seen, usually with a reaction. */
-  acknowledge?(message: { channelId: string; messageId: string; emoji?: string }): Promise<void>;
+  acknowledge?(message: Acknowledgement): Promise<void>;
   /** The newest messages of a channel, or those before one, oldest first. */
-  history?(query: { channelId: string; limit: number; beforeMessageId?: string }): Promise<ChatMessage[]>;
+  history?(query: HistoryQuery): Promise<ChatMessage[]>;
   tools?: Tools;
 }
 

@@ -1,4 +1,4 @@
-import MarkdownIt from 'markdown-it';
+import { markdownReader } from '../kit/markdown.ts';
 import type { Post } from '../kit/platform.ts';
 import type { Fields } from '../kit/rpc.ts';
 
@@ -11,10 +11,7 @@ const MAX_CONTENT_BYTES = 62_000;
 export const MAX_LENGTH = 10_000;
 
 // Matrix shows only images that have been uploaded, so one by URL stays a link.
-const markdown = new MarkdownIt({ html: false, breaks: true, linkify: true }).disable('image');
-// As a link, a bare address keeps its underscores.
-markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
-markdown.normalizeLinkText = (address) => address;
+const markdown = markdownReader({ breaks: true }).disable('image');
 
 type Position = Pick<Post, 'threadId' | 'replyTo'>;
 

@@ -2,7 +2,18 @@ import type { Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
 import type { Account } from '../kit/http.ts';
-import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post, Receipt } from '../kit/platform.ts';
+import type {
+  Acknowledgement,
+  Channel,
+  ChatMessage,
+  HistoryQuery,
+  KnownPeople,
+  Listener,
+  Place,
+  Platform,
+  Post,
+  Receipt,
+} from '../kit/platform.ts';
 import { AUTOMATED, formatText } from './format.ts';
 import { client, Homeserver, isRefusal, MatrixError } from './homeserver.ts';
 import { EventReader } from './read-event.ts';
@@ -88,7 +99,7 @@ class Matrix implements Platform<Cursor> {
     // Only a member can read what was said in a room before the account was removed from it and invited again.
     if (cursor.rooms.some((id) => this.#invitations.has(id))) await this.#answerInvitations(log);
     // To join a room of another server can take many seconds, and no message waits for that.
-    // It rejects only once the connection has ended.
+    // A failure here means that the connection has ended, which is reported elsewhere.
     const answerInvitations = () => void this.#answerInvitations(log).catch(() => undefined);
     this.access.watch(answerInvitations, homeserver.signal);
     for (;;) {
@@ -127,7 +138,7 @@ class Matrix implements Platform<Cursor> {
     return this.#sender.type(place, isTyping);
   }
 
-  async acknowledge({ channelId, messageId, emoji = '👀' }: { channelId: string; messageId: string; emoji?: string }) {
+  async acknowledge({ channelId, messageId, emoji = '👀' }: Acknowledgement) {
     const content = {
       'm.relates_to': { rel_type: 'm.annotation', event_id: messageId, key: emoji },
       [AUTOMATED]: true,
@@ -135,7 +146,7 @@ class Matrix implements Platform<Cursor> {
     await this.#sender.send(channelId, 'm.reaction', content);
   }
 
-  async history({ channelId, limit, beforeMessageId }: Parameters<NonNullable<Platform['history']>>[0]) {
+  async history({ channelId, limit, beforeMessageId }: HistoryQuery) {
     const room = this.#rooms.get(channelId);
     const reader = new EventReader(this.homeserver, this.me, () => {}, false);
     const messages: ChatMessage[] = [];

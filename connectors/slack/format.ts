@@ -1,7 +1,7 @@
-import MarkdownIt from 'markdown-it';
+import type { Token } from 'markdown-it';
+import { markdownReader } from '../kit/markdown.ts';
 import type { Post } from '../kit/platform.ts';
 
-type Token = ReturnType<typeof markdown.parse>[number];
 type Style = Partial<Record<'bold' | 'italic' | 'strike' | 'code', true>>;
 type Run = ({ type: 'text' } | { type: 'link'; url: string }) & { text: string; style?: Style };
 type Kind = 'rich_text_section' | 'rich_text_quote' | 'rich_text_preformatted';
@@ -15,8 +15,7 @@ export const MAX_LENGTH = 3000;
 const STYLES: Record<string, keyof Style> = { strong: 'bold', em: 'italic', s: 'strike' };
 
 // Slack would fetch an image by its URL, so one stays a link.
-const markdown = new MarkdownIt({ html: false, linkify: true }).disable('image');
-markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+const markdown = markdownReader().disable('image');
 markdown.validateLink = (url) => /^(https?:\/\/[^\s/]|mailto:\S)/i.test(url);
 
 function runsOf(tokens: Token[], outer: Style): Run[] {

@@ -3,7 +3,17 @@ import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
 import { MISCONFIGURED_RETRY_MS } from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
-import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post } from '../kit/platform.ts';
+import type {
+  Acknowledgement,
+  Channel,
+  ChatMessage,
+  HistoryQuery,
+  KnownPeople,
+  Listener,
+  Place,
+  Platform,
+  Post,
+} from '../kit/platform.ts';
 import { Recent } from '../kit/recent.ts';
 import { Api, Refusal, type App } from './api.ts';
 import { Conversations } from './conversations.ts';
@@ -82,7 +92,7 @@ class Slack implements Platform<Cursor> {
   }
 
   listen(listener: Listener<Cursor>): Promise<void> {
-    // It rejects only once the connection has ended.
+    // A failure here means that the connection has ended, which is reported elsewhere.
     this.#refresh = () => void listener.refresh().catch(() => undefined);
     this.workspace.access.watch(this.#refresh, this.workspace.api.signal);
     return new Follower(this.workspace, listener).run();
@@ -104,7 +114,7 @@ class Slack implements Platform<Cursor> {
     if (this.#typing.get(key) === told) this.#typing.delete(key);
   }
 
-  async acknowledge({ channelId, messageId, emoji = '👀' }: { channelId: string; messageId: string; emoji?: string }) {
+  async acknowledge({ channelId, messageId, emoji = '👀' }: Acknowledgement) {
     const name = EMOJI[emoji.replace('\ufe0f', '')] ?? emoji.replace(/^:|:$/g, '');
     // The id of an edit begins with its message's.
     const reaction = { channel: channelId, timestamp: messageId.split('-')[0]!, name };
@@ -117,7 +127,7 @@ class Slack implements Platform<Cursor> {
       });
   }
 
-  async history({ channelId, limit, beforeMessageId }: Parameters<NonNullable<Platform['history']>>[0]) {
+  async history({ channelId, limit, beforeMessageId }: HistoryQuery) {
     const { api, conversations } = this.workspace;
     const place = conversations.get(channelId);
     const reader = new MessageReader(this.workspace, () => {}, true);

@@ -1,5 +1,6 @@
 import type { MessageEntity } from '@grammyjs/types';
-import MarkdownIt, { type Token } from 'markdown-it';
+import type { Token } from 'markdown-it';
+import { markdownReader } from '../kit/markdown.ts';
 
 export const MAX_TEXT = 4096;
 /** Telegram ignores any more, and a link's address would be lost with its entity. */
@@ -13,10 +14,7 @@ const STYLES: Record<string, 'bold' | 'italic' | 'strikethrough'> = {
   s: 'strikethrough',
 };
 
-// A bare address is kept as it is written: its underscores are no emphasis, and its %20 is no space.
-const markdown = new MarkdownIt({ html: false, linkify: true }).disable('image');
-markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
-markdown.normalizeLinkText = (address) => address;
+const markdown = markdownReader().disable('image');
 
 type Style = { type: MessageEntity['type']; url?: string; language?: string };
 /** A style that is in force, and the entity that it last made. */

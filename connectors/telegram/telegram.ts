@@ -5,7 +5,17 @@ import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
 import type { Account } from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
-import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post, Receipt } from '../kit/platform.ts';
+import type {
+  Acknowledgement,
+  Channel,
+  ChatMessage,
+  KnownPeople,
+  Listener,
+  Place,
+  Platform,
+  Post,
+  Receipt,
+} from '../kit/platform.ts';
 import { BotApi, CONFLICT_RETRY_MS } from './bot-api.ts';
 import { Chats, type Chat } from './chats.ts';
 import { WEBHOOK_SET } from './findings.ts';
@@ -28,6 +38,8 @@ const POLL_SECONDS = 30;
 const POLL_TIMEOUT_MS = 50_000;
 const UPDATES = ['message', 'edited_message', 'message_reaction', 'my_chat_member', 'callback_query'] as const;
 const BATCH = 100;
+/** An album has up to this many, each in a message of its own. */
+const FILES_AT_ONCE = 10;
 
 export function telegram(bot: Account, hostClock: Clock, access: KnownPeople): Dial {
   const recent = new RecentMessages();
@@ -75,7 +87,7 @@ class Telegram implements Platform<Cursor> {
   async listen({ cursor: stored, deliver, refresh, log }: Listener<Cursor>): Promise<void> {
     const { api, me, chats } = this;
     const reader = new UpdateReader(api, me, this.recent, log);
-    // It rejects only once the connection has ended.
+    // A failure here means that the connection has ended, which is reported elsewhere.
     const changed = () => void refresh().catch(() => undefined);
     this.access.watch(changed, api.signal);
     this.#sender.chatChanged = changed;
@@ -112,7 +124,7 @@ class Telegram implements Platform<Cursor> {
     return this.#sender.type(place, isTyping);
   }
 
-  acknowledge({ channelId, messageId, emoji = '👀' }: { channelId: string; messageId: string; emoji?: string }) {
+  acknowledge({ channelId, messageId, emoji = '👀' }: Acknowledgement) {
     return this.#sender.react(channelId, messageId, emoji);
   }
 
@@ -145,7 +157,8 @@ class Telegram implements Platform<Cursor> {
   }
 }
 
-/** Fetches each file only when its turn comes, so that a long absence is not held in memory. */
+/** Fetches a few files at a time, so that a long absence is not held in memory. */
 async function* withFiles(heard: [ChatMessage, Update][], reader: UpdateReader): AsyncGenerator<ChatMessage> {
-  for (const [said, update] of heard) yield await reader.withFile(said, update);
+  for (let at = 0; at < heard.length; at += FILES_AT_ONCE)
+    yield* await Promise.all(heard.slice(at, at + FILES_AT_ONCE).map((each) => reader.withFile(...each)));
 }

@@ -76,3 +76,8 @@ test("any text of the declared length fits Slack's limits, and has no empty elem
     { seed: 1, numRuns: 150 },
   );
 });
+
+test('a bare address is shown as it was written', () => {
+  const url = 'https://a.test/Q3%20report_final_.pdf';
+  expect(formatMessage(url).elements[0].elements).toEqual([{ type: 'link', url, text: url }]);
+});

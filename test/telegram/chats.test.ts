@@ -184,3 +184,14 @@ test('a group stops being a channel as soon as whoever added the bot is shut out
   await g.settled();
   expect(await channels()).toBe(1);
 });
+
+test('a stranger who has added the bot to a group is still told how to be let in when they write to it', async () => {
+  const g = await garden();
+  g.fake.setStatus(g.fake.group('shed'), TAM, 'member');
+  await g.settled();
+  await g.start();
+  g.fake.say(g.fake.dm(TAM), TAM, 'Why is it silent?');
+  await g.fake.until(() => g.fake.posts(TAM.id).length);
+  expect(await g.answers(TAM.id)).toEqual([expect.stringContaining('sayso allow tg/12')]);
+  expect(g.t.traced('access:requested').map(({ by }) => by)).toEqual(['invitation', 'message']);
+});

@@ -174,3 +174,14 @@ test('an acknowledgement is a reaction, of those that Telegram has', async () =>
   await expect(sender.react(place.channelId, id, '❤️')).resolves.toBeUndefined();
   await expect(sender.react(place.channelId, id, '🥕')).rejects.toThrow('REACTION_INVALID');
 });
+
+test("an album's files are fetched together, and keep their order", async () => {
+  const g = await garden();
+  await g.t.stop();
+  for (const text of ['One', 'Two'])
+    g.fake.say(g.group, NOOR, '@ada_bot', { document: { ...g.fake.file(Buffer.from(text)), mime_type: 'text/plain' } });
+  void g.fake.intercept('download', (_, act) => void g.fake.until(() => g.fake.called('download')[1]).then(act));
+  await g.start();
+  await g.settled();
+  expect(g.heard().filter((line) => /^(One|Two)$/.test(line))).toEqual(['One', 'Two']);
+});

@@ -8,7 +8,7 @@ import { allowCommand, personOf } from '../../../protocol/person.ts';
 import type { Arrived } from '../../../protocol/records.ts';
 import type { HostTrace } from '../../../protocol/traces.ts';
 import { allowed, direct, kept, strangers, type StrangerRow } from '../../../store/tables/access.ts';
-import { succeed, takeIn } from './coalesce.ts';
+import { inheritFrom, takeIn } from './coalesce.ts';
 import { Intake, MAX_INTAKE_CHARS, sizeOf } from './intake.ts';
 import type { AdmissionPorts } from './ports.ts';
 
@@ -105,7 +105,7 @@ export class Access {
     else if (earlier[0] && !deferred) {
       const row = kept.key(earlier.at(-1)!.serial);
       const prior = store.need(row);
-      store.put(row, { inbound: prior.inbound, arrived: succeed(arrived, prior.arrived) });
+      store.put(row, { inbound: prior.inbound, arrived: inheritFrom(arrived, prior.arrived) });
     } else if (isMessage || (rows.length > 0 && rows.length < MAX_KEPT)) {
       // A reaction or a bare edit means nothing alone, and must not push a message out.
       const serial = store.nextId();
@@ -116,14 +116,18 @@ export class Access {
 
     const next = { ...stranger, name: arrived.author ? inline(arrived.author, 80) : stranger.name, kept: rows };
     if (!isMessage) this.#list = this.#list.map((other) => (other.id === next.id ? next : other));
-    else if (this.#heardFrom(next, 'message') && conversation && sender === 'person')
-      store.after(() => void this.#tell(next.id, conversation));
+    else this.#heardFrom(next, sender === 'person' ? conversation : null);
     return key === undefined ? undefined : { outcome: retract ? 'retracted' : earlier[0] ? 'replaced' : 'first' };
   }
 
-  /** A built-in connector has left a stranger's invitation unanswered. */
+  /** A built-in connector has left a stranger's invitation unanswered. That does not use up their line for the day. */
   invited(id: string): void {
-    if (!this.ports.store.failure) this.#heardFrom(this.#find(id), 'invitation');
+    if (this.ports.store.failure) return;
+    const at = this.ports.clock.now();
+    if (this.#list.some((other) => other.id === id && at - other.at < DAY_MS)) return;
+    const stranger = { ...this.#find(id), at };
+    this.#saveAsNewest(stranger);
+    this.#report(stranger, 'invitation');
   }
 
   /** Only a built-in connector is given this object, and no message on the wire leads here. */
@@ -236,21 +240,30 @@ export class Access {
     return this.#list.find((other) => other.id === id) ?? { id, name: null, at: 0, toldAt: null, kept: [] };
   }
 
-  /** Saves a stranger as the newest. Returns whether this is the first that is heard of them for a day. */
-  #heardFrom(stranger: StrangerRow, by: 'message' | 'invitation'): boolean {
+  /** Once a day, a stranger's message is reported, and they are told in `place` how to be let in. */
+  #heardFrom(stranger: StrangerRow, place: Conversation | null): void {
     const { store, clock } = this.ports;
-    const { id, name, toldAt } = stranger;
+    const { id, toldAt } = stranger;
     const at = clock.now();
     const isNews = toldAt === null || at - toldAt >= DAY_MS;
-    const list = [...this.#list.filter((other) => other.id !== id), { ...stranger, at, toldAt: isNews ? at : toldAt }];
-    for (const { serial } of list.length > MAX_STRANGERS ? list.shift()!.kept : []) store.delete(kept.key(serial));
+    this.#saveAsNewest({ ...stranger, at, toldAt: isNews ? at : toldAt });
+    if (!isNews) return;
+    this.#report(stranger, 'message');
+    if (place) store.after(() => void this.#tell(id, place));
+  }
+
+  #saveAsNewest(stranger: StrangerRow): void {
+    const list = [...this.#list.filter((other) => other.id !== stranger.id), stranger];
+    const dropped = list.length > MAX_STRANGERS ? list.shift()!.kept : [];
+    for (const { serial } of dropped) this.ports.store.delete(kept.key(serial));
     this.#list = list;
-    const { serverId } = this;
-    if (isNews)
-      store.after(() =>
-        this.ports.trace({ type: 'access:requested', serverId, person: personOf(serverId, id), name, by }),
-      );
-    return isNews;
+  }
+
+  #report({ id, name }: StrangerRow, by: 'message' | 'invitation'): void {
+    const { serverId, ports } = this;
+    ports.store.after(() =>
+      ports.trace({ type: 'access:requested', serverId, person: personOf(serverId, id), name, by }),
+    );
   }
 
   /** A line that surely was not posted is tried again at their next message. */

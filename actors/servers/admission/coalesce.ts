@@ -1,6 +1,7 @@
 /** A sender may revise or withdraw an event until a model has seen it. After that it is history. */
 import { senderOf } from '../../../machines/rules/tags.ts';
 import type { Conversation } from '../../../protocol/conversation.ts';
+import { ADDRESSING_TAGS } from '../../../protocol/mcpl.ts';
 import type { Coalesce, CoalesceResult, IncomingMessage, PushEvent } from '../../../protocol/mcpl.ts';
 import type { Arrived, Deferred } from '../../../protocol/records.ts';
 import { subjectKey } from '../../../store/tables/subjects.ts';
@@ -9,10 +10,10 @@ import type { Intake } from './intake.ts';
 import type { AdmissionPorts, Listener } from './ports.ts';
 
 const MAX_NOTICES = 64;
-const ADDRESSING = ['chat:addressed', 'chat:mention', 'chat:reply', 'chat:dm', 'chat:private'];
+const ADDRESSING = [...ADDRESSING_TAGS, 'chat:private'];
 
 /** An edit rarely says again whom the message addressed or where it stood, so it takes that from what it replaces. */
-export function succeed(next: Arrived, { facts, source, tags, author, closed }: Arrived): Arrived {
+export function inheritFrom(next: Arrived, { facts, source, tags, author, closed }: Arrived): Arrived {
   const addressed = facts.addressed || next.facts.addressed;
   const inherited = tags.filter(
     (tag) => ADDRESSING.includes(tag) || tag.startsWith('chat:from-') || tag === 'chat:ambient',
@@ -78,7 +79,7 @@ function coalesce(
   const prior = (removed.findLast(({ item }) => item?.facts.gate.rule !== 'fork-home') ?? removed.at(-1))?.item;
   for (const { holder } of removed) intake.withdraw(holder);
 
-  let next = prior && !how.retract ? succeed(arrived, prior) : inPlace(arrived, subject?.conversation ?? null);
+  let next = prior && !how.retract ? inheritFrom(arrived, prior) : inPlace(arrived, subject?.conversation ?? null);
   if (how.deferred) next = { ...next, deferred: batchOf(inbound as PushEvent, how, prior?.deferred) };
   for (const { name, settings } of listeners) new Threads(ports.store, name).heard(next, settings.forks, how);
   const adds = !how.retract || (history !== 'none' && inbound.content.length > 0);
