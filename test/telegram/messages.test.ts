@@ -148,7 +148,7 @@ test('a post is tried once, and is refused only when it certainly was not made',
   expect(await publish({ threadId: 'peas' })).toEqual({ refused: 'there is no such topic' });
   expect(fake.called('sendMessage')).toHaveLength(3);
   await fake.close();
-  expect(await publish()).toEqual({ refused: expect.stringContaining('ECONNREFUSED'), retryAfterMs: 5000 });
+  expect(await publish()).toEqual({ refused: expect.stringContaining('ECONNREFUSED'), retryAfterMs: 2000 });
 });
 
 test('a post that lands outside its topic is removed', async () => {
@@ -173,4 +173,15 @@ test('an acknowledgement is a reaction, of those that Telegram has', async () =>
   const { id } = await hear(TAM, 'Hi');
   await expect(sender.react(place.channelId, id, '❤️')).resolves.toBeUndefined();
   await expect(sender.react(place.channelId, id, '🥕')).rejects.toThrow('REACTION_INVALID');
+});
+
+test("an album's files are fetched together, and keep their order", async () => {
+  const g = await garden();
+  await g.t.stop();
+  for (const text of ['One', 'Two'])
+    g.fake.say(g.group, NOOR, '@ada_bot', { document: { ...g.fake.file(Buffer.from(text)), mime_type: 'text/plain' } });
+  void g.fake.intercept('download', (_, act) => void g.fake.until(() => g.fake.called('download')[1]).then(act));
+  await g.start();
+  await g.settled();
+  expect(g.heard().filter((line) => /^(One|Two)$/.test(line))).toEqual(['One', 'Two']);
 });
