@@ -105,7 +105,7 @@ const assistantPart = z.union([
 /** The model sees placeholders for its items or its result. One that is on trial may yet be shown again. */
 const masked = z.union([z.literal(true), z.literal('on-trial')]).optional();
 
-export const historyContent = z.discriminatedUnion('role', [
+const historyContent = z.discriminatedUnion('role', [
   /** `opens`: it begins a turn that has a purpose of its own. */
   z.object({ role: z.literal('user'), parts: z.array(z.union([textPart, itemPart])), opens: flag, masked }),
   z.object({ role: z.literal('assistant'), content: z.array(assistantPart) }),
@@ -163,11 +163,17 @@ export const agentRecord = z.object({
     .object({
       chain: text.optional(),
       /**
-       * Who gets its prose, what it has written in this turn, whether that one has yet to hear anything, and whether
-       * this turn has asked a peer or an approver.
+       * Who gets its prose, what it has written in this turn, whether that one has yet to hear anything, and the peers
+       * and approvals that it waits for.
        */
       reply: z
-        .object({ asker, people: z.array(text), texts: z.array(text), isOwed: z.boolean(), expectsNote: flag })
+        .object({
+          asker,
+          people: z.array(text),
+          texts: z.array(text),
+          isOwed: z.boolean(),
+          awaits: z.array(text).optional(),
+        })
         .optional(),
     })
     .optional(),

@@ -22,6 +22,11 @@ type Input = Extract<HistoryEntry, { role: 'user' | 'tool' }>;
 const opensExchange = (entry: Visible) =>
   entry.role === 'user' && (entry.opens ?? entry.parts.some(({ type }) => type === 'item'));
 
+const itemsIn = (entry: HistoryEntry): ItemPart[] =>
+  entry.role === 'user' ? entry.parts.filter((part) => part.type === 'item') : [];
+
+const isMasked = (entry: Visible) => entry.role !== 'assistant' && Boolean(entry.masked);
+
 interface Shown {
   id: number;
   entry: Visible;
@@ -47,6 +52,8 @@ export class History {
   readonly #callIds = new Set<string>();
   /** Written since the last read, which would otherwise parse them back from the store. */
   readonly #fresh = new Map<number, HistoryEntry>();
+  /** The items that have left unseen since the agent was loaded: rewound, or summarised as placeholders. */
+  readonly #lost = new Set<number>();
 
   constructor(
     private readonly agent: string,
@@ -70,8 +77,7 @@ export class History {
   lastItems(picks: (item: Item) => boolean): Message | undefined {
     this.#load();
     const entry = this.#shown.at(-1)?.entry;
-    const parts =
-      entry?.role === 'user' ? entry.parts.filter((part) => part.type === 'item' && picks(this.itemOf(part.item))) : [];
+    const parts = entry ? itemsIn(entry).filter(({ item }) => picks(this.itemOf(item))) : [];
     return parts.length > 0 ? this.#messageOf({ ...entry!, role: 'user', parts }) : undefined;
   }
 
@@ -88,6 +94,12 @@ export class History {
     return this.record.from > 1 ? this.store.need(summaries.key(this.agent, this.record.from)) : undefined;
   }
 
+  /** Whether a rewind or a placeholder kept this item out of the last request. */
+  hides(item: number): boolean {
+    const shown = this.#shown.findLast(({ entry }) => itemsIn(entry).some((part) => part.item === item));
+    return shown ? isMasked(shown.entry) : this.#lost.has(item);
+  }
+
   hasCall(providerId: string): boolean {
     this.#load();
     return this.#callIds.has(providerId);
@@ -98,7 +110,7 @@ export class History {
     const { head: parent, next: id } = this.record;
     this.record = { ...this.record, head: id + reserved, next: id + reserved + 1 };
     this.#put(id, { step, parent, ...content });
-    // Now, while its items are still staged and need no parsing.
+    // Loaded at once, while its items are still staged and need not be parsed from the store.
     if (content.role === 'user') this.#load();
   }
 
@@ -134,13 +146,14 @@ export class History {
 
   /** Takes back the newest exchange and all after it. Returns what had been sent since it began, if that is known. */
   rewind(): string[] | undefined {
-    // Wakes that have all gone unanswered are one exchange: the first of them may be why.
+    // Several unanswered wakes count as one exchange, since the first of them may be what is refused.
     const start = this.#unanswered().find(({ entry }) => opensExchange(entry)) ?? this.#shown[this.#newestExchange()];
     const sent = new Map<string, string | undefined>();
     for (const entry of start ? this.#moveHeadBefore(start.id) : []) {
+      for (const { item } of itemsIn(entry)) this.#lost.add(item);
       if (entry.role !== 'send') continue;
       sent.set(entry.send, entry.what);
-      // It stays sent, which a further rewind must say again.
+      // Copied to the new branch, so that a further rewind reports it too.
       this.noteSend(entry.send, entry.what, entry.step);
     }
     const isKnown = !start || start.id >= (this.record.sendsFrom ?? 0);
@@ -175,6 +188,8 @@ export class History {
     const beforeTrial = record.beforeTrial ?? (onTrial ? { from: record.from, verbatim: record.verbatim } : undefined);
     this.store.put(summaries.key(this.agent, from), summary);
     this.record = { ...record, from, verbatim: this.#answering(from), beforeTrial };
+    for (const { entry } of this.#shown)
+      if (isMasked(entry)) for (const { item } of itemsIn(entry)) this.#lost.add(item);
     this.#loadedHead = undefined;
   }
 
@@ -182,15 +197,11 @@ export class History {
   #answering(from: number): ItemPart[] | undefined {
     this.#load();
     const asked = ({ entry }: Shown) =>
-      entry.role === 'user' && !entry.masked
-        ? entry.parts.filter(
-            (part): part is ItemPart => part.type === 'item' && this.itemOf(part.item).facts.gate.behavior !== 'store',
-          )
-        : [];
+      itemsIn(entry).filter(({ item }) => this.itemOf(item).facts.gate.behavior !== 'store');
     const start = this.#shown.findLastIndex(
       (shown) => shown.entry.role === 'user' && shown.entry.opens && asked(shown).length > 0,
     );
-    const summarised = this.#shown.slice(Math.max(start, 0)).filter(({ id }) => id < from);
+    const summarised = this.#shown.slice(Math.max(start, 0)).filter(({ id, entry }) => id < from && !isMasked(entry));
     let room = this.budget() * ITEMS_SHARE;
     const parts = [...(start < 0 ? (this.record.verbatim ?? []) : []), ...summarised.flatMap(asked)].filter(
       (part, index) =>
