@@ -75,11 +75,13 @@ function isFrom({ kind, agent, author = '', facts }: Line, name: string): boolea
   return [person, id, id.replace(/^@/, ''), /^@([^:]+)/.exec(id)?.[1]].includes(name) || hasWord(tidy(author), name);
 }
 
+const idsOf = (place: Line['conversation']): string[] =>
+  place ? [place.channelId, `${place.serverId}/${place.channelId}`, place.threadId ?? ''] : [];
+
 function isIn({ conversation }: Line, name: string): boolean {
   if (!conversation) return false;
-  const { serverId, channelId, threadId, label } = conversation;
-  const ids = [channelId, `${serverId}/${channelId}`, threadId ?? ''].map((id) => fold(id).replace(/^[#@]/, ''));
-  return ids.includes(name) || hasWord(tidy(label), name);
+  const ids = idsOf(conversation).map((id) => fold(id).replace(/^[#@]/, ''));
+  return ids.includes(name) || hasWord(tidy(conversation.label), name);
 }
 
 export function matches(query: Query, line: Line): boolean {
@@ -88,7 +90,7 @@ export function matches(query: Query, line: Line): boolean {
   if (!isSaid(line) && !query.terms.some(isNamed)) return false;
   const text = query.terms.length > 0 ? tidy(line.text ?? '') : '';
   const isOfId = (term: string) =>
-    [line.agent, line.facts?.person, line.conversation?.channelId].some((id) => id && fold(id) === term);
+    [line.agent, line.facts?.person, ...idsOf(line.conversation)].some((id) => id && fold(id) === term);
   return (
     query.terms.every((term) => hasWord(text, term) || isNamed(term) || isOfId(term)) &&
     query.from.every((name) => isFrom(line, name)) &&

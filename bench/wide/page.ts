@@ -43,12 +43,11 @@ const TIME_STEP = `async (seq) => {
 
 /** Runs in the page. From Enter to the frame with the first result, or with the news that there is none. */
 const TIME_SEARCH = `async (query) => {
-  const old = document.querySelector('.results');
   const input = document.querySelector('.search input');
   const start = performance.now();
   input.value = query;
   input.form.requestSubmit();
-  while (old?.isConnected || !document.querySelector('.results :is(.item, [aria-busy=false])'))
+  while (!document.querySelector('.results :is(.item, [aria-busy=false])'))
     await new Promise(requestAnimationFrame);
   await new Promise((done) => setTimeout(done));
   return [Math.round(performance.now() - start), document.querySelectorAll('.results .item').length];
@@ -101,6 +100,13 @@ async function timeLog() {
   });
 }
 
+/** A search reads on after its first result, which must not be timed as a part of the next. */
+async function endSearch() {
+  await page.evaluate(`location.hash = 'view=schedules'`);
+  await page.waitForSelector('.cards');
+  await (await lastSearch.response()).finished();
+}
+
 async function timeSearches(name, url) {
   const start = performance.now();
   await page.goto(url);
@@ -108,7 +114,10 @@ async function timeSearches(name, url) {
   console.log(`${name}: the list and its first chat in ${since(start)}`);
   for (const query of QUERIES) {
     const runs = [];
-    while (runs.length < SEARCHES) runs.push(await page.evaluate(`(${TIME_SEARCH})(${JSON.stringify(query)})`));
+    while (runs.length < SEARCHES) {
+      runs.push(await page.evaluate(`(${TIME_SEARCH})(${JSON.stringify(query)})`));
+      await endSearch();
+    }
     const times = runs.map(([ms]) => ms).sort((a, b) => a - b);
     const spread = `first ${runs[0][0]} ms, median ${times[SEARCHES >> 1]} ms, slowest ${times.at(-1)} ms`;
     console.log(`  ${query}: ${spread}; ${runs[0][1] ? 'found' : 'none'}, at a load of ${loadavg()[0].toFixed(1)}`);
@@ -134,6 +143,8 @@ const [only, kept] = process.argv.slice(2);
 const folder = await mkdtemp(join(tmpdir(), 'sayso-'));
 const browser = await launchBrowser();
 const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+let lastSearch;
+page.on('request', (request) => request.url().endsWith('/search') && (lastSearch = request));
 try {
   if (only !== 'store') await timeLog();
   if (only !== 'log') await timeStore(resolve(kept ?? folder));

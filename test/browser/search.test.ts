@@ -63,6 +63,7 @@ test.each([
   const ids = await page.locator('.bubble .about small:last-child').allInnerTexts();
   const texts = await page.locator('.bubble .said').allInnerTexts();
   expect(ids.length).toBeGreaterThan(4);
+  expect(await found(await page.locator('.chat h2 small').first().innerText())).toEqual(texts.toReversed());
   for (const [index, id] of ids.entries()) expect(await found(id)).toContain(texts[index]);
 
   await search(days.steps.flatMap(({ effects }) => effects).find(({ type }) => type === 'turn-started').turnId);
