@@ -26,6 +26,8 @@ export const hasParts = (value: unknown): value is Record<string, unknown> =>
 export function agree(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (!hasParts(a) || !hasParts(b)) return false;
+  // `for…in` would make a string of each index.
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((part, at) => agree(part, b[at]));
   for (const key in a) if (key !== 'detail' && !agree(a[key], b[key])) return false;
   for (const key in b) if (key !== 'detail' && a[key] === undefined && b[key] !== undefined) return false;
   return true;
