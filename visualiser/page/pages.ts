@@ -7,9 +7,9 @@ import { Unreachable } from './request.ts';
 
 const REFRESH_MS = 500;
 /** A list rests this many times as long as it took to read, so that an open page takes little of its host's time. */
-const REST = 8;
+const REST = 5;
 /** One slow read, such as the first after an upgrade, must not stop a list for minutes. */
-const LONGEST_REST_MS = 5000;
+const LONGEST_REST_MS = 2000;
 /** A list that is left open grows no longer than this by itself. */
 const MOST_KEPT = 400;
 
