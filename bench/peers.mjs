@@ -30,7 +30,7 @@ export function peerMeasures(measure, quick) {
 
   return {
     cpu() {
-      const timing = quick ? { warmTurns: 3, turns: 2 } : { warmTurns: 10, turns: 5 };
+      const timing = quick ? { warmTurns: 3, turns: 2 } : { warmTurns: 8, turns: 4 };
       const byWire = wires.map((wire) => {
         const ms = medians(['sayso', ...PEERS], (system) => overHttp('cpu', system, { wire }, timing).cpuMs);
         if (!quick) overHttp('cpu', 'sayso', { wire, watched: true }, timing);

@@ -3,12 +3,14 @@ import { showsItem, type LogHeader, type Step } from '../protocol/journal.ts';
 import type { JournalReader, Mention } from '../protocol/operator.ts';
 import { LogError, parseEntry, parseHeader, type LogEnd } from './lines.ts';
 import { readLog } from './read-log.ts';
-import { bisect, lastLine, lineFrom, linesFrom, type Line } from './seek-lines.ts';
+import { bisect, lastLine, lineFrom, linesFrom, linesWith, type Line } from './seek-lines.ts';
 import { withdrawsItem } from './story/message.ts';
 import { startsTurn } from './story/turn-reader.ts';
 
 export interface LogFile extends JournalReader {
   header: LogHeader;
+  /** The steps whose lines hold `text`, in the order of the file. A damaged line is passed over. */
+  stepsWith(text: string): AsyncIterable<Step>;
   close(): Promise<void>;
 }
 
@@ -41,7 +43,7 @@ async function findMentions(path: string, messageId: string): Promise<Mention[]>
   return mentions;
 }
 
-function entryOf({ text }: Line): Step | LogEnd | undefined {
+function entryOf({ text }: Pick<Line, 'text'>): Step | LogEnd | undefined {
   const parsed = parseEntry(text);
   return parsed.problem === undefined ? parsed.value : undefined;
 }
@@ -84,6 +86,12 @@ async function readerOf(file: FileHandle, path: string): Promise<LogFile> {
     spans: () => Promise.resolve(end.spans),
     steps,
     mentions: (messageId) => findMentions(path, messageId),
+    async *stepsWith(wanted) {
+      for await (const text of linesWith(path, wanted)) {
+        const entry = entryOf({ text });
+        if (entry && !('end' in entry)) yield entry;
+      }
+    },
     close: () => file.close(),
   };
 }

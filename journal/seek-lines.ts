@@ -1,3 +1,4 @@
+import { createReadStream } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { contentOf } from './lines.ts';
 
@@ -25,6 +26,21 @@ export async function* linesFrom(file: FileHandle, offset: number): AsyncGenerat
       if (text) yield { text, start };
     }
   }
+}
+
+/** The lines that hold `text`. No other line is decoded, so this runs at the speed of the disk. */
+export async function* linesWith(path: string, text: string): AsyncGenerator<string> {
+  let rest = Buffer.alloc(0);
+  for await (const chunk of createReadStream(path, { highWaterMark: LARGEST_READ })) {
+    const bytes = Buffer.concat([rest, chunk as Buffer]);
+    const whole = bytes.subarray(0, bytes.lastIndexOf(NEWLINE) + 1);
+    for (let at, end = 0; (at = whole.indexOf(text, end)) >= 0;) {
+      end = whole.indexOf(NEWLINE, at);
+      yield contentOf(whole.toString('utf8', whole.lastIndexOf(NEWLINE, at) + 1, end));
+    }
+    rest = bytes.subarray(whole.length);
+  }
+  if (rest.includes(text)) yield contentOf(rest.toString());
 }
 
 export const lineFrom = async (file: FileHandle, offset: number): Promise<Line | undefined> =>

@@ -30,6 +30,21 @@ test.each([
   });
 });
 
+test('a file gives the steps that hold a text, however its lines fall across reads', async () => {
+  const t = await eventful();
+  const { lines } = await exported(t.host);
+  const wanted = lines.filter((line) => line.includes('"draft"')).map((line) => JSON.parse(line));
+  const comment = `# "draft" ${'é'.repeat(2 ** 18)}`;
+  await opened(
+    await saved(lines.flatMap((line) => (line.includes('"draft"') ? [comment, comment, line] : line))),
+    async (log) => {
+      const found = [];
+      for await (const step of log.stepsWith('"draft"')) found.push(step);
+      expect([found, found.length > 0]).toEqual([wanted, true]);
+    },
+  );
+});
+
 test('a file finds a message where its store does, and tells its story', async () => {
   const t = await eventful();
   await t.room.say('ops', 'Lunch?', { messageId: 'overheard' });
