@@ -26,6 +26,11 @@ export const approvalButtons = (id: string) => [
 export const pendingResult = (id: string): string =>
   `Not run yet: it needs a person's approval, which has been asked for as ${id}. Do not call it again. You will be woken with the outcome, so say that it is waiting, or end your turn.`;
 
+export const requestUnconfirmedNotice = (id: string): Notice => ({
+  tag: 'send-failed',
+  text: `The request for approval ${id} may or may not have been posted, and is not sent again. If asked, say that an approver can write "approve ${id}" or "deny ${id}", and that the operator can show what it is for.`,
+});
+
 export const requestFailedNotice = (id: string, detail: string): Notice => ({
   tag: 'send-failed',
   text: `The request for approval ${id} could not be posted (${inline(detail, 300)}), so no approver has seen it. It is tried again when its server reconnects, and the operator can answer it meanwhile.`,

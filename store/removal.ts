@@ -44,7 +44,7 @@ export const AGENT_TABLES = [
   agents,
 ];
 /** Those whose keys begin with the name that a conversation's fork has, or would have. */
-export const PLACE_TABLES = [topLevel, newestAtTop, threads];
+const PLACE_TABLES = [topLevel, newestAtTop, threads];
 
 /** A chapter is marked first, so that no reader sees it half deleted. */
 export async function removeChapters(
@@ -105,6 +105,7 @@ export async function purge(store: Store, remove: () => Promise<void>): Promise<
   await flush();
   await remove();
   await store.committed();
+  await store.interruptReaders();
   await store.compact();
   // An old file that a scan was reading just then is deleted only at the next flush.
   await flush();

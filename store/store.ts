@@ -1,6 +1,6 @@
 // Not the global one, which a test runner's fake timers replace.
 import { setImmediate } from 'node:timers';
-import { messageOf, StoreError } from '../protocol/errors.ts';
+import { messageOf, Refused, StoreError } from '../protocol/errors.ts';
 import { describeKey, seal, unseal } from './checksum.ts';
 import { OpenDatabase } from './database.ts';
 import { compactRange, type Database } from './open-level.ts';
@@ -54,6 +54,8 @@ export class Store {
   #damage: StoreError | undefined;
   /** How to take back each write of the `atomically` that is running. */
   #undo: (() => void)[] | undefined;
+  /** The iterators of `rows` that are open. */
+  readonly #readers = new Set<{ close(): Promise<void> }>();
   #identity: { name: string; freeId: number };
   #nextId: number;
 
@@ -133,7 +135,7 @@ export class Store {
   atomically(work: () => void): void {
     const { actions } = this.#open;
     const { length } = actions;
-    const undo: (() => void)[] = (this.#undo = []);
+    const undo = (this.#undo = [this.index.mark()]);
     try {
       work();
     } catch (error) {
@@ -198,12 +200,25 @@ export class Store {
   async *rows(): AsyncGenerator<string> {
     await this.committed();
     const iterator = this.db.iterator({ fillCache: false, ...READ_AHEAD } as object);
+    this.#readers.add(iterator);
     try {
-      for (let entries; (entries = await iterator.nextv(PAGE)).length > 0;)
+      while (this.#readers.has(iterator)) {
+        const entries = await iterator.nextv(PAGE);
+        if (entries.length === 0 && this.#readers.has(iterator)) return;
         yield entries.map(([key, sealed]) => `${key}\t${sealed}\n`).join('');
+      }
+      throw new Refused('An erasure has interrupted the reading of the store. Try again.');
     } finally {
+      this.#readers.delete(iterator);
       await iterator.close();
     }
+  }
+
+  /** Makes each `rows` that is under way fail. While one is open, LevelDB keeps all that it could read. */
+  async interruptReaders(): Promise<void> {
+    const readers = [...this.#readers];
+    this.#readers.clear();
+    await Promise.all(readers.map((reader) => reader.close()));
   }
 
   /** Reads all its files. If one is damaged, the store fails for good, since a compaction would hide that. */

@@ -6,6 +6,7 @@ import {
   NO_APPROVAL,
   pendingResult,
   requestFailedNotice,
+  requestUnconfirmedNotice,
   SEVERAL_CONVERSATIONS,
 } from '../../prompt/teams.ts';
 import { familyOf } from '../../protocol/agent-id.ts';
@@ -100,11 +101,13 @@ export class Approvals {
     });
   }
 
-  /** A request that surely was not posted is tried again when its server next registers its channels. */
+  /** A request that surely was not posted is tried again when its server next registers its channels. One in doubt is not. */
   settled(effect: EffectOf<'settled'>): void {
     const id = effect.job.approval;
     if (id && effect.outcome === 'failed' && this.#markUnposted(id))
       this.ports.tell(requestFailedNotice(id, effect.detail));
+    if (id && effect.outcome === 'unknown' && this.ports.store.get(awaitedApprovals.key(id)))
+      this.ports.tell(requestUnconfirmedNotice(id));
   }
 
   changed({ approval: id, state }: EffectOf<'approval'>, { mail: { event, result } }: Occasion): void {

@@ -1,8 +1,9 @@
-import { filter, firstValueFrom, Subject, takeUntil } from 'rxjs';
+import { Subject, takeUntil } from 'rxjs';
 import { monotonic, within, type Clock } from '../../adapters/clock.ts';
 import type { Agent } from '../agent/agent.ts';
 import type { Outlets } from '../outlets.ts';
 import type { Registry } from './registry.ts';
+import { untilNoneBusy } from './until-none-busy.ts';
 
 interface Ports {
   clock: Clock;
@@ -30,18 +31,10 @@ export async function letFinish(
 ): Promise<void> {
   const turns = new Map(agents.loaded.filter(isAffected).map((agent) => [agent, agent.charts.turn?.id]));
   const isBusy = (agent: Agent) =>
-    !agent.isGone && (isInFlight(agent) || (agent.charts.turn && agent.charts.turn.id === turns.get(agent)));
-  // It is asked after every step, so it looks at all the agents again only once those that were busy are done.
-  let busy: Agent[] = [];
-  const isQuiet = () => {
-    while (busy.length > 0 && !isBusy(busy.at(-1)!)) busy.pop();
-    if (busy.length === 0)
-      busy = agents.loaded.filter((agent) => (turns.has(agent) || isAffected(agent)) && isBusy(agent));
-    return busy.length === 0;
-  };
-  if (isQuiet()) return;
+    (turns.has(agent) || isAffected(agent)) &&
+    (isInFlight(agent) || (turns.get(agent) !== undefined && agent.charts.turn?.id === turns.get(agent)));
   const over = new Subject<void>();
-  const quiet = firstValueFrom(outlets.steps$.pipe(takeUntil(over), filter(isQuiet)), { defaultValue: undefined });
-  await within(monotonic(clock), PATIENCE_MS, quiet, signal);
+  const quiet = untilNoneBusy(agents, isBusy, outlets.steps$.pipe(takeUntil(over)));
+  if (quiet) await within(monotonic(clock), PATIENCE_MS, quiet, signal);
   over.next();
 }

@@ -33,12 +33,15 @@ export async function listWaiting(
 
   await store.committed();
   const all: Waiting[] = [];
+  const obstacles = new Map<string, Waiting['cause'] | undefined>();
   for (const range of family === undefined ? [questions.range()] : questions.ofFamily(family)) {
     for await (const page of store.scan(range)) {
       for (const [[agent], { state, limit, detail, ...question }] of page) {
         const needsTurn = state === 'unread' || state === 'followingUp' || state === 'retrying';
         const holdUp = limit ? 'limit' : state === 'read' && detail !== undefined ? 'provider' : undefined;
-        const cause = (needsTurn ? obstacleOf(agent) : undefined) ?? holdUp ?? CAUSES[state];
+        // A resident's record grows with its questions, so it is read once for them all.
+        if (needsTurn && !obstacles.has(agent)) obstacles.set(agent, obstacleOf(agent));
+        const cause = (needsTurn ? obstacles.get(agent) : undefined) ?? holdUp ?? CAUSES[state];
         all.push({ agent, ...question, cause, detail: limit ?? detail });
       }
     }

@@ -6,7 +6,7 @@ import { Refused } from '../../protocol/errors.ts';
 import type { Operator } from '../../protocol/operator.ts';
 import type { Schedule } from '../../protocol/schedule.ts';
 import type { Store } from '../../store/store.ts';
-import { placeName, schedules } from '../../store/tables/schedules.ts';
+import { placeName, schedulePlaces, schedules } from '../../store/tables/schedules.ts';
 import { configuredOf, resolvePostable } from '../schedules/configured.ts';
 import type { Scheduler } from '../schedules/scheduler.ts';
 import { name, readCall, words } from './asking/call-options.ts';
@@ -32,6 +32,17 @@ const newSchedule = z
   })
   .refine(({ to, surface }) => (to === undefined) !== (surface === undefined), 'give either "to" or "surface"');
 
+/** Pages of schedules from the id `from` on, oldest first. For a fork it reads only those of its conversation. */
+async function* storedSchedules(store: Store, owner: string | undefined, from: string): AsyncGenerator<Schedule[]> {
+  if (owner?.includes('/')) {
+    for await (const page of store.scan({ ...schedulePlaces.range(owner), gte: schedulePlaces.key(owner, from) }))
+      yield page.flatMap(([[, id]]) => store.get(schedules.key(id)) ?? []);
+  } else {
+    for await (const page of store.scan({ ...schedules.range(), gte: schedules.key(from) }))
+      yield page.map(([, schedule]) => schedule);
+  }
+}
+
 /** The operator's calls about schedules. */
 export function operateSchedules(ready: () => Ports): Pick<Operator, 'schedules' | 'addSchedule' | 'cancelSchedule'> {
   /** From the config, since a store whose host has not started with it does not have them yet. */
@@ -51,8 +62,8 @@ export function operateSchedules(ready: () => Ports): Pick<Operator, 'schedules'
         schedule.id > after && (owner === undefined || owner === schedule.agent || owner === placeName(schedule));
       await store.committed();
       const found = configured().filter(picks);
-      for await (const page of store.scan({ ...schedules.range(), gte: schedules.key(after) })) {
-        for (const [, schedule] of page) if (schedule.by !== 'config' && picks(schedule)) found.push(schedule);
+      for await (const page of storedSchedules(store, owner, after)) {
+        found.push(...page.filter((schedule) => schedule.by !== 'config' && picks(schedule)));
         if (found.length >= limit) break;
       }
       // An agent that has been taken out of the config may still have schedules.

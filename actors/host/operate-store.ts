@@ -26,6 +26,8 @@ export const operateStore = (
   ready: () => { store: Store; eraser: Eraser },
 ): Pick<Operator, 'rows' | 'brokenReferences'> => ({
   async *rows() {
+    // An erasure interrupts a reader, so this one waits for any that is under way.
+    await ready().eraser.inTurn(() => Promise.resolve());
     yield* ready().store.rows();
   },
 

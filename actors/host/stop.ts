@@ -1,4 +1,3 @@
-import { filter, firstValueFrom } from 'rxjs';
 import { monotonic, within, type Clock } from '../../adapters/clock.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Store } from '../../store/store.ts';
@@ -6,6 +5,7 @@ import type { Agent } from '../agent/agent.ts';
 import type { Outlets } from '../outlets.ts';
 import type { Server } from '../servers/server.ts';
 import type { Registry } from './registry.ts';
+import { untilNoneBusy } from './until-none-busy.ts';
 
 interface Ports {
   store: Store;
@@ -43,14 +43,6 @@ export async function stopHost(ports: Ports, others: Promise<unknown>, timeoutMs
   const isBusy = ({ charts }: Agent) =>
     charts.speaking &&
     charts.states().deliveries!.some((state) => (attended ? state !== 'delayed' : state === 'attempting'));
-  // It is asked after every step, so it looks at all the agents again only once those that were busy are done.
-  let busy: Agent[] = [];
-  const isQuiet = () => {
-    while (busy.length > 0 && (busy.at(-1)!.isGone || !isBusy(busy.at(-1)!))) busy.pop();
-    if (busy.length === 0) busy = agents.loaded.filter(isBusy);
-    return busy.length === 0;
-  };
-
   const halt = () => {
     for (const agent of agents.loaded)
       if (agent.charts.states().deliveries?.some((state) => state !== 'halted')) agent.send({ type: 'halt' });
@@ -71,7 +63,8 @@ export async function stopHost(ports: Ports, others: Promise<unknown>, timeoutMs
   agents.close();
   await attempt(end - closingMs, async () => {
     const closing = agents.loaded.map(interrupt);
-    if (!isQuiet()) await firstValueFrom(outlets.steps$.pipe(filter(isQuiet)), { defaultValue: undefined });
+    const quiet = untilNoneBusy(agents, isBusy, outlets.steps$);
+    if (quiet) await quiet;
     // Before anything else can happen: a server that comes back now would begin an attempt.
     halt();
     await Promise.all(closing);

@@ -70,14 +70,14 @@ export function classifyError(error: unknown, now: number, secrets: readonly str
   const body = parseJson(textIn(outer.responseBody));
   const inner = isRecord(body) ? (isRecord(body.error) ? body.error : body) : outer;
   const httpStatus = typeof outer.statusCode === 'number' && outer.statusCode >= 300 ? outer.statusCode : undefined;
-  const sources = [isRecord(body) && inner.message, outer.responseBody, outer.message];
+  const sources = [isRecord(body) && inner.message, outer.responseBody, wordsOf(outer)];
   // A router passes on the words of the provider behind it.
   const upstream = isRecord(inner.metadata) ? textIn(inner.metadata.raw) : '';
   const message = `${sources.map(textIn).find(Boolean) ?? 'No reason given.'}${upstream && `: ${upstream}`}`;
   const status = httpStatus ?? statusOf(inner);
   const kind = kindOf(status, [outer.name, inner.type, inner.code, inner.param, message].map(textIn).join(' '));
 
-  const cause = isRecord(outer.cause) ? textIn(outer.cause.message) : '';
+  const cause = isRecord(outer.cause) ? wordsOf(outer.cause) : '';
   const said = hiding(secrets)(message.includes(cause) ? message : `${message}: ${cause}`);
   const line = said.replace(/[\s\p{Cc}]+/gu, ' ').slice(0, DETAIL_LENGTH);
   const detail = httpStatus ? `HTTP ${httpStatus}: ${line}${hint(httpStatus, line)}` : line;
@@ -87,6 +87,10 @@ export function classifyError(error: unknown, now: number, secrets: readonly str
 }
 
 const textIn = (value: unknown) => (typeof value === 'string' ? value : '');
+
+/** When every address of a name refuses, as both of localhost's do, Node's error has no message and lists the attempts. */
+const wordsOf = ({ message, errors }: JsonObject): string =>
+  textIn(message) || (Array.isArray(errors) ? errors.filter(isRecord).map(wordsOf).join('; ') : '');
 
 function hint(status: number, message: string): string {
   if (message.includes("'tools': array too long")) return ` (offer fewer with the agent's "allowedTools")`;

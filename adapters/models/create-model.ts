@@ -1,7 +1,7 @@
 import type { SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../protocol/config.ts';
 import type { Model } from '../../protocol/model.ts';
-import type { Clock } from '../clock.ts';
+import { monotonic, type Clock } from '../clock.ts';
 import { classifyError } from './classify-error.ts';
 import type { LanguageModel, StreamingModel } from './language-model.ts';
 import { PromptBuilder } from './prompt-builder.ts';
@@ -20,6 +20,7 @@ export interface ModelOptions {
 /** Adapts a configured provider, or any AI SDK language model. Nothing is loaded before the first request. */
 export function createModel(source: ModelConfig | LanguageModel, options: ModelOptions): Model {
   const { clock, toolMode } = options;
+  const timeouts = monotonic(clock);
   const provider = providerOf(source, options.providerOptions);
   const builder = new PromptBuilder(provider);
   // While Claude thinks unseen it sends only pings, which the SDK passes on in no other way.
@@ -31,7 +32,7 @@ export function createModel(source: ModelConfig | LanguageModel, options: ModelO
     vendor: provider.vendor,
     infer: (request) =>
       streamRound({
-        clock,
+        clock: timeouts,
         signal: request.signal,
         onText: request.onText,
         classify: (error) => classifyError(error, clock.now(), provider.secrets),
@@ -41,7 +42,7 @@ export function createModel(source: ModelConfig | LanguageModel, options: ModelO
           const providerOptions = provider.options;
           const model = request.onText
             ? (loaded.live ??= await provider.load())
-            : (loaded.batched ??= await provider.load(clock));
+            : (loaded.batched ??= await provider.load(timeouts));
           return model.doStream({
             prompt,
             tools,

@@ -54,6 +54,7 @@ export class DeltaJoiner {
     maxBufferSize: MAX_EVENT_CHARS,
   });
   #held: Delta | undefined;
+  #hasBegun = false;
   #ready = '';
   #passedAt = -Infinity;
 
@@ -61,9 +62,12 @@ export class DeltaJoiner {
 
   /** Takes more of a response, and returns what is to be passed on now. */
   write(bytes: Uint8Array): string {
-    this.#parser.feed(this.#decoder.write(bytes));
+    const text = this.#decoder.write(bytes);
+    // A stream may begin with a byte order mark, which would hide its first event from the parser.
+    this.#parser.feed(this.#hasBegun ? text : text.replace(/^\ufeff/, ''));
+    this.#hasBegun ||= text !== '';
     const now = this.clock.now();
-    if (Math.abs(now - this.#passedAt) >= HOLD_MS) this.#release();
+    if (now - this.#passedAt >= HOLD_MS) this.#release();
     if (this.#ready) this.#passedAt = now;
     return this.#take();
   }

@@ -1,12 +1,12 @@
 import type { ModelFailure } from '../../protocol/messages.ts';
 import type { Model, ModelResult } from '../../protocol/model.ts';
 import type { Cancel, Clock } from '../clock.ts';
+import { ABORTED } from './stream-round.ts';
 
 /** After this many failures in a row, the model is taken to be down. */
 const FAILURES_WHEN_DOWN = 5;
 const LONGEST_PARK_MS = 3_600_000;
 const MAX_PATIENCE = 32;
-const ABORTED: ModelFailure = { kind: 'transient', detail: 'The request was aborted.' };
 
 interface Waiter {
   model: Model;

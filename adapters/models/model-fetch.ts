@@ -1,3 +1,4 @@
+import { STATUS_CODES } from 'node:http';
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { request } from 'undici';
@@ -9,6 +10,9 @@ const DECOMPRESSORS = new Map<unknown, () => Transform>([
   ['deflate', createUnzip],
   ['br', createBrotliDecompress],
 ]);
+
+/** undici reads a header as UTF-8, and `Headers` takes only characters that are one byte. */
+const asBytes = (text: string) => Buffer.from(text).toString('latin1');
 
 /**
  * As much of `fetch` as the providers' packages use, at a fraction of its cost for each chunk. It goes through the same
@@ -22,12 +26,18 @@ export const modelFetch =
     const { statusCode: status, ...response } = await request(url as string, init as Parameters<typeof request>[1]);
     // Which headers may follow a redirect, and where, is for `fetch` to say.
     if (status >= 300 && status < 400) return response.body.dump().then(() => fetch(url, init));
-    const headers = new Headers(response.headers as Record<string, string>);
+    const headers = new Headers(
+      Object.entries(response.headers).map(([name, value]) => [name, asBytes(String(value))]),
+    );
     const decompressor = DECOMPRESSORS.get(headers.get('content-encoding'));
     const body = decompressor ? pipeline(response.body, decompressor(), () => {}) : response.body;
     const isEvents = status === 200 && headers.get('content-type')?.startsWith('text/event-stream');
     const stream = webStream(body, clock && isEvents ? new DeltaJoiner(clock) : undefined);
-    return new Response(status === 204 || status === 205 ? null : stream, { status, headers });
+    return new Response(status === 204 || status === 205 ? null : stream, {
+      status,
+      statusText: STATUS_CODES[status],
+      headers,
+    });
   };
 
 /** It has no back-pressure: a round is read as it comes, and is kept whole anyway. */

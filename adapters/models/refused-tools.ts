@@ -12,7 +12,7 @@ const inWords = ({ name, description, inputSchema }: ToolSpec): ToolSpec => ({
   inputSchema: ANY_OBJECT,
 });
 
-export const reduceTools = (tools: readonly ToolSpec[], reductions: Reductions): readonly ToolSpec[] =>
+const reduceTools = (tools: readonly ToolSpec[], reductions: Reductions): readonly ToolSpec[] =>
   reductions.size === 0
     ? tools
     : tools.flatMap((tool) =>

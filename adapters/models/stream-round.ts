@@ -9,7 +9,7 @@ const SILENCE_MS = 5 * 60_000;
 const UNSEEN_MS = 60 * 60_000;
 /** Specification v4 has `ping`. */
 const SIGNS_OF_LIFE = ['raw', 'ping'];
-const ABORTED: ModelFailure = { kind: 'transient', detail: 'The request was aborted.' };
+export const ABORTED: ModelFailure = { kind: 'transient', detail: 'The request was aborted.' };
 const SILENT: ModelFailure = { kind: 'transient', detail: 'The model was silent for 5 minutes.' };
 /** Made once: the default reason takes a stack trace, which tells at a stop with thousands of requests open. */
 const ENDED = new DOMException('The request was aborted.', 'AbortError');

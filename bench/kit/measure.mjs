@@ -22,6 +22,14 @@ export async function timed(work) {
   return performance.now() - start;
 }
 
+/** Milliseconds of CPU that this process spends during `work`, on all its threads. */
+export async function cpuTimed(work) {
+  const before = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
+}
+
 /** Runs the export `name` of a module in a fresh process, with a new folder as `dir`, and returns its result. */
 export function inFreshProcess(module, name, options = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'sayso-bench-'));

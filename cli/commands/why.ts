@@ -1,17 +1,12 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import { describeConversation, inline } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
 import type { ChatReader, Entry } from '../../protocol/search.ts';
-import { configOption, examples, type ConfigFlag } from '../options.ts';
+import { configOption, examples, positiveInteger, type ConfigFlag } from '../options.ts';
 import { print, printJson, warn } from '../output.ts';
 import { withOperator } from '../with-operator.ts';
 
 type Flags = ConfigFlag & { json?: true; limit: number };
-
-function readLimit(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Expected a whole number from 1 up.');
-  return Number(text);
-}
 
 /** A shell has taken the quotes off `from:"Dana Roy"`. One argument alone is a whole query. */
 const queryOf = (args: string[]) =>
@@ -83,7 +78,7 @@ export function register(program: Command): void {
     )
     .argument('<query...>', 'any id, or words and "phrases", with from:, in:, agent:, on:, since: and until:')
     .option('--json', "print an array: of a message's stories, one for each agent that got it, or of the matches")
-    .option('--limit <count>', 'list at most this many matches', readLimit, 20)
+    .option('--limit <count>', 'list at most this many matches', positiveInteger, 20)
     .addOption(configOption())
     .addHelpText(
       'after',

@@ -22,13 +22,15 @@ async function lineOf(name: string, value: string): Promise<string> {
   throw new Refused(`The value of ${name} cannot be written in a .env file. Set it in the environment.`);
 }
 
-async function ignoreInGit(folder: string): Promise<void> {
+/** Adds a line to the folder's `.gitignore`, unless it has one for that name. */
+export async function ignoreInGit(folder: string, line: string): Promise<void> {
   const file = join(folder, '.gitignore');
   const text = await readFile(file, 'utf8').catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'ENOENT') throw error;
     return '';
   });
-  if (!/^\/?\.env\*?\s*$/m.test(text)) await appendFile(file, appended(text, ['.env']));
+  const nameIn = (pattern: string) => pattern.trimEnd().replace(/^\/|[/*]$/g, '');
+  if (!text.split('\n').map(nameIn).includes(nameIn(line))) await appendFile(file, appended(text, [line]));
 }
 
 const isTrackedByGit = (folder: string) =>
@@ -40,11 +42,10 @@ const isTrackedByGit = (folder: string) =>
     () => false,
   );
 
-/** Adds to a `.env`, and changes no line that is there. Resolves to what the user should be told. */
+/** Adds to a `.env` that git ignores, and changes no line that is there. Resolves to what the user should be told. */
 export async function keepSecrets(file: string, secrets: Map<string, string>): Promise<string[]> {
   const lines = await Promise.all(Array.from(secrets, ([name, value]) => lineOf(name, value)));
   const notes = [`Kept ${[...secrets.keys()].join(' and ')} in ${file}, which git ignores.`];
-  await ignoreInGit(dirname(file));
   const handle = await open(file, 'a+', OWNER_ONLY);
   try {
     const { mode } = await handle.stat();

@@ -8,11 +8,11 @@ import { DEFAULT_CONFIG, type ConfigFlag } from '../options.ts';
 import { numbered, print } from '../output.ts';
 import { chooseModel } from './choose-model.ts';
 import { chooseServer } from './choose-server.ts';
-import { keepSecrets } from './keep-secrets.ts';
+import { ignoreInGit, keepSecrets } from './keep-secrets.ts';
 import type { PlatformName } from './platforms.ts';
 import type { Questions } from './questions.ts';
 import { Secrets } from './secrets.ts';
-import { starter } from './starter.ts';
+import { starter, STORE_FOLDER } from './starter.ts';
 
 const SCHEMA = 'node_modules/sayso/sayso.schema.json';
 
@@ -37,6 +37,8 @@ export async function setUp(flags: InitFlags, ask?: Questions): Promise<void> {
   const model = await chooseModel(flags, secrets, ask);
 
   await mkdir(dirname(config), { recursive: true });
+  // The `.env` too, since the next steps may have the user write it.
+  for (const line of ['.env', `/${STORE_FOLDER}/`]) await ignoreInGit(dirname(config), line);
   const notes = secrets.toKeep.size > 0 ? await keepSecrets(envFile, secrets.toKeep) : [];
   const schema = relative(dirname(config), SCHEMA).replaceAll(sep, posix.sep);
   await writeFile(config, starter(schema, server, model), { flag: 'wx' }).catch((error: NodeJS.ErrnoException) => {

@@ -26,6 +26,8 @@ export const SUGGESTED_MODELS: Record<ModelConfig['provider'], ModelChoice> = {
   },
 };
 
+export const STORE_FOLDER = 'data';
+
 const OTHER_SERVERS = `    // "matrix": { "platform": "matrix", "url": "https://matrix.example.org", "token": "\${MATRIX_TOKEN}" },
     // "chat": { "url": "ws://127.0.0.1:9000", "token": "\${CHAT_TOKEN}" },`;
 
@@ -64,8 +66,8 @@ export const starter = (
 {
   "$schema": ${JSON.stringify(schema)},
 
-  // Histories, drafts and the journal. It holds private messages: keep it out of version control.
-  "store": "./data",
+  // Histories, drafts and the journal. It holds private messages, so .gitignore names it.
+  "store": "./${STORE_FOLDER}",
 
   // Chat connectors (MCPL) and plain MCP servers. With none, you can still talk to an agent on the console.
   "mcpServers": {

@@ -19,7 +19,7 @@ export const numbersOf = (files: string[], type: 'ldb' | 'log'): number[] =>
     .map((name) => parseInt(name))
     .sort((a, b) => a - b);
 
-export function damageIn(name: string, { hasSoundFrame, blocks }: Table): string[] {
+function damageIn(name: string, { hasSoundFrame, blocks }: Table): string[] {
   if (!blocks) return [`the file ${name} has lost its index`];
   const lost = blocks.flatMap(({ upTo, block }, at) =>
     block

@@ -26,6 +26,12 @@ export class SearchIndex {
     if (lines.length > 0 && this.#staged.push([chapter, lines]) === 1) this.store.beforeCommit(this.#takeStaged);
   }
 
+  /** Gives a function that takes back the lines that are added from now on, for a step that is undone. */
+  mark(): () => void {
+    const { length } = this.#staged;
+    return () => void this.#staged.splice(length);
+  }
+
   /** After a failed commit, what is in memory may not be in the journal. */
   abandon(): void {
     this.#open = undefined;
@@ -102,7 +108,7 @@ export class SearchIndex {
     for (let note = 0; note < notes; note++) this.store.delete(unindexed.key(block.id, note));
   }
 
-  /** Makes the blocks that were never closed, joining small ones. No chapter of theirs has grown since. */
+  /** Makes the blocks that were never closed, joining small neighbours. No chapter of theirs has grown since. */
   async #catchUp(): Promise<void> {
     const { store } = this;
     const range = { ...unindexed.range(), lt: unindexed.key(this.#open?.block.id ?? store.nextId(), 0) };
@@ -120,7 +126,8 @@ export class SearchIndex {
     };
     for await (const page of store.scan(range)) {
       for (const [note, begun] of page) {
-        if (block?.isFull && note[0] !== notes.at(-1)![0]) await finish();
+        const last = notes.at(-1)?.[0] ?? note[0];
+        if (last !== note[0] && (block!.isFull || (await this.#hasBlockBetween(last, note[0])))) await finish();
         block ??= new Block(note[0]);
         notes.push(note);
         for (const { chapter, from } of begun)
@@ -128,6 +135,11 @@ export class SearchIndex {
       }
     }
     await finish();
+  }
+
+  async #hasBlockBetween(older: string, newer: string): Promise<boolean> {
+    const range = { ...blocks.range(), gte: blocks.range(older).lt, lt: blocks.key(newer) };
+    return (await this.store.page(range, 1)).length > 0;
   }
 
   /** Stages a block in place of the one with its id. A conversation that has left it goes back to an earlier block. */

@@ -44,7 +44,7 @@ test('it asks again for a token that is rejected, and keeps the secrets out of t
   await answering(answers, { platform: 'telegram', url: fake.url });
   expect(printed).toMatch(/@BotFather.*rejects the token.*@ada_bot.*sayso run.*t\.me\/ada_bot/s);
   expect(read('.env')).toBe(`TELEGRAM_TOKEN=${fake.token}\nOPENAI_API_KEY=made-up-key\n`);
-  expect([modeOf('.env'), read('.gitignore')]).toEqual([0o600, '.env\n']);
+  expect([modeOf('.env'), read('.gitignore')]).toEqual([0o600, '.env\n/data/\n']);
   expect(printed + read('sayso.json')).not.toMatch(new RegExp(`${SECRET}|made-up-key`));
   expect(await readConfig(path('sayso.json'), await readEnvFile(path('.env')))).toMatchObject({
     mcpServers: { telegram: { token: fake.token, allowFrom: ['11'] } },
@@ -61,10 +61,10 @@ test.each(PROVIDERS)('it writes a config that the host takes for %s', async (pro
 });
 
 test.each(PLATFORMS)(
-  'with nobody to ask, it names each variable that %s needs, and writes only the config',
+  'with nobody to ask, it names each variable that %s needs, and keeps no secret',
   async (platform) => {
     await setUp({ config: path('sayso.json'), platform });
-    expect(readdirSync(project.folder)).toEqual(['sayso.json']);
+    expect(readdirSync(project.folder)).toEqual(['.gitignore', 'sayso.json']);
     const named = printed.match(/(?<=Set )[A-Z_]+/g);
     await expect(
       readConfig(path('sayso.json'), Object.fromEntries(named.map((name) => [name, 'x']))),
@@ -108,7 +108,6 @@ test('a secret that the .env has already is neither asked for nor replaced', asy
 test('a .env that is there keeps its lines, is closed to others, and is reported if git tracks it', async () => {
   const before = '\ufeffFIRST=1\r\nnot a setting\r\nLAST="a b"';
   writeFileSync(path('.env'), before, { mode: 0o644 });
-  writeFileSync(path('.gitignore'), 'data');
   for (const args of [
     ['init', '-q'],
     ['add', '.env'],
@@ -117,8 +116,20 @@ test('a .env that is there keeps its lines, is closed to others, and is reported
   const notes = await keepSecrets(path('.env'), new Map([['KEY', "a#b'c$d"]]));
   expect(read('.env').startsWith(`${before}\r\nKEY=`)).toBe(true);
   expect(await readEnvFile(path('.env'))).toEqual({ FIRST: '1', LAST: 'a b', KEY: "a#b'c$d" });
-  expect([modeOf('.env'), read('.gitignore')]).toEqual([0o600, 'data\n.env\n']);
+  expect(modeOf('.env')).toBe(0o600);
   expect(notes.at(-1)).toContain('git rm --cached');
+});
+
+test.each([
+  ['dist', 'dist\n.env\n/data/\n'],
+  ['data\r\n.env*\r\n', 'data\r\n.env*\r\n'],
+])('git is told to ignore the store and the .env, in a .gitignore of %j', async (before, after) => {
+  writeFileSync(path('.gitignore'), before);
+  await setUp({ config: path('sayso.json') });
+  expect([read('.gitignore'), (await readConfig(path('sayso.json'), { ANTHROPIC_API_KEY: 'x' })).store]).toEqual([
+    after,
+    path('data'),
+  ]);
 });
 
 test('a folder named .env is ignored, and a file in another encoding is named', async () => {

@@ -3,7 +3,10 @@ import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { getGlobalDispatcher, ProxyAgent, setGlobalDispatcher } from 'undici';
-import { KEY, text, useProvider } from './fixtures.ts';
+import { classifyError } from '../../adapters/models/classify-error.ts';
+import { createModel } from '../../adapters/models/create-model.ts';
+import { ScriptedModel, stalled, VirtualClock } from '../../testing/index.ts';
+import { KEY, request, text, useProvider } from './fixtures.ts';
 
 const world = useProvider();
 const EVENTS = ['Hel', 'lo.']
@@ -40,6 +43,21 @@ describe.each([
     expect(await answeredBy(encoded('gzip', EVENTS))).toMatchObject({ failure: { kind: 'transient' } });
   });
 
+  test('loses no word after a byte order mark', async () => {
+    expect(await answeredBy(encoded('identity', `\ufeff${EVENTS}`))).toMatchObject({ content: [text('Hello.')] });
+  });
+
+  test('reads a response with a header that is not ASCII', async () => {
+    const headers = { 'content-type': 'text/event-stream', 'x-region': Buffer.from('東京').toString('latin1') };
+    const result = await answeredBy((response) => response.writeHead(200, headers).end(Buffer.from(EVENTS)));
+    expect(result).toMatchObject({ content: [text('Hello.')] });
+  });
+
+  test('names the status of an error that has no body', async () => {
+    const { failure } = await answeredBy((response) => response.writeHead(502).end());
+    expect(failure.detail).toBe('HTTP 502: Bad Gateway');
+  });
+
   test('follows a redirect, and keeps its key from another origin', async () => {
     const location = `${world.server.baseURL}/chat/completions`;
     const result = await answeredBy((response) => response.writeHead(307, { location }).end());
@@ -69,4 +87,22 @@ test('a password in the address is a mistake that is named, and not repeated', a
   const { failure } = await world.infer('openai-compatible', {}, { baseURL });
   expect(failure).toEqual({ kind: 'fatal', detail: expect.stringContaining('includes credentials') });
   expect(failure.detail).not.toContain('made-up-password');
+});
+
+test('a name whose every address refuses is a failure that says so', () => {
+  const refused = new AggregateError(['::1', '127.0.0.1'].map((host) => new Error(`connect ECONNREFUSED ${host}:80`)));
+  for (const error of [refused, new TypeError('fetch failed', { cause: refused })])
+    expect(classifyError(error, 0, [])).toEqual({
+      kind: 'transient',
+      detail: expect.stringContaining('ECONNREFUSED ::1:80; connect ECONNREFUSED 127.0.0.1:80'),
+    });
+});
+
+test('only the monotonic clock times a silence', async () => {
+  const clock = Object.assign(new VirtualClock(), { monotonic: new VirtualClock() });
+  const round = createModel(new ScriptedModel().script(stalled()), { clock, toolMode: 'native' }).infer(request());
+  await clock.advance(3_600_000);
+  expect(await Promise.race([round, Promise.resolve('open')])).toBe('open');
+  await clock.monotonic.advance(300_000);
+  expect((await round).failure.detail).toContain('silent');
 });

@@ -1,8 +1,10 @@
+import { MemoryLevel } from 'memory-level';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { backupStore, openStore, repairStore, restoreStore } from '../../index.ts';
 import { SearchIndex } from '../../store/search/search-index.ts';
-import { blocks, SEARCH_TABLES, unindexed } from '../../store/tables/search.ts';
+import { Store } from '../../store/store.ts';
+import { blocks, blockWords, SEARCH_TABLES, unindexed } from '../../store/tables/search.ts';
 import { ScriptedModel } from '../../testing/index.ts';
 import { stored } from '../admission/start.ts';
 import { start } from '../start.ts';
@@ -24,6 +26,35 @@ test('a turn writes no block, and what a crash or a stop leaves out is found aft
   await t.restart();
   expect(await texts(t.host, 'plum')).toEqual(['Plum 3', 'Plum 2', 'Plum 1']);
   expect(await stored(t, unindexed)).toEqual([]);
+});
+
+test('what two stops have left out keeps its place around a block that was closed between them', async () => {
+  const t = await start();
+  await ask(t, 'general', 'Plum 1', 'Yes.');
+  await t.restart();
+  await ask(t, 'general', 'Plum 2', 'Yes.');
+  await flood(t, 'ops');
+  await t.clock.advance(1000);
+  await ask(t, 'general', 'Plum 3', 'Yes.');
+  await t.restart();
+  expect(await texts(t.host, 'plum')).toEqual(['Plum 3', 'Plum 2', 'Plum 1']);
+  expect(await channels(t)).toEqual(['general', 'ops']);
+});
+
+test('a step that is undone leaves no word in the index', async () => {
+  const store = await Store.open(new MemoryLevel({ storeEncoding: 'utf8' }), { failed() {}, threw() {} });
+  const add = (seq, text) =>
+    store.index.add('1', [{ kind: 'post', agent: 'ada', seq, lead: seq, at: 0, ids: [], conversation: null, text }]);
+  store.atomically(() => add(1, 'Plum'));
+  const failing = () => {
+    add(2, 'Quince');
+    throw new Error('A fault.');
+  };
+  expect(() => store.atomically(failing)).toThrow('A fault.');
+  await store.committed();
+  await store.index.update();
+  expect(await store.page(blockWords.range(), 2)).toMatchObject([[expect.anything(), { words: 'plum' }]]);
+  await store.close();
 });
 
 describe('the index forgets', () => {

@@ -5,6 +5,7 @@ import { reachHost } from '../../adapters/control/reach-host.ts';
 import { serveControl } from '../../adapters/control/serve-control.ts';
 import { backupStore, restoreStore, verifyStore } from '../../index.ts';
 import { readManifest } from '../../store/leveldb/read-manifest.ts';
+import { salvage } from '../../store/leveldb/salvage.ts';
 import { fill } from '../../store/fill.ts';
 import { surveyAtRest } from '../../store/open-level.ts';
 import { newFolder } from './folders.ts';
@@ -51,6 +52,33 @@ test.each(['ada', 'ada/chat/general'])(
     expect(pages.flatMap(({ problems }) => problems)).toEqual([]);
   },
 );
+
+test('an erasure interrupts a backup, which would keep the words in the files', async () => {
+  const { folder, host } = await running();
+  const holders = async () => {
+    const keys = [];
+    for await (const versions of salvage(folder))
+      keys.push(...versions.flatMap(({ key, value }) => (value?.includes('Hello.') ? key : [])));
+    return keys;
+  };
+  const reader = host.rows()[Symbol.asyncIterator]();
+  await reader.next();
+  expect(await holders()).not.toEqual([]);
+  await host.forget('ada');
+  expect(await holders()).toEqual([]);
+  await expect(reader.next()).rejects.toThrow('An erasure has interrupted');
+  await host.stop();
+});
+
+test('a backup that begins during an erasure waits for it', async () => {
+  const { host } = await running();
+  const forgotten = host.forget('ada');
+  let rows = '';
+  for await (const page of host.rows()) rows += page;
+  await forgotten;
+  await host.stop();
+  expect([rows.includes('Identity'), rows.includes('Hello.')]).toEqual([true, false]);
+});
 
 test('a host that cannot read out its rows says why', async () => {
   const folder = newFolder();

@@ -93,6 +93,20 @@ test('a call that a crash cuts off is in doubt, and is not run again', async () 
   expect([t.ran.length, t.last()]).toEqual([1, expect.stringContaining('may or may not have taken effect')]);
 });
 
+test('a request that may have been posted is not repeated, and the model is told how it can still be answered', async () => {
+  const t = await shop();
+  t.room.failNextPublish('error');
+  await t.play('general', refundOf(5), skip);
+  await t.restart();
+  await t.play('general', skip);
+  const [id] = await t.pending();
+  expect(t.model.requests.at(-1).text).toMatch(new RegExp(`may or may not have been posted.*"approve ${id}"`));
+  expect(t.room.sent('channels/publish')).toHaveLength(1);
+  await t.say(`approve ${id}`, BOSS);
+  await t.ended();
+  expect(t.ran).toHaveLength(1);
+});
+
 test('the approver sees every character of the arguments, and none of them as markup', async () => {
   const t = await shop();
   const note = '```\n\u202eup\u200b\u{e0041}';
