@@ -20,3 +20,6 @@ export function unseal(key: string, sealed: string): unknown {
   if (isSound(key, sealed)) return JSON.parse(sealed.slice(DIGITS));
   throw new StoreError('damaged', `The store is damaged: ${describeKey(key)} is not as it was written.`);
 }
+
+export const isDamage = (error: unknown): error is StoreError =>
+  error instanceof StoreError && error.code === 'damaged';

@@ -56,7 +56,7 @@ async function expireJournal(store: Store, cutoff: number): Promise<void> {
       const [[, last] = []] = at < cutoff ? await store.page(steps.range(id), 1, true) : [];
       const record = store.get(agents.key(agent));
       const isLatest = !last || last.seq === record?.seq;
-      // One with a live turn may yet grow.
+      // The latest chapter of an agent that is in a turn may still get steps.
       if (expired ?? (last && last.at < cutoff && !(isLatest && record?.charts.turn))) {
         doomed.push(row);
         if (at < cutoff && id > newest) newest = id;

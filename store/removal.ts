@@ -123,7 +123,7 @@ export async function forget(store: Store, family: string): Promise<void> {
     store.delete(scheduleZones.key(family));
     for (const range of chapters.ofFamily(family))
       for await (const page of store.scan(range)) await removeChapters(store, page);
-    await store.index.erase(owns);
+    await store.index.erase(({ agent }) => owns(agent));
     for (const table of [pauses, botRuns, spend, turnTimes, undelivered, ...PLACE_TABLES, ...AGENT_TABLES])
       for (const range of table.ofFamily(family)) await store.clear(range);
   });
@@ -150,5 +150,5 @@ export async function removeForks(store: Store, forks: string[], serial: string)
     for await (const page of store.scan(chapters.range(fork))) await removeChapters(store, page);
     for (const table of AGENT_TABLES) await store.clear(table.range(fork));
   }
-  await store.index.erase((agent) => doomed.has(agent));
+  await store.index.erase(({ agent }) => doomed.has(agent));
 }

@@ -1,9 +1,9 @@
-import { readdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { after, systemClock } from '../../adapters/clock.ts';
 import { reachHost } from '../../adapters/control/reach-host.ts';
 import { StoreError } from '../../protocol/errors.ts';
 import type { Operator } from '../../protocol/operator.ts';
+import { filesIn } from '../../store/open-level.ts';
 import { readHostOptions, type HostOptions } from '../options.ts';
 import { buildHost } from './host.ts';
 
@@ -30,8 +30,8 @@ export const noStoreAt = (folder: string): string =>
 
 /** A folder that cannot be read, or that holds anything, is left for the opening to judge. */
 export const isMissing = (folder: string): Promise<boolean> =>
-  readdir(folder).then(
-    (files) => files.every((file) => file.startsWith('.') || file === 'lost+found'),
+  filesIn(folder).then(
+    (files) => files.length === 0,
     ({ code }: NodeJS.ErrnoException) => code === 'ENOENT',
   );
 

@@ -1,4 +1,5 @@
 import type { Host, HostOptions, Reloaded } from '../../index.ts';
+import { oneAtATime } from '../../store/one-at-a-time.ts';
 import { withNewEnvFile } from './env-file.ts';
 import { readConfig } from './read-config.ts';
 
@@ -11,6 +12,6 @@ export function reloader(file: string, host: Host, applied: (options: HostOption
       applied(options);
       return reloaded;
     });
-  let last: Promise<Reloaded> | undefined;
-  return () => (last = Promise.resolve(last).then(reload, reload));
+  const inTurn = oneAtATime();
+  return () => inTurn(reload);
 }

@@ -1,3 +1,5 @@
+import { isDamage } from '../checksum.ts';
+import { oneAtATime } from '../one-at-a-time.ts';
 import type { Rows } from '../table.ts';
 import { chapters } from '../tables/journal.ts';
 import { blocks, blockWords, chatBlocks, chatLatest, SEARCH_TABLES, unindexed, type Run } from '../tables/search.ts';
@@ -7,7 +9,7 @@ import { readRun } from './read-runs.ts';
 
 interface Ports extends Rows {
   clear(range: ReturnType<(typeof SEARCH_TABLES)[number]['range']>): Promise<void>;
-  compact(end: string): Promise<void>;
+  compact(end: string, start?: string): Promise<void>;
 }
 
 /**
@@ -17,7 +19,7 @@ interface Ports extends Rows {
 export class SearchIndex {
   #open: { block: Block; notes: number } | undefined;
   #staged: [chapter: string, lines: Line[]][] = [];
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
   constructor(private readonly store: Ports) {}
 
@@ -47,14 +49,16 @@ export class SearchIndex {
     });
   }
 
-  /** Call it once these agents' steps have been erased, and compact the store afterwards. */
-  erase(picks: (agent: string) => boolean): Promise<void> {
-    return this.#refresh(({ runs }) => runs.some(({ agent }) => picks(agent)), true);
+  /** Call it once the steps of these runs have been erased, and compact the store afterwards. */
+  async erase(picks: (run: Run) => boolean): Promise<void> {
+    await this.#refresh(({ runs }) => runs.some(picks), true);
   }
 
   /** Call it once the steps have expired that are older than `cutoff`. */
-  expire(cutoff: number): Promise<void> {
-    return this.#refresh(({ oldest }) => oldest < cutoff, false);
+  async expire(cutoff: number): Promise<void> {
+    const newest = await this.#refresh(({ oldest }) => oldest < cutoff, false);
+    // Blocks are in the order of their age, so this rewrites little but the words that have expired.
+    if (newest) await this.store.compact(blockWords.range(newest).lt, blockWords.range().gte);
   }
 
   /** Empties the index of a store that no host is using. The next `update` makes it again. */
@@ -76,12 +80,20 @@ export class SearchIndex {
       if (!block.runs.has(chapter)) begun.push({ chapter, from: lines[0]!.seq });
       for (const line of lines) block.add(chapter, inFull(store, line));
     }
-    if (block.isFull) this.#close();
-    else if (begun.length > 0) store.put(unindexed.key(block.id, open.notes++), begun);
+    if (begun.length > 0 && !block.isFull) store.put(unindexed.key(block.id, open.notes++), begun);
+    try {
+      if (block.isFull) this.#close();
+    } catch (error) {
+      // This is everyone's commit. A search or an expiry meets the same row and reports it, and a repair rebuilds the index.
+      if (!isDamage(error)) throw error;
+    }
   };
 
-  /** Makes blocks again from the journal, so that what has left that leaves the index. */
-  #refresh(picks: (block: { oldest: number; runs: Run[] }) => boolean, flushFirst: boolean): Promise<void> {
+  /** Makes blocks again from the journal, without what it no longer has. Resolves to the id of the newest of them. */
+  #refresh(
+    picks: (block: { oldest: number; runs: Run[] }) => boolean,
+    flushFirst: boolean,
+  ): Promise<string | undefined> {
     const { store } = this;
     return this.#inTurn(async () => {
       await this.#catchUp();
@@ -89,14 +101,18 @@ export class SearchIndex {
       await store.committed();
       // A value that reaches a table file together with its deletion would stay there.
       if (flushFirst) await store.compact('\0');
+      let newest: string | undefined;
       for await (const page of store.scan(blocks.range(), 100)) {
         for (const [[id], old] of page.filter(([, block]) => picks(block))) {
           const block = new Block(id);
-          for (const run of old.runs) for (const line of await readRun(store, run)) block.add(run.chapter, line);
+          const lines = await Promise.all(old.runs.map((run) => readRun(store, run)));
+          for (const [at, { chapter }] of old.runs.entries()) for (const line of lines[at]!) block.add(chapter, line);
           await this.#replace(block);
           await store.committed();
+          newest = id;
         }
       }
+      return newest;
     });
   }
 
@@ -117,7 +133,7 @@ export class SearchIndex {
     let notes: [string, number][] = [];
     const finish = async () => {
       if (!block) return;
-      // A search may have had them written while they were open.
+      // A search writes the open block, so the blocks that are joined into this one may have rows already.
       for (const id of new Set(notes.map(([id]) => id))) if (id !== block.id) await this.#replace(new Block(id));
       await this.#replace(block);
       for (const note of notes) store.delete(unindexed.key(...note));
@@ -162,11 +178,5 @@ export class SearchIndex {
     store.delete(blocks.key(id));
     store.delete(blockWords.key(id));
     block.write(store);
-  }
-
-  #inTurn(job: () => Promise<void>): Promise<void> {
-    const result = this.#last.then(job);
-    this.#last = result.catch(() => undefined);
-    return result;
   }
 }

@@ -2,9 +2,10 @@ import { MemoryLevel } from 'memory-level';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { backupStore, openStore, repairStore, restoreStore } from '../../index.ts';
+import { salvage } from '../../store/leveldb/salvage.ts';
 import { SearchIndex } from '../../store/search/search-index.ts';
 import { Store } from '../../store/store.ts';
-import { blocks, blockWords, SEARCH_TABLES, unindexed } from '../../store/tables/search.ts';
+import { blocks, blockWords, chatLatest, SEARCH_TABLES, unindexed } from '../../store/tables/search.ts';
 import { ScriptedModel } from '../../testing/index.ts';
 import { stored } from '../admission/start.ts';
 import { start } from '../start.ts';
@@ -12,6 +13,16 @@ import { entriesWith } from '../store/erasure-kit.ts';
 import { newFolder, startHost } from '../store/folders.ts';
 import { ask, DANA, DAY, flood, texts } from './kit.ts';
 
+const postOf = (seq, text) => ({
+  kind: 'post',
+  agent: 'ada',
+  seq,
+  lead: seq,
+  at: 0,
+  ids: [],
+  conversation: null,
+  text,
+});
 const channels = async ({ host }) => (await host.chats()).items.map(({ conversation }) => conversation.channelId);
 
 test('a turn writes no block, and what a crash or a stop leaves out is found afterwards, once', async () => {
@@ -41,10 +52,21 @@ test('what two stops have left out keeps its place around a block that was close
   expect(await channels(t)).toEqual(['general', 'ops']);
 });
 
+test('a damaged row of the index stops searches, and no conversation', async () => {
+  const t = await start();
+  await ask(t, 'ops', 'Plum', 'Yes.');
+  await texts(t.host, 'plum');
+  const [key] = await t.db.keys(chatLatest.range()).all();
+  await t.db.put(key, 'damaged');
+  await flood(t, 'ops');
+  await ask(t, 'ops', 'Still there?', 'I am.');
+  expect([t.traced('store:failed'), t.room.lines.at(-1)]).toEqual([[], 'ops: I am.']);
+  await expect(t.host.search('plum')).rejects.toThrow('damaged');
+});
+
 test('a step that is undone leaves no word in the index', async () => {
   const store = await Store.open(new MemoryLevel({ storeEncoding: 'utf8' }), { failed() {}, threw() {} });
-  const add = (seq, text) =>
-    store.index.add('1', [{ kind: 'post', agent: 'ada', seq, lead: seq, at: 0, ids: [], conversation: null, text }]);
+  const add = (seq, text) => store.index.add('1', [postOf(seq, text)]);
   store.atomically(() => add(1, 'Plum'));
   const failing = () => {
     add(2, 'Quince');
@@ -135,6 +157,23 @@ describe('on disk', () => {
     await restoreStore(restored, file);
     await repairStore(store, repaired);
     for (const copy of [restored, repaired]) expect(await search(copy, 'plum')).toEqual(['Plum?']);
+  });
+
+  test('the words of what has expired leave the files', async () => {
+    const folder = newFolder();
+    const store = await Store.open(folder, { failed() {}, threw() {} });
+    const isInFiles = async () => {
+      for await (const versions of salvage(folder))
+        if (versions.some(({ value }) => value?.includes('quince'))) return true;
+      return false;
+    };
+    store.index.add('1', [postOf(1, 'Quince')]);
+    await store.committed();
+    await store.index.update();
+    await store.compact();
+    expect(await isInFiles()).toBe(true);
+    await store.index.expire(DAY);
+    expect(await isInFiles().finally(() => store.close())).toBe(false);
   });
 
   test('a store of format 1 is searchable', async () => {

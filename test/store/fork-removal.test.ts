@@ -77,9 +77,9 @@ describe('expiry', () => {
     await t.pass(DAY);
     for (let n = 0; n < 10; n++) await t.mention('ops');
     await t.pass(1.5 * DAY);
-    expect(compacted.splice(0)).toEqual(['#Step']);
+    expect(compacted.splice(0)).toEqual(['#Step', 'SearchWords']);
     await t.pass(DAY);
-    expect(compacted.splice(0)).toEqual(['#Step', 'Mention', 'Shown', 'TopLevel', 'Seen']);
+    expect(compacted.splice(0)).toEqual(['#Step', 'SearchWords', 'Mention', 'Shown', 'TopLevel', 'Seen']);
     await t.pass(DAY);
     expect(compacted).toEqual([]);
   });

@@ -3,7 +3,7 @@ import { chmodSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { reachHost } from '../../adapters/control/reach-host.ts';
 import { serveControl } from '../../adapters/control/serve-control.ts';
-import { backupStore, restoreStore, verifyStore } from '../../index.ts';
+import { backupStore, openStore, restoreStore, verifyStore } from '../../index.ts';
 import { readManifest } from '../../store/leveldb/read-manifest.ts';
 import { salvage } from '../../store/leveldb/salvage.ts';
 import { fill } from '../../store/fill.ts';
@@ -99,6 +99,7 @@ test('a restore leaves alone one that is under way, and makes its folder private
   chmodSync(target, 0o755);
   const cutOff = fill(target, async function* () {
     await expect(restoreStore(target, file)).rejects.toThrow('Another restore or repair');
+    await expect(openStore({ store: target })).rejects.toThrow('has not finished');
     yield await Promise.reject(new Error('Cut off.'));
   });
   await expect(cutOff).rejects.toThrow('Cut off.');

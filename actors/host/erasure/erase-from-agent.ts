@@ -1,7 +1,6 @@
 import { ERASED, ERASED_SUMMARY } from '../../../prompt/erased.ts';
 import { conversationKey } from '../../../protocol/conversation.ts';
 import type { Step } from '../../../protocol/journal.ts';
-import type { Approval } from '../../../protocol/operator.ts';
 import type { AgentRecord } from '../../../protocol/records.ts';
 import { References } from '../../../store/references.ts';
 import type { Store } from '../../../store/store.ts';
@@ -16,12 +15,14 @@ import { media } from '../../../store/tables/media.ts';
 import { questions } from '../../../store/tables/questions.ts';
 import { segments } from '../../../store/tables/segments.ts';
 import { summaries } from '../../../store/tables/summaries.ts';
+import type { ApprovalsByAgent } from './approvals-by-agent.ts';
 import { HistoryErasure } from './history-erasure.ts';
 import type { Marks } from './marks.ts';
 import { recordWithout, segmentsFor } from './record-without.ts';
 
-/** Each stands for about a context budget of history, and the next turn must wait while the model reads that again. */
+/** The next turn waits while the model summarises again, and each summary covers about a context budget of history. */
 const MAX_SUMMARIES_REDONE = 4;
+const STEPS_PER_COMMIT = 1000;
 
 function stepWithout(step: Step, marks: Marks, erasure: HistoryErasure): Step {
   const { event, seq, words = {} } = step;
@@ -35,6 +36,25 @@ function stepWithout(step: Step, marks: Marks, erasure: HistoryErasure): Step {
     return !erasure.items.has(number) && !admitted.some(({ item }) => item === number);
   });
   return marks.without(kept.length < Object.keys(words).length ? { ...step, words: Object.fromEntries(kept) } : step);
+}
+
+/** Resolves to the chapters that it has changed. */
+async function eraseFromJournal(store: Store, agent: string, marks: Marks, erasure: HistoryErasure): Promise<string[]> {
+  const changed = new Set<string>();
+  let staged = 0;
+  for (const [, { id }] of await store.page(chapters.range(agent), Infinity)) {
+    for await (const page of store.scan(steps.range(id))) {
+      for (const [parts, step] of page) {
+        const next = stepWithout(step, marks, erasure);
+        if (next === step) continue;
+        store.put(steps.key(...parts), next);
+        changed.add(id);
+        if (++staged % STEPS_PER_COMMIT === 0) await store.committed();
+      }
+    }
+  }
+  await store.committed();
+  return [...changed];
 }
 
 /**
@@ -67,9 +87,16 @@ function dropSummaries(
 
 /**
  * Takes a person out of an agent or a fork that stays, and that must be out of memory. The journal goes first and the
- * rest in one commit, so that after a crash the history still tells what there is to erase.
+ * rest in one commit, so that after a crash the history still tells what there is to erase. Resolves to the chapters that
+ * it has changed.
  */
-export async function eraseFromAgent(store: Store, agent: string, marks: Marks, now: number): Promise<void> {
+export async function eraseFromAgent(
+  store: Store,
+  agent: string,
+  marks: Marks,
+  approvalIds: ApprovalsByAgent,
+  now: number,
+): Promise<string[]> {
   const erasure = new HistoryErasure(marks);
   await store.committed();
   for await (const page of store.scan(items.range(agent)))
@@ -82,15 +109,7 @@ export async function eraseFromAgent(store: Store, agent: string, marks: Marks, 
     }
   }
 
-  for (const [, { id }] of await store.page(chapters.range(agent), Infinity)) {
-    for await (const page of store.scan(steps.range(id))) {
-      for (const [parts, step] of page) {
-        const next = stepWithout(step, marks, erasure);
-        if (next !== step) store.put(steps.key(...parts), next);
-      }
-      await store.committed();
-    }
-  }
+  const changed = await eraseFromJournal(store, agent, marks, erasure);
 
   const summarised: number[] = [];
   for await (const page of store.scan(summaries.range(agent))) for (const [[, from]] of page) summarised.push(from);
@@ -100,16 +119,14 @@ export async function eraseFromAgent(store: Store, agent: string, marks: Marks, 
     place ? marks.isDirect(place) : erasure.texts.some((erased) => erased.includes(text)),
   );
 
-  const calls: Approval[] = [];
-  for await (const page of store.scan(approvals.range()))
-    calls.push(...page.flatMap(([, call]) => (call.agent === agent ? call : [])));
+  const calls = (await approvalIds.of(agent)).flatMap((id) => store.get(approvals.key(id)) ?? []);
   const theirCalls = calls
     .filter(({ people, conversation }) => marks.isDirect(conversation) || marks.isOnlyFor(people))
     .map(({ id }) => id);
 
   const file = new AgentFile(store, agent);
   const record = file.read();
-  if (!record) return;
+  if (!record) return changed;
   const placeOf = (item: number) => store.need(items.key(agent, item)).facts.conversation;
   const next = recordWithout(record, marks, erasure, new Set(erasedDrafts.map(({ id }) => id)), placeOf);
   const stillAsked = new Set(next.charts.questions?.map(({ conversation }) => conversationKey(conversation)));
@@ -140,4 +157,5 @@ export async function eraseFromAgent(store: Store, agent: string, marks: Marks, 
     file.flush();
   });
   await store.committed();
+  return changed;
 }

@@ -98,7 +98,7 @@ export async function eraseShared(
       ({ by }) => by?.person === marks.person,
       (key, said) => store.put(key, { ...said, by: { name: null }, text: null }),
     ),
-    // The others in a group's direct channel are still not alone there.
+    // A placeholder stays, so that a group's direct channel is not later taken for one person's own.
     await sweep(
       store,
       direct,

@@ -2,7 +2,9 @@ import { filter, firstValueFrom } from 'rxjs';
 import { within, type Clock } from '../../../adapters/clock.ts';
 import { addressOf, familyOf } from '../../../protocol/agent-id.ts';
 import { StoreError } from '../../../protocol/errors.ts';
+import { isDamage } from '../../../store/checksum.ts';
 import { idleForks, isStillIdle, reclaimAgents } from '../../../store/expiry.ts';
+import { oneAtATime } from '../../../store/one-at-a-time.ts';
 import { forget, purge, removeForks } from '../../../store/removal.ts';
 import type { Store } from '../../../store/store.ts';
 import { AgentFile } from '../../../store/tables/agents.ts';
@@ -12,6 +14,7 @@ import type { Outlets } from '../../outlets.ts';
 import { resolveTo } from '../../schedules/configured.ts';
 import type { Server } from '../../servers/server.ts';
 import type { Registry } from '../registry.ts';
+import { ApprovalsByAgent } from './approvals-by-agent.ts';
 import { eraseFromAgent } from './erase-from-agent.ts';
 import { eraseShared } from './erase-shared.ts';
 import { findDirect, findHolders, withPeerForks } from './find-person.ts';
@@ -27,6 +30,8 @@ interface Ports {
 
 /** How long an agent that stays may take to hear how a post went, which would otherwise become unconfirmed. */
 const RECEIPT_MS = 3000;
+/** So many agents are erased from side by side, and share their commits. */
+const HOLDERS_AT_ONCE = 16;
 
 /**
  * Erases agents, conversations and people while the host goes on. Each erasure is noted in the store before anything is
@@ -36,16 +41,11 @@ export class Eraser {
   readonly #families = new Map<string, Promise<void>>();
   /** The forks that the erasure under way deletes. */
   #forks: string[] = [];
-  #last: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly ports: Ports) {}
 
   /** Runs one job at a time: an erasure writes rows again, which another, or expiry, might just have deleted. */
-  inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
-    const result = this.#last.then(job);
-    this.#last = result.catch(() => undefined);
-    return result;
-  }
+  readonly inTurn = oneAtATime();
 
   /** Whether an agent or a fork is being deleted. */
   isDoomed(id: string): boolean {
@@ -64,7 +64,7 @@ export class Eraser {
     })
       .finally(() => {
         this.#families.delete(family);
-        // What it took in while its mark stays would be deleted when that is acted on.
+        // While the mark stays, the next start deletes the agent, so it must take in no new message.
         if (store.failure || !store.get(forgetting.key(family))) agents.forgetting.delete(family);
       })
       .catch(explainDamage);
@@ -167,17 +167,23 @@ export class Eraser {
     // First, so that no new thread is shown their words while the agents are being searched.
     const found = await eraseShared(store, person, marks, serial, servers.get(person.serverId));
     const holders = [...(await findHolders(store, marks))].filter((id) => !doomed.includes(id));
-    for (const id of holders) {
+    const approvalIds = new ApprovalsByAgent(store);
+    const changed = new Set<string>();
+    const eraseFrom = async (id: string) => {
       try {
         await this.#suspend(id, marks);
-        await eraseFromAgent(store, id, marks, clock.now());
+        for (const chapter of await eraseFromAgent(store, id, marks, approvalIds, clock.now())) changed.add(chapter);
       } finally {
         await agents.release(id);
       }
+    };
+    for (let first = 0; first < holders.length; first += HOLDERS_AT_ONCE) {
+      // None may still be writing when a failure lets the next job begin.
+      const results = await Promise.allSettled(holders.slice(first, first + HOLDERS_AT_ONCE).map(eraseFrom));
+      for (const result of results) if (result.status === 'rejected') throw result.reason;
     }
-    // The holders that an earlier attempt finished with can no longer be told from the others.
-    const erased = new Set(holders);
-    await store.index.erase((agent) => isResumed || erased.has(agent));
+    // The chapters that an earlier attempt changed can no longer be told from the others.
+    await store.index.erase(({ chapter }) => isResumed || changed.has(chapter));
     return found || holders.length > 0;
   }
 
@@ -212,8 +218,6 @@ export class Eraser {
     await agents.unload(agent);
   }
 }
-
-const isDamage = (error: unknown): error is StoreError => error instanceof StoreError && error.code === 'damaged';
 
 /** A row that cannot be read may hold what was to be erased, so an erasure does not pass over it. */
 function explainDamage(error: unknown): never {

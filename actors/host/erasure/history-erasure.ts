@@ -35,10 +35,12 @@ export class HistoryErasure {
 
   readonly #messages = new Set<string>();
   readonly #directItems = new Set<number>();
-  /** The journal's steps of each private turn: from the first, and up to the second. */
-  readonly #spans: [number, number][] = [];
-  /** Since an undo or a checkout can go on from any entry, and quotes the sends that it hides. */
+  /** The journal's steps of the private turns that have ended, and the first step of one that has not. */
+  readonly #privateSteps = new Set<number>();
+  #privateSince = Infinity;
+  /** The entries written after a direct channel was read. An undo or a checkout can go on from any of them. */
   readonly #afterDirect = new Set<number>();
+  /** What was sent to them. The notice of an undo quotes it. */
   readonly #sends = new Set<string>();
   #hasReadDirect = false;
   #isRoutedToDirect = false;
@@ -46,7 +48,7 @@ export class HistoryErasure {
   constructor(private readonly marks: Marks) {}
 
   isPrivateStep(seq: number): boolean {
-    return this.#spans.some(([from, to]) => seq >= from && seq < to);
+    return seq >= this.#privateSince || this.#privateSteps.has(seq);
   }
 
   readItem(number: number, item: Item): void {
@@ -80,11 +82,14 @@ export class HistoryErasure {
     this.#hasReadDirect ||= this.#afterDirect.has(entry.parent);
     const next = this.#erase(entry, this.#isPrivate);
     if (this.#hasReadDirect) this.#afterDirect.add(number);
-    if (this.#isPrivate && !wasPrivate) this.#spans.push([entry.step, Infinity]);
-    if (wasPrivate && !this.#isPrivate) this.#spans.at(-1)![1] = entry.step;
+    if (this.#isPrivate && !wasPrivate) this.#privateSince = entry.step;
+    if (wasPrivate && !this.#isPrivate) {
+      for (let seq = this.#privateSince; seq < entry.step; seq++) this.#privateSteps.add(seq);
+      this.#privateSince = Infinity;
+    }
     const isChanged = next !== entry && JSON.stringify(next) !== JSON.stringify(entry);
     if (isChanged) this.entries.set(number, next);
-    if (isChanged && entry.role === 'tool' && !this.#isPrivate) this.#spans.push([entry.step, entry.step + 1]);
+    if (isChanged && entry.role === 'tool' && !this.#isPrivate) this.#privateSteps.add(entry.step);
     const showsTheirs =
       entry.role === 'user' && entry.parts.some((part) => part.type === 'item' && this.items.has(part.item));
     if (isChanged || showsTheirs) this.first = Math.min(this.first, number);
