@@ -42,7 +42,7 @@ const WIDE = {
   search: ['search', { events: 100_000 }, { events: 1_000_000 }],
   indexing: ['search', {}],
   keep: ['keep', { megabytes: 100 }, { megabytes: 1000 }],
-  operate: ['operate', { conversations: 300 }, { conversations: 3000 }],
+  operate: ['operate', { conversations: 200 }, { conversations: 2000 }],
   asking: ['asking', { forks: 200 }, { forks: 10_000 }],
   schedules: ['schedules', { count: 0 }, { count: 100_000 }],
   asTest: ['as-test', { turns: 1000 }, { turns: 10_000 }],

@@ -1,9 +1,9 @@
 import { conversationKey } from '../protocol/conversation.ts';
 import type { JournalSpan, Mention } from '../protocol/operator.ts';
+import { backwards } from '../store/backwards.ts';
 import type { Line } from '../store/search/line-reader.ts';
 import { readRun } from '../store/search/read-runs.ts';
 import type { Store } from '../store/store.ts';
-import type { Range } from '../store/table.ts';
 import { agents } from '../store/tables/agents.ts';
 import { items } from '../store/tables/items.ts';
 import { Journal } from '../store/tables/journal.ts';
@@ -12,19 +12,6 @@ import { blocks, blockWords, chatBlocks, chatLatest, chatOrder, orderKey, type R
 import type { LineSource } from './chat-reader.ts';
 import { mayMatch } from './query.ts';
 import type { Reader } from './why.ts';
-
-const ROWS_AT_ONCE = 64;
-
-async function* backwards<Parts extends unknown[], Value>(
-  store: Store,
-  table: { key(...parts: Parts): string },
-  range: Range<Parts, Value>,
-): AsyncGenerator<[Parts, Value]> {
-  for (let page; (page = await store.page(range, ROWS_AT_ONCE, true)).length > 0;) {
-    yield* page;
-    range = { ...range, lt: table.key(...page.at(-1)![0]) };
-  }
-}
 
 /** A store's lines, found by its index, which must be up to date. `present` is what only a host knows. */
 export function indexedLines(

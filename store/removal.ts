@@ -46,6 +46,9 @@ export const AGENT_TABLES = [
 /** Those whose keys begin with the name that a conversation's fork has, or would have. */
 const PLACE_TABLES = [topLevel, newestAtTop, threads];
 
+/** So many chapters are deleted side by side, and share their commits. */
+const CHAPTERS_AT_ONCE = 16;
+
 /** A chapter is marked first, so that no reader sees it half deleted. */
 export async function removeChapters(
   store: Store,
@@ -53,9 +56,12 @@ export async function removeChapters(
 ): Promise<void> {
   for (const [parts, chapter] of doomed) store.put(chapters.key(...parts), { ...chapter, expired: true });
   await store.committed();
-  for (const [parts, { id }] of doomed) {
-    await store.clear(steps.range(id));
-    store.delete(chapters.key(...parts));
+  // Oldest first, since a scan steps over any deleted rows that follow its range.
+  const inOrder = doomed.toSorted(([, a], [, b]) => (a.id < b.id ? -1 : 1));
+  for (let first = 0; first < inOrder.length; first += CHAPTERS_AT_ONCE) {
+    const some = inOrder.slice(first, first + CHAPTERS_AT_ONCE);
+    await Promise.all(some.map(([, { id }]) => store.clear(steps.range(id))));
+    for (const [parts] of some) store.delete(chapters.key(...parts));
   }
   await store.committed();
 }

@@ -269,7 +269,8 @@ export class Store {
   }
 
   #entries({ gte, lt }: { gte: string; lt: string }, limit: number, reverse = false): Promise<[string, string][]> {
-    return this.db.iterator({ gte, lt, limit, reverse, ...READ_AHEAD }).all();
+    // LevelDB's binding keeps only 32 bits of a limit.
+    return this.db.iterator({ gte, lt, limit: Math.min(limit, 2 ** 31 - 1), reverse, ...READ_AHEAD }).all();
   }
 
   #rows<Parts, Value>(

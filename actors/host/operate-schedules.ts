@@ -20,6 +20,8 @@ interface Ports {
   scheduler: Scheduler;
 }
 
+const PAGE = 100;
+
 const newSchedule = z
   .strictObject({
     note: words,
@@ -35,10 +37,10 @@ const newSchedule = z
 /** Pages of schedules from the id `from` on, oldest first. For a fork it reads only those of its conversation. */
 async function* storedSchedules(store: Store, owner: string | undefined, from: string): AsyncGenerator<Schedule[]> {
   if (owner?.includes('/')) {
-    for await (const page of store.scan({ ...schedulePlaces.range(owner), gte: schedulePlaces.key(owner, from) }))
+    for await (const page of store.scan({ ...schedulePlaces.range(owner), gte: schedulePlaces.key(owner, from) }, PAGE))
       yield page.flatMap(([[, id]]) => store.get(schedules.key(id)) ?? []);
   } else {
-    for await (const page of store.scan({ ...schedules.range(), gte: schedules.key(from) }))
+    for await (const page of store.scan({ ...schedules.range(), gte: schedules.key(from) }, PAGE))
       yield page.map(([, schedule]) => schedule);
   }
 }

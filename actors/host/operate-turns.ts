@@ -1,11 +1,12 @@
 import { inline } from '../../protocol/conversation.ts';
 import { Refused } from '../../protocol/errors.ts';
 import type { Moved, Operator } from '../../protocol/operator.ts';
+import { backwards } from '../../store/backwards.ts';
 import { References } from '../../store/references.ts';
 import type { Store } from '../../store/store.ts';
 import { history } from '../../store/tables/history.ts';
 import { items } from '../../store/tables/items.ts';
-import { turns, type TurnRow } from '../../store/tables/turns.ts';
+import { turns } from '../../store/tables/turns.ts';
 import type { Agent } from '../agent/agent.ts';
 
 const DEFAULT_LIMIT = 50;
@@ -28,16 +29,12 @@ export function operateTurns(
 ): Pick<Operator, 'turns' | 'undo' | 'checkout'> {
   const rowOf = (agent: string, turn: number) => (turn > 0 ? ready().store.get(turns.key(agent, turn)) : undefined);
 
-  /** Oldest first. */
-  async function rowsOf(agent: string): Promise<Map<number, TurnRow>> {
+  async function numberOf(agent: Agent, id: string): Promise<number> {
     const { store } = ready();
     await store.committed();
-    return new Map((await store.page(turns.range(agent), Infinity)).map(([[, turn], row]) => [turn, row]));
-  }
-
-  function numberOf(agent: Agent, rows: Map<number, TurnRow>, id: string): number {
-    for (const [turn, row] of rows) if (turn > 0 && row.id === id) return turn;
-    const hint = rows.has(0) ? ` ${FORMAT_1}` : forkHint(agent);
+    for await (const [[, turn], row] of backwards(store, turns, turns.range(agent.id)))
+      if (turn > 0 && row.id === id) return turn;
+    const hint = store.get(turns.key(agent.id, 0)) ? ` ${FORMAT_1}` : forkHint(agent);
     throw new Refused(`${agent.id} has no recorded turn "${inline(String(id))}". \`sayso turns\` lists them.${hint}`);
   }
 
@@ -78,17 +75,21 @@ export function operateTurns(
   return {
     async turns(name, { limit = DEFAULT_LIMIT, before } = {}) {
       assertCount('The limit', limit);
-      const rows = await rowsOf(find(name).id);
+      const { store } = ready();
+      const range = turns.range(find(name).id);
+      if (before !== undefined) range.lt = turns.key(find(name).id, await numberOf(find(name), before));
+      await store.committed();
+      // Newest first. The one row more says where the history of the oldest begins.
+      const rows = await store.page(range, limit + 1, true);
       const agent = find(name);
       const { head } = agent.branches;
+      const oldest = Math.max(rows.at(-1)?.[0][1] ?? Infinity, 1);
       const seen = new Set<number>();
-      for (let turn = head; turn > 0; turn = rowOf(agent.id, turn)?.parent ?? 0) seen.add(turn);
-      const end = before === undefined ? Infinity : numberOf(agent, rows, before);
-      return [...rows]
-        .map(([turn, row], at, all) => ({ turn, row, first: all[at - 1]?.[1].history.next ?? 1 }))
-        .filter(({ turn }) => turn > 0 && turn < end)
-        .slice(-limit)
-        .reverse()
+      for (let turn = head; turn >= oldest; turn = rowOf(agent.id, turn)?.parent ?? 0) seen.add(turn);
+      return rows
+        .map(([[, turn], row], at) => ({ turn, row, first: rows[at + 1]?.[1].history.next ?? 1 }))
+        .filter(({ turn }) => turn > 0)
+        .slice(0, limit)
         .map(({ turn, row, first }) => ({
           id: row.id,
           parent: rowOf(agent.id, row.parent)?.id ?? null,
@@ -115,10 +116,9 @@ export function operateTurns(
     },
 
     async checkout(name, id) {
-      const rows = await rowsOf(betweenTurns(name).id);
+      const turn = await numberOf(betweenTurns(name), id);
       // A turn may have begun meanwhile.
-      const agent = betweenTurns(name);
-      return move(agent, numberOf(agent, rows, id));
+      return move(betweenTurns(name), turn);
     },
   };
 }

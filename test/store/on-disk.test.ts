@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Store } from '../../store/store.ts';
+import { litter } from '../../store/tables/litter.ts';
 import { newFolder } from './folders.ts';
 
 const open = (folder) => Store.open(folder, { failed() {}, threw() {} });
@@ -34,5 +35,13 @@ test('a large commit runs all its actions in order, before any of a later one', 
   await store.committed();
   await store.committed();
   expect(ran).toEqual([...Array(5000).keys(), 'later']);
+  await store.close();
+});
+
+test('a huge limit gives every row', async () => {
+  const store = await open(newFolder());
+  for (const name of ['a', 'b']) store.put(litter.key(name), 1);
+  await store.committed();
+  expect(await store.page(litter.range(), 2 ** 32 + 1)).toHaveLength(2);
   await store.close();
 });
