@@ -1,10 +1,10 @@
 import { ChannelType, Routes, type APIUser, type GatewayDispatchPayload } from 'discord-api-types/v10';
 import { GatewayDispatchEvents as Events } from 'discord-api-types/v10';
 import type { Channel, KnownPeople } from '../kit/platform.ts';
+import { Recent } from '../kit/recent.ts';
 import type { Api } from './api.ts';
 import type { Cursor } from './cursor.ts';
 import { Guild, THREADS, type GuildChannel, type Permission } from './guild.ts';
-import { Recent } from './recent.ts';
 import { inviteLink, PERMISSIONS } from './setup.ts';
 import { isSnowflake, latest } from './snowflake.ts';
 
@@ -83,7 +83,7 @@ export class Directory {
     const guild = this.guilds.get((data as { guild_id?: string } | null)?.guild_id ?? '');
     switch (type) {
       case Events.Ready:
-        // A RESUME would have told of these.
+        // A new session tells of no guild that has removed the bot meanwhile. It only leaves those out.
         for (const id of this.guilds.keys()) if (!data.guilds.some((each) => each.id === id)) this.#leave(id);
         return;
       case Events.GuildCreate:

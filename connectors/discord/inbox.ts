@@ -1,8 +1,8 @@
 import { GatewayDispatchEvents as Events, type GatewayDispatchPayload } from 'discord-api-types/v10';
 import { describeError } from '../../adapters/describe-error.ts';
+import { NoAnswer } from '../kit/http.ts';
 import { Unavailable, type ChatMessage, type KnownPeople, type Listener } from '../kit/platform.ts';
-import { NoAnswer } from '../kit/no-answer.ts';
-import { type Api } from './api.ts';
+import type { Api } from './api.ts';
 import { acknowledgePress, isPress } from './buttons.ts';
 import { markAt, unreadAfter, type Cursor, type Mark } from './cursor.ts';
 import type { Directory, Location } from './directory.ts';
@@ -59,7 +59,7 @@ export class Inbox {
       const next = (step: () => Promise<void>) => void (last = last.then(step)).catch(failed);
       const dispatched = (event: GatewayDispatchPayload) => {
         hasSession = true;
-        // It cannot wait behind a catch-up. If it is late, as after a RESUME, the press counts all the same.
+        // The acknowledgement cannot wait behind a catch-up. If it is late, as after a RESUME, the press counts all the same.
         if (event.t === Events.InteractionCreate && isPress(event.d))
           acknowledgePress(api, event.d).catch(() => undefined);
         next(() => this.#handle(event));
@@ -114,7 +114,7 @@ export class Inbox {
     await this.#catchUp(false);
   }
 
-  /** Its history is read too, as it may have begun while the agent was away. */
+  /** Its history is read too, as it may have begun while the agent was away. With too many, the quietest stranger's goes. */
   async #addDm(channelId: string, partner: NonNullable<Location['partner']>): Promise<void> {
     const cursor = this.#cursor;
     const dms = Object.entries(cursor.dms);

@@ -172,3 +172,26 @@ test("only the latest of strangers' chats are stored, and a removal for a week",
   expect(chats.problems(false)).toEqual([]);
   expect(chats.toStore().map(({ chatId }) => chatId)).toEqual([1, ...Array.from({ length: 200 }, (_, at) => at + 101)]);
 });
+
+test('a group stops being a channel as soon as whoever added the bot is shut out', async () => {
+  const g = await garden();
+  const channels = async () => (await g.t.host.status()).servers.find(({ id }) => id === 'tg').channels;
+  await g.t.host.allow('tg/12');
+  g.fake.setStatus(g.fake.group('shed'), TAM, 'member');
+  await g.settled();
+  expect(await channels()).toBe(2);
+  await g.t.host.disallow('tg/12');
+  await g.settled();
+  expect(await channels()).toBe(1);
+});
+
+test('a stranger who has added the bot to a group is still told how to be let in when they write to it', async () => {
+  const g = await garden();
+  g.fake.setStatus(g.fake.group('shed'), TAM, 'member');
+  await g.settled();
+  await g.start();
+  g.fake.say(g.fake.dm(TAM), TAM, 'Why is it silent?');
+  await g.fake.until(() => g.fake.posts(TAM.id).length);
+  expect(await g.answers(TAM.id)).toEqual([expect.stringContaining('sayso allow tg/12')]);
+  expect(g.t.traced('access:requested').map(({ by }) => by)).toEqual(['invitation', 'message']);
+});
