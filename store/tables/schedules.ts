@@ -31,7 +31,7 @@ export const scheduleTimes = new Table('ScheduleTime', ['number', 'number', 'tex
 /** By `placeName` and id. */
 export const schedulePlaces = new Table('SchedulePlace', ['text', 'text'], mark);
 /** By `placeName`: the ids of those that the model has set. They are few, and must be counted without a wait. */
-const modelSchedules = new Table('ScheduleOfModel', ['text'], z.array(text));
+export const modelSchedules = new Table('ScheduleOfModel', ['text'], z.array(text));
 /** By agent and id: those that fell due while their agent could not be told. They are out of `scheduleTimes`. */
 export const parkedSchedules = new Table('ScheduleParked', ['text', 'text'], mark);
 /** By agent: the `timeZone` in which the due times of its crons were worked out. Empty for the machine's. */
