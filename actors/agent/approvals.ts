@@ -111,7 +111,10 @@ export class Approvals {
     });
   }
 
-  /** A request that surely was not posted is tried again when its server next registers its channels. One in doubt is not. */
+  /**
+   * A request that surely was not posted is tried again when its server next registers its channels. One in doubt is
+   * not.
+   */
   settled(effect: EffectOf<'settled'>): void {
     const id = effect.job.approval;
     if (id && effect.outcome === 'failed' && this.#markUnposted(id))

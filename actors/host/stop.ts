@@ -54,7 +54,8 @@ export async function stopHost(ports: Ports, others: Promise<unknown>, timeoutMs
     if (isRun) agent.send({ type: 'abort' });
     // One whose last step is still being written has yet to tell its servers how its stream ended.
     const isAtRest = agent.charts.idle && agent.isCommitted;
-    // A turn that there is no time to end is taken up from its last step. It is unloaded, so that is not counted as a crash.
+    // A turn that there is no time to end is taken up from its last step. It is unloaded, so that is not counted as a
+    // crash.
     if (!isRun && (isAtRest || (clock.now() > lateAt && !agent.charts.speaking))) return agents.unload(agent);
     agent.send({ type: 'stop' });
     return agent.stopScripts();

@@ -1,7 +1,10 @@
 import { filter, firstValueFrom, type Observable } from 'rxjs';
 import type { Agent } from '../agent/agent.ts';
 
-/** Undefined if no agent in memory is busy. Otherwise it resolves after the step that makes that so, or when `steps$` ends. */
+/**
+ * Undefined if no agent in memory is busy. Otherwise it resolves after the step that makes that so, or when `steps$`
+ * ends.
+ */
 export function untilNoneBusy(
   agents: { loaded: Agent[] },
   isBusy: (agent: Agent) => boolean,

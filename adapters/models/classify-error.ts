@@ -88,7 +88,9 @@ export function classifyError(error: unknown, now: number, secrets: readonly str
 
 const textIn = (value: unknown) => (typeof value === 'string' ? value : '');
 
-/** When every address of a name refuses, as both of localhost's do, Node's error has no message and lists the attempts. */
+/**
+ * When every address of a name refuses, as both of localhost's do, Node's error has no message and lists the attempts.
+ */
 const wordsOf = ({ message, errors }: JsonObject): string =>
   textIn(message) || (Array.isArray(errors) ? errors.filter(isRecord).map(wordsOf).join('; ') : '');
 

@@ -116,7 +116,10 @@ export class Lane {
     else if (wasProbe) for (const waiter of this.#waiters) if (waiter.model === model) waiter.release(failure);
   }
 
-  /** After a 429, the limit is the number of requests still open. If it had just risen, the next rise waits twice as long. */
+  /**
+   * After a 429, the limit is the number of requests still open. If it had just risen, the next rise waits twice as
+   * long.
+   */
   #fall(): void {
     if (this.#hasGrown) this.#patience = Math.min(this.#patience * 2, MAX_PATIENCE);
     this.#limit = Math.max(Math.min(this.#limit, this.#open), 1);

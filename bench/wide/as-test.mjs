@@ -3,7 +3,9 @@ import { inParallel, medianMs, sayso, startHost } from '../kit/host.mjs';
 const TURNS_EACH = 10;
 const RUNS = 5;
 
-/** `sayso export --as-test` on a stopped store of `turns` standard turns, and the part of that which reads the incident. */
+/**
+ * `sayso export --as-test` on a stopped store of `turns` standard turns, and the part of that which reads the incident.
+ */
 export async function asTest({ dir, turns }) {
   const channels = turns / TURNS_EACH;
   const { host, connector, stop } = await startHost(dir, { channels, agent: { forks: true } });

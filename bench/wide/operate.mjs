@@ -1,4 +1,5 @@
-// The operator's calls, on a store in which each conversation has ten messages, an approval, a schedule and a known person.
+// The operator's calls, on a store in which each conversation has ten messages, an approval, a schedule and a known
+// person.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:net';

@@ -84,7 +84,8 @@ export class SearchIndex {
     try {
       if (block.isFull) this.#close();
     } catch (error) {
-      // This is everyone's commit. A search or an expiry meets the same row and reports it, and a repair rebuilds the index.
+      // This is everyone's commit. A search or an expiry meets the same row and reports it, and a repair rebuilds the
+      // index.
       if (!isDamage(error)) throw error;
     }
   };

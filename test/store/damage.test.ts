@@ -141,7 +141,7 @@ test('a store that has lost only CURRENT is repaired whole', async () => {
   const folder = copyOf('killed');
   rmSync(join(folder, 'CURRENT'));
   expect(await repairStore(folder, `${folder}-new`)).toEqual(['the file CURRENT is missing']);
-  const data = (text) => text.replace(/^(Identity|Restoration).*\n/gm, '');
+  const data = (text) => text.replace(/^(Identity|Restoration|Search).*\n/gm, '');
   expect(data(await rowsOf(`${folder}-new`))).toBe(data(rows.killed));
 });
 

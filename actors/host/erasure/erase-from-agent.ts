@@ -87,7 +87,7 @@ function dropSummaries(
 
 /**
  * Takes a person out of an agent or a fork that stays, and that must be out of memory. The journal goes first and the
- * rest in one commit, so that after a crash the history still tells what there is to erase. Resolves to the chapters that
+ * rest in one commit, so that after a crash the history still tells what there is to erase. Gives the chapters that
  * it has changed.
  */
 export async function eraseFromAgent(

@@ -13,7 +13,10 @@ import { items } from '../../../store/tables/items.ts';
 import { steps } from '../../../store/tables/journal.ts';
 import type { Marks } from './marks.ts';
 
-/** These forks, and every fork of another agent that was asked, directly or not, by one of them or from a place that `isTheirs`. */
+/**
+ * These forks, and every fork of another agent that was asked, directly or not, by one of them or from a place that
+ * `isTheirs`.
+ */
 export async function withPeerForks(
   store: Store,
   forks: string[],
