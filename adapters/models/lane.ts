@@ -1,12 +1,12 @@
 import type { ModelFailure } from '../../protocol/messages.ts';
 import type { Model, ModelResult } from '../../protocol/model.ts';
 import type { Cancel, Clock } from '../clock.ts';
+import { ABORTED } from './stream-round.ts';
 
 /** After this many failures in a row, the model is taken to be down. */
 const FAILURES_WHEN_DOWN = 5;
 const LONGEST_PARK_MS = 3_600_000;
 const MAX_PATIENCE = 32;
-const ABORTED: ModelFailure = { kind: 'transient', detail: 'The request was aborted.' };
 
 interface Waiter {
   model: Model;
@@ -116,7 +116,10 @@ export class Lane {
     else if (wasProbe) for (const waiter of this.#waiters) if (waiter.model === model) waiter.release(failure);
   }
 
-  /** The provider takes no more than are still open. Each rise that ends so doubles the wait for the next. */
+  /**
+   * After a 429, the limit is the number of requests still open. If it had just risen, the next rise waits twice as
+   * long.
+   */
   #fall(): void {
     if (this.#hasGrown) this.#patience = Math.min(this.#patience * 2, MAX_PATIENCE);
     this.#limit = Math.max(Math.min(this.#limit, this.#open), 1);
