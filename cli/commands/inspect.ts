@@ -52,7 +52,7 @@ async function inspect(file: string | undefined, { config, port }: ConfigFlag & 
 export function register(program: Command): void {
   program
     .command('inspect')
-    .summary('watch the statecharts and step through the journal, in a browser')
+    .summary('read and search the conversations, and step through their turns, in a browser')
     .description('Serves the visualiser on loopback, for the store or for an exported log, and prints its URL.')
     .argument('[file]', 'a log from `sayso export`, in place of the store')
     .option('--port <number>', 'the port (default: any free one)', positiveInteger)

@@ -44,10 +44,16 @@ export function inFull(store: Pick<Rows, 'get'>, line: Line): Line {
   };
 }
 
+function hasAuthor({ note, person, serverId, conversational, conversation }: ItemFacts): boolean {
+  if (note) return true;
+  if (person !== undefined) return !person.endsWith('/') && person !== OPERATOR;
+  // A step of 0.1.0 has neither a `person` nor a `serverId`, so what was said on a platform is taken to have an author.
+  return serverId === undefined && conversational && conversation?.kind !== 'surface';
+}
+
 /** An excerpt is `author: text`, if there is an author. */
-function readExcerpt(excerpt: string | undefined, { person, note }: ItemFacts) {
-  const hasAuthor = note ?? (person !== undefined && !person.endsWith('/') && person !== OPERATOR);
-  const end = hasAuthor && excerpt ? excerpt.indexOf(': ') : -1;
+function readExcerpt(excerpt: string | undefined, facts: ItemFacts) {
+  const end = excerpt && hasAuthor(facts) ? excerpt.indexOf(': ') : -1;
   return end < 0 ? { text: excerpt } : { author: excerpt!.slice(0, end), text: excerpt!.slice(end + 2) };
 }
 

@@ -176,12 +176,12 @@ describe('on disk', () => {
     expect(await isInFiles().finally(() => store.close())).toBe(false);
   });
 
-  test('a store of format 1 is searchable', async () => {
+  test('a store of format 1 is searchable, by author too', async () => {
     const store = newFolder();
     cpSync('test/fixtures/format-1/store', store, { recursive: true });
     const { operator, close } = await openStore(optionsOf(store));
     const { items } = await operator.search('m1').finally(close);
-    expect(items).toMatchObject([{ id: 'm1', agent: 'ada' }]);
-    expect(await search(store, `"${items[0].text}"`)).toContain(items[0].text);
+    expect(items).toMatchObject([{ id: 'm1', agent: 'ada', author: 'Noor', text: 'Which colour?' }]);
+    expect(await search(store, '"which colour" from:noor')).toEqual(['Which colour?']);
   });
 });
