@@ -1,22 +1,20 @@
-// Run: npx -p @stryker-mutator/core@9 -p @stryker-mutator/jest-runner@9 stryker run tools/stryker.config.mjs
-// Each mutant takes seconds, so add `--mutate machines/rules/scripts/python-name.ts` to take one file at a time.
-import jest from '../jest.config.js';
+// Run: npx -p @stryker-mutator/core@9 stryker run tools/stryker.config.mjs
+// `--mutate machines/draft.ts` takes one file, and `--mutate machines/draft.ts:40-60` some of its lines.
+// To mutate another chart, add its files to `mutate` and its suite in test/charts to SUITES.
 
-const QUICK_TESTS = [
-  '{charts,rules,speech,turns,admission}/*',
-  'recovery/{delivery,crashes,stops}',
-  'log/!(commands|log-file)',
-  'scripts/reader{,-literals}',
-];
+/** The quickest first, since a mutant's run ends at the first failure. */
+const SUITES = ['call', 'draft', 'question', 'question-details'];
 
 export default {
-  mutate: ['machines/**/*.ts'],
-  // swc needs no tsconfig.json, and Stryker would need its own TypeScript to copy one.
-  ignorePatterns: ['/tsconfig.json', '/dist'],
-  testRunner: 'jest',
-  jest: { config: { ...jest, testMatch: QUICK_TESTS.map((glob) => `<rootDir>/test/${glob}.test.ts`) } },
-  coverageAnalysis: 'perTest',
-  timeoutMS: 10_000,
-  reporters: ['clear-text', 'progress'],
+  mutate: ['machines/{question,call,draft}.ts', 'machines/live-{questions,calls,drafts}.ts'],
+  // Without tsconfig.json, Stryker needs no TypeScript of its own.
+  ignorePatterns: ['/*', '!/machines', '!/protocol', '!/test', '!/tools'],
+  // The bundle holds every mutant. Each gets a new process, so those in a chart's definition take effect too.
+  buildCommand: 'esbuild tools/run-chart-tests.cjs --bundle --platform=node --minify-whitespace --outfile=tests.cjs',
+  testRunner: 'command',
+  commandRunner: { command: `node tests.cjs ${SUITES.join(' ')}` },
+  concurrency: 1,
+  thresholds: { break: 90 },
+  reporters: ['clear-text', 'progress', 'json'],
   cleanTempDir: 'always',
 };
