@@ -1,10 +1,21 @@
-import { setMaxListeners } from 'node:events';
 import { monotonic, type Clock } from '../../adapters/clock.ts';
 import type { Dial } from '../../protocol/link.ts';
 import { connector } from '../kit/connector.ts';
+import { MISCONFIGURED_RETRY_MS } from '../kit/http.ts';
 import { Unavailable } from '../kit/platform.ts';
-import type { Channel, ChatMessage, KnownPeople, Listener, Place, Platform, Post } from '../kit/platform.ts';
-import { Api, Refusal, REJECTED_RETRY_MS, type Account } from './api.ts';
+import type {
+  Acknowledgement,
+  Channel,
+  ChatMessage,
+  HistoryQuery,
+  KnownPeople,
+  Listener,
+  Place,
+  Platform,
+  Post,
+} from '../kit/platform.ts';
+import { Recent } from '../kit/recent.ts';
+import { Api, Refusal, type App } from './api.ts';
 import { Conversations } from './conversations.ts';
 import { addScopes, badToken, missingScopes } from './findings.ts';
 import { Follower, type Cursor } from './follow.ts';
@@ -14,6 +25,7 @@ import { MessageReader, type Workspace } from './read-message.ts';
 import { NO_THREAD, Sender, type Tries } from './sender.ts';
 import { topLevel } from './timeline.ts';
 
+const MAX_TRIES = 1000;
 /** Slack takes a reaction only by its name. */
 const EMOJI: Record<string, string> = {
   '👀': 'eyes',
@@ -28,14 +40,13 @@ const EMOJI: Record<string, string> = {
   '🤔': 'thinking_face',
 };
 
-export function slack(account: Account, clock: Clock, access: KnownPeople): Dial {
-  const tries: Tries = { startedAt: monotonic(clock).now(), byKey: new Map() };
+export function slack(account: App, clock: Clock, access: KnownPeople): Dial {
+  const tries: Tries = { startedAt: monotonic(clock).now(), byKey: new Recent(MAX_TRIES) };
   const left = new Map<string, string>();
   return connector<Cursor>({
     name: 'slack',
     clock,
     async connect({ signal }) {
-      setMaxListeners(0, signal);
       const api = new Api(account, clock, signal);
       const {
         team_id = '',
@@ -44,7 +55,7 @@ export function slack(account: Account, clock: Clock, access: KnownPeople): Dial
         user = '',
         response_metadata,
       } = await api.read(({ auth }) => auth.test());
-      if (!bot_id) throw new Unavailable(badToken("it is a person's"), REJECTED_RETRY_MS);
+      if (!bot_id) throw new Unavailable(badToken("it is a person's"), MISCONFIGURED_RETRY_MS);
       const me = { team: team_id, user: user_id, bot: bot_id, name: user, scopes: response_metadata?.scopes };
       // This checks the other token. A socket that was opened here would take events from a host that is running.
       await api.socketUrl();
@@ -81,7 +92,7 @@ class Slack implements Platform<Cursor> {
   }
 
   listen(listener: Listener<Cursor>): Promise<void> {
-    // It rejects only once the connection has ended.
+    // A failure here means that the connection has ended, which is reported elsewhere.
     this.#refresh = () => void listener.refresh().catch(() => undefined);
     this.workspace.access.watch(this.#refresh, this.workspace.api.signal);
     return new Follower(this.workspace, listener).run();
@@ -103,7 +114,7 @@ class Slack implements Platform<Cursor> {
     if (this.#typing.get(key) === told) this.#typing.delete(key);
   }
 
-  async acknowledge({ channelId, messageId, emoji = '👀' }: { channelId: string; messageId: string; emoji?: string }) {
+  async acknowledge({ channelId, messageId, emoji = '👀' }: Acknowledgement) {
     const name = EMOJI[emoji.replace('\ufe0f', '')] ?? emoji.replace(/^:|:$/g, '');
     // The id of an edit begins with its message's.
     const reaction = { channel: channelId, timestamp: messageId.split('-')[0]!, name };
@@ -116,7 +127,7 @@ class Slack implements Platform<Cursor> {
       });
   }
 
-  async history({ channelId, limit, beforeMessageId }: Parameters<NonNullable<Platform['history']>>[0]) {
+  async history({ channelId, limit, beforeMessageId }: HistoryQuery) {
     const { api, conversations } = this.workspace;
     const place = conversations.get(channelId);
     const reader = new MessageReader(this.workspace, () => {}, true);
