@@ -292,7 +292,7 @@ export class Charts {
       case 'sent':
         return this.#questions.sent(signal.places);
       case 'review':
-        return this.#questions.tell({ type: 'turn-over', after: signal.after, detail: signal.detail }, 'read');
+        return this.#questions.tell({ type: 'turn-over', at: this.#at, ...signal }, 'read');
       case 'carry-on':
         return this.#agent.send({ type: 'carry-on', ...signal });
       case 'items-shown':

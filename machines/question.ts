@@ -13,7 +13,7 @@ export type QuestionEvent =
   | { type: 'retracted'; item: number }
   | { type: 'shown'; items: number[] }
   | { type: 'turn-started'; followsUp: boolean }
-  | { type: 'turn-over'; after: Question['after']; detail?: string }
+  | { type: 'turn-over'; at: number; after: Question['after']; detail?: string }
   /** The continuation that it was waiting for has been dropped. */
   | { type: 'nothing-due' }
   /** The operator has moved the history away from the turn that read it. */
@@ -182,8 +182,8 @@ export const questionChart = setup({
         'round-ended': { actions: act(() => ({ set: { lateAt: null, limit: undefined, detail: undefined } })) },
         'turn-over': {
           target: 'posting',
-          actions: act((question, { after, detail }: On<'turn-over'>) => ({
-            set: { after, detail: detail ?? question.detail },
+          actions: act((question, { at, after, detail }: On<'turn-over'>) => ({
+            set: { after, lateAt: question.lateAt ?? at + PATIENCE_MS, detail: detail ?? question.detail },
           })),
         },
       },

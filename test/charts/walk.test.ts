@@ -185,7 +185,7 @@ const QUESTION = {
     { type: 'asked', asked: asked(2), pauseMs: 0 },
     { type: 'shown', items: [1, 2] },
     { type: 'turn-started', followsUp: true },
-    ...['finished', 'silence', 'failed', 'exhausted', 'continued'].map((after) => ({ type: 'turn-over', after })),
+    ...['finished', 'silence', 'failed', 'exhausted', 'continued'].map((after) => ({ type: 'turn-over', at, after })),
     { type: 'post-decided', segment: 'd1' },
     ...[true, false].map((away) => ({ type: 'post-failed', segment: 'd1', away, detail: '' })),
     ...bare('post-landed', 'nothing-due', 'a-day-passed', 'nudge'),
