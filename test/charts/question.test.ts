@@ -1,30 +1,18 @@
-import { calling, Driver, effect, place, prose, question, TICK, usage } from './drive.ts';
-
-const MINUTE = 60_000;
-const DAY = 24 * 60 * MINUTE;
-const BOUNCE = { type: 'envelope', segment: 'd9', target: { kind: 'failed' } };
-const PRIVATE = { type: 'envelope', segment: 'd8', target: { kind: 'private' } };
-
-const states = (d) => d.charts.questions.map(({ state }) => state);
-const wakes = (d) => d.charts.agent.continuations.map(({ cause }) => cause);
-const reports = (effects) => effects.flatMap(({ type, state }) => (type === 'question' ? state : []));
-const apologies = (effects) => effects.flatMap(({ type, job }) => (type === 'publish' && job.line) || []);
-const miss = (d, more) => d.send('publish-failed', { serverId: 'chat', segment: 'd1', detail: 'no', ...more });
-const withdraw = (d, ...withdrawn) => d.send('admitted', { items: [], withdrawn });
-
-/** A driver in the first request of a turn that has been shown a question from each of these channels. */
-function asked(settings = {}, channels = ['general']) {
-  const d = new Driver({ proseRouting: 'hybrid', ...settings });
-  d.admit(...channels.map((channelId, n) => question(n + 1, channelId)));
-  d.begin({ through: channels.length });
-  return d;
-}
-
-function sendByTool(d, channelId, outcome = 'ok') {
-  d.round(calling('send_message', { serverId: 'chat', names: channelId && place(channelId) }));
-  d.send('tool-result', { roundId: d.charts.turn.round.id, callId: 0, outcome });
-  d.boundary();
-}
+import {
+  apologies,
+  asked,
+  BOUNCE,
+  DAY,
+  MINUTE,
+  miss,
+  PRIVATE,
+  reports,
+  sendByTool,
+  states,
+  wakes,
+  withdraw,
+} from './asking.ts';
+import { calling, Driver, effect, prose, question, TICK, usage } from './drive.ts';
 
 describe('a question', () => {
   test.each([
