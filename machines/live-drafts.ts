@@ -43,7 +43,7 @@ export class LiveDrafts {
 
   /** Lets go of the drafts that no later step can need without being told of them. */
   prune(): void {
-    if (this.moved.size === 0 && this.#drafts.size === 0) return;
+    if (this.#drafts.size === 0) return;
     const bounces = this.all.filter((draft) => draft.bounce && isOpen(draft)).slice(-MAX_BOUNCES);
     const roots = [...bounces, ...this.all.filter(({ claims }) => claims.length > 0)];
     const needed = new Set(roots.flatMap(({ id }) => this.#withIncluded(id)));

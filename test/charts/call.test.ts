@@ -1,14 +1,18 @@
+import { chartsSnapshot } from '../../protocol/snapshot.ts';
 import { calling, Driver, effect, inferring } from './drive.ts';
 
 const EXPIRES_AT = 5000;
 
-const ended = (effects) => effects.flatMap(({ type, callId, outcome }) => (type === 'call-ended' ? [[callId, outcome]] : []));
-const approvals = (effects) => effects.flatMap(({ type, approval, state }) => (type === 'approval' ? `${approval} ${state}` : []));
+const ended = (effects) =>
+  effects.flatMap(({ type, callId, outcome }) => (type === 'call-ended' ? [[callId, outcome]] : []));
+const approvals = (effects) =>
+  effects.flatMap(({ type, approval, state }) => (type === 'approval' ? `${approval} ${state}` : []));
 const states = (d) => d.charts.states().calls;
 const inBackground = (d, callId = 0) => d.send('tool-called', { roundId: null, call: { callId, tool: 'read' } });
 const request = (d, approval = 'a1', expiresAt = EXPIRES_AT) =>
   d.send('approval-requested', { approval, tool: 'deploy', expiresAt });
-const answer = (d, approved, approval = 'a1') => d.send('approval-answered', { approval, approved, person: 'chat/noor' });
+const answer = (d, approved, approval = 'a1') =>
+  d.send('approval-answered', { approval, approved, person: 'chat/noor' });
 const ready = (d) => d.send('approval-ready', { approval: 'a1' });
 const finish = (d, outcome) => d.send('tool-result', { roundId: null, callId: 0, approval: 'a1', outcome });
 
@@ -92,7 +96,14 @@ describe('a call that needs approval', () => {
   test('runs only once it is approved and its tool is at hand', () => {
     const d = new Driver();
     const steps = [request(d), ready(d), answer(d, true), ready(d), ready(d), finish(d, 'ok')];
-    expect(steps.map(approvals)).toEqual([['a1 awaitingApproval'], [], ['a1 approved'], ['a1 running'], [], ['a1 finished']]);
+    expect(steps.map(approvals)).toEqual([
+      ['a1 awaitingApproval'],
+      [],
+      ['a1 approved'],
+      ['a1 running'],
+      [],
+      ['a1 finished'],
+    ]);
   });
 
   test('is ended by a denial, which a later approval does not undo', () => {
@@ -139,6 +150,11 @@ describe('a call that needs approval', () => {
     ['running', false],
   ])('leaves the agent idle while it is %s: %s', (state, idle) => {
     expect(reaching(state).charts.idle).toBe(idle);
+  });
+
+  test.each(['awaitingApproval', 'approved', 'running'])('can be stored and read again while it is %s', (state) => {
+    const snapshot = reaching(state).charts.snapshot();
+    expect(chartsSnapshot.parse(snapshot).calls).toMatchObject([{ approval: 'a1', expiresAt: EXPIRES_AT }]);
   });
 
   test('is in doubt when its result is', () => {

@@ -1,3 +1,4 @@
+import { flawOf } from '../../machines/live-drafts.ts';
 import { calling, Driver, effect, inferring, message, place, prose } from './drive.ts';
 
 const [GENERAL, OPS] = [place('general'), place('ops')];
@@ -48,8 +49,11 @@ class Drafting extends Driver {
   release = (claim = 'r1') => this.send('resend-ended', { claim });
   dismiss = (draftId) => this.send('dismiss-requested', { draftId, known: this.known(draftId) });
   publish = (segment, more) =>
-    this.send('publish-requested', { job: { segment, place: OPS, source: 'tool', turnId: null, streamId: null, ...more } });
-  carry = (segment, draftId, more) => this.publish(segment, { source: 'resend', carries: { draftId, whole: true, ...more } });
+    this.send('publish-requested', {
+      job: { segment, place: OPS, source: 'tool', turnId: null, streamId: null, ...more },
+    });
+  carry = (segment, draftId, more) =>
+    this.publish(segment, { source: 'resend', carries: { draftId, whole: true, ...more } });
   report = (what, segment, more) =>
     this.send(what, { serverId: 'chat', segment, detail: 'why', messageId: 'p1', chunks: 'none', ...more });
   late = (draftId, outcome, more) =>
@@ -83,7 +87,13 @@ describe('a draft is made', () => {
   test('of prose that cannot go, with its reason', () => {
     const d = inferring();
     const effects = d.round(prose(), calling('say', { serverId: 'chat' }));
-    expect(effect(effects, 'draft')).toEqual({ type: 'draft', id: 'd1', state: 'held', doubts: 0, reason: 'explicit-send' });
+    expect(effect(effects, 'draft')).toEqual({
+      type: 'draft',
+      id: 'd1',
+      state: 'held',
+      doubts: 0,
+      reason: 'explicit-send',
+    });
     expect([effect(effects, 'fate').draftId, d.charts.states().drafts]).toEqual(['d1', ['held']]);
   });
 
@@ -114,6 +124,19 @@ describe('a draft is made', () => {
     const effects = d.report(what, 'd1');
     expect([changes(effects), effect(effects, 'settled').job.segment]).toEqual([expected, 'd1']);
   });
+});
+
+test('prose that carries no draft is posted in parts, and no draft stands in its way', () => {
+  const d = new Drafting();
+  d.write(prose());
+  const effects = d.report('part-confirmed', 'd1', { part: 'd1.1' });
+  expect([changes(effects), published(effects), flawOf(undefined)]).toEqual([[], 'd1', undefined]);
+});
+
+test('a draft that is only asked about does not stay in memory', () => {
+  const d = holding('held');
+  d.late('d1', 'failed');
+  expect(d.charts.snapshot().drafts).toBeUndefined();
 });
 
 describe('a resend', () => {
@@ -169,6 +192,14 @@ describe('a resend', () => {
     d.release();
     expect(d.charts.states().drafts).toEqual([state]);
     expect(changes(d.dismiss('d1'))).toEqual(['d1 dismissed']);
+  });
+
+  test('is seen by a watcher to put its draft back', () => {
+    const d = holding('held');
+    d.claim(['d1']);
+    const seen = [];
+    d.charts.send({ type: 'resend-ended', claim: 'r1' }, d.now, (transition) => seen.push(transition));
+    expect(seen).toMatchObject([{ chart: 'draft', from: 'onItsWay', to: 'held' }]);
   });
 
   test('keeps its claim when one of its publishes has failed', () => {
@@ -245,7 +276,10 @@ describe('a late receipt', () => {
     const d = holding('unconfirmed');
     d.resend('d1', 'publish-unknown');
     expect(changes(d.late('d1', 'failed'))).toEqual(['d1 unconfirmed']);
-    expect(effect(d.late('d1', 'failed', { detail: 'full' }), 'draft')).toMatchObject({ state: 'held', detail: 'full' });
+    expect(effect(d.late('d1', 'failed', { detail: 'full' }), 'draft')).toMatchObject({
+      state: 'held',
+      detail: 'full',
+    });
     expect(d.charts.states().drafts).toEqual(['held']);
   });
 
@@ -262,7 +296,10 @@ describe('{{unsent}}', () => {
     d.write(bounce('d1'), bounce('d2'), bounce('d3'));
     d.dismiss('d3');
     const effects = d.write(toOps('d4', 'all'));
-    expect([effect(effects, 'expand'), published(effects)]).toEqual([{ type: 'expand', segment: 'd4', draftId: 'd2' }, 'd4']);
+    expect([effect(effects, 'expand'), published(effects)]).toEqual([
+      { type: 'expand', segment: 'd4', draftId: 'd2' },
+      'd4',
+    ]);
     expect(objection(d.dismiss('d2'))).toMatch('is being sent');
     expect([changes(d.confirm('d4')), d.charts.view().latestBounce]).toEqual([['d2 delivered'], 'd1']);
   });
@@ -279,6 +316,11 @@ describe('{{unsent}}', () => {
     expect([effect(effects, 'expand'), published(effects)]).toEqual([undefined, 'd2']);
   });
 
+  test('is plain text too when a send makes a draft of that prose', () => {
+    const effects = bounced().write({ ...prose('d2'), unsent: 'all' }, calling('say', { serverId: 'chat' }));
+    expect([effect(effects, 'expand'), changes(effects)]).toEqual([undefined, ['d2 held']]);
+  });
+
   test('keeps its meaning in prose that bounces for want of a target', () => {
     const d = new Drafting([], { proseRouting: 'explicit' });
     d.write(prose());
@@ -293,7 +335,11 @@ describe('{{unsent}}', () => {
     const d = new Drafting();
     const effects = d.write(toOps('d1', unsent));
     expect(effect(effects, 'settled').detail).toBe('{{unsent}} stands for nothing, as no bounced draft is open');
-    expect([effect(effects, 'expand'), changes(effects), d.charts.view().latestBounce]).toEqual([undefined, expected, undefined]);
+    expect([effect(effects, 'expand'), changes(effects), d.charts.view().latestBounce]).toEqual([
+      undefined,
+      expected,
+      undefined,
+    ]);
   });
 
   test('is not sent when its draft is unconfirmed', () => {
@@ -320,7 +366,10 @@ describe('{{unsent}}', () => {
   test('keeps its draft claimed across a crash, since it is still queued', () => {
     const d = bounced();
     d.write(toOps('d2'), toOps('d3', 'all'));
-    expect([published(d.restore()), objection(d.dismiss('d1'))]).toEqual(['d3', expect.stringMatching('is being sent')]);
+    expect([published(d.restore()), objection(d.dismiss('d1'))]).toEqual([
+      'd3',
+      expect.stringMatching('is being sent'),
+    ]);
   });
 
   test('dismisses its draft under the target skip_reply', () => {
@@ -344,7 +393,10 @@ describe('{{unsent}}', () => {
     for (const id of ids.slice(2)) d.dismiss(id);
     expect(d.charts.view().latestBounce).toBe('d2');
     d.dismiss('d2');
-    expect([d.charts.view().latestBounce, objection(d.dismiss('d1'))]).toEqual([undefined, expect.stringMatching('is being sent')]);
+    expect([d.charts.view().latestBounce, objection(d.dismiss('d1'))]).toEqual([
+      undefined,
+      expect.stringMatching('is being sent'),
+    ]);
     d.release();
     expect(d.charts.snapshot().drafts).toBeUndefined();
   });

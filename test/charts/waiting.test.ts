@@ -142,6 +142,16 @@ describe('an answer', () => {
     expect(states(d)).toEqual(['read', 'unread']);
   });
 
+  test('is not a send that names no channel, in a turn that was for someone else', () => {
+    const d = asked();
+    d.round();
+    d.turn();
+    d.admit(question(2, 'ops'));
+    d.begin({ through: 2 });
+    sendByTool(d, undefined);
+    expect(states(d)).toEqual(['givenUp']);
+  });
+
   test('is not a send to a channel of the same id on another server', () => {
     const d = asked();
     d.round(calling('say', { serverId: 'other', names: { ...place('general'), serverId: 'other' } }));
