@@ -1,7 +1,7 @@
 import { flawOf } from '../../machines/live-drafts.ts';
-import { calling, Driver, effect, inferring, message, place, prose } from './drive.ts';
+import { Drafting, OPS } from './drafting.ts';
+import { calling, effect, inferring, place, prose } from './drive.ts';
 
-const [GENERAL, OPS] = [place('general'), place('ops')];
 const DUPLICATE = 'may have been posted already, so resending it needs confirmDuplicate';
 
 const envelope = (segment, target, unsent) => ({ type: 'envelope', segment, target, unsent });
@@ -13,65 +13,6 @@ const changes = (effects) => effects.flatMap(({ type, id, state }) => (type === 
 const objection = (effects) => effect(effects, 'objection')?.detail;
 const published = (effects) => effect(effects, 'publish')?.job.segment;
 const facts = (id, state = 'held', more) => ({ id, state, doubts: Number(state === 'unconfirmed'), ...more });
-
-/** Stands in for the store too: it keeps each draft as reported, and brings it to the events that name it. */
-class Drafting extends Driver {
-  stored = {};
-
-  constructor(drafts = [], settings = {}) {
-    super({ proseRouting: 'hybrid', ...settings });
-    for (const draft of drafts) this.stored[draft.id] = draft;
-    const { send } = this;
-    this.send = (type, fields) => {
-      const effects = send(type, fields);
-      for (const { type, id, state, doubts, includes } of effects)
-        if (type === 'draft') this.stored[id] = { id, state, doubts, includes };
-      return effects;
-    };
-  }
-
-  known = (id) => (this.stored[id] ? [this.stored[id], ...this.known(this.stored[id].includes)] : []);
-
-  /** A round of a turn that goes on afterwards. */
-  write(...parts) {
-    if (!this.charts.turn) {
-      this.admit(message(1, 'general'));
-      this.begin({ through: 1 });
-    }
-    const effects = this.round(...parts, calling('read', { callId: 9 }));
-    for (const { call } of [...parts, calling('read', { callId: 9 })]) if (call) this.result(call.callId);
-    this.boundary();
-    return effects;
-  }
-
-  claim = (draftIds, { claim = 'r1', confirmDuplicate = false } = {}) =>
-    this.send('resend-requested', { claim, draftIds, confirmDuplicate, known: draftIds.flatMap(this.known) });
-  release = (claim = 'r1') => this.send('resend-ended', { claim });
-  dismiss = (draftId) => this.send('dismiss-requested', { draftId, known: this.known(draftId) });
-  publish = (segment, more) =>
-    this.send('publish-requested', {
-      job: { segment, place: OPS, source: 'tool', turnId: null, streamId: null, ...more },
-    });
-  carry = (segment, draftId, more) =>
-    this.publish(segment, { source: 'resend', carries: { draftId, whole: true, ...more } });
-  report = (what, segment, more) =>
-    this.send(what, { serverId: 'chat', segment, detail: 'why', messageId: 'p1', chunks: 'none', ...more });
-  late = (draftId, outcome, more) =>
-    this.send('receipt-late', {
-      segment: draftId,
-      outcome,
-      about: { draftId, known: this.known(draftId), place: OPS, messageId: null, ...more },
-    });
-
-  /** One whole resend, confirmed as a duplicate, which ends with this report. */
-  resend(draftId, what) {
-    this.claim([draftId], { confirmDuplicate: true });
-    this.carry('s1', draftId, { confirmDuplicate: true });
-    const effects = this.report(what, 's1');
-    this.release();
-    return effects;
-  }
-}
 
 const holding = (state) => new Drafting([facts('d1', state)]);
 
@@ -104,7 +45,7 @@ describe('a draft is made', () => {
     const d = new Drafting();
     d.write(prose());
     const effects = d.report(what, 'd1');
-    const draft = { type: 'draft', id: 'd1', state, doubts, reason: 'bounced', place: GENERAL, detail: 'why' };
+    const draft = { type: 'draft', id: 'd1', state, doubts, reason: 'bounced', place: place('general'), detail: 'why' };
     expect([effect(effects, 'draft'), effect(effects, 'settled').draftId]).toEqual([draft, 'd1']);
     expect(d.charts.states().drafts).toEqual([state]);
   });
