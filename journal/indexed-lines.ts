@@ -1,30 +1,18 @@
 import { conversationKey } from '../protocol/conversation.ts';
 import type { JournalSpan, Mention } from '../protocol/operator.ts';
+import { backwards } from '../store/backwards.ts';
 import type { Line } from '../store/search/line-reader.ts';
 import { readRun } from '../store/search/read-runs.ts';
 import type { Store } from '../store/store.ts';
-import type { Range } from '../store/table.ts';
 import { agents } from '../store/tables/agents.ts';
 import { items } from '../store/tables/items.ts';
 import { Journal } from '../store/tables/journal.ts';
 import { questions } from '../store/tables/questions.ts';
 import { blocks, blockWords, chatBlocks, chatLatest, chatOrder, orderKey, type Run } from '../store/tables/search.ts';
 import type { LineSource } from './chat-reader.ts';
+import { DraftStates } from './draft-states.ts';
 import { mayMatch } from './query.ts';
 import type { Reader } from './why.ts';
-
-const ROWS_AT_ONCE = 64;
-
-async function* backwards<Parts extends unknown[], Value>(
-  store: Store,
-  table: { key(...parts: Parts): string },
-  range: Range<Parts, Value>,
-): AsyncGenerator<[Parts, Value]> {
-  for (let page; (page = await store.page(range, ROWS_AT_ONCE, true)).length > 0;) {
-    yield* page;
-    range = { ...range, lt: table.key(...page.at(-1)![0]) };
-  }
-}
 
 /** A store's lines, found by its index, which must be up to date. `present` is what only a host knows. */
 export function indexedLines(
@@ -42,8 +30,8 @@ export function indexedLines(
     async *batches(of, from) {
       if (typeof of === 'string') {
         const range = { ...chatBlocks.range(of), ...(from && { lt: chatBlocks.range(of, from).lt }) };
-        for await (const [[, id], { runs }] of backwards(store, chatBlocks, range))
-          yield { id, read: () => read(runs) };
+        for await (const [[, id], { runs, at }] of backwards(store, chatBlocks, range))
+          yield { id, newest: at, read: () => read(runs) };
         return;
       }
       const range = { ...blockWords.range(), ...(from && { lt: blockWords.range(from).lt }) };
@@ -87,7 +75,7 @@ export function indexedLines(
         draft: present.draft,
         status: () => (status ??= present.status()),
       };
-      return { reader, shown };
+      return { reader, shown, drafts: new DraftStates(reader) };
     },
   };
 }

@@ -44,7 +44,10 @@ export const AGENT_TABLES = [
   agents,
 ];
 /** Those whose keys begin with the name that a conversation's fork has, or would have. */
-export const PLACE_TABLES = [topLevel, newestAtTop, threads];
+const PLACE_TABLES = [topLevel, newestAtTop, threads];
+
+/** So many chapters are deleted side by side, and share their commits. */
+const CHAPTERS_AT_ONCE = 16;
 
 /** A chapter is marked first, so that no reader sees it half deleted. */
 export async function removeChapters(
@@ -53,9 +56,12 @@ export async function removeChapters(
 ): Promise<void> {
   for (const [parts, chapter] of doomed) store.put(chapters.key(...parts), { ...chapter, expired: true });
   await store.committed();
-  for (const [parts, { id }] of doomed) {
-    await store.clear(steps.range(id));
-    store.delete(chapters.key(...parts));
+  // Oldest first, since a scan steps over any deleted rows that follow its range.
+  const inOrder = doomed.toSorted(([, a], [, b]) => (a.id < b.id ? -1 : 1));
+  for (let first = 0; first < inOrder.length; first += CHAPTERS_AT_ONCE) {
+    const some = inOrder.slice(first, first + CHAPTERS_AT_ONCE);
+    await Promise.all(some.map(([, { id }]) => store.clear(steps.range(id))));
+    for (const [parts] of some) store.delete(chapters.key(...parts));
   }
   await store.committed();
 }
@@ -105,6 +111,7 @@ export async function purge(store: Store, remove: () => Promise<void>): Promise<
   await flush();
   await remove();
   await store.committed();
+  await store.interruptReaders();
   await store.compact();
   // An old file that a scan was reading just then is deleted only at the next flush.
   await flush();
@@ -122,7 +129,7 @@ export async function forget(store: Store, family: string): Promise<void> {
     store.delete(scheduleZones.key(family));
     for (const range of chapters.ofFamily(family))
       for await (const page of store.scan(range)) await removeChapters(store, page);
-    await store.index.erase(owns);
+    await store.index.erase(({ agent }) => owns(agent));
     for (const table of [pauses, botRuns, spend, turnTimes, undelivered, ...PLACE_TABLES, ...AGENT_TABLES])
       for (const range of table.ofFamily(family)) await store.clear(range);
   });
@@ -149,5 +156,5 @@ export async function removeForks(store: Store, forks: string[], serial: string)
     for await (const page of store.scan(chapters.range(fork))) await removeChapters(store, page);
     for (const table of AGENT_TABLES) await store.clear(table.range(fork));
   }
-  await store.index.erase((agent) => doomed.has(agent));
+  await store.index.erase(({ agent }) => doomed.has(agent));
 }

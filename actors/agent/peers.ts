@@ -26,6 +26,9 @@ interface Ports {
   now(): number;
 }
 
+/** Where other agents hear the questions of one conversation, given the id that its fork has or would have. */
+export const placeOfAsker = (fork: string): Conversation => peerSurface(familyOf(fork), digest(fork).slice(0, 12));
+
 /** `awaited` is an approval's id, which is its note's too, or a peer's name. */
 const isNewsOf = (awaited: string, { facts, author }: Item) =>
   facts.note && (facts.messageId === awaited || author === replyOf(awaited));
@@ -83,7 +86,7 @@ export class Peers {
     const hop = this.hop(conversation);
     if ('problem' in hop) return refuse(hop.problem);
     const name = familyOf(id);
-    const place = peerSurface(name, digest(forkName(name, conversation)).slice(0, 12));
+    const place = placeOfAsker(forkName(name, conversation));
     const note = { conversation: place, about: askedBy(name), content: [textPart(message)], people, ...hop };
     this.#send(
       'agent:asked',

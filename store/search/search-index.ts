@@ -1,3 +1,5 @@
+import { isDamage } from '../checksum.ts';
+import { oneAtATime } from '../one-at-a-time.ts';
 import type { Rows } from '../table.ts';
 import { chapters } from '../tables/journal.ts';
 import { blocks, blockWords, chatBlocks, chatLatest, SEARCH_TABLES, unindexed, type Run } from '../tables/search.ts';
@@ -7,7 +9,7 @@ import { readRun } from './read-runs.ts';
 
 interface Ports extends Rows {
   clear(range: ReturnType<(typeof SEARCH_TABLES)[number]['range']>): Promise<void>;
-  compact(end: string): Promise<void>;
+  compact(end: string, start?: string): Promise<void>;
 }
 
 /**
@@ -17,13 +19,19 @@ interface Ports extends Rows {
 export class SearchIndex {
   #open: { block: Block; notes: number } | undefined;
   #staged: [chapter: string, lines: Line[]][] = [];
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
   constructor(private readonly store: Ports) {}
 
   /** Takes the lines of a step that has just been staged. */
   add(chapter: string, lines: Line[]): void {
     if (lines.length > 0 && this.#staged.push([chapter, lines]) === 1) this.store.beforeCommit(this.#takeStaged);
+  }
+
+  /** Gives a function that takes back the lines that are added from now on, for a step that is undone. */
+  mark(): () => void {
+    const { length } = this.#staged;
+    return () => void this.#staged.splice(length);
   }
 
   /** After a failed commit, what is in memory may not be in the journal. */
@@ -41,14 +49,16 @@ export class SearchIndex {
     });
   }
 
-  /** Call it once these agents' steps have been erased, and compact the store afterwards. */
-  erase(picks: (agent: string) => boolean): Promise<void> {
-    return this.#refresh(({ runs }) => runs.some(({ agent }) => picks(agent)), true);
+  /** Call it once the steps of these runs have been erased, and compact the store afterwards. */
+  async erase(picks: (run: Run) => boolean): Promise<void> {
+    await this.#refresh(({ runs }) => runs.some(picks), true);
   }
 
   /** Call it once the steps have expired that are older than `cutoff`. */
-  expire(cutoff: number): Promise<void> {
-    return this.#refresh(({ oldest }) => oldest < cutoff, false);
+  async expire(cutoff: number): Promise<void> {
+    const newest = await this.#refresh(({ oldest }) => oldest < cutoff, false);
+    // Blocks are in the order of their age, so this rewrites little but the words that have expired.
+    if (newest) await this.store.compact(blockWords.range(newest).lt, blockWords.range().gte);
   }
 
   /** Empties the index of a store that no host is using. The next `update` makes it again. */
@@ -70,12 +80,21 @@ export class SearchIndex {
       if (!block.runs.has(chapter)) begun.push({ chapter, from: lines[0]!.seq });
       for (const line of lines) block.add(chapter, inFull(store, line));
     }
-    if (block.isFull) this.#close();
-    else if (begun.length > 0) store.put(unindexed.key(block.id, open.notes++), begun);
+    if (begun.length > 0 && !block.isFull) store.put(unindexed.key(block.id, open.notes++), begun);
+    try {
+      if (block.isFull) this.#close();
+    } catch (error) {
+      // This is everyone's commit. A search or an expiry meets the same row and reports it, and a repair rebuilds the
+      // index.
+      if (!isDamage(error)) throw error;
+    }
   };
 
-  /** Makes blocks again from the journal, so that what has left that leaves the index. */
-  #refresh(picks: (block: { oldest: number; runs: Run[] }) => boolean, flushFirst: boolean): Promise<void> {
+  /** Makes blocks again from the journal, without what it no longer has. Resolves to the id of the newest of them. */
+  #refresh(
+    picks: (block: { oldest: number; runs: Run[] }) => boolean,
+    flushFirst: boolean,
+  ): Promise<string | undefined> {
     const { store } = this;
     return this.#inTurn(async () => {
       await this.#catchUp();
@@ -83,14 +102,18 @@ export class SearchIndex {
       await store.committed();
       // A value that reaches a table file together with its deletion would stay there.
       if (flushFirst) await store.compact('\0');
+      let newest: string | undefined;
       for await (const page of store.scan(blocks.range(), 100)) {
         for (const [[id], old] of page.filter(([, block]) => picks(block))) {
           const block = new Block(id);
-          for (const run of old.runs) for (const line of await readRun(store, run)) block.add(run.chapter, line);
+          const lines = await Promise.all(old.runs.map((run) => readRun(store, run)));
+          for (const [at, { chapter }] of old.runs.entries()) for (const line of lines[at]!) block.add(chapter, line);
           await this.#replace(block);
           await store.committed();
+          newest = id;
         }
       }
+      return newest;
     });
   }
 
@@ -102,7 +125,7 @@ export class SearchIndex {
     for (let note = 0; note < notes; note++) this.store.delete(unindexed.key(block.id, note));
   }
 
-  /** Makes the blocks that were never closed, joining small ones. No chapter of theirs has grown since. */
+  /** Makes the blocks that were never closed, joining small neighbours. No chapter of theirs has grown since. */
   async #catchUp(): Promise<void> {
     const { store } = this;
     const range = { ...unindexed.range(), lt: unindexed.key(this.#open?.block.id ?? store.nextId(), 0) };
@@ -111,7 +134,7 @@ export class SearchIndex {
     let notes: [string, number][] = [];
     const finish = async () => {
       if (!block) return;
-      // A search may have had them written while they were open.
+      // A search writes the open block, so the blocks that are joined into this one may have rows already.
       for (const id of new Set(notes.map(([id]) => id))) if (id !== block.id) await this.#replace(new Block(id));
       await this.#replace(block);
       for (const note of notes) store.delete(unindexed.key(...note));
@@ -120,7 +143,8 @@ export class SearchIndex {
     };
     for await (const page of store.scan(range)) {
       for (const [note, begun] of page) {
-        if (block?.isFull && note[0] !== notes.at(-1)![0]) await finish();
+        const last = notes.at(-1)?.[0] ?? note[0];
+        if (last !== note[0] && (block!.isFull || (await this.#hasBlockBetween(last, note[0])))) await finish();
         block ??= new Block(note[0]);
         notes.push(note);
         for (const { chapter, from } of begun)
@@ -128,6 +152,11 @@ export class SearchIndex {
       }
     }
     await finish();
+  }
+
+  async #hasBlockBetween(older: string, newer: string): Promise<boolean> {
+    const range = { ...blocks.range(), gte: blocks.range(older).lt, lt: blocks.key(newer) };
+    return (await this.store.page(range, 1)).length > 0;
   }
 
   /** Stages a block in place of the one with its id. A conversation that has left it goes back to an earlier block. */
@@ -150,11 +179,5 @@ export class SearchIndex {
     store.delete(blocks.key(id));
     store.delete(blockWords.key(id));
     block.write(store);
-  }
-
-  #inTurn(job: () => Promise<void>): Promise<void> {
-    const result = this.#last.then(job);
-    this.#last = result.catch(() => undefined);
-    return result;
   }
 }

@@ -3,8 +3,9 @@ import { chmodSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { reachHost } from '../../adapters/control/reach-host.ts';
 import { serveControl } from '../../adapters/control/serve-control.ts';
-import { backupStore, restoreStore, verifyStore } from '../../index.ts';
+import { backupStore, openStore, restoreStore, verifyStore } from '../../index.ts';
 import { readManifest } from '../../store/leveldb/read-manifest.ts';
+import { salvage } from '../../store/leveldb/salvage.ts';
 import { fill } from '../../store/fill.ts';
 import { surveyAtRest } from '../../store/open-level.ts';
 import { newFolder } from './folders.ts';
@@ -52,6 +53,33 @@ test.each(['ada', 'ada/chat/general'])(
   },
 );
 
+test('an erasure interrupts a backup, which would keep the words in the files', async () => {
+  const { folder, host } = await running();
+  const holders = async () => {
+    const keys = [];
+    for await (const versions of salvage(folder))
+      keys.push(...versions.flatMap(({ key, value }) => (value?.includes('Hello.') ? key : [])));
+    return keys;
+  };
+  const reader = host.rows()[Symbol.asyncIterator]();
+  await reader.next();
+  expect(await holders()).not.toEqual([]);
+  await host.forget('ada');
+  expect(await holders()).toEqual([]);
+  await expect(reader.next()).rejects.toThrow('An erasure has interrupted');
+  await host.stop();
+});
+
+test('a backup that begins during an erasure waits for it', async () => {
+  const { host } = await running();
+  const forgotten = host.forget('ada');
+  let rows = '';
+  for await (const page of host.rows()) rows += page;
+  await forgotten;
+  await host.stop();
+  expect([rows.includes('Identity'), rows.includes('Hello.')]).toEqual([true, false]);
+});
+
 test('a host that cannot read out its rows says why', async () => {
   const folder = newFolder();
   const stop = await serveControl(folder, {
@@ -71,6 +99,7 @@ test('a restore leaves alone one that is under way, and makes its folder private
   chmodSync(target, 0o755);
   const cutOff = fill(target, async function* () {
     await expect(restoreStore(target, file)).rejects.toThrow('Another restore or repair');
+    await expect(openStore({ store: target })).rejects.toThrow('has not finished');
     yield await Promise.reject(new Error('Cut off.'));
   });
   await expect(cutOff).rejects.toThrow('Cut off.');

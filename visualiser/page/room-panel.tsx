@@ -2,13 +2,14 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { ask, problemOf, useAnswer } from './ask.ts';
 import { POLL_MS, useWhileLive } from './connection.ts';
 import { classes } from './format.ts';
+import type { View } from './route.ts';
 import { directionOf, Words } from './text.tsx';
 
 /** So near the end of the feed, the reader is taken to be following it. */
 const NEAR_END_PX = 8;
 
-/** Every conversation is in one feed, so that it is plain where a reply has landed. */
-export function RoomPanel({ onSaid }: { onSaid: () => void }) {
+/** Every conversation is in one feed, so that it is plain where a reply has landed. Its size depends on `view`. */
+export function RoomPanel({ view }: { view: View }) {
   const feed = useRef<HTMLDivElement>(null);
   const input = useRef<HTMLInputElement>(null);
   const isAtEnd = useRef(true);
@@ -23,14 +24,13 @@ export function RoomPanel({ onSaid }: { onSaid: () => void }) {
   useWhileLive(POLL_MS, () => setPolls(polls + 1));
   useLayoutEffect(() => {
     if (isAtEnd.current) feed.current!.scrollTo(0, feed.current!.scrollHeight);
-  }, [messages.at(-1)?.id]);
+  }, [messages.at(-1)?.id, view]);
 
   async function say(field: HTMLInputElement): Promise<void> {
     const text = field.value;
     if (!channel || !text.trim()) return;
     field.value = '';
     isAtEnd.current = true;
-    onSaid();
     try {
       await ask('say', { channel: channel.id, thread: chosen.thread.trim() || undefined, text, addressed });
       setRefusal(undefined);
@@ -56,7 +56,7 @@ export function RoomPanel({ onSaid }: { onSaid: () => void }) {
           isAtEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
         }}
       >
-        {messages.length === 0 && <p class="empty">Write to the agent below, and watch the charts move.</p>}
+        {messages.length === 0 && <p class="empty">Write to the agent below, and see what becomes of it.</p>}
         {messages.map(({ id, channelId, threadId, author, text, own }) => (
           <article key={id} class={classes({ own })}>
             <b>
