@@ -259,8 +259,9 @@ export interface Operator extends JournalReader, PastReader, ChatReader {
   /**
    * Erases, from the store's files too, an agent with its forks, or one fork, or a person (`server/id`): their direct
    * conversations, their messages elsewhere, summaries made from those, their schedules and their pairing.
+   * `mayRemainIn` names the agents and forks that hold messages with no author's id, any of which may be the person's.
    */
-  forget(what: string | { person: string }): Promise<void>;
+  forget(what: string | { person: string }): Promise<{ mayRemainIn: string[] }>;
   /** For `sayso export --as-test`: the work around a message. `agent` chooses among several that got it. */
   incident(messageId: string, agent?: string): Promise<Recording>;
   findings(): Promise<Finding[]>;

@@ -37,7 +37,12 @@ async function forget(agent: string | undefined, { config, person, yes }: Flags,
         : `the history, drafts and journal of ${name}${/^[#@]|\//.test(name) ? '' : ' and its forks'}`;
     if (!(await confirm(`Delete ${what}, for good?`))) throw new Refused('Nothing was deleted.');
   }
-  await withOperator(config, (operator) => operator.forget(agent ?? { person: name }));
+  const { mayRemainIn } = await withOperator(config, (operator) => operator.forget(agent ?? { person: name }));
+  if (mayRemainIn.length > 0)
+    throw new Refused(
+      `Forgot all that has the id ${name}. Messages with no author's id, as version 0.1.0 stored them, may be theirs too. ` +
+        `To erase those, forget what holds them: ${mayRemainIn.join(', ')}.`,
+    );
   print(`Forgot ${name}.`);
 }
 

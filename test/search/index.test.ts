@@ -176,6 +176,15 @@ describe('on disk', () => {
     expect(await isInFiles().finally(() => store.close())).toBe(false);
   });
 
+  test('erasing a person names the agents whose messages from format 1 may be theirs', async () => {
+    const store = newFolder();
+    cpSync('test/fixtures/format-1/store', store, { recursive: true });
+    const { operator, close } = await openStore(optionsOf(store));
+    expect(await operator.forget({ person: 'chat/noor' })).toEqual({ mayRemainIn: ['ada'] });
+    await operator.forget('ada');
+    await expect(operator.forget({ person: 'chat/noor' }).finally(close)).rejects.toThrow('Nothing is stored');
+  });
+
   test('a store of format 1 is searchable, by author too', async () => {
     const store = newFolder();
     cpSync('test/fixtures/format-1/store', store, { recursive: true });

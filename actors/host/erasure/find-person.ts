@@ -101,3 +101,15 @@ export async function findHolders(store: Store, marks: Marks): Promise<Set<strin
   for await (const page of store.scan(steps.range())) for (const [, step] of page) look(step.agent, step);
   return holders;
 }
+
+/** The agents and forks that hold messages from this server with no author's id, as all that format 1 stored are. */
+export async function findUnattributed(store: Store, serverId: string): Promise<string[]> {
+  const holders = new Set<string>();
+  for await (const page of store.scan(items.range())) {
+    for (const [[agent], { author, facts }] of page) {
+      const hasId = facts.person !== undefined && !facts.person.endsWith('/');
+      if (author !== null && !hasId && facts.conversation?.serverId === serverId) holders.add(agent);
+    }
+  }
+  return [...holders];
+}

@@ -11,6 +11,7 @@ import { splitPerson } from '../operate-access.ts';
 import type { Registry } from '../registry.ts';
 import { resolveAgent } from '../resolve-agent.ts';
 import type { Eraser } from './eraser.ts';
+import { findUnattributed } from './find-person.ts';
 
 interface Ports {
   store: Store;
@@ -22,17 +23,20 @@ interface Ports {
 
 /** The operator's `forget`. It also takes an agent or a server that has left the config. */
 export function operateForget(ready: () => Ports): Pick<Operator, 'forget'> {
-  async function forgetPerson(who: string): Promise<void> {
+  async function forgetPerson(who: string): Promise<string[]> {
     const { store, servers, eraser } = ready();
     const stored = (await store.page(remembered.range(), Infinity)).map(([[id]]) => id);
     const known = [...new Set([...servers.keys(), ...stored])];
     // A program names its own people under any prefix.
     const prefix = /^[^/]+(?=\/.)/.exec(who) ?? [];
     const { serverId, id } = splitPerson(who, [...known, ...prefix]);
-    if (!(await eraser.forgetPerson(serverId, id)))
+    const wasStored = await eraser.forgetPerson(serverId, id);
+    const unattributed = await findUnattributed(store, serverId);
+    if (!wasStored && unattributed.length === 0)
       throw new Refused(
         `Nothing is stored of ${inline(who, 300)}. A person is named by their id, not by their name. The servers: ${known.join(', ') || 'none'}.`,
       );
+    return unattributed;
   }
 
   async function forgetAgent(name: string): Promise<void> {
@@ -54,11 +58,13 @@ export function operateForget(ready: () => Ports): Pick<Operator, 'forget'> {
   return {
     async forget(what) {
       const { scheduler } = ready();
+      let mayRemainIn: string[] = [];
       if (typeof what === 'string') await forgetAgent(what);
-      else if (typeof (what as typeof what | null)?.person === 'string') await forgetPerson(what.person);
+      else if (typeof (what as typeof what | null)?.person === 'string') mayRemainIn = await forgetPerson(what.person);
       else throw new Refused('forget takes the name of an agent or a fork, or { person: "SERVER/ID" }.');
       // The config's schedules have gone with the others.
       await scheduler.follow();
+      return { mayRemainIn };
     },
   };
 }
