@@ -2,9 +2,12 @@ import { FIRST, SECOND, TOOL } from '../standard/turn.mjs';
 
 const usage = { inputTokens: { total: 100 }, outputTokens: { total: 40 } };
 
+const asks = ({ role, content }) => role === 'user' && content.some(({ text }) => text?.includes('[message]'));
+
 /** The parts of the standard turn's next round, in the AI SDK's form. */
 export function nextRound(prompt, callId) {
-  const calls = prompt.at(-1).role === 'user';
+  // A notice of the host's may follow the tool's result.
+  const calls = prompt.findLast((message) => message.role === 'tool' || asks(message))?.role !== 'tool';
   return [
     { type: 'text-start', id: 'text' },
     ...(calls ? FIRST : SECOND).map((delta) => ({ type: 'text-delta', id: 'text', delta })),

@@ -34,8 +34,8 @@ const PARAGRAPH = 'A sentence of some length. '.repeat(74).trim();
 export async function longTurn({ dir, rounds = 1, posts = 1 }) {
   let round = 0;
   const text = `>>>#room-0 ${PARAGRAPH}\n`.repeat(posts);
-  const model = modelOf(() => (++round % rounds ? [text, ['think', {}]] : [text]));
-  const agent = { model, proseRouting: 'hybrid', compact: async () => 'Posts.' };
+  const model = modelOf(() => (++round % rounds ? [text, ['think', { content: `Round ${round}.` }]] : [text]));
+  const agent = { model, proseRouting: 'hybrid', maxRounds: rounds + 1, compact: async () => 'Posts.' };
   const { host, connector, stop } = await startHost(dir, { agent });
   let published = 0;
   connector.onPublish = ({ content }) => (published += Number(content[0].text === PARAGRAPH));
