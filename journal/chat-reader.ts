@@ -31,7 +31,9 @@ export interface LineSource {
   lastActivity(conversation: Conversation): Promise<Recent | undefined>;
   waiting(): Promise<Waiter[]>;
   /** The journal to tell these lines' fates from, and where each message was shown. */
-  contextOf(lines: Line[]): Promise<{ reader: Reader; drafts: DraftStates; shown: ReadonlyMap<Line, Mention['shown']> }>;
+  contextOf(
+    lines: Line[],
+  ): Promise<{ reader: Reader; drafts: DraftStates; shown: ReadonlyMap<Line, Mention['shown']> }>;
 }
 
 /** This bounds a call when many batches have all the words of a query, but no line has them together. */

@@ -143,7 +143,12 @@ async function questionOf(
 }
 
 /** What became of one agent's copy of a message. Undefined if its step has expired. */
-export async function storyOf(reader: Reader, mention: Mention, messageId: string, states: DraftStates): Promise<MessageStory | undefined> {
+export async function storyOf(
+  reader: Reader,
+  mention: Mention,
+  messageId: string,
+  states: DraftStates,
+): Promise<MessageStory | undefined> {
   const admission = await admissionOf(reader, mention);
   if (!admission) return;
   const { agent, item, shown, step, facts, decision } = admission;
@@ -164,6 +169,7 @@ export async function storyOf(reader: Reader, mention: Mention, messageId: strin
 export async function why(reader: Reader, messageId: string): Promise<MessageStory[]> {
   const stories: (MessageStory | undefined)[] = [];
   const states = new DraftStates(reader);
-  for (const mention of await reader.mentions(messageId)) stories.push(await storyOf(reader, mention, messageId, states));
+  for (const mention of await reader.mentions(messageId))
+    stories.push(await storyOf(reader, mention, messageId, states));
   return stories.filter((story) => story !== undefined);
 }

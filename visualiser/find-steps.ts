@@ -52,5 +52,7 @@ export async function stepOfAsker(
     if (call) return { agent, seq: call.called.seq };
     if (++turns === MOST_TURNS) break;
   }
-  throw new Refused(`The turn in which ${from} asked this cannot be found. It may have expired, or been left out of the log.`);
+  throw new Refused(
+    `The turn in which ${from} asked this cannot be found. It may have expired, or been left out of the log.`,
+  );
 }

@@ -29,7 +29,11 @@ export const classes = (names: Record<string, unknown>): string =>
 
 const DAY = new Intl.DateTimeFormat('en', { weekday: 'long' });
 const RELATIVE = new Intl.RelativeTimeFormat('en');
-const UNITS = [['day', 86_400_000], ['hour', 3_600_000], ['minute', 60_000]] as const;
+const UNITS = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+] as const;
 
 export const dayOf = (at: number): string => dateTime(at).slice(0, 10);
 

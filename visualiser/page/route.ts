@@ -42,7 +42,9 @@ export function hrefOf({ view, query, conversation, ...rest }: Partial<Route>): 
   const { kind, serverId: server, channelId: channel, threadId: thread } = conversation ?? {};
   const place = { kind: kind === 'channel' ? undefined : kind, server, channel, thread };
   const parts = Object.entries({ view: view === 'chats' ? undefined : view, q: query, ...place, ...rest });
-  const given = parts.flatMap(([name, value]) => (value === undefined || value === null ? [] : [[name, String(value)]]));
+  const given = parts.flatMap(([name, value]) =>
+    value === undefined || value === null ? [] : [[name, String(value)]],
+  );
   return `#${new URLSearchParams(given)}`;
 }
 
