@@ -28,17 +28,26 @@ function inOrder(entries: EntryView[]): EntryView[][] {
 /** Opens at the marked entry or the end, follows the end from there, and otherwise holds still as entries come and go. */
 function useReadingPlace(hasEnd: boolean, isOpening: boolean) {
   const feed = useRef<HTMLDivElement>(null);
-  const place = useRef({ isSet: false, isAtEnd: true, anchor: undefined as HTMLElement | undefined, top: 0 }).current;
+  const place = useRef({
+    isSet: false,
+    isAtEnd: true,
+    anchor: undefined as HTMLElement | undefined,
+    top: 0,
+    scrollTop: 0,
+  }).current;
 
   function remember(): void {
     const { scrollHeight, scrollTop, clientHeight } = feed.current!;
     place.isAtEnd = hasEnd && scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
     place.anchor = [...feed.current!.querySelectorAll('article')].find((each) => each.offsetTop >= scrollTop);
     place.top = place.anchor?.offsetTop ?? 0;
+    place.scrollTop = scrollTop;
   }
 
   useLayoutEffect(() => {
     const element = feed.current!;
+    // A scroll's event waits for the next frame, so a render can come first.
+    if (element.scrollTop < place.scrollTop) place.isAtEnd = false;
     const marked = place.isSet ? null : element.querySelector<HTMLElement>('[aria-current=true]');
     if (marked) {
       element.scrollTop = marked.offsetTop - element.clientHeight / 3;
