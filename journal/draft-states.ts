@@ -1,4 +1,4 @@
-import { Refused } from '../protocol/errors.ts';
+import { unlessRefused } from '../protocol/errors.ts';
 import type { JournalReader, Operator } from '../protocol/operator.ts';
 import type { LogFile } from './log-file.ts';
 import { stepsFrom } from './pages.ts';
@@ -22,6 +22,7 @@ export class DraftStates {
   }
 
   async find(agent: string, id: string): Promise<DraftNews | undefined> {
+    // A draft that has expired stays as its turn left it.
     if (this.source.draft) return this.source.draft(id).catch(unlessRefused);
     const scope = this.source.stepsWith ? EVERY_AGENT : agent;
     if (!this.#logged.has(scope)) this.#logged.set(scope, this.#read(agent));
@@ -42,9 +43,4 @@ export class DraftStates {
     }
     return drafts;
   }
-}
-
-/** A draft that has expired stays as its turn left it. */
-export function unlessRefused(error: unknown): undefined {
-  if (!(error instanceof Refused)) throw error;
 }

@@ -52,3 +52,8 @@ export const messageOf = (error: unknown): string =>
 
 /** For a bug, where the place matters. */
 export const stackOf = (error: unknown): string => (error as Partial<Error> | null)?.stack ?? messageOf(error);
+
+/** For a `catch` that takes a refusal as "there is none". */
+export function unlessRefused(error: unknown): undefined {
+  if (!(error instanceof Refused)) throw error;
+}

@@ -6,7 +6,7 @@ import {
   isSideSurface,
   type Conversation,
 } from '../protocol/conversation.ts';
-import { Refused } from '../protocol/errors.ts';
+import { unlessRefused } from '../protocol/errors.ts';
 import type { Source } from './source.ts';
 
 /** For more forks than this, a store's list of conversations is quicker than a step of each. */
@@ -30,7 +30,7 @@ export class AgentLabels {
   async of(agent: string): Promise<string> {
     if (this.#isUnknown(agent)) {
       // An agent's oldest step has a checkpoint. If its line is damaged, the id must do.
-      const [first] = await this.source.steps(agent, 0, 1).catch(noneIfRefused);
+      const [first] = (await this.source.steps(agent, 0, 1).catch(unlessRefused)) ?? [];
       if (first) this.#homes.set(agent, first.checkpoint?.settings.home ?? null);
     }
     const home = this.#homes.get(agent);
@@ -51,13 +51,8 @@ export class AgentLabels {
 
   /** A store refuses to list an agent that is no longer configured. */
   async #learn(family: string, after?: string): Promise<void> {
-    const page = (await this.source.conversations?.(family, { limit: PAGE, after }).catch(noneIfRefused)) ?? [];
+    const page = (await this.source.conversations?.(family, { limit: PAGE, after }).catch(unlessRefused)) ?? [];
     for (const { agent, conversation } of page) this.#homes.set(agent, conversation);
     if (page.length === PAGE) await this.#learn(family, page.at(-1)!.agent);
   }
-}
-
-function noneIfRefused(error: unknown): never[] {
-  if (error instanceof Refused) return [];
-  throw error;
 }

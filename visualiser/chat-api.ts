@@ -1,7 +1,7 @@
-import { unlessRefused } from '../journal/draft-states.ts';
 import { chatsIn } from '../journal/scanned-lines.ts';
 import { showInput } from '../prompt/teams.ts';
 import { familyOf } from '../protocol/agent-id.ts';
+import { unlessRefused } from '../protocol/errors.ts';
 import { conversationKey, inline, isPeerSurface, isSideSurface, type Conversation } from '../protocol/conversation.ts';
 import { EXCERPT_CHARS } from '../protocol/journal.ts';
 import type { Draft } from '../protocol/operator.ts';

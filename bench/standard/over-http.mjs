@@ -1,6 +1,6 @@
 // The workloads with a model over HTTP, the same for every system.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { median, percentile } from '../kit/measure.mjs';
+import { cpuTimed, median, percentile } from '../kit/measure.mjs';
 import { drive } from './drive.mjs';
 import { QUESTION, SYSTEM, TOOL } from './turn.mjs';
 
@@ -10,15 +10,11 @@ const TURN_MS = 800;
 
 /** `width` conversations from `first` on take `turns` each. They start apart, as people do. Returns the CPU of a turn. */
 async function cpuMsOf(turn, first, width, turns, question) {
-  const before = process.cpuUsage();
-  await Promise.all(
-    Array.from({ length: width }, async (_, index) => {
-      await sleep((index * TURN_MS) / width);
-      for (let count = 0; count < turns; count++) await turn(first + index, question);
-    }),
-  );
-  const { user, system } = process.cpuUsage(before);
-  return (user + system) / 1000 / (width * turns);
+  const converse = async (_, index) => {
+    await sleep((index * TURN_MS) / width);
+    for (let count = 0; count < turns; count++) await turn(first + index, question);
+  };
+  return (await cpuTimed(() => Promise.all(Array.from({ length: width }, converse)))) / (width * turns);
 }
 
 /** CPU of the whole process for each turn, with 100 conversations at once, after 100 others to warm up. */

@@ -2,7 +2,7 @@ import { conversationKey, type Conversation } from '../../protocol/conversation.
 import type { Effect } from '../../protocol/effects.ts';
 import type { ItemFacts, Job } from '../../protocol/events.ts';
 import { EXCERPT_CHARS, type Step } from '../../protocol/journal.ts';
-import { OPERATOR } from '../../protocol/person.ts';
+import { OPERATOR, hasId } from '../../protocol/person.ts';
 import { ANY_APPROVAL } from '../../protocol/search.ts';
 import type { Rows } from '../table.ts';
 import { items } from '../tables/items.ts';
@@ -46,7 +46,7 @@ export function inFull(store: Pick<Rows, 'get'>, line: Line): Line {
 
 function hasAuthor({ note, person, serverId, conversational, conversation }: ItemFacts): boolean {
   if (note) return true;
-  if (person !== undefined) return !person.endsWith('/') && person !== OPERATOR;
+  if (person !== undefined) return hasId(person) && person !== OPERATOR;
   // A step of 0.1.0 has neither a `person` nor a `serverId`, so what was said on a platform is taken to have an author.
   return serverId === undefined && conversational && conversation?.kind !== 'surface';
 }

@@ -8,11 +8,10 @@ import { dayName, dayOf, ZONE } from './format.ts';
 import { ListEnd } from './list-end.tsx';
 import { usePages } from './pages.ts';
 import { hrefOf, keyOf, type Route } from './route.ts';
+import { isNearEnd } from './scroller.tsx';
 import { Words } from './text.tsx';
 
 const PAGE = 40;
-/** So near the end of the chat, the reader is taken to be following it. */
-const NEAR_END_PX = 8;
 
 /** Oldest first. A message that reached several agents is said once, and has a fate for each. */
 function inOrder(entries: EntryView[]): EntryView[][] {
@@ -37,8 +36,8 @@ function useReadingPlace(hasEnd: boolean, isOpening: boolean) {
   }).current;
 
   function remember(): void {
-    const { scrollHeight, scrollTop, clientHeight } = feed.current!;
-    place.isAtEnd = hasEnd && scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+    const { scrollTop } = feed.current!;
+    place.isAtEnd = hasEnd && isNearEnd(feed.current!);
     place.anchor = [...feed.current!.querySelectorAll('article')].find((each) => each.offsetTop >= scrollTop);
     place.top = place.anchor?.offsetTop ?? 0;
     place.scrollTop = scrollTop;

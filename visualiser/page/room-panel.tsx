@@ -3,10 +3,8 @@ import { ask, problemOf, useAnswer } from './ask.ts';
 import { POLL_MS, useWhileLive } from './connection.ts';
 import { classes } from './format.ts';
 import type { View } from './route.ts';
+import { isNearEnd } from './scroller.tsx';
 import { directionOf, Words } from './text.tsx';
-
-/** So near the end of the feed, the reader is taken to be following it. */
-const NEAR_END_PX = 8;
 
 /** Every conversation is in one feed, so that it is plain where a reply has landed. Its size depends on `view`. */
 export function RoomPanel({ view }: { view: View }) {
@@ -52,8 +50,8 @@ export function RoomPanel({ view }: { view: View }) {
         class="scrolls"
         ref={feed}
         role="log"
-        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-          isAtEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+        onScroll={({ currentTarget }) => {
+          isAtEnd.current = isNearEnd(currentTarget);
         }}
       >
         {messages.length === 0 && <p class="empty">Write to the agent below, and see what becomes of it.</p>}

@@ -1,6 +1,12 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 
+const NEAR_END_PX = 8;
+
+/** So near the end of a feed, the reader is taken to be following it. */
+export const isNearEnd = ({ scrollHeight, scrollTop, clientHeight }: Element): boolean =>
+  scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+
 /** A panel that goes back to its top when its `subject` changes. */
 export function Scroller({ subject, children }: { subject: string; children: ComponentChildren }) {
   const panel = useRef<HTMLDivElement>(null);

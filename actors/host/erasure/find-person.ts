@@ -1,6 +1,6 @@
 import { isDm } from '../../../machines/rules/targets.ts';
 import type { Conversation } from '../../../protocol/conversation.ts';
-import { personOf } from '../../../protocol/person.ts';
+import { personOf, hasId } from '../../../protocol/person.ts';
 import type { Store } from '../../../store/store.ts';
 import { direct } from '../../../store/tables/access.ts';
 import { agents } from '../../../store/tables/agents.ts';
@@ -56,7 +56,7 @@ export async function findDirect(store: Store, serverId: string, id: string): Pr
     for (const [[agent], { facts, tags }] of page) {
       const { conversation: place, conversational, person: writer } = facts;
       if (writer === person && facts.gate.rule === 'tuned-out') sideAgents.set(agent, place!.channelId);
-      if (place?.serverId !== serverId || !conversational || !writer || writer.endsWith('/')) continue;
+      if (place?.serverId !== serverId || !conversational || !writer || !hasId(writer)) continue;
       const { channelId } = place;
       if (!isDirect.has(channelId))
         isDirect.set(channelId, channelId === `author ${id}` || isDm(registered(channelId)));
@@ -107,8 +107,7 @@ export async function findUnattributed(store: Store, serverId: string): Promise<
   const holders = new Set<string>();
   for await (const page of store.scan(items.range())) {
     for (const [[agent], { author, facts }] of page) {
-      const hasId = facts.person !== undefined && !facts.person.endsWith('/');
-      if (author !== null && !hasId && facts.conversation?.serverId === serverId) holders.add(agent);
+      if (author !== null && !hasId(facts.person) && facts.conversation?.serverId === serverId) holders.add(agent);
     }
   }
   return [...holders];

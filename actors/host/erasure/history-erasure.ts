@@ -1,5 +1,6 @@
 import { ERASED, filesIn, isRouting, quotesAgent } from '../../../prompt/erased.ts';
 import { textPart } from '../../../protocol/messages.ts';
+import { hasId } from '../../../protocol/person.ts';
 import type { HistoryEntry, Item } from '../../../protocol/records.ts';
 import type { Marks } from './marks.ts';
 
@@ -56,7 +57,7 @@ export class HistoryErasure {
     const { source, facts, content } = item;
     const message = JSON.stringify([source.serverId, source.conversation?.channelId, source.messageId]);
     // An edit may name no author.
-    const isEdit = (facts.person?.endsWith('/') ?? true) && this.#messages.has(message);
+    const isEdit = !hasId(facts.person) && this.#messages.has(message);
     if (!marks.owns(facts) && !isEdit) {
       if (facts.people?.includes(marks.person)) this.sharedNotes.set(number, marks.without(item));
       return;
