@@ -23,7 +23,9 @@ export class Threads {
     if (place?.kind !== 'channel') return;
     const { conversational, person = '' } = facts;
     if (place.threadId !== null) {
-      const { posted, people } = this.#thread(place);
+      const { people, ...known } = this.#thread(place);
+      // The connector may know of a post that this store does not.
+      const posted = known.posted || tags.includes('chat:to-self');
       if (conversational && people.length < 2 && !people.includes(person))
         this.store.put(threads.key(forkName(this.family, place)), { at, posted, people: [...people, person] });
       return;

@@ -1,8 +1,9 @@
 import type { Clock } from '../../adapters/clock.ts';
 import { describeError } from '../../adapters/describe-error.ts';
-import { ADDRESSING_TAGS, CURSOR, PROBLEMS, RESUME } from '../../protocol/mcpl.ts';
+import { CURSOR, PROBLEMS, RESUME } from '../../protocol/mcpl.ts';
 import type { Json } from '../../protocol/messages.ts';
 import { Forwarder, insist } from './forwarder.ts';
+import { mayAddress } from './may-address.ts';
 import type { Listener, Place, Platform, Post } from './platform.ts';
 import { rpcError, type Fields } from './rpc.ts';
 import type { ServerSession, Service } from './server-session.ts';
@@ -118,7 +119,7 @@ export class Bridge implements Service {
       log,
       refresh,
       wants: ({ channelId, tags, edits, deletes }) =>
-        !this.#closed.has(channelId) || Boolean(edits ?? deletes) || tags.some((tag) => ADDRESSING_TAGS.includes(tag)),
+        !this.#closed.has(channelId) || Boolean(edits ?? deletes) || mayAddress(tags),
       saveCursor: async (cursor) => (resumed ? insist(session, clock, CURSOR, { cursor }) : (memory.cursor = cursor)),
     });
     const listener: Listener = {

@@ -1,6 +1,6 @@
 import { ZodError } from 'zod';
-import { ADDRESSING_TAGS } from '../../protocol/mcpl.ts';
 import { fieldsOf, firstIssue } from '../../protocol/mcpl-fields.ts';
+import { mayAddress } from '../kit/may-address.ts';
 import type { ChatMessage, Listener } from '../kit/platform.ts';
 import type { Fields } from '../kit/rpc.ts';
 import { Refusal } from './api.ts';
@@ -158,7 +158,7 @@ export class Follower {
   #note({ channelId, threadId, id, sentAt = 0, tags }: ChatMessage): void {
     let { seen, threads } = this.#cursor;
     seen = [...seen, [(sentAt + 1) / 1000, keyOf(channelId, id)]];
-    if (threadId && tags.some((tag) => ADDRESSING_TAGS.includes(tag)))
+    if (threadId && mayAddress(tags))
       threads = [...threads.filter(([c, t]) => c !== channelId || t !== threadId), [channelId, threadId]];
     this.#cursor = { ...this.#cursor, seen: seen.slice(-MAX_SEEN), threads: threads.slice(-MAX_THREADS) };
   }

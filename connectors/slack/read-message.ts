@@ -67,14 +67,14 @@ export class MessageReader {
   async message(place: Conversation, message: Message): Promise<ChatMessage | undefined> {
     const said = await this.#said(place, message, message.ts);
     if (!said) return undefined;
-    // Slack has no replies but threads. One under the agent's own post answers that post.
+    // Slack has only threads, where people may be talking to each other. So the host decides whom this addresses.
     const replyTo =
       (message.parent_user_id ?? message.root?.user) === this.workspace.me.user ? said.threadId : undefined;
     const tags = [
       ...said.tags,
       ...(place.partner ? ['chat:dm'] : []),
       ...(this.#mentionsMe(message) ? ['chat:mention'] : []),
-      ...(replyTo ? ['chat:reply'] : []),
+      ...(replyTo ? ['chat:to-self'] : []),
     ];
     return { ...said, replyTo, tags };
   }

@@ -42,6 +42,33 @@ describe('what the agent hears', () => {
     ]);
   });
 
+  test.each([true, false])('people who talk under its post must mention it (forks: %s)', async (forks) => {
+    const b = await bench({ agent: { forks } });
+    b.ask('Q1');
+    await b.seen();
+    const { ts } = b.slack.channels.get(GARDEN).messages.at(-1);
+    for (const [user, text] of [
+      [NOOR, 'Q2'],
+      [GUEST, 'Noor, is that so?'],
+      [NOOR, 'It is.'],
+    ]) {
+      b.slack.say(user, text, { thread_ts: ts });
+      await b.seen();
+    }
+    expect(b.model.requests).toHaveLength(2);
+    b.slack.say(GUEST, `<@${BOT}> Q3`, { thread_ts: ts });
+    await b.seen();
+    expect(b.posts()).toEqual(['A1', [expect.stringContaining('A2'), ts], ['A3', ts]]);
+  });
+
+  test('a reply under a post of its own that the store does not know is answered', async () => {
+    const b = await bench();
+    const ts = b.slack.say(BOT, 'From an earlier host.');
+    b.slack.say(NOOR, 'Q1', { thread_ts: ts });
+    await b.seen();
+    expect(b.posts().at(-1)).toEqual(['A1', ts]);
+  });
+
   test('an edit or a deletion takes the place of what is unread, and an edit that adds a mention wakes it', async () => {
     const b = await bench();
     const [first, second, parent, third] = ['Tuesday', 'Secret', 'Parent', 'Q1'].map((text) => b.slack.say(NOOR, text));
@@ -64,7 +91,7 @@ describe('what the agent hears', () => {
     const thread_ts = b.slack.channels.get(GARDEN).messages.at(-1).ts;
     b.slack.say(NOOR, 'Q2', { thread_ts });
     await b.seen();
-    b.slack.say(GUEST, 'Q3', { thread_ts, subtype: 'thread_broadcast' });
+    b.slack.say(NOOR, 'Q3', { thread_ts, subtype: 'thread_broadcast' });
     await b.seen();
     expect(b.posts()).toEqual(['A1', ['A2', thread_ts], ['A3', thread_ts]]);
   });
