@@ -89,6 +89,15 @@ test('the same id in another channel or on another server is another message', a
   expect(heard(t)).toEqual([['A', 'B', 'C']]);
 });
 
+test('pushes with one event id from two channels are both heard, also if those have numbers for ids', async () => {
+  const t = await start();
+  await whilePaused(t, async () => {
+    for (const channelId of [41, 42, 42])
+      await t.room.push(`In ${channelId}.`, { eventId: '1', origin: { channelId }, tags: ['chat:mention'] });
+  });
+  expect(heard(t)).toEqual([['In 41.', 'In 42.']]);
+});
+
 test('a known message under a new event id is an edit', async () => {
   const t = await start();
   await whilePaused(t, async () => {

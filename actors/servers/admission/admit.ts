@@ -6,13 +6,14 @@ import type { Access } from './access.ts';
 import { takeIn } from './coalesce.ts';
 import { Intake } from './intake.ts';
 import type { AdmissionPorts } from './ports.ts';
-import { readInbound, type Inlet } from './read-inbound.ts';
+import { idOf, readInbound, type Inlet } from './read-inbound.ts';
 
 /** Ids are unique only within a server and a channel. A message with an event id is also remembered by its own id. */
 function dedupeKeys(serverId: string, inbound: IncomingMessage | PushEvent) {
   if ('origin' in inbound) {
-    const channelId = inbound.coalesce?.channelId ?? inbound.origin.mcplChannelId ?? inbound.origin.channelId;
-    return { event: seenIds.key(serverId, typeof channelId === 'string' ? channelId : '', 'event', inbound.eventId) };
+    const { coalesce, origin, eventId } = inbound;
+    const channelId = coalesce?.channelId ?? idOf(origin.mcplChannelId) ?? idOf(origin.channelId) ?? '';
+    return { event: seenIds.key(serverId, channelId, 'event', eventId) };
   }
   const message = seenIds.key(serverId, inbound.channelId, 'message', inbound.messageId);
   return inbound.eventId

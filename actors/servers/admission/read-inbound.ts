@@ -21,7 +21,7 @@ export interface Inlet {
 
 const canonical = canonicalize as unknown as (value: unknown) => string;
 
-const idOf = (value: unknown): string | null =>
+export const idOf = (value: unknown): string | null =>
   typeof value === 'number' || (typeof value === 'string' && value !== '') ? String(value) : null;
 
 export const digestOf = (content: ContentBlock[]): string => digest(canonical(content));
