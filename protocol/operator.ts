@@ -265,7 +265,7 @@ export interface Operator extends JournalReader, PastReader, ChatReader {
   /** For `sayso export --as-test`: the work around a message. `agent` chooses among several that got it. */
   incident(messageId: string, agent?: string): Promise<Recording>;
   findings(): Promise<Finding[]>;
-  /** What deserves a look but is no problem, from the tools that the servers last listed. */
+  /** What deserves a look but is no problem. Tools are judged as their servers last listed them. */
   advice(): Promise<Finding[]>;
   /** For `backupStore` and `verifyStore`: every row, as lines of text. */
   rows(): AsyncIterable<string>;

@@ -1,9 +1,13 @@
 import { inline } from '../../protocol/conversation.ts';
 import type { Finding } from '../../protocol/operator.ts';
+import type { Store } from '../../store/store.ts';
+import { agents } from '../../store/tables/agents.ts';
+import { items } from '../../store/tables/items.ts';
 import type { Definition } from '../agent/definition.ts';
 
-/** What deserves a look, but may be just what the operator wants. */
-export function adviceFor(definition: Definition): Finding[] {
+const ITEMS_SAMPLED = 100;
+
+function ofUnguardedTools(definition: Definition): Finding[] {
   const { name, settings } = definition;
   const tools = definition.toolbox(settings.forks ? 'fork' : 'main').unguarded;
   if (tools.length === 0) return [];
@@ -14,3 +18,23 @@ export function adviceFor(definition: Definition): Finding[] {
     },
   ];
 }
+
+/** Said only until the first fork starts, while the operator can still keep the history whole. */
+async function ofResidentHistory({ name, settings }: Definition, store: Store): Promise<Finding[]> {
+  const [, forks] = agents.ofFamily(name);
+  if (!settings.forks || (await store.page(forks!, 1)).length > 0) return [];
+  const heard = await store.page(items.range(name), ITEMS_SAMPLED);
+  if (!heard.some(([, { facts }]) => facts.conversation?.kind === 'channel' && facts.addressed)) return [];
+  return [
+    {
+      problem: `${name} has one history of its earlier conversations. It now has forks, which start without that.`,
+      fix: `To go on with that history, in agents.${name}: "forks": false`,
+    },
+  ];
+}
+
+/** What deserves a look, but may be just what the operator wants. */
+export const adviceFor = async (definition: Definition, store: Store): Promise<Finding[]> => [
+  ...ofUnguardedTools(definition),
+  ...(await ofResidentHistory(definition, store)),
+];

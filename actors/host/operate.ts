@@ -241,7 +241,10 @@ export function operate(ready: () => Ports): Operator {
       await ready().store.committed();
     },
 
-    advice: () => Promise.resolve().then(() => [...ready().agents.definitions.values()].flatMap(adviceFor)),
+    async advice() {
+      const { agents, store } = ready();
+      return (await Promise.all(Array.from(agents.definitions.values(), (each) => adviceFor(each, store)))).flat();
+    },
 
     async findings() {
       const { agents, clock, servers } = ready();

@@ -32,6 +32,19 @@ test.each([
   expect(await (await start({ room: { tools }, agent })).host.advice()).toEqual([]);
 });
 
+test('an agent that is given forks is said to leave its history behind, until the first of them starts', async () => {
+  const t = await start({ agent: { forks: false } });
+  t.model.otherwise = 'Hello.';
+  await t.room.mention('general');
+  await t.idle();
+  expect(await t.host.advice()).toEqual([]);
+  await t.restart({ agent: { forks: true } });
+  expect(await t.host.advice()).toMatchObject([{ fix: expect.stringContaining('agents.ada: "forks": false') }]);
+  await t.room.mention('general');
+  await t.idle();
+  expect(await t.host.advice()).toEqual([]);
+});
+
 test('doctor prints the advice, and neither it nor status --check fails', async () => {
   const project = Object.assign(new Project(), { room: new Room({ tools }) });
   try {
