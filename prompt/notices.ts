@@ -134,38 +134,41 @@ export function endingNotice(ending: Ending): Notice | undefined {
   return tag && text ? { tag, text } : undefined;
 }
 
-/** A resend that names no place follows the route of its own turn, which may be another conversation by then. */
-function resendArguments({ serverId, channelId, threadId }: Conversation): string {
+/** A resend that names no place goes home, or else follows the route of its own turn, which may be another by then. */
+function resendArguments({ serverId, channelId, threadId }: Conversation, hasHome: boolean): string {
+  if (hasHome) return 'the drafts tool';
   const quoted = (text: string) => JSON.stringify(inline(text, 400));
   return `destination ${quoted(`${serverId}/${channelId}`)}${threadId === null ? '' : ` and threadId ${quoted(threadId)}`}`;
 }
 
+type Failure = Receipt & { detail: string };
+
 /** Says whether a post may exist. An unconfirmed draft is never called unsent. */
-export function failureNotice(receipt: Receipt & { detail: string }, draft: Draft | undefined): string {
+export function failureNotice(receipt: Failure, draft: Draft | undefined, hasHome: boolean): string {
   const { parts } = receipt;
   const before = parts
     ? `Your text went in parts, and the first ${parts === 1 ? 'was' : `${parts} were`} posted. This concerns only the rest: `
     : '';
-  return before + failureOfRest(receipt, draft);
+  return before + failureOfRest(receipt, draft, hasHome);
 }
 
-function failureOfRest({ outcome, detail, place }: Receipt & { detail: string }, draft: Draft | undefined): string {
+function failureOfRest({ outcome, detail, place }: Failure, draft: Draft | undefined, hasHome: boolean): string {
   const where = `${describeConversation(place)}: ${inline(detail, 300).replace(/\.$/, '')}.`;
   const attempt =
     outcome === 'unknown' ? `The outcome is unknown of your text to ${where}` : `This attempt failed, to ${where}`;
   if (draft?.state === 'held')
-    return `Your text was not posted to ${where} It is draft ${draft.id}, which you can resend with ${resendArguments(place)}.`;
+    return `Your text was not posted to ${where} It is draft ${draft.id}, which you can resend with ${resendArguments(place, hasHome)}.`;
   if (draft?.state !== 'unconfirmed')
     return outcome === 'unknown' ? attempt : `This time your text was not posted to ${where}`;
-  const how = `confirmDuplicate and ${resendArguments(draft.place ?? place)}`;
+  const how = `confirmDuplicate and ${resendArguments(draft.place ?? place, hasHome)}`;
   return `${attempt} It may have been posted, and is the unconfirmed draft ${draft.id}. Only if a duplicate would do no harm, resend it with ${how}.`;
 }
 
 /** `{{unsent}}` stands for the latest bounce only, so it is offered for no other. */
-export const bounceAdvice = (marker: string, isLatest: boolean): string =>
+export const bounceAdvice = (marker: string, isLatest: boolean, hasHome: boolean): string =>
   isLatest
     ? `To send it, write "${marker}TARGET {{unsent}}". To drop it, write "${marker}skip_reply {{unsent}}".`
-    : 'To send it, resend it with the drafts tool and a destination.';
+    : `To send it, resend it with the drafts tool${hasHome ? '' : ' and a destination'}.`;
 
 export const sentence = (clause: string): string => `${clause.charAt(0).toUpperCase()}${clause.slice(1)}.`;
 
@@ -181,9 +184,11 @@ export const bounceNotice = (draftId: string, hadTarget: boolean): Notice => ({
   bounce: true,
 });
 
-export function newDraftsNotice(drafts: Draft[], canResend: boolean): string {
+export function newDraftsNotice(drafts: Draft[], canResend: boolean, hasHome: boolean): string {
   const listed = drafts.map((draft) => `${draftState(draft)}: ${JSON.stringify(inline(draft.text, 60))}`).join('; ');
-  const advice = canResend ? ' If it should be said, resend it with the drafts tool, and name its destination.' : '';
+  const advice = canResend
+    ? ` If it should be said, resend it with the drafts tool${hasHome ? '' : ', and name its destination'}.`
+    : '';
   return `[drafts] Your text was kept as ${listed}.${advice}`;
 }
 

@@ -20,6 +20,8 @@ export const NO_ROUTE_IN_EXPLICIT_MODE = 'You have no route: only text with a >>
 /** What a `[routing]` notice must know of the agent. */
 export interface Speaker {
   proseRouting: ProseMode;
+  /** A fork has one, and is not shown the arguments that name a place. */
+  hasHome: boolean;
   targets: { relabel(place: Conversation): Conversation; unroutable(place: Conversation): Unroutable | undefined };
   toolbox: { allows(tool: string): boolean; sendToolsOf(serverId: string): string[] };
 }

@@ -78,7 +78,7 @@ export class Briefing {
       .filter((notice) => isDue(notice) && (!notice.draftId || isOpen(draftOf(notice.draftId))))
       .map(
         ({ tag, text, bounce, draftId }) =>
-          `[${tag}] ${text}${bounce ? ` ${bounceAdvice(marker, draftId === latestBounce)}` : ''}`,
+          `[${tag}] ${text}${bounce ? ` ${bounceAdvice(marker, draftId === latestBounce, speaker.hasHome)}` : ''}`,
       );
     if (turnStart) lines.unshift(...receiptNotices(whole, draftOf));
 
@@ -88,7 +88,7 @@ export class Briefing {
       .filter(isUntold)
       .flatMap(({ draftId }) => draftOf(draftId!) ?? [])
       .filter(isOpen);
-    if (fresh.length > 0) lines.push(newDraftsNotice(fresh, speaker.toolbox.allows('drafts')));
+    if (fresh.length > 0) lines.push(newDraftsNotice(fresh, speaker.toolbox.allows('drafts'), speaker.hasHome));
     this.#set({
       notices: notices.filter((notice) => !isDue(notice)),
       receipt: receipt.map((line) => (isUntold(line) ? { ...line, told: true } : line)),

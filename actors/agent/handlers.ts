@@ -145,7 +145,9 @@ export function createHandlers(
   );
   const segments = new Segments(id, store);
   const files = new Files(id, store, servers);
+  const hasHome = record.home !== null;
   const briefing = new Briefing(record.briefing, draftOf, {
+    hasHome,
     get proseRouting() {
       return settings.proseRouting;
     },
@@ -163,6 +165,7 @@ export function createHandlers(
   });
   const peers = new Peers({ agent, store, exit, post: host.post, exists: host.hasAgent, now }, record.peers);
   const speech = new Speech({
+    hasHome,
     peers,
     guard,
     sender,

@@ -5,6 +5,7 @@ import { isPeerSurface, type Conversation } from '../../protocol/conversation.ts
 import type { EffectOf, Outcome } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
+import type { ToolReceipt } from '../tools/call-site.ts';
 import type { Askers } from './askers.ts';
 import type { Briefing } from './briefing.ts';
 import type { History } from './history.ts';
@@ -14,11 +15,12 @@ import { newSegments } from './prepare-call.ts';
 import type { Segments } from './segments.ts';
 import { REPEATED, type SendGuard } from './send-guard.ts';
 
-type Report = Outcome & Pick<Receipt, 'draftId' | 'parts'> & { isQueued?: true };
+type Report = Outcome & Pick<Receipt, 'draftId' | 'parts'> & Pick<ToolReceipt, 'isQueued'>;
 
 const LONGEST_TOOL_WAIT_MS = 10_000;
 
 interface Ports {
+  hasHome: boolean;
   sender: Sender;
   exit: Exit;
   segments: Segments;
@@ -132,14 +134,15 @@ export class Speech {
       report.draftId && (!isFlawed || report.draftId === segment) ? this.ports.draftOf(report.draftId) : undefined;
     briefing.add({
       tag: 'send-failed',
-      text: failureNotice({ ...report, place }, draft),
+      text: failureNotice({ ...report, place }, draft, this.ports.hasHome),
       draftId: isFlawed ? undefined : draft?.id,
     });
   }
 
   /** A turn must not wait long for one channel, since its other conversations would wait with it. */
-  putOff({ segment, source }: Job, ms: number): void {
-    if (source !== 'tool' || ms <= LONGEST_TOOL_WAIT_MS) return;
+  putOff({ segment, source, turnId }: Job, ms: number): void {
+    const holdsUpAgent = source === 'tool' || (source === 'resend' && turnId !== null);
+    if (!holdsUpAgent || ms <= LONGEST_TOOL_WAIT_MS) return;
     this.ports.exit.afterCommit(() => {
       this.#waiting.get(segment)?.({ outcome: 'unknown', detail: 'it is still queued', isQueued: true });
       this.#waiting.delete(segment);

@@ -23,13 +23,16 @@ export interface ResendRequest {
   signal?: AbortSignal;
 }
 
+/** A tool is not kept waiting long for a channel that takes no post just now. Its post then stays queued. */
+export type ToolReceipt = Receipt & { isQueued?: true };
+
 /** One agent's own drafts. */
 export interface DraftActions {
   get(id: string): Draft | undefined;
   /** The open ones, newest first, and how many there are in all. */
   page(offset: number, limit: number): Promise<{ drafts: Draft[]; open: number }>;
   /** Sends drafts in order, up to the first that is not delivered. A refusal sends none of them. */
-  resend(drafts: Draft[], request: ResendRequest): Promise<{ problem: string } | { receipts: Receipt[] }>;
+  resend(drafts: Draft[], request: ResendRequest): Promise<{ problem: string } | { receipts: ToolReceipt[] }>;
   /** Returns why it cannot be done, if it can't. */
   dismiss(id: string): string | undefined;
 }
@@ -65,10 +68,7 @@ export interface ToolPorts {
   scripts: ScriptActions | undefined;
   clock: Clock;
   /** Resolves once its outcome is on disk, or once its server has put it off for long. */
-  publish: (
-    text: string,
-    job: Pick<Job, 'place' | 'turnId' | 'replyTo' | 'files'>,
-  ) => Promise<Receipt & { isQueued?: true }>;
+  publish: (text: string, job: Pick<Job, 'place' | 'turnId' | 'replyTo' | 'files'>) => Promise<ToolReceipt>;
   committed: () => Promise<void>;
 }
 

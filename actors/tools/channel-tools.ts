@@ -3,8 +3,8 @@ import { placeOf, type Resolved } from '../../machines/rules/targets.ts';
 import { earlierOf, presentEarlier } from '../../prompt/earlier.ts';
 import { failureNotice } from '../../prompt/notices.ts';
 import { describeConversation, inline, sameChannel, UNROUTABLE, type Unroutable } from '../../protocol/conversation.ts';
-import type { Draft, Receipt } from '../../protocol/operator.ts';
-import type { CallResult, CallSite } from './call-site.ts';
+import type { Draft } from '../../protocol/operator.ts';
+import type { CallResult, CallSite, ToolReceipt } from './call-site.ts';
 import { handler, nonBlank, refuse, reply } from './handler.ts';
 
 const MAX_LISTED = 150;
@@ -30,13 +30,20 @@ export function defaultPlace({
   return { problem: `This turn has no route${why}, so name the place.` };
 }
 
-export function resultOf(receipt: Receipt, draft: Draft | undefined): CallResult {
+export function resultOf(receipt: ToolReceipt, draft: Draft | undefined, { agent }: CallSite): CallResult {
+  if (receipt.isQueued)
+    return reply(
+      'Queued: the channel takes no post just now. It goes after a wait, and you are told if that fails. Do not send it again.',
+    );
   if (receipt.outcome === 'delivered') {
     return reply(
       `Delivered to ${describeConversation(receipt.place)}${receipt.messageId === null ? '' : ` as message ${inline(receipt.messageId)}`}.`,
     );
   }
-  return { ...refuse(failureNotice(receipt, draft)), doubt: receipt.outcome === 'unknown' || Boolean(receipt.parts) };
+  return {
+    ...refuse(failureNotice(receipt, draft, agent.home !== null)),
+    doubt: receipt.outcome === 'unknown' || Boolean(receipt.parts),
+  };
 }
 
 export const channelPublish = handler({
@@ -59,11 +66,7 @@ export const channelPublish = handler({
     const resolved = 'place' in selected ? targets.postable(selected.place) : selected;
     if ('problem' in resolved) return refuse(`Nothing was sent. ${resolved.problem}`);
     const receipt = await publish(content, { place: resolved.place, turnId: turn?.id ?? null, replyTo, files });
-    if (receipt.isQueued)
-      return reply(
-        'Queued: the channel takes no post just now. It goes after a wait, and you are told if that fails. Do not send it again.',
-      );
-    return resultOf(receipt, receipt.draftId === undefined ? undefined : drafts.get(receipt.draftId));
+    return resultOf(receipt, receipt.draftId === undefined ? undefined : drafts.get(receipt.draftId), site);
   },
 });
 

@@ -47,7 +47,7 @@ async function resend(
   if ('problem' in outcome) return refuse(outcome.problem);
 
   const results = outcome.receipts.map((receipt, index) =>
-    resultOf(receipt, own.get((receipt.parts && receipt.draftId) || drafts[index]!.id)),
+    resultOf(receipt, own.get((receipt.parts && receipt.draftId) || drafts[index]!.id), site),
   );
   const lines = drafts.map(
     ({ id }, index) => `${id}: ${results[index] ? textOf(results[index].content) : 'Not tried.'}`,

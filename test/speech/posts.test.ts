@@ -150,6 +150,23 @@ describe('a post that must wait', () => {
     expect(t.room.lines).toEqual(['ops: Now.', 'general: Patient.']);
   });
 
+  test('does not keep a turn that resent it either, and is not sent twice', async () => {
+    const t = await declaring({}, { plan: [REFUSED, later(5 * MINUTE)] });
+    await t.ask('Patient.', skip);
+    await t.idle();
+    const [{ id }] = await t.host.drafts();
+    const resend = call('drafts', { action: 'resend', draftIds: [id] });
+    await t.ask(resend, resend, publish('Now.', { channelId: 'ops' }), skip);
+    await t.clock.advance(1);
+    expect(t.room.lines).toEqual(['ops: Now.']);
+    expect(t.model.requests.slice(3, 5).map(({ tail }) => tail)).toEqual([
+      expect.stringContaining(`${id}: Queued`),
+      expect.stringContaining('is being sent'),
+    ]);
+    await t.wait(5 * MINUTE);
+    expect([t.room.lines, await t.states()]).toEqual([['ops: Now.', 'general: Patient.'], []]);
+  });
+
   test('becomes a draft once the waits would pass ten minutes', async () => {
     const t = await declaring({}, { plan: Array(3).fill(later(4 * MINUTE)) });
     await t.ask('Patient.', skip);
@@ -230,4 +247,15 @@ describe('files', () => {
       { mediaType: 'application/pdf', filename: 'b.pdf' },
     ]);
   });
+});
+
+test.each([
+  [false, /resend with destination "chat\/general"/],
+  [true, /resend with the drafts tool\./],
+])('a notice of a failed post names only arguments that the model is shown (forks: %s)', async (forks, how) => {
+  const t = await declaring({}, { plan: [REFUSED], agent: { forks } });
+  await t.ask('Lost.', skip);
+  await t.idle();
+  expect(t.model.requests[1].tail).toMatch(how);
+  expect(t.model.requests[1].tail.includes('destination')).toBe(!forks);
 });
