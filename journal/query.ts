@@ -4,6 +4,7 @@ import { inline } from '../protocol/conversation.ts';
 import { Refused } from '../protocol/errors.ts';
 import { fold, hasWord } from '../store/search/fold.ts';
 import { isSaid, type Line } from '../store/search/line-reader.ts';
+import { spanOf, TOKEN } from './query-syntax.ts';
 
 /** Its texts are folded, and all must match. The time runs from `since` to just before `until`. */
 export interface Query {
@@ -15,29 +16,10 @@ export interface Query {
   until: number;
 }
 
-/** Any other word with a colon is a term, since ids have them. */
-const TOKEN = /(?:(from|in|agent|on|since|until):)?(?:["“”]([^"“”]*)["“”]?|(\S+))/gi;
 const BARE_FILTER = /^(from|in|agent|on|since|until):$/i;
-const DATE = /^(\d{4})-(\d\d)-(\d\d)(?:T(\d\d:\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$/i;
+const DAY_FORMS = 'today, yesterday, a day such as 2027-01-31, or a time such as 2027-01-31T09:30';
 /** An inference's id is its turn's, and a number. */
 const INFERENCE = /^([0-9a-f]{8}-[0-9a-z]{7,})\.\d+$/;
-
-/** A day is local, and need not have 24 hours. A time stands for its minute, or its second. */
-function spanOf(filter: string, value: string, now: number): [number, number] {
-  const today = new Date(now);
-  const back = ['today', 'yesterday'].indexOf(value.toLowerCase());
-  const [, year, month, date, time, seconds] = DATE.exec(value) ?? [];
-  const [y, m, d] =
-    back >= 0
-      ? [today.getFullYear(), today.getMonth(), today.getDate() - back]
-      : [Number(year), Number(month) - 1, Number(date)];
-  const start = time ? Date.parse(value.toUpperCase()) : new Date(y, m, d).getTime();
-  if (Number.isNaN(start) || (back < 0 && new Date(y, m, d).getMonth() !== m)) {
-    const forms = 'today, yesterday, a day such as 2027-01-31, or a time such as 2027-01-31T09:30';
-    throw new Refused(`${filter}: takes ${forms}, and not "${inline(value)}".`);
-  }
-  return [start, time ? start + (seconds ? 1000 : 60_000) : new Date(y, m, d + 1).getTime()];
-}
 
 const tidy = (text: string) => fold(text).replace(/\s+/g, ' ');
 
@@ -54,7 +36,9 @@ export function parseQuery(text: string, now: number): Query {
     else if (filter === 'from' || filter === 'in' || filter === 'agent')
       query[filter].push(value.replace(/^[#@](?=.)/, ''));
     else {
-      const [start, end] = spanOf(filter, written, now);
+      const span = spanOf(written, now);
+      if (!span) throw new Refused(`${filter}: takes ${DAY_FORMS}, and not "${inline(written)}".`);
+      const [start, end] = span;
       if (filter !== 'until') query.since = Math.max(query.since, start);
       if (filter !== 'since') query.until = Math.min(query.until, end);
     }

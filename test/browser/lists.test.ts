@@ -1,5 +1,8 @@
+import { systemClock } from '../../adapters/clock.ts';
+import { openStore } from '../../index.ts';
 import { call } from '../../testing/index.ts';
-import { recordTwoDays } from '../visualiser/two-days.ts';
+import { borrowStore } from '../../visualiser/borrow-store.ts';
+import { recordTwoDays, WEEKLY } from '../visualiser/two-days.ts';
 import { bubble, exported, newHost, page, results, search, turnPanel, usePage, visit } from './use-page.ts';
 
 usePage();
@@ -36,6 +39,28 @@ test('an approval that is answered stops waiting in the open page', async () => 
   await page.getByText('was approved, and has run').waitFor();
   await page.locator('header .badge').waitFor({ state: 'detached' });
   await page.close();
+  await stop();
+});
+
+test('a stopped store has its approvals, its schedules and the links between its agents', async () => {
+  const { host, db, model, room, stop } = await recordTwoDays();
+  await host.stop();
+  const options = {
+    store: db,
+    mcpServers: { chat: { connect: room.connect } },
+    agents: { ada: { model, schedules: [WEEKLY] } },
+  };
+  const source = borrowStore({ reach: async () => undefined, open: () => openStore(options) }, systemClock);
+  for (const [view, card] of [
+    ['approvals', /Waiting[^]*refund[^]*"order": "41"/],
+    ['schedules', /Next run[^]*Post the open invoices/],
+    ['links', /ada asked books[^]*Was order 38 paid/],
+  ]) {
+    await visit(source, { hash: `#view=${view}` });
+    expect(await cards().first().innerText()).toMatch(card);
+    await page.close();
+  }
+  await source.close();
   await stop();
 });
 

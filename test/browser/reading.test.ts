@@ -84,6 +84,21 @@ test('the room and the timeline stay where they are being read, and the room fol
   expect(await scrollOf(feed)).toBeGreaterThan(end);
 });
 
+test('the room stays where it was scrolled to if a message comes before the event of that scroll', async () => {
+  const { host, room } = await newHost();
+  for (let n = 0; n < 30; n++) await room.say('general', `Line ${n}.`);
+  await visit(host, { room });
+  const feed = page.getByRole('log');
+  await feed.getByText('Line 29.').waitFor();
+  await feed.evaluate((element) => {
+    element.parentElement.addEventListener('scroll', (event) => event.stopPropagation(), true);
+    element.scrollTop = 20;
+  });
+  await room.say('general', 'News.');
+  await feed.getByText('News.').waitFor();
+  expect(await scrollOf(feed)).toBe(20);
+});
+
 test('the turn panel keeps its scroll within a turn, and starts at the top of the next', async () => {
   const { host, room, model, idle, steps } = await newHost();
   for (const turn of [1, 2]) {

@@ -26,7 +26,7 @@ async function found(query) {
 }
 
 test('by keyboard alone, one finds who asked about the invoice yesterday, and why they got nothing', async () => {
-  await visitChats(days.host);
+  await visitChats(days.host, { now: days.clock.now() });
   await page.locator('.item').first().waitFor();
   await page.keyboard.press('/');
   await page.keyboard.type('invoice on:yesterday\n');
@@ -69,6 +69,19 @@ test.each([
   await search(days.steps.flatMap(({ effects }) => effects).find(({ type }) => type === 'turn-started').turnId);
   await results().filter({ hasText: 'Woken by' }).click();
   await turnPanel().getByText('all checks pass').waitFor();
+});
+
+test("a day is the browser's, in whatever zone the host is", async () => {
+  const { host, room, clock } = await newHost();
+  await clock.advance(Date.parse('2030-01-07T14:59:59.500Z') - clock.now());
+  await room.say('general', 'Before midnight.');
+  await clock.advance(500);
+  await room.say('general', 'At midnight, on:today.');
+  await visitChats(host, { timezoneId: 'Asia/Tokyo', now: clock.now() });
+  for (const query of ['on:yesterday', 'midnight until:"2030-01-07"', 'ON:2030-01-07T23:59'])
+    expect(await found(query)).toEqual(['Before midnight.']);
+  for (const query of ['on:today', 'since:2030-01-08 midnight', '"midnight, on:today"'])
+    expect(await found(query)).toEqual(['At midnight, on:today.']);
 });
 
 test('a mistake in a query is named, beside the forms that work', async () => {

@@ -23,14 +23,15 @@ export function usePage() {
   });
 }
 
-/** It opens on the charts, unless it is given a `hash`. */
-export async function open(url, { hash = '#view=steps', ...options } = {}) {
+/** It opens on the charts, unless it is given a `hash`. `now` sets the browser's clock. */
+export async function open(url, { hash = '#view=steps', now, ...options } = {}) {
   const opened = (page = await browser.newPage({ viewport: { width: 1440, height: 900 }, ...options }));
   cleanUps.push(() => opened.close());
   page.setDefaultTimeout(15_000);
   page.on('pageerror', (error) => complaints.push(error));
   page.on('console', (message) => message.text().startsWith('Failed to load') || complaints.push(message.text()));
   page.on('request', (request) => request.url().startsWith(url) || complaints.push(request.url()));
+  if (now) await page.clock.setSystemTime(now);
   await page.goto(url + hash);
 }
 
@@ -100,7 +101,7 @@ export const results = () => page.getByLabel('Results').locator('.item');
 
 /** Searches, and waits until the search has ended. */
 export async function search(query) {
-  const asked = page.waitForResponse((response) => response.request().postData()?.includes(JSON.stringify(query)));
+  const asked = page.waitForResponse((response) => response.url().endsWith('/search'));
   await type('Search', query);
   await asked;
   await page.locator('.results [aria-busy=false]').waitFor();

@@ -3,6 +3,7 @@ import { tool } from '../../index.ts';
 import { call, createTestHost, httpError, ScriptedModel } from '../../testing/index.ts';
 
 export const UNPOSTED = 'Invoice 2291 went out on the 3rd, to accounts@example.org.';
+export const WEEKLY = { cron: '0 8 * * 5', note: 'Post the open invoices.', to: '#billing' };
 
 const MINUTE = 60_000;
 const [DANA, RAVI, MEI] = ['Dana Roy', 'Ravi', 'Mei'].map((name, at) => ({ author: { id: `U${at}7`, name } }));
@@ -31,7 +32,7 @@ export async function recordTwoDays() {
         peers: ['books'],
         tools: [refund],
         toolRules: [{ tools: ['refund'], approvers: ['chat/U17'] }],
-        schedules: [{ cron: '0 8 * * 5', note: 'Post the open invoices.', to: '#billing' }],
+        schedules: [WEEKLY],
       },
       books: { model: books, servers: [] },
     },

@@ -8,7 +8,7 @@ import { dayName, dayOf, ZONE } from './format.ts';
 import { ListEnd } from './list-end.tsx';
 import { usePages } from './pages.ts';
 import { hrefOf, keyOf, type Route } from './route.ts';
-import { isNearEnd } from './scroller.tsx';
+import { hasScrolledUp, isNearEnd } from './scroller.tsx';
 import { Words } from './text.tsx';
 
 const PAGE = 40;
@@ -45,8 +45,7 @@ function useReadingPlace(hasEnd: boolean, isOpening: boolean) {
 
   useLayoutEffect(() => {
     const element = feed.current!;
-    // A scroll's event waits for the next frame, so a render can come first.
-    if (element.scrollTop < place.scrollTop) place.isAtEnd = false;
+    if (hasScrolledUp(element, place.scrollTop)) place.isAtEnd = false;
     const marked = place.isSet ? null : element.querySelector<HTMLElement>('[aria-current=true]');
     if (marked) {
       element.scrollTop = marked.offsetTop - element.clientHeight / 3;

@@ -1,4 +1,5 @@
-import { useRef } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
+import { inUtc } from '../../journal/query-syntax.ts';
 import type { Conversation } from '../../protocol/conversation.ts';
 import type { ChatView } from '../chat-views.ts';
 import { ask } from './ask.ts';
@@ -79,7 +80,12 @@ function Chats({ route }: { route: Route }) {
 }
 
 function Results({ query, route }: { query: string; route: Route }) {
-  const pages = usePages({ read: (page) => ask('search', { query, ...page }), limit: RESULTS_PAGE, isSparse: true });
+  const [asked] = useState(() => inUtc(query, Date.now()));
+  const pages = usePages({
+    read: (page) => ask('search', { query: asked, ...page }),
+    limit: RESULTS_PAGE,
+    isSparse: true,
+  });
   const { items = [], more, busy } = pages;
   return (
     <section class="list results" aria-label="Results">

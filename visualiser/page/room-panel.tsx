@@ -3,14 +3,14 @@ import { ask, problemOf, useAnswer } from './ask.ts';
 import { POLL_MS, useWhileLive } from './connection.ts';
 import { classes } from './format.ts';
 import type { View } from './route.ts';
-import { isNearEnd } from './scroller.tsx';
+import { hasScrolledUp, isNearEnd } from './scroller.tsx';
 import { directionOf, Words } from './text.tsx';
 
 /** Every conversation is in one feed, so that it is plain where a reply has landed. Its size depends on `view`. */
 export function RoomPanel({ view }: { view: View }) {
   const feed = useRef<HTMLDivElement>(null);
   const input = useRef<HTMLInputElement>(null);
-  const isAtEnd = useRef(true);
+  const place = useRef({ isAtEnd: true, scrollTop: 0 }).current;
   const [polls, setPolls] = useState(0);
   const [chosen, setChosen] = useState({ channelId: '', thread: '' });
   const [addressed, setAddressed] = useState(true);
@@ -19,16 +19,23 @@ export function RoomPanel({ view }: { view: View }) {
   const channel = channels.find(({ id }) => id === chosen.channelId) ?? channels[0];
   const labelOf = (channelId: string) => channels.find(({ id }) => id === channelId)?.label ?? channelId;
 
+  function remember(): void {
+    Object.assign(place, { isAtEnd: isNearEnd(feed.current!), scrollTop: feed.current!.scrollTop });
+  }
+
   useWhileLive(POLL_MS, () => setPolls(polls + 1));
   useLayoutEffect(() => {
-    if (isAtEnd.current) feed.current!.scrollTo(0, feed.current!.scrollHeight);
+    const element = feed.current!;
+    if (place.isAtEnd && !hasScrolledUp(element, place.scrollTop)) element.scrollTop = element.scrollHeight;
+    remember();
   }, [messages.at(-1)?.id, view]);
 
   async function say(field: HTMLInputElement): Promise<void> {
     const text = field.value;
     if (!channel || !text.trim()) return;
     field.value = '';
-    isAtEnd.current = true;
+    feed.current!.scrollTop = feed.current!.scrollHeight;
+    remember();
     try {
       await ask('say', { channel: channel.id, thread: chosen.thread.trim() || undefined, text, addressed });
       setRefusal(undefined);
@@ -46,14 +53,7 @@ export function RoomPanel({ view }: { view: View }) {
   return (
     <section class="room" aria-label="Room">
       <h2>Room</h2>
-      <div
-        class="scrolls"
-        ref={feed}
-        role="log"
-        onScroll={({ currentTarget }) => {
-          isAtEnd.current = isNearEnd(currentTarget);
-        }}
-      >
+      <div class="scrolls" ref={feed} role="log" onScroll={remember}>
         {messages.length === 0 && <p class="empty">Write to the agent below, and see what becomes of it.</p>}
         {messages.map(({ id, channelId, threadId, author, text, own }) => (
           <article key={id} class={classes({ own })}>

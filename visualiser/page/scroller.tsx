@@ -7,6 +7,9 @@ const NEAR_END_PX = 8;
 export const isNearEnd = ({ scrollHeight, scrollTop, clientHeight }: Element): boolean =>
   scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
 
+/** A scroll's event waits for the next frame, so a render can come first, and must look for itself. */
+export const hasScrolledUp = ({ scrollTop }: Element, from: number): boolean => scrollTop < from;
+
 /** A panel that goes back to its top when its `subject` changes. */
 export function Scroller({ subject, children }: { subject: string; children: ComponentChildren }) {
   const panel = useRef<HTMLDivElement>(null);
