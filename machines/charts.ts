@@ -45,6 +45,8 @@ export class Charts {
 
   #effects: Effect[] = [];
   #signals: Exclude<Signal, { signal: 'start-call' }>[] = [];
+  /** A turn that fails in a recovery apologises. That job has lost no receipt, so it waits until the old ones are told. */
+  #putAside: (Signal & { signal: 'enqueue' })[] | undefined;
   #at = 0;
   #deadline: number | null;
   #idle: boolean;
@@ -254,12 +256,13 @@ export class Charts {
 
   /** Every old stream is completed with what it had, and prose that is still queued gets a stream of its own. */
   #recover(event: AgentEvent & { type: 'restored'; at: number }): void {
-    // A turn that fails here may begin a delivery, for an apology. That one has lost no receipt.
-    const interrupted = [...this.#deliveries.values()];
+    this.#putAside = [];
     this.#agent.send(event);
     this.#turn?.send(event);
     this.#abandonStreams();
-    for (const delivery of interrupted) delivery.send(event);
+    this.#deliveries.tellAll(event);
+    this.#signals.push(...this.#putAside);
+    this.#putAside = undefined;
     const { streamId } = event;
     const queued = this.#deliveries.jobs;
     this.#drafts.unclaim((claim) => !queued.some(({ segment }) => segment === claim));
@@ -314,6 +317,7 @@ export class Charts {
       case 'close-stream':
         return this.#streams.get(signal.streamId)?.send({ type: 'complete', phase: signal.phase, owed: signal.owed });
       case 'enqueue':
+        if (this.#putAside) return void this.#putAside.push(signal);
         this.#questions.postDecided(signal.job);
         return this.#deliveries.enqueue(signal.job, this.#at);
       case 'check-drafts':

@@ -1,4 +1,5 @@
 /** What the delivery chart does to its queue. Each job that waits is the first of its channel. */
+import { sameConversation } from '../protocol/conversation.ts';
 import type { Outcome } from '../protocol/effects.ts';
 import type { EventOf, Job } from '../protocol/events.ts';
 import type { Settled } from './signals.ts';
@@ -23,6 +24,14 @@ export const withFirst = ({ queue }: Context, change: Partial<Job>) => ({
 export const isInDoubt = ({ tries }: Job): boolean => Boolean(tries?.doubts);
 
 export const mustWait = ({ tries }: Job, at: number): boolean => (tries?.notBefore ?? 0) > at;
+
+/** An apology that would come straight after the same one, which has yet to be posted, is left out. */
+export function withJob({ queue }: Context, job: Job): Context {
+  const last = job.line && queue.findLast(({ place }) => sameConversation(place, job.place));
+  const isRepeat =
+    last && last.line === job.line && !isInDoubt(last) && (last !== queue[0] || last.tries?.notBefore !== undefined);
+  return { queue: isRepeat ? queue : [...queue, job] };
+}
 
 /** The first job whose channel has none that waits, or -1. */
 export function firstFree({ queue }: Context, at: number): number {

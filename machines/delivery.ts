@@ -14,6 +14,7 @@ import {
   repeatAt,
   settle,
   withFirst,
+  withJob,
   type Context,
 } from './delivery-queue.ts';
 
@@ -58,7 +59,7 @@ const noteTries = (context: Context, tries: Job['tries']) => ({
 });
 const oneMoreDoubt = ({ queue }: Context) => (queue[0]!.tries?.doubts ?? 0) + 1;
 
-const enqueue = act(({ queue }, { job }: On<'enqueue'>) => ({ set: { queue: [...queue, job] } }));
+const enqueue = act((context, { job }: On<'enqueue'>) => ({ set: withJob(context, job) }));
 const overtake = act((context, { at }: Event) => {
   const free = firstFree(context, at);
   return { set: { queue: [context.queue[free]!, ...context.queue.toSpliced(free, 1)] } };

@@ -155,3 +155,19 @@ test('an answer that was decided before a message was read does not answer that'
   expect(t.room.lines).toEqual(['general: On its way.', 'general: Sent.']);
   expect(outcomes(t)).toEqual(['m1 answered', 'm2 answered']);
 });
+
+test('apologies that wait for a channel are posted as one, and a later question gets its own', async () => {
+  const t = await start({ agent: { apologies } });
+  const receipts = [{ delivered: false, retryAfterMs: 5 * MINUTE }];
+  t.room.on('channels/publish', (_, usual) => receipts.shift() ?? usual());
+  for (const givenUp of [1, 2, 3]) {
+    await t.room.mention('general');
+    await t.until(() => outcomes(t).length === givenUp);
+  }
+  await t.clock.advance(5 * MINUTE);
+  await t.idle();
+  expect(t.room.lines).toEqual([`general: ${FAILED}`]);
+  await t.room.mention('general');
+  await t.idle();
+  expect(t.room.lines).toEqual([`general: ${FAILED}`, `general: ${FAILED}`]);
+});
