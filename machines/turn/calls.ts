@@ -73,14 +73,14 @@ export function count(
     ending = { kind: 'asleep', until: at + (seconds ?? 0) * 1000 };
     round.announcement = call.announcement ?? null;
   }
-  const names = send && call.names ? { names: call.names } : undefined;
+  const names = send && !refusal && call.names ? { names: call.names } : undefined;
   // A script that sends has reported its work so far, so that work earns no follow-up.
   const earlier = round.calls.map((other) =>
     send && other.callId === call.parent ? { ...other, works: undefined } : other,
   );
   round.calls = [
     ...earlier,
-    // A refused call reaches no server, so it answers nobody even if its result is lost.
+    // A refused call reaches no server, so it answers and engages nobody, even if its result is lost.
     {
       callId,
       position: call.parent ?? callId,
