@@ -201,3 +201,87 @@ test('A one-off run that is still in line at a stop gets no turn', async () => {
   const steps = [{ ...reply(), ending: 'rate-limited' }, mention('chat/ops'), { do: 'run', agent: 'ada' }, stop];
   expect(await violationsOf({ shipped: true }, steps)).toEqual([]);
 });
+
+test('An apology that a recovery decides on is not taken for an attempt that the crash cut off', async () => {
+  const steps = [
+    { ...reply(), ending: 'cut-off', afterMs: 500 },
+    { ...answer('defer'), waitMs: 400_000 },
+    mention('chat/ops'),
+    wait(5000),
+    direct('ann'),
+    { ...crash(3), times: 3, forMs: 40_000 },
+    wait(2500),
+    crash(1),
+    reply({ call: 'deploy' }),
+  ];
+  expect(await violationsOf({ servers: ['chat'], mode: 'explicit', traits: ['resident'] }, steps)).toEqual([]);
+});
+
+test('After a stop that left no work, a post still overtakes one that waits in another channel', async () => {
+  const steps = [
+    { ...reply(), ending: 'overloaded' },
+    { ...direct('ann'), place: 'work/dm-bo' },
+    { ...answer('garbage'), server: 'work', afterMs: 3000 },
+    wait(1000),
+    stop,
+    answer('confirm'),
+    answer('lose'),
+    mention('chat/general'),
+    wait(25_000),
+    mention('chat/general'),
+    { do: 'resend', pick: 0, to: '#ops', confirm: true },
+  ];
+  expect(await violationsOf({ traits: ['resident'] }, steps, ['keys'])).toEqual([]);
+});
+
+test("A stranger's edit of what they have taken back is not kept", async () => {
+  const steps = [
+    { ...direct('bo'), revisable: true },
+    { ...direct('bo'), kind: 'retraction' },
+    { ...direct('bo'), kind: 'edit' },
+    { do: 'allow', person: 'chat/bo' },
+  ];
+  expect(await violationsOf({}, steps)).toEqual([]);
+});
+
+test('A template whose turn is aborted before its request has left keeps the message for its next turn', async () => {
+  const steps = [
+    { ...reply(), afterMs: 3000 },
+    mention('chat/general'),
+    { do: 'slow-write', write: 4 },
+    stop,
+    { ...mention('chat/ops'), kind: 'reminder' },
+    { do: 'abort', agent: 'ada' },
+    mention('chat/feed'),
+  ];
+  expect(await violationsOf({ shipped: true }, steps)).toEqual([]);
+});
+
+test("A script's send that was refused engages nobody, even if its result is lost", async () => {
+  const parts = [{ pause: 3000 }, { call: 'send_message', place: 'chat/general' }];
+  const steps = [
+    reply({ call: 'script', parts, hidden: true }, 'text'),
+    mention('chat/general'),
+    mention('chat/general'),
+    { ...mention('chat/general'), kind: 'chatter', under: 0 },
+    { do: 'fail-write', write: 2, landed: true, times: 1 },
+    mention('chat/general'),
+  ];
+  expect(await violationsOf({ traits: ['resident'] }, steps)).toEqual([]);
+});
+
+test("A post that fails after a later turn chose silence earns a follow-up for its own turn's people", async () => {
+  const steps = [
+    { ...answer('defer'), waitMs: 400_000 },
+    reply({ call: 'channel_publish' }),
+    mention('chat/general'),
+    reply({ call: 'sleep', seconds: 120 }, { call: 'script', parts: ['wake'], background: true }),
+    mention('chat/general~t1'),
+    answer('refuse'),
+    reply(),
+    outage('busy', 900_000),
+    wait(900_000),
+    reply({ call: 'deploy' }),
+  ];
+  expect(await violationsOf({ traits: ['resident'] }, steps)).toEqual([]);
+});

@@ -30,6 +30,8 @@ interface Ask {
   hopeless?: boolean;
   /** It was given up, and a later message has opened a new question there, so no turn is for it any more. */
   isReplaced?: boolean;
+  /** A post was decided on while it waited. */
+  hasPost?: boolean;
   end?: 'answered' | 'declined' | 'given up';
 }
 
@@ -100,6 +102,7 @@ export class Answers {
     const asks = this.#asks.filter(
       ({ message, shown, taken }) => message.place === place && (shown || (isOutsideTurn && taken)),
     );
+    for (const ask of asks) ask.hasPost ||= !ask.end;
     return () => this.#end(asks, 'answered');
   }
 
@@ -139,7 +142,13 @@ export class Answers {
   peopleIn(place: Place): string[] {
     const waits = ({ message, taken, end, isReplaced }: Ask) =>
       taken && !isReplaced && message.place === place && (end ?? 'given up') === 'given up';
-    return this.#asks.filter(waits).map(({ message }) => message.person);
+    const waiting = this.#asks.filter(waits);
+    // Silence in a later turn does not close a question whose answer is still on its way, and may yet fail.
+    const owed = this.#asks.filter(
+      ({ message, end, hasPost }) => message.place === place && end === 'declined' && hasPost,
+    );
+    const asks = waiting.length > 0 ? waiting : owed.filter(({ turns }) => turns === owed.at(-1).turns);
+    return asks.map(({ message }) => message.person);
   }
 
   /** The host has tried to post an apology, whether or not it could reach the server. */

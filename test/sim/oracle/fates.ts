@@ -79,7 +79,7 @@ export function checkShown({ setup, log }: Observations, ledger: Ledger, fail: F
     // A count is told from another of the same size by the line that follows it.
     const counts = new Set(texts.flatMap((text) => text.match(/^\[unread\] \d+.*\n+.*/gm) ?? []));
     const counted = [...counts].reduce((sum, line) => sum + parseInt(line.slice('[unread]'.length)), 0);
-    const hidden = hiddenByUnstick(log, agent);
+    const hidden = takenUnseen(log, agent);
     const missing = [...ledger.messages.values()].filter(
       (message) =>
         message.acknowledged &&
@@ -92,18 +92,23 @@ export function checkShown({ setup, log }: Observations, ledger: Ledger, fail: F
   }
 }
 
-/** A turn can end before any request has left, and an operator's `unstick` then hides messages that were never seen. */
-function hiddenByUnstick(log, family: string): string[] {
+/**
+ * A turn can end before any request has left. An operator's `unstick` then hides its messages, and after an `abort` they
+ * wait for the next turn. A template may get none, since its nudge goes to the forks that need one.
+ */
+function takenUnseen(log, family: string): string[] {
   const hidden = [];
   const agents = new Map();
   for (const { step } of log.filter(({ step }) => step && familyOf(step.agent) === family)) {
     const tags = agents.get(step.agent) ?? agents.set(step.agent, { unread: [], unanswered: [] }).get(step.agent);
     if (step.event.type === 'admitted') tags.unread.push(...messageTags(Object.values(step.words ?? {}).join()));
     if (['round-ended', 'tool-calls'].includes(step.event.type)) tags.unanswered = [];
-    for (const { type, causes, items } of step.effects) {
+    for (const { type, causes, items, ending } of step.effects) {
+      if (type === 'turn-ended') tags.wasAborted = ending.kind === 'aborted';
       if (causes?.includes('unstick')) hidden.push(...tags.unanswered);
       if (type === 'show' && items) tags.unanswered.push(...tags.unread.splice(0));
     }
   }
-  return hidden;
+  const template = agents.get(family);
+  return template?.wasAborted && agents.size > 1 ? [...hidden, ...template.unanswered] : hidden;
 }

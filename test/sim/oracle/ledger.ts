@@ -131,6 +131,8 @@ export class Ledger {
 
   #read(observation): void {
     switch (observation.type) {
+      case 'start':
+        return this.posts.hostStarted();
       case 'step':
         return this.#step(observation.step);
       case 'message':

@@ -80,6 +80,11 @@ export class Posts {
     return undefined;
   }
 
+  /** An agent that a stop left with no work is not told that it has been restored. */
+  hostStarted(): void {
+    this.#halted.clear();
+  }
+
   follow(step: Step): void {
     const { agent, event, effects } = step;
     if (event.type === 'halt') this.#halted.add(agent);

@@ -11,6 +11,8 @@ export class Strangers {
   /** Direct messages whose author cannot have been in at any time since they were sent. */
   readonly #barred = new Map<string, Message>();
   readonly #direct: Message[] = [];
+  /** Edits from someone who may be a stranger, of a message that may not be kept. They mean nothing alone. */
+  readonly #bare = new Set<Message>();
   /** How many more times each person may be told how to be let in. No run lasts a day. */
   readonly #lines = new Map<string, number>();
 
@@ -24,11 +26,14 @@ export class Strangers {
     if (!message.direct || this.#isAlwaysIn(message.person)) return true;
     const later = this.#direct.slice(this.#direct.indexOf(message) + 1);
     const mayBeDropped = later.filter(({ person }) => person === message.person).length >= MAX_KEPT;
-    return this.#calls.get(message.person)?.isIn === true && !mayBeDropped;
+    return this.#calls.get(message.person)?.isIn === true && !mayBeDropped && !this.#bare.has(message);
   }
 
   sent(message: Message): void {
     if (!message.direct) return;
+    const edited = this.#direct.findLast(({ key }) => key === message.key);
+    const editsWhatIsKept = this.#barred.has(edited?.tag) && edited.kind !== 'retraction' && !this.#bare.has(edited);
+    if (message.kind === 'edit' && !editsWhatIsKept && !this.#calls.get(message.person)?.isIn) this.#bare.add(message);
     this.#direct.push(message);
     if (!this.#isAlwaysIn(message.person) && !this.#calls.get(message.person)?.mayBeIn)
       this.#barred.set(message.tag, message);
