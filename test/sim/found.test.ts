@@ -11,10 +11,10 @@ const outage = (error: string, forMs: number) => ({ do: 'outage', agent: 'ada', 
 const stop = { do: 'stop', forMs: 0 };
 const wait = (ms: number) => ({ do: 'wait', ms });
 
-async function violationsOf(agent, steps, chat: string[] = []) {
+async function violationsOf(agent, steps, chat: string[] = [], more = {}) {
   const agents = { ada: { servers: ['chat', 'work'], mode: 'locus', traits: [], ...agent } };
   const setup = { agents, servers: { chat, work: [] }, diskTurns: 0, unloadAfterMs: 60_000, expires: false };
-  return check(await simulate({ setup, steps }));
+  return check(await simulate({ setup: { ...setup, ...more }, steps }));
 }
 
 test.each([1, 2, 3, 4])('A crash after write %i of a resend leaves its draft free to be sent', async (write) => {
@@ -284,4 +284,18 @@ test("A post that fails after a later turn chose silence earns a follow-up for i
     reply({ call: 'deploy' }),
   ];
   expect(await violationsOf({ traits: ['resident'] }, steps)).toEqual([]);
+});
+
+test('Rejections that follow an outage may cost as many requests as those that follow none', async () => {
+  const steps = [
+    reply({ call: 'think' }),
+    { ...mention('chat/general'), rush: 5 },
+    { ...stop, forMs: 10_000 },
+    wait(2500),
+    outage('overloaded', 10_000),
+    wait(10_000),
+    outage('rejected', 150_000),
+    wait(150_000),
+  ];
+  expect(await violationsOf({ shipped: true }, steps, [], { diskTurns: 1 })).toEqual([]);
 });

@@ -41,6 +41,8 @@ export class Answers {
   /** How many more requests it may make before something new happens to it. */
   #allowance = MAX_REQUESTS;
   #failedAt: number | undefined;
+  /** An outage that turns into rejections earns the remedies too. */
+  #failedWith: string | undefined;
   /** By place: how often a wait has ended there, and how many apologies of each kind it has had. */
   readonly #tallies = new Map<Place, { ended: number; delayed: number; failed: number }>();
   #nudges = 0;
@@ -85,6 +87,8 @@ export class Answers {
     if (cause === 'script') return void this.#allowance++;
     if (cause === 'outage') {
       const [early, factor] = ending === 'rejected' ? [EARLY_REJECTIONS, REMEDIES] : [EARLY_RETRIES, 1];
+      if (ending === 'rejected' && this.#failedWith !== ending) this.#failedAt = undefined;
+      this.#failedWith = ending;
       this.#allowance +=
         this.#failedAt === undefined ? early : ((at - this.#failedAt) / 60_000) * REQUESTS_A_MINUTE * factor;
       this.#failedAt = at;
