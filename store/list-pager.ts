@@ -75,16 +75,20 @@ export class ListPager {
 }
 
 /** Puts what `replace` gives in the place of each object or list for which it gives anything. The rest is shared. */
-function mapLists(value: object, replace: (value: object) => object | undefined): object {
+function mapLists<Value>(value: Value, replace: (value: object) => object | undefined): Value {
+  if (typeof value !== 'object' || value === null) return value;
   const replaced = replace(value);
-  if (replaced) return replaced;
-  let copy: Record<string, unknown> | undefined;
+  if (replaced) return replaced as Value;
+  // `for…in` would make a string of each index.
+  if (Array.isArray(value)) {
+    const mapped = value.map((part: unknown) => mapLists(part, replace));
+    return mapped.every((part, at) => part === value[at]) ? value : (mapped as Value);
+  }
+  let copy: Value | undefined;
   for (const key in value) {
-    const part = (value as Record<string, unknown>)[key];
-    const mapped = typeof part === 'object' && part !== null ? mapLists(part, replace) : part;
-    if (mapped === part) continue;
-    copy ??= Object.assign(Array.isArray(value) ? [] : {}, value) as Record<string, unknown>;
-    copy[key] = mapped;
+    const part = value[key];
+    const mapped = mapLists(part, replace);
+    if (mapped !== part) (copy ??= { ...value })[key] = mapped;
   }
   return copy ?? value;
 }
