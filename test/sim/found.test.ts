@@ -299,3 +299,8 @@ test('Rejections that follow an outage may cost as many requests as those that f
   ];
   expect(await violationsOf({ shipped: true }, steps, [], { diskTurns: 1 })).toEqual([]);
 });
+
+test('A stranger who has expired is told anew how to be let in', async () => {
+  const steps = [direct('bo'), wait(5_400_000), direct('bo')];
+  expect(await violationsOf({}, steps, [], { expires: true })).toEqual([]);
+});

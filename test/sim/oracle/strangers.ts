@@ -3,6 +3,7 @@ import { dmOf, KNOWN, messageTags, split, type Setup } from '../script.ts';
 import type { Fail } from './check.ts';
 
 const MAX_KEPT = 10;
+const SHORT_RETENTION_MS = 3_600_000;
 
 /** Who has been let in, by what the operator asked and was told. A call that a fault cut short may have gone either way. */
 export class Strangers {
@@ -15,6 +16,7 @@ export class Strangers {
   readonly #bare = new Set<Message>();
   /** How many more times each person may be told how to be let in. No run lasts a day. */
   readonly #lines = new Map<string, number>();
+  readonly #toldAt = new Map<string, number>();
 
   constructor(
     private readonly setup: Setup,
@@ -67,11 +69,14 @@ export class Strangers {
   }
 
   /** The host has sent its fixed line on how to be let in. */
-  told({ place, text, posted }: Publish): void {
+  told({ place, text, posted, at }: Publish): void {
     const person = this.#direct.find((message) => message.place === place)?.person;
     if (!person || place !== dmOf(person) || this.#isAlwaysIn(person) || !text.endsWith(`sayso allow ${person}`))
       return this.fail(7, `"${text}" was sent to ${place}, where no such stranger has written`);
-    const left = (this.#lines.get(person) ?? 1) - Number(posted);
+    // All that is known of a stranger expires with their messages.
+    const isForgotten = this.setup.expires && at - this.#toldAt.get(person) >= SHORT_RETENTION_MS;
+    this.#toldAt.set(person, at);
+    const left = (this.#lines.get(person) ?? 1) + Number(isForgotten) - Number(posted);
     this.#lines.set(person, left);
     if (left < 0) this.fail(7, `${person} was told twice in a day how to be let in`);
   }
