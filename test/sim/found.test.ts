@@ -234,10 +234,13 @@ test('After a stop that left no work, a post still overtakes one that waits in a
   expect(await violationsOf({ traits: ['resident'] }, steps, ['keys'])).toEqual([]);
 });
 
-test("A stranger's edit of what they have taken back is not kept", async () => {
+test.each([
+  ['taken back', { kind: 'retraction' }],
+  ['pushed out', { count: 12 }],
+])("A stranger's edit of what they have %s is not kept", async (_, between) => {
   const steps = [
     { ...direct('bo'), revisable: true },
-    { ...direct('bo'), kind: 'retraction' },
+    { ...direct('bo'), ...between },
     { ...direct('bo'), kind: 'edit' },
     { do: 'allow', person: 'chat/bo' },
   ];

@@ -26,7 +26,9 @@ export class Strangers {
   /** Whether the host has no ground for keeping it back. */
   mustPass(message: Message): boolean {
     if (!message.direct || this.#isAlwaysIn(message.person)) return true;
-    const later = this.#direct.slice(this.#direct.indexOf(message) + 1);
+    // An edit is kept in the place of its original.
+    const isOriginal = (other: Message) => other === message || (message.kind === 'edit' && other.key === message.key);
+    const later = this.#direct.slice(this.#direct.findIndex(isOriginal) + 1);
     const mayBeDropped = later.filter(({ person }) => person === message.person).length >= MAX_KEPT;
     return this.#calls.get(message.person)?.isIn === true && !mayBeDropped && !this.#bare.has(message);
   }
