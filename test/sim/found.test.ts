@@ -307,3 +307,16 @@ test('A stranger who has expired is told anew how to be let in', async () => {
   const steps = [direct('bo'), wait(5_400_000), direct('bo')];
   expect(await violationsOf({}, steps, [], { expires: true })).toEqual([]);
 });
+
+test('Two agents whose histories read alike each get the rest of their own reply', async () => {
+  const steps = [
+    { ...reply(), afterMs: 3000 },
+    crash(4),
+    reply(),
+    ...['refusal', 'refusal'].map((ending) => ({ ...reply(), ending })),
+    { do: 'unstick', agent: 'ada' },
+    ...['truncated', 'truncated'].map((ending) => ({ ...reply('text'), ending })),
+    mention('chat/old'),
+  ];
+  expect(await violationsOf({ mode: 'explicit' }, steps)).toEqual([]);
+});

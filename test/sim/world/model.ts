@@ -5,7 +5,7 @@ import { RecordedRequest } from '../../../testing/recorded-request.ts';
 import { call, thought } from '../../../testing/rounds.ts';
 import { streamParts } from '../../../testing/stream-parts.ts';
 import type { Observe } from '../observations.ts';
-import { CUT_MARK } from '../script.ts';
+import { CUT_MARK, wordTags } from '../script.ts';
 import { Author } from './author.ts';
 import type { Life } from './life.ts';
 
@@ -110,12 +110,13 @@ export class Models {
       schedule: text.match(/\bs0\w{6}\b/g)?.at(-1),
     };
     const isTargeted = reply === PLAIN && desk.marker === '>>';
+    // Two histories can read alike, so the words that were cut tell them apart.
+    const isContinued = (cut) =>
+      cut.agent === agent &&
+      text.startsWith(cut.text) &&
+      wordTags(cut.written.at(-1).text).every((tag) => text.includes(tag));
     const parts = continues
-      ? this.#goOn(
-          this.#unfinished.findLast((cut) => cut.agent === agent && text.startsWith(cut.text)),
-          reply,
-          options.prompt,
-        )
+      ? this.#goOn(this.#unfinished.findLast(isContinued), reply, options.prompt)
       : this.#write(isTargeted ? TARGETED : reply, desk, xml, options.prompt, { agent, text });
     return { stream: streamOf(parts, reply.ending === 'stalled') };
   }
