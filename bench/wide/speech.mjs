@@ -7,15 +7,18 @@ import { median } from '../kit/measure.mjs';
 
 const next = (host, type) => firstValueFrom(host.traces$.pipe(filter((trace) => trace.type === type)));
 
-/** A mention's whole turn, when the model answers with text. */
+/** An agent that wakes for chatter. Nobody waits for its answer, so a turn earns no follow-up and no apology. */
+const startEager = (dir, { agent, ...settings }) =>
+  startHost(dir, { ...settings, agent: { ...agent, wake: [{ match: {}, behavior: 'wake' }] } });
+
 const turnOn = (host, connector) => () =>
-  Promise.all([next(host, 'agent:idle'), connector.incoming([mention('c0', 'Hi')])]);
+  Promise.all([next(host, 'agent:idle'), connector.incoming([mention('c0', 'Hi', 'chat:ambient')])]);
 
 /** A whole turn whose one envelope names a label, and one whose label is unknown and gets suggestions. */
 export async function targets({ dir, channels = 10_000 }) {
   let text;
   const model = modelOf(() => [text]);
-  const { host, connector, stop } = await startHost(dir, { channels, agent: { model, proseRouting: 'hybrid' } });
+  const { host, connector, stop } = await startEager(dir, { channels, agent: { model, proseRouting: 'hybrid' } });
   const turn = turnOn(host, connector);
   const posts = [];
   connector.onPublish = ({ channelId }) => posts.push(channelId);
@@ -36,7 +39,7 @@ export async function longTurn({ dir, rounds = 1, posts = 1 }) {
   const text = `>>>#room-0 ${PARAGRAPH}\n`.repeat(posts);
   const model = modelOf(() => (++round % rounds ? [text, ['think', { content: `Round ${round}.` }]] : [text]));
   const agent = { model, proseRouting: 'hybrid', maxRounds: rounds + 1, compact: async () => 'Posts.' };
-  const { host, connector, stop } = await startHost(dir, { agent });
+  const { host, connector, stop } = await startEager(dir, { agent });
   let published = 0;
   connector.onPublish = ({ content }) => (published += Number(content[0].text === PARAGRAPH));
   const turns = 5000 / rounds / posts;
@@ -51,7 +54,7 @@ export async function drafts({ dir, count = 100_000 }) {
   const round = Array.from({ length: 100 }, (_, index) => [`Draft number ${index}.`, ['think', {}]]).flat();
   let requests = 0;
   const model = modelOf(() => (requests++ % 2 ? [] : [...round, ['channel_publish', { content: 'Hi.' }]]));
-  const { host, connector, stop } = await startHost(dir, { agent: { model, compact: async () => 'Drafts.' } });
+  const { host, connector, stop } = await startEager(dir, { agent: { model, compact: async () => 'Drafts.' } });
   await inParallel(count / 100, 1, turnOn(host, connector));
   assert.equal((await host.status()).agents[0].openDrafts, count);
 
@@ -85,7 +88,7 @@ export async function scripts({ dir }) {
 
   const call = ['code_execution', { code: 'assert await weather({"city": "Oslo"}) == "Sunny."' }];
   const model = modelOf((prompt) => (prompt.at(-1).role === 'user' ? [call] : []));
-  const { host, connector, stop } = await startHost(dir, { agent: { model, codeExecution: true } });
+  const { host, connector, stop } = await startEager(dir, { agent: { model, codeExecution: true } });
   const times = [];
   let startedAt;
   host.traces$.subscribe(({ type, tool }) => {
