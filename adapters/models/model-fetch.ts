@@ -3,8 +3,10 @@ import { pipeline, type Readable, type Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { request } from 'undici';
 import type { Clock } from '../clock.ts';
+import { followRedirects } from '../follow-redirects.ts';
 import { DeltaJoiner } from './join-deltas.ts';
 
+const BODILESS = [204, 205, 304];
 const DECOMPRESSORS = new Map<unknown, () => Transform>([
   ['gzip', createUnzip],
   ['deflate', createUnzip],
@@ -20,25 +22,20 @@ const asBytes = (text: string) => Buffer.from(text).toString('latin1');
  */
 export const modelFetch =
   (clock?: Clock): typeof fetch =>
-  async (url, init = {}) => {
-    // undici would drop these credentials unsaid, where `fetch` names the mistake.
-    if (/^\w+:\/\/[^/]*@/.test(url as string)) return fetch(url, init);
-    const { statusCode: status, ...response } = await request(url as string, init as Parameters<typeof request>[1]);
-    // Which headers may follow a redirect, and where, is for `fetch` to say.
-    if (status >= 300 && status < 400) return response.body.dump().then(() => fetch(url, init));
-    const headers = new Headers(
-      Object.entries(response.headers).map(([name, value]) => [name, asBytes(String(value))]),
-    );
-    const decompressor = DECOMPRESSORS.get(headers.get('content-encoding'));
-    const body = decompressor ? pipeline(response.body, decompressor(), () => {}) : response.body;
-    const isEvents = status === 200 && headers.get('content-type')?.startsWith('text/event-stream');
-    const stream = webStream(body, clock && isEvents ? new DeltaJoiner(clock) : undefined);
-    return new Response(status === 204 || status === 205 ? null : stream, {
-      status,
-      statusText: STATUS_CODES[status],
-      headers,
-    });
-  };
+  (url, init = {}) =>
+    followRedirects(url as string, init, (url, init) => send(url, init, clock));
+
+async function send(url: string, init: RequestInit, clock: Clock | undefined): Promise<Response> {
+  // undici would drop these credentials unsaid, where `fetch` names the mistake.
+  if (/^\w+:\/\/[^/]*@/.test(url)) return fetch(url, init);
+  const { statusCode: status, ...response } = await request(url, init as Parameters<typeof request>[1]);
+  const headers = new Headers(Object.entries(response.headers).map(([name, value]) => [name, asBytes(String(value))]));
+  const decompressor = DECOMPRESSORS.get(headers.get('content-encoding'));
+  const body = decompressor ? pipeline(response.body, decompressor(), () => {}) : response.body;
+  const isEvents = status === 200 && headers.get('content-type')?.startsWith('text/event-stream');
+  const stream = webStream(body, clock && isEvents ? new DeltaJoiner(clock) : undefined);
+  return new Response(BODILESS.includes(status) ? null : stream, { status, statusText: STATUS_CODES[status], headers });
+}
 
 /** It has no back-pressure: a round is read as it comes, and is kept whole anyway. */
 function webStream(body: Readable, joiner: DeltaJoiner | undefined): ReadableStream<Uint8Array> {

@@ -7,6 +7,7 @@ import {
 } from '@ai-sdk/provider';
 import { randomUUID } from 'node:crypto';
 import type { ModelConfig } from '../../protocol/config.ts';
+import { followRedirects } from '../follow-redirects.ts';
 import type { StreamingModel } from './language-model.ts';
 
 /** On most machines Ollama's own default is 4,096, of which the system prompt and the tools take much. */
@@ -33,7 +34,7 @@ export function ollamaModel({ id, baseURL = 'http://127.0.0.1:11434', apiKey, he
   const url = `${baseURL.replace(/(\/(api|v1))?\/*$/, '')}/api/chat`;
   return {
     async doStream(options) {
-      const response = await fetch(url, {
+      const response = await followRedirects(url, {
         method: 'POST',
         headers: {
           'content-type': 'application/json',

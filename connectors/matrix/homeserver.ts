@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Clock } from '../../adapters/clock.ts';
+import { followRedirects, type Send } from '../../adapters/follow-redirects.ts';
 import { fieldsOf, firstIssue } from '../../protocol/mcpl-fields.ts';
 import { readAtMost } from '../kit/attachments.ts';
 import {
@@ -61,7 +62,7 @@ export class Homeserver {
   }
 
   json<Schema extends z.ZodType>(schema: Schema, path: string, call: Call = {}): Promise<z.output<Schema>> {
-    return this.#request(path, call, 'manual', async (response) => {
+    return this.#request(path, call, fetch, async (response) => {
       const { data, error } = schema.safeParse(await this.#jsonOf(response));
       if (error) throw new NoAnswer(`${this.#host} gave an answer that is not Matrix's (${firstIssue(error).reason})`);
       return data;
@@ -78,7 +79,7 @@ export class Homeserver {
 
   /** Resolves to undefined for a file over `maxBytes`. Media may be redirected. */
   download(path: string, query: Call['query'], maxBytes: number): Promise<{ type: string; bytes: Buffer } | undefined> {
-    return this.#request(path, { query }, 'follow', async (response) => {
+    return this.#request(path, { query }, followRedirects, async (response) => {
       const bytes = await readAtMost(response, maxBytes);
       return bytes && { type: response.headers.get('content-type')?.split(';')[0] ?? '', bytes };
     });
@@ -87,10 +88,10 @@ export class Homeserver {
   #request<Result>(
     path: string,
     call: Call,
-    redirect: RequestInit['redirect'],
+    send: Send,
     read: (response: Response) => Promise<Result>,
   ): Promise<Result> {
-    const once = () => this.#once(path, call, redirect, read);
+    const once = () => this.#once(path, call, send, read);
     const tell = ({ message, retryAfterMs }: RateLimited) =>
       this.log(`${message}, so the next try is in ${Math.ceil(retryAfterMs / 1000)} s`);
     return call.once ? once() : patiently(this, once, tell);
@@ -99,7 +100,7 @@ export class Homeserver {
   #once<Result>(
     path: string,
     { method = 'GET', query = {}, body, pollMs = 0 }: Call,
-    redirect: RequestInit['redirect'],
+    send: Send,
     read: (response: Response) => Promise<Result>,
   ): Promise<Result> {
     const { url, token, headers } = this.account;
@@ -112,15 +113,13 @@ export class Homeserver {
 
     return withTimeout(this, this.#host, pollMs + TIMEOUT_MS, async (signal) => {
       try {
-        let response = await fetch(target, { method, redirect: 'manual', signal, headers: credentials, body: payload });
-        const location =
-          redirect === 'follow' && response.status >= 300 && response.status < 400 && response.headers.get('location');
-        // `fetch` would drop the token at another origin, but send the other headers, which may be secrets too.
-        if (location) {
-          await response.body?.cancel();
-          const next = new URL(location, target);
-          response = await fetch(next, { signal, headers: next.origin === target.origin ? credentials : {} });
-        }
+        const response = await send(target.href, {
+          method,
+          redirect: 'manual',
+          signal,
+          headers: credentials,
+          body: payload,
+        });
         if (!response.ok) throw await this.#errorOf(response);
         return await read(response);
       } catch (error) {

@@ -256,10 +256,11 @@ describe('attachments', () => {
   });
 
   /** A host whose homeserver keeps its media on another server, which answers with `answer`. */
-  async function redirected(answer) {
+  async function redirected(answer, hopsAtHome = 0) {
     const g = await garden({ headers: { 'x-gateway-key': 'made-up-key' } });
     const store = new FaultProxy();
     store.spoil(/./, answer);
+    g.proxy.spoil(/\/media\//, redirect('/media/moved'), hopsAtHome);
     g.proxy.spoil(/\/media\//, redirect(await store.listen()));
     atEnd(() => store.close());
     await g.ask('Q1', image('mxc://localhost/leaf'));
@@ -267,12 +268,12 @@ describe('attachments', () => {
     return files(g.model.requests[0]);
   }
 
-  test('an image is followed to another server, which gets neither the token nor the other headers', async () => {
+  test.each([0, 1])('another server, after %i hops at home, gives its image for no token or header', async (hops) => {
     let sent;
     const shown = await redirected((response) => {
       sent = response.req.headers;
       response.writeHead(200, { 'content-type': 'image/png' }).end(PNG);
-    });
+    }, hops);
     expect(shown).toHaveLength(1);
     expect(JSON.stringify(sent)).not.toMatch(/Bearer|made-up-key/);
   });

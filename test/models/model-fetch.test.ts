@@ -58,11 +58,27 @@ describe.each([
     expect(failure.detail).toBe('HTTP 502: Bad Gateway');
   });
 
-  test('follows a redirect, and keeps its key from another origin', async () => {
+  test('follows a redirect to another origin', async () => {
     const location = `${world.server.baseURL}/chat/completions`;
     const result = await answeredBy((response) => response.writeHead(307, { location }).end());
     expect(result).toMatchObject({ content: [text('Hi.')] });
-    expect(JSON.stringify(world.server.requests[0].headers)).not.toContain(KEY);
+  });
+
+  test('fetches the answer that a 303 points to', async () => {
+    const methods = [];
+    const result = await answeredBy((response) => {
+      if (methods.push(response.req.method) === 1) response.writeHead(303, { location: '/answer' }).end('See other');
+      else encoded('identity', EVENTS)(response);
+    });
+    expect([result.content, methods]).toEqual([[text('Hello.')], ['POST', 'GET']]);
+  });
+
+  test.each([
+    ['/again', 'too many redirects'],
+    ['data:,Hello', 'not HTTP'],
+  ])('names what is wrong with a redirect to %s', async (location, cause) => {
+    const { failure } = await answeredBy((response) => response.writeHead(307, { location }).end());
+    expect(failure.detail).toContain(cause);
   });
 
   test('goes through the proxy that the program has set for fetch', async () => {
@@ -81,6 +97,24 @@ describe.each([
     expect([result.ok, tunnels]).toEqual([true, [new URL(world.server.baseURL).host]]);
   });
 });
+
+test.each(['anthropic', 'openai', 'google', 'openrouter', 'ollama', 'openai-compatible'])(
+  "a redirect takes %s's key and headers along within their origin, and not beyond it",
+  async (provider) => {
+    const carried = [];
+    const serve = (respond) =>
+      createServer(({ headers }, response) => {
+        carried.push([KEY, 'made-up-gate'].filter((secret) => JSON.stringify(headers).includes(secret)).length);
+        respond(response);
+      });
+    const other = serve((response) => response.writeHead(401).end());
+    const locations = ['/moved', await listening(other)];
+    const own = serve((response) => response.writeHead(307, { location: locations.shift() }).end());
+    await world.infer(provider, {}, { baseURL: await listening(own), headers: { 'x-gateway-key': 'made-up-gate' } });
+    for (const server of [own, other]) server.close().closeAllConnections();
+    expect(carried).toEqual([2, 2, 0]);
+  },
+);
 
 test('a password in the address is a mistake that is named, and not repeated', async () => {
   const baseURL = world.server.baseURL.replace('//', '//ada:made-up-password@');
