@@ -99,6 +99,20 @@ test('the room stays where it was scrolled to if a message comes before the even
   expect(await scrollOf(feed)).toBe(20);
 });
 
+test('the room follows also once each new message pushes out its oldest', async () => {
+  const { host, room } = await newHost();
+  for (let n = 0; n < 200; n++) await room.say('general', `Line ${n}.`);
+  await visit(host, { room });
+  const feed = page.getByRole('log');
+  await feed.getByText('Line 199.').waitFor();
+  for (const news of ['News.', 'More.']) {
+    await room.say('general', news);
+    await feed.getByText(news).waitFor();
+    expect(await feed.evaluate((all) => all.scrollHeight - all.scrollTop - all.clientHeight)).toBeLessThan(2);
+  }
+  expect(await feed.getByText('Line 0.').count()).toBe(0);
+});
+
 test('the turn panel keeps its scroll within a turn, and starts at the top of the next', async () => {
   const { host, room, model, idle, steps } = await newHost();
   for (const turn of [1, 2]) {

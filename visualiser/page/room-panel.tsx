@@ -21,6 +21,8 @@ export function RoomPanel({ view }: { view: View }) {
 
   function remember(): void {
     Object.assign(place, { isAtEnd: isNearEnd(feed.current!), scrollTop: feed.current!.scrollTop });
+    // When the oldest message goes, the browser scrolls up to hold a reader's place. At the end, that would stop the following.
+    feed.current!.style.overflowAnchor = place.isAtEnd ? 'none' : 'auto';
   }
 
   useWhileLive(POLL_MS, () => setPolls(polls + 1));
