@@ -1,11 +1,11 @@
-import { inline } from '../../protocol/conversation.ts';
+import { inline, isPeerSurface } from '../../protocol/conversation.ts';
 import type { Finding } from '../../protocol/operator.ts';
 import type { Store } from '../../store/store.ts';
 import { agents } from '../../store/tables/agents.ts';
 import { items } from '../../store/tables/items.ts';
 import type { Definition } from '../agent/definition.ts';
 
-const ITEMS_SAMPLED = 100;
+const ROWS_SAMPLED = 100;
 
 function ofUnguardedTools(definition: Definition): Finding[] {
   const { name, settings } = definition;
@@ -21,10 +21,12 @@ function ofUnguardedTools(definition: Definition): Finding[] {
 
 /** Said only until the first fork starts, while the operator can still keep the history whole. */
 async function ofResidentHistory({ name, settings }: Definition, store: Store): Promise<Finding[]> {
-  const [, forks] = agents.ofFamily(name);
-  if (!settings.forks || (await store.page(forks!, 1)).length > 0) return [];
-  const heard = await store.page(items.range(name), ITEMS_SAMPLED);
-  if (!heard.some(([, { facts }]) => facts.conversation?.kind === 'channel' && facts.addressed)) return [];
+  if (!settings.forks) return [];
+  // A resident has forks too, in which other agents ask it.
+  const forks = await store.page(agents.ofFamily(name)[1]!, ROWS_SAMPLED, true);
+  if (forks.some(([, { home }]) => !isPeerSurface(home))) return [];
+  const ends = await Promise.all([false, true].map((newest) => store.page(items.range(name), ROWS_SAMPLED, newest)));
+  if (!ends.flat().some(([, { facts }]) => facts.addressed && facts.conversation && !facts.note)) return [];
   return [
     {
       problem: `${name} has one history of its earlier conversations. It now has forks, which start without that.`,

@@ -45,6 +45,24 @@ test('an agent that is given forks is said to leave its history behind, until th
   expect(await t.host.advice()).toEqual([]);
 });
 
+test.each([
+  ['was only ever asked by a program', (t) => t.host.ask('ada', 'Hi')],
+  [
+    'first overheard a long chat',
+    async (t) => {
+      for (let n = 0; n < 100; n++) await t.room.say('general', `Line ${n}.`);
+      await t.room.mention('general');
+    },
+  ],
+])('so is one that %s', async (_, talk) => {
+  const t = await start({ agent: { forks: false } });
+  t.model.otherwise = 'Hello.';
+  await talk(t);
+  await t.idle();
+  await t.restart({ agent: { forks: true } });
+  expect(await t.host.advice()).toMatchObject([{ fix: expect.stringContaining('"forks": false') }]);
+});
+
 test('doctor prints the advice, and neither it nor status --check fails', async () => {
   const project = Object.assign(new Project(), { room: new Room({ tools }) });
   try {
