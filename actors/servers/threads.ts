@@ -21,12 +21,13 @@ export class Threads {
   heard({ source, author, content, tags, facts }: Arrived, forks: boolean, how?: Coalesce): void {
     const { conversation: place, messageId, acceptedAt: at } = source;
     if (place?.kind !== 'channel') return;
-    const { conversational, person = '' } = facts;
+    const { conversational, sender, person = '' } = facts;
     if (place.threadId !== null) {
       const { people, ...known } = this.#thread(place);
       // The connector may know of a post that this store does not.
       const posted = known.posted || tags.includes('chat:to-self');
-      if (conversational && people.length < 2 && !people.includes(person))
+      // Bots do not count, or a link's preview would end a conversation.
+      if (conversational && sender === 'person' && people.length < 2 && !people.includes(person))
         this.store.put(threads.key(forkName(this.family, place)), { at, posted, people: [...people, person] });
       return;
     }

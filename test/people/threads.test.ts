@@ -82,6 +82,19 @@ describe('a message with no mention, in a thread', () => {
     expect(t.room.posts).toHaveLength(2);
   });
 
+  test('still does after a bot has written there', async () => {
+    const t = await start();
+    t.model.otherwise = 'Yes.';
+    await t.mention('general', 'Ada?', { thread: 't1' });
+    await t.say('general', 'Ticket 1: open', {
+      thread: 't1',
+      author: 'Tracker',
+      tags: ['chat:ambient', 'chat:from-bot'],
+    });
+    await t.say('general', 'And then?', { thread: 't1' });
+    expect(t.room.posts).toHaveLength(2);
+  });
+
   test('does not if it is a reaction, or from a bot', async () => {
     const t = await start();
     t.model.otherwise = 'Yes.';
