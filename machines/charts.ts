@@ -45,7 +45,7 @@ export class Charts {
 
   #effects: Effect[] = [];
   #signals: Exclude<Signal, { signal: 'start-call' }>[] = [];
-  /** A turn that fails in a recovery apologises. That job has lost no receipt, so it waits until the old ones are told. */
+  /** Jobs decided during a recovery. They wait until the queues have had `restored`, which would take them for cut off. */
   #putAside: (Signal & { signal: 'enqueue' })[] | undefined;
   #at = 0;
   #deadline: number | null;
@@ -295,7 +295,7 @@ export class Charts {
       case 'sent':
         return this.#questions.sent(signal.places);
       case 'review':
-        return this.#questions.tell({ type: 'turn-over', at: this.#at, ...signal }, 'read');
+        return this.#questions.turnOver(signal, this.#at, this.#deliveries.jobs);
       case 'carry-on':
         return this.#agent.send({ type: 'carry-on', ...signal });
       case 'items-shown':

@@ -10,6 +10,7 @@ export interface Context {
 }
 
 const LONGEST_DEFERRAL_MS = 600_000;
+const LONGEST_TOOL_WAIT_MS = 10_000;
 const SHORTEST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 60_000;
 /** About a quarter of an hour of them. Later posts to the channel wait behind it, so it cannot go on for a day. */
@@ -37,6 +38,25 @@ export function withJob({ queue }: Context, job: Job): Context {
 export function firstFree({ queue }: Context, at: number): number {
   const waiting = new Set(queue.filter((job) => mustWait(job, at)).map(({ place }) => place.channelId));
   return queue.findIndex(({ place }) => !waiting.has(place.channelId));
+}
+
+/** The jobs that a tool waits for, in channels that take too long. Its turn's other conversations would wait with it. */
+export function holdingUpTools({ queue }: Context, at: number): Job[] {
+  const isLong = ({ tries }: Job) => (tries?.notBefore ?? 0) - (tries?.firstDeferredAt ?? at) > LONGEST_TOOL_WAIT_MS;
+  const slow = queue.filter(isLong).map(({ place }) => place.channelId);
+  if (slow.length === 0) return [];
+  return queue.filter(
+    ({ place, source, turnId, promised }) =>
+      slow.includes(place.channelId) && !promised && (source === 'tool' || (source === 'resend' && turnId !== null)),
+  );
+}
+
+export function promisePosts(context: Context, { at }: { at: number }) {
+  const jobs = holdingUpTools(context, at);
+  return {
+    set: { queue: context.queue.map((job) => (jobs.includes(job) ? { ...job, promised: true as const } : job)) },
+    out: jobs.map((job) => ({ type: 'promise-post' as const, job })),
+  };
 }
 
 export const nextTryAt = ({ queue }: Context): number =>
@@ -96,12 +116,12 @@ export function nextPart(context: Context, { part, messageId, chunks }: EventOf<
 }
 
 /**
- * Prose still goes, under a new stream. A tool's publish or a resend does not, unless some of it may have gone: its
- * caller was told that it was interrupted.
+ * Prose still goes, under a new stream. A tool's publish or a resend goes only if it was promised, or if some of it may
+ * have gone. Otherwise its caller is told that it was interrupted.
  */
 export function recover({ queue }: Context, { streamId }: EventOf<'restored'>) {
   const goesOn = (job: Job) =>
-    (job.source !== 'tool' && job.source !== 'resend') || isInDoubt(job) || Boolean(job.parts);
+    (job.source !== 'tool' && job.source !== 'resend') || isInDoubt(job) || Boolean(job.promised ?? job.parts);
   return {
     set: { queue: queue.filter(goesOn).map((job) => (job.streamId ? { ...job, streamId } : job)) },
     out: queue

@@ -4,12 +4,14 @@ import { actionsFor, type Outbox } from './chart.ts';
 import {
   deferredUntil,
   firstFree,
+  holdingUpTools,
   isInDoubt,
   keyHolds,
   mayDefer,
   mayRepeat,
   mustWait,
   nextPart,
+  promisePosts,
   recover,
   repeatAt,
   settle,
@@ -39,6 +41,7 @@ const act = actionsFor<Context, Event>();
 
 const isForFirst = ({ context, event }: When<Report>) => event.segment === context.queue[0]?.segment;
 const isEmpty = ({ context }: When) => context.queue.length === 0;
+const holdsUpATool = ({ context, event }: When) => holdingUpTools(context, event.at).length > 0;
 const firstMustWait = ({ context, event }: When) => mustWait(context.queue[0]!, event.at);
 const allMustWait = (args: When) => firstMustWait(args) && firstFree(args.context, args.event.at) < 0;
 const keyHasExpired = ({ context: { queue }, event }: When) => isInDoubt(queue[0]!) && !keyHolds(queue[0]!, event.at);
@@ -117,6 +120,7 @@ export const deliveryChart = setup({
     queued: {
       always: [
         { guard: isEmpty, target: 'settled' },
+        { guard: holdsUpATool, actions: act<Event>(promisePosts) },
         { guard: allMustWait, target: 'delayed' },
         { guard: firstMustWait, actions: overtake },
         { guard: keyHasExpired, actions: giveUp('it may have been posted, and can no longer be sent again safely') },

@@ -80,13 +80,13 @@ export class LiveDrafts {
 
   /** Moves the drafts that a settled publish carried, and keeps text that did not go. The outcome itself comes last. */
   settled(settled: EffectOf<'settled'>): Effect[] {
-    const { segment, place, source, carries, parts } = settled.job;
+    const { segment, place, source, carries, parts, promised } = settled.job;
     const carried = carries?.draftId;
     this.unclaim((by) => by === segment);
     if (settled.outcome === 'delivered')
       return [...this.#tellAll(carried, { type: 'posted', place, messageId: settled.messageId }), settled];
     // The tool's result tells the model, which still has the text.
-    if (source === 'tool' && settled.outcome === 'failed' && !parts) return [settled];
+    if (source === 'tool' && settled.outcome === 'failed' && !parts && !promised) return [settled];
     const miss = { outcome: settled.outcome, detail: settled.detail, place };
     return this.#keep(this.#tellAll(carried, { type: 'missed', ...miss }), settled, segment, carries, 'bounced', miss);
   }

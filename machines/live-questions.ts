@@ -5,7 +5,7 @@ import type { AgentData, ChartsSnapshot, QuestionState, SentTo } from '../protoc
 import { isDue } from './agent/wakes.ts';
 import { newQuestion, questionChart, type Context, type QuestionEvent } from './question.ts';
 import { RunningChart, type Start, type Watchers } from './run-chart.ts';
-import type { Settled } from './signals.ts';
+import type { Settled, Signal } from './signals.ts';
 
 type Chart = RunningChart<typeof questionChart>;
 export type StoredQuestion = NonNullable<ChartsSnapshot['questions']>[number];
@@ -104,6 +104,15 @@ export class LiveQuestions {
     this.tell({ type: 'turn-started', followsUp }, 'followingUp', 'retrying', 'posting');
     for (const conversation of reconnected)
       this.#send(conversationKey(conversation), { type: 'turn-started', followsUp });
+  }
+
+  /** A model that was promised a post has not chosen to leave that person unanswered, whatever silence follows. */
+  turnOver({ after, wasAborted, detail }: Signal & { signal: 'review' }, at: number, queued: Job[]): void {
+    const promised = after === 'silence' && !wasAborted ? queued.filter((job) => job.promised) : [];
+    for (const [key, { state, posts }] of [...this.#stored]) {
+      const isOwed = promised.some(({ segment }) => posts.includes(segment));
+      if (state === 'read') this.#send(key, { type: 'turn-over', at, after: isOwed ? 'finished' : after, detail });
+    }
   }
 
   postDecided(job: Job): void {

@@ -32,7 +32,7 @@ export type Signal =
     }
   | { signal: 'items-shown'; through: number; left: number[] }
   | { signal: 'sent'; places: SentTo[] }
-  | { signal: 'review'; after: Question['after']; detail?: string }
+  | { signal: 'review'; after: Question['after']; wasAborted: boolean; detail?: string }
   | { signal: 'carry-on'; cause: 'follow-up' | 'reconnect'; candidate: Candidate; people: string[] }
   | { signal: 'turn-over'; outcome: TurnOutcome }
   | { signal: 'await-scripts'; roundId: number; scripts: number[] }

@@ -94,7 +94,7 @@ export type Effect =
   | { type: 'objection'; detail: string }
   /** `draftId` is the draft that now has the segment's text, here and in `settled`. */
   | ({ type: 'fate'; draftId?: string; carries?: Carried } & Placed)
-  | { type: 'publish' | 'open-channel' | 'await-server'; job: Job }
+  | { type: 'publish' | 'open-channel' | 'await-server' | 'promise-post'; job: Job }
   /** `job` is as it was before this part. `part` is the segment with its text, unless it was a file. */
   | { type: 'part-posted'; job: Job; part: string | null; messageId: string | null }
   | ({ type: 'settled'; job: Job; draftId?: string } & Outcome)

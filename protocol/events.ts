@@ -140,6 +140,8 @@ export const job = z.object({
   parts: count.optional(),
   /** It began as a resend that was confirmed as a possible duplicate, so its rest may have been posted before. */
   mayExist: flag,
+  /** Its channel makes it wait, so the tool that asked for it has answered that it will be posted later. */
+  promised: flag,
   keyed: keyed.optional(),
   /** What has happened to its present part. */
   tries: z

@@ -195,7 +195,6 @@ export function createHandlers(
       return config.apologies;
     },
     drafts: table,
-    putOff: (job, ms) => speech.putOff(job, ms),
     lateReceipt: (job, outcome) => host.lateReceipt(id, job, outcome),
   });
   const drafts = new AgentDrafts({

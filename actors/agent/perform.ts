@@ -110,6 +110,8 @@ export function perform(
       return exit.afterCommit(() => publisher.open(effect.job));
     case 'await-server':
       return exit.afterCommit(() => publisher.awaitServer(effect.job));
+    case 'promise-post':
+      return speech.promised(effect.job);
     case 'settled':
       drafts.settled(effect);
       handlers.approvals.settled(effect);

@@ -30,7 +30,6 @@ interface Ports {
   apologies: AgentConfig['apologies'];
   guard: Pick<SendGuard, 'isBraked'>;
   drafts: Pick<Drafts, 'get' | 'doubted'>;
-  putOff(job: Job, ms: number): void;
   /** Reaches the agent also if it has left memory meanwhile. */
   lateReceipt(job: Job, outcome: Outcome): void;
 }
@@ -130,10 +129,8 @@ export class Publisher {
     const outcome = outcomeOf(answer, threadId, connector);
     if (outcome.outcome !== 'delivered') {
       const { detail, retryAfterMs } = outcome;
-      if (retryAfterMs !== undefined) {
-        this.#tell({ type: 'publish-deferred', ...about(job), detail, retryAfterMs });
-        return this.ports.putOff(job, retryAfterMs);
-      }
+      if (retryAfterMs !== undefined)
+        return this.#tell({ type: 'publish-deferred', ...about(job), detail, retryAfterMs });
       return this.#tell({
         type: outcome.outcome === 'failed' ? 'publish-failed' : 'publish-unknown',
         ...about(job),

@@ -17,8 +17,6 @@ import { REPEATED, type SendGuard } from './send-guard.ts';
 
 type Report = Outcome & Pick<Receipt, 'draftId' | 'parts'> & Pick<ToolReceipt, 'isQueued'>;
 
-const LONGEST_TOOL_WAIT_MS = 10_000;
-
 interface Ports {
   hasHome: boolean;
   sender: Sender;
@@ -139,10 +137,8 @@ export class Speech {
     });
   }
 
-  /** A turn must not wait long for one channel, since its other conversations would wait with it. */
-  putOff({ segment, source, turnId }: Job, ms: number): void {
-    const holdsUpAgent = source === 'tool' || (source === 'resend' && turnId !== null);
-    if (!holdsUpAgent || ms <= LONGEST_TOOL_WAIT_MS) return;
+  /** Lets the tool that waits for this job go on without its outcome. */
+  promised({ segment }: Job): void {
     this.ports.exit.afterCommit(() => {
       this.#waiting.get(segment)?.({ outcome: 'unknown', detail: 'it is still queued', isQueued: true });
       this.#waiting.delete(segment);

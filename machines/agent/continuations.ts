@@ -80,18 +80,17 @@ export function afterTurn(agent: Agent, outcome: On<'turn-over'>): AgentChange {
       lastPeople: people,
       ...carried,
     },
-    out: silent
-      ? []
-      : [{ signal: 'review', after: verdictOn(outcome, next, carried.continuations), ...detailOf(outcome) }],
+    out: silent ? [] : [review(outcome, verdictOn(outcome, next, carried.continuations))],
   };
 }
 
-const detailOf = ({ ending }: On<'turn-over'>) =>
-  ending.kind === 'failed'
-    ? { detail: ending.failure.detail }
-    : ending.kind === 'refused'
-      ? { detail: 'the provider refused the request' }
-      : undefined;
+const review = ({ ending }: On<'turn-over'>, after: Question['after']) => ({
+  signal: 'review' as const,
+  after,
+  wasAborted: ending.kind === 'aborted',
+  ...(ending.kind === 'failed' && { detail: ending.failure.detail }),
+  ...(ending.kind === 'refused' && { detail: 'the provider refused the request' }),
+});
 
 /** What a turn's end means for the questions that it leaves open. `next` are the continuations that it has earned. */
 function verdictOn(

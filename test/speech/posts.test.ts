@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { z } from 'zod';
 import { tool } from '../../index.ts';
-import { call } from '../../testing/index.ts';
+import { call, stalled } from '../../testing/index.ts';
 import { HOUR, MINUTE, skip, start } from '../turns/kit.ts';
 
 const LONG = 'One one.\n\nTwo two.\n\nThree.';
@@ -165,6 +165,56 @@ describe('a post that must wait', () => {
     ]);
     await t.wait(5 * MINUTE);
     expect([t.room.lines, await t.states()]).toEqual([['ops: Now.', 'general: Patient.'], []]);
+  });
+
+  test('does not keep a turn through many short waits', async () => {
+    const t = await declaring({}, { plan: Array(6).fill(later(2000)) });
+    await t.ask(publish('Patient.'), publish('Now.', { channelId: 'ops' }), skip);
+    await t.clock.advance(9000);
+    expect(t.room.lines).toEqual([]);
+    await t.clock.advance(2000);
+    expect(t.room.lines).toEqual(['ops: Now.']);
+    await t.wait(MINUTE);
+    expect(t.room.lines).toEqual(['ops: Now.', 'general: Patient.']);
+  });
+
+  test('does not keep a turn whose post is behind it', async () => {
+    const t = await declaring({}, { plan: [later(5 * MINUTE)] });
+    await t.ask('First.');
+    await t.clock.advance(MINUTE);
+    t.model.script(publish('Second.'), publish('Now.', { channelId: 'ops' }), skip);
+    await t.room.mention('general');
+    await t.clock.advance(1);
+    expect(t.room.lines).toEqual(['ops: Now.']);
+    await t.wait(5 * MINUTE);
+    expect(t.room.lines).toEqual(['ops: Now.', 'general: First.', 'general: Second.']);
+  });
+
+  test.each(['publish', 'resend'])('is posted after a restart, if a %s was told that it is queued', async (how) => {
+    const t = await declaring({}, { plan: [...(how === 'resend' ? [REFUSED] : []), later(MINUTE)] });
+    if (how === 'resend') await t.ask('Patient.', skip).then(() => t.idle());
+    const [draft] = await t.host.drafts();
+    await t.ask(draft ? call('drafts', { action: 'resend', draftIds: [draft.id] }) : publish('Patient.'), skip);
+    await t.clock.advance(3000);
+    await t.restart();
+    await t.wait(HOUR);
+    expect([t.room.lines, await t.states()]).toEqual([['general: Patient.'], []]);
+  });
+
+  test('that fails after the model was told it is queued is a draft, and earns a follow-up despite silence', async () => {
+    const t = await declaring({}, { plan: [later(MINUTE), REFUSED] });
+    await t.ask(publish('Patient.'), skip, 'Here it is.');
+    await t.wait(HOUR);
+    expect([t.room.lines, await t.states()]).toEqual([['general: Here it is.'], ['held: Patient.']]);
+  });
+
+  test('earns no follow-up if the operator aborted the turn', async () => {
+    const t = await declaring({}, { plan: [later(MINUTE), REFUSED] });
+    await t.ask(publish('Patient.'), stalled(), 'Here it is.');
+    await t.clock.advance(1);
+    await t.host.abort('ada');
+    await t.wait(HOUR);
+    expect([t.room.lines, t.model.requests.length]).toEqual([[], 2]);
   });
 
   test('becomes a draft once the waits would pass ten minutes', async () => {

@@ -41,7 +41,7 @@ export class Answers {
   /** How many more requests it may make before something new happens to it. */
   #allowance = MAX_REQUESTS;
   #failedAt: number | undefined;
-  /** An outage that turns into rejections earns the remedies too. */
+  /** How the last request of an outage ended. An outage that turns into rejections earns the remedies too. */
   #failedWith: string | undefined;
   /** By place: how often a wait has ended there, and how many apologies of each kind it has had. */
   readonly #tallies = new Map<Place, { ended: number; delayed: number; failed: number }>();

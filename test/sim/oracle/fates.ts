@@ -30,7 +30,7 @@ export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: 
     else if (!fates[0].startsWith('to ') && ledger.drafts.has(id)) fail(3, `${text} is ${fates[0]}, and yet a draft`);
   }
 
-  for (const [id, { text, source, rest, parts, tries, outcomes, wasInDoubt }] of jobs) {
+  for (const [id, { text, source, rest, parts, tries, outcomes, wasInDoubt, isPromised }] of jobs) {
     const [outcome] = outcomes;
     const publish = tries.at(-1);
     const last = !publish ? 'failed' : heard.has(publish.id) ? publish.proves : 'unknown';
@@ -53,7 +53,8 @@ export function checkFates({ log, drafts }: Observations, ledger: Ledger, fail: 
       .every((other) => other === publish || !other.text.includes(text));
     if (mustKnow && triedOnce && draft?.state === 'unconfirmed')
       fail(3, `${text} is unconfirmed, though its receipt came`);
-    const isKept = source === 'tool' ? outcome === 'unknown' : source !== 'resend' && outcome !== 'delivered';
+    const isKept =
+      source === 'tool' && !isPromised ? outcome === 'unknown' : source !== 'resend' && outcome !== 'delivered';
     if (parts === 0 && isKept) needsDraft(id, text, 'bounced');
     if (parts > 0 && outcome !== 'delivered' && draft?.text !== rest)
       fail(9, `what follows part ${parts} of ${text} should be a draft, and nothing before it`);

@@ -5,6 +5,7 @@ import type { Fail } from './check.ts';
 
 const LONGEST_DEFERRAL_MS = 600_000;
 const MAX_TRIES = 20;
+const DROPPED = 'the host stopped before it was sent';
 
 /** Words that the rules allow to be posted in one place. */
 export interface Job {
@@ -38,6 +39,8 @@ export interface Job {
   isPutOff?: boolean;
   /** It has been put off, or has stood behind one that was. */
   wasHeldUp?: boolean;
+  /** The model has been told that it will be posted later. */
+  isPromised?: boolean;
   firstDeferredAt?: number;
   notBefore?: number;
 }
@@ -98,15 +101,17 @@ export class Posts {
     if (reported && event.type.startsWith('publish-')) this.#reported(reported, step);
     this.#followApologies(step);
 
-    for (const { type, job: { segment } = {}, outcome } of effects) {
+    for (const { type, job: { segment } = {}, outcome, detail } of effects) {
       const job = this.jobs.get(segment);
-      if (!job) continue;
+      if (job && type === 'promise-post') job.isPromised = true;
+      if (!job || type === 'promise-post') continue;
       job.attempting = type === 'publish';
       if (job.attempting) job.attemptedAt = step.at;
       job.isUnderWay = ['publish', 'open-channel', 'await-server'].includes(type);
       job.isPutOff = false;
       if (type === 'part-posted') this.#partPosted(job);
       if (type === 'settled') this.#settled(job, outcome, step);
+      if (job.isPromised && detail === DROPPED) this.fail(9, `${job.text} was promised, and a restart dropped it`);
     }
     if (!this.#halted.has(agent)) this.#checkNoneHeldUp(agent);
   }
