@@ -18,7 +18,8 @@ export async function followRedirects(url: string, init: RequestInit, send: Send
     const location = REDIRECTS.includes(response.status) && response.headers.get('location');
     if (!location) return response;
     await response.body?.cancel();
-    const next = new URL(location, url);
+    // `Headers` gives one character for each byte.
+    const next = new URL(Buffer.from(location, 'latin1').toString(), url);
     if (hops === MAX_REDIRECTS) throw new Error('too many redirects');
     if (!/^https?:$/.test(next.protocol)) throw new Error('a redirect leads to an address that is not HTTP');
     if (!SAME_METHOD.includes(response.status)) init = { ...init, method: 'GET', body: undefined };

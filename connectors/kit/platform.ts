@@ -21,7 +21,7 @@ export interface ChatMessage {
   text: string;
   /** MCP content blocks to follow the text, as `attachment` makes them. */
   attachments?: Fields[];
-  /** `chat:mention`, `chat:reply` and `chat:dm` address the agent. `chat:to-self` says that it is under the agent's post. */
+  /** `chat:mention`, `chat:reply` and `chat:dm` address the agent. `chat:to-self` marks a thread under its post. */
   tags: string[];
   /** Milliseconds since the epoch. */
   sentAt?: number;

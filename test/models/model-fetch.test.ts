@@ -65,12 +65,13 @@ describe.each([
   });
 
   test('fetches the answer that a 303 points to', async () => {
-    const methods = [];
+    const [methods, location] = [[], Buffer.from('/réponse').toString('latin1')];
     const result = await answeredBy((response) => {
-      if (methods.push(response.req.method) === 1) response.writeHead(303, { location: '/answer' }).end('See other');
+      if (methods.push(`${response.req.method} ${response.req.url}`) === 1)
+        response.writeHead(303, { location }).end(Buffer.from('See other'));
       else encoded('identity', EVENTS)(response);
     });
-    expect([result.content, methods]).toEqual([[text('Hello.')], ['POST', 'GET']]);
+    expect([result.content, methods]).toEqual([[text('Hello.')], ['POST /chat/completions', 'GET /r%C3%A9ponse']]);
   });
 
   test.each([
