@@ -1,7 +1,7 @@
 import type { AnyStateMachine, ContextFrom, StateValue } from 'xstate';
 import { BLANK_AGENT, filledIn, type SparseSnapshot } from '../protocol/blanks.ts';
 import type { Effect, EffectOf, Route, TurnView } from '../protocol/effects.ts';
-import { isHostLine, type AgentEvent, type Carried } from '../protocol/events.ts';
+import { isHostLine, type AgentEvent, type Carried, type Job } from '../protocol/events.ts';
 import type { ChartStates } from '../protocol/journal.ts';
 import type { AgentData, ChartSettings, ChartsSnapshot, RouteState } from '../protocol/snapshot.ts';
 import { agentChart } from './agent/agent.ts';
@@ -117,6 +117,10 @@ export class Charts {
   /** Some publish has not settled. */
   get speaking(): boolean {
     return this.#deliveries.size > 0;
+  }
+
+  get queued(): Job[] {
+    return this.#deliveries.jobs;
   }
 
   /** A resend holds some draft, which nothing else may send until it lets go. */
@@ -295,7 +299,7 @@ export class Charts {
       case 'sent':
         return this.#questions.sent(signal.places);
       case 'review':
-        return this.#questions.turnOver(signal, this.#at, this.#deliveries.jobs);
+        return this.#questions.tell({ type: 'turn-over', at: this.#at, ...signal }, 'read');
       case 'carry-on':
         return this.#agent.send({ type: 'carry-on', ...signal });
       case 'items-shown':
@@ -320,6 +324,8 @@ export class Charts {
         if (this.#putAside) return void this.#putAside.push(signal);
         this.#questions.postDecided(signal.job);
         return this.#deliveries.enqueue(signal.job, this.#at);
+      case 'post-promised':
+        return this.#questions.postPromised(signal.job);
       case 'check-drafts':
         return this.#deliveries.checked(signal.job, this.#drafts.check(signal.job), this.#at);
       case 'part-landed':

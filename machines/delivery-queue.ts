@@ -40,7 +40,7 @@ export function firstFree({ queue }: Context, at: number): number {
   return queue.findIndex(({ place }) => !waiting.has(place.channelId));
 }
 
-/** The jobs that a tool waits for, in channels that take too long. Its turn's other conversations would wait with it. */
+/** The jobs that tools wait for in slow channels. While a tool waits, so does every other conversation of its turn. */
 export function holdingUpTools({ queue }: Context, at: number): Job[] {
   const isLong = ({ tries }: Job) => (tries?.notBefore ?? 0) - (tries?.firstDeferredAt ?? at) > LONGEST_TOOL_WAIT_MS;
   const slow = queue.filter(isLong).map(({ place }) => place.channelId);
@@ -55,7 +55,10 @@ export function promisePosts(context: Context, { at }: { at: number }) {
   const jobs = holdingUpTools(context, at);
   return {
     set: { queue: context.queue.map((job) => (jobs.includes(job) ? { ...job, promised: true as const } : job)) },
-    out: jobs.map((job) => ({ type: 'promise-post' as const, job })),
+    out: jobs.flatMap((job) => [
+      { type: 'promise-post' as const, job },
+      { signal: 'post-promised' as const, job },
+    ]),
   };
 }
 

@@ -5,7 +5,7 @@ import type { AgentData, ChartsSnapshot, QuestionState, SentTo } from '../protoc
 import { isDue } from './agent/wakes.ts';
 import { newQuestion, questionChart, type Context, type QuestionEvent } from './question.ts';
 import { RunningChart, type Start, type Watchers } from './run-chart.ts';
-import type { Settled, Signal } from './signals.ts';
+import type { Settled } from './signals.ts';
 
 type Chart = RunningChart<typeof questionChart>;
 export type StoredQuestion = NonNullable<ChartsSnapshot['questions']>[number];
@@ -106,22 +106,18 @@ export class LiveQuestions {
       this.#send(conversationKey(conversation), { type: 'turn-started', followsUp });
   }
 
-  /** A model that was promised a post has not chosen to leave that person unanswered, whatever silence follows. */
-  turnOver({ after, wasAborted, detail }: Signal & { signal: 'review' }, at: number, queued: Job[]): void {
-    const promised = after === 'silence' && !wasAborted ? queued.filter((job) => job.promised) : [];
-    for (const [key, { state, posts }] of [...this.#stored]) {
-      const isOwed = promised.some(({ segment }) => posts.includes(segment));
-      if (state === 'read') this.#send(key, { type: 'turn-over', at, after: isOwed ? 'finished' : after, detail });
-    }
-  }
-
   postDecided(job: Job): void {
     if (!isHostLine(job)) this.#send(conversationKey(job.place), { type: 'post-decided', segment: job.segment });
   }
 
+  postPromised({ place, segment }: Job): void {
+    this.#send(conversationKey(place), { type: 'post-promised', segment });
+  }
+
   postSettled(settled: Settled): void {
-    const { place, segment } = settled.job;
+    const { place, segment, promised } = settled.job;
     const key = conversationKey(place);
+    if (promised) this.#send(key, { type: 'promise-settled', segment, failed: settled.outcome === 'failed' });
     if (!this.#stored.get(key)?.posts.includes(segment)) return;
     if (settled.outcome !== 'failed') this.#send(key, { type: 'post-landed' });
     else this.#send(key, { type: 'post-failed', segment, away: settled.away === true, detail: settled.detail });

@@ -13,12 +13,14 @@ export type QuestionEvent =
   | { type: 'retracted'; item: number }
   | { type: 'shown'; items: number[] }
   | { type: 'turn-started'; followsUp: boolean }
-  | { type: 'turn-over'; at: number; after: Question['after']; detail?: string }
+  | { type: 'turn-over'; at: number; after: Question['after']; wasAborted: boolean; detail?: string }
   /** The continuation that it was waiting for has been dropped. */
   | { type: 'nothing-due' }
   /** The operator has moved the history away from the turn that read it. */
   | { type: 'undone' }
   | { type: 'post-decided'; segment: string }
+  | { type: 'post-promised'; segment: string }
+  | { type: 'promise-settled'; segment: string; failed: boolean }
   | { type: 'post-failed'; segment: string; away: boolean; detail: string }
   /** A post or a send there exists, or may. */
   | { type: 'post-landed' }
@@ -31,6 +33,8 @@ type When<Type extends QuestionEvent['type'] = QuestionEvent['type']> = { contex
 const PATIENCE_MS = 120_000;
 /** Of a flood, the first message says since when, and the newest are the ones to answer. */
 const MAX_ASKED = 50;
+
+const NO_PROMISES = { promised: undefined, promiseBroken: undefined };
 
 const act = actionsFor<Context, QuestionEvent>();
 const bounded = (asked: Asked[]) => (asked.length > MAX_ASKED ? [asked[0]!, ...asked.slice(1 - MAX_ASKED)] : asked);
@@ -99,13 +103,14 @@ const markRead = act(({ read, unread }, { items }: On<'shown'>) => ({
     posts: [],
     away: false,
     followedUp: false,
+    promiseBroken: undefined,
     limit: undefined,
   },
 }));
 
 /** What was read is closed, and the messages that came after it are a question of their own. */
 const beginAgain = act(({ conversation, unread }): Change<Context, QuestionEvent> => ({
-  set: { ...newQuestion(conversation, unread[0]!, 0), unread, limit: undefined, detail: undefined },
+  set: { ...newQuestion(conversation, unread[0]!, 0), ...NO_PROMISES, unread, limit: undefined, detail: undefined },
 }));
 
 const noteHoldUp = act(({ lateAt }, { at, limit, detail }: On<'held-up'>) => ({
@@ -117,13 +122,30 @@ const forgetContinuation = act(({ after }) =>
   after === 'continued' || after === 'failed' ? { set: { after: 'finished' } } : {},
 );
 
+const notePromise = act(({ posts, promised = [] }, { segment }: On<'post-promised'>) =>
+  posts.includes(segment) ? { set: { promised: [...promised, segment] } } : {},
+);
+
+const settlePromise = act(({ promised, promiseBroken }, { segment, failed }: On<'promise-settled'>) =>
+  promised?.includes(segment)
+    ? {
+        set: {
+          promised: promised.filter((other) => other !== segment),
+          promiseBroken: promiseBroken === true || failed,
+        },
+      }
+    : {},
+);
+
 const hasUnread = ({ context }: When) => context.unread.length > 0;
 const wasAllThatWasRead = ({ context: { read, unread }, event }: When<'retracted'>) =>
   (read.length > 0 ? read : unread).every(({ item }) => item === event.item);
 const wasTheOnlyOne = ({ context: { read, unread }, event }: When<'retracted'>) =>
   [...read, ...unread].every(({ item }) => item === event.item);
-const postsHaveFailed = ({ context }: When) => context.posts.length === 0;
-const modelChoseSilence = ({ context }: When) => context.after === 'silence';
+/** A model that was promised a post has chosen silence only if that post goes, so its silence waits for the outcome. */
+const nothingIsOnItsWay = ({ context: { posts, promised, after } }: When) =>
+  posts.length === 0 && !(after === 'silence' && promised?.length);
+const modelChoseSilence = ({ context }: When) => context.after === 'silence' && !context.promiseBroken;
 const turnFailed = ({ context }: When) => context.after === 'failed';
 const triesRanOut = ({ context }: When) => context.after === 'exhausted';
 const aContinuationIsDue = ({ context }: When) => context.after === 'continued';
@@ -140,7 +162,7 @@ const followUp = { target: 'followingUp', actions: continueBy('follow-up') };
 const readAgain = {
   target: 'read',
   actions: act(({ followedUp }, { followsUp }: On<'turn-started'>) => ({
-    set: { followedUp: followedUp || followsUp, away: false, limit: undefined },
+    set: { followedUp: followedUp || followsUp, away: false, promiseBroken: undefined, limit: undefined },
   })),
 };
 
@@ -167,6 +189,8 @@ export const questionChart = setup({
         set: { posts: posts.filter((other) => other !== segment), away, detail },
       })),
     },
+    'post-promised': { actions: notePromise },
+    'promise-settled': { actions: settlePromise },
     'post-landed': endAs('answered'),
     late: { actions: sayDelayed },
   },
@@ -182,19 +206,24 @@ export const questionChart = setup({
         'round-ended': { actions: act(() => ({ set: { lateAt: null, limit: undefined, detail: undefined } })) },
         'turn-over': {
           target: 'posting',
-          actions: act((question, { at, after, detail }: On<'turn-over'>) => ({
-            set: { after, lateAt: question.lateAt ?? at + PATIENCE_MS, detail: detail ?? question.detail },
+          actions: act((question, { at, after, wasAborted, detail }: On<'turn-over'>) => ({
+            set: {
+              after,
+              lateAt: question.lateAt ?? at + PATIENCE_MS,
+              detail: detail ?? question.detail,
+              ...(wasAborted && NO_PROMISES),
+            },
           })),
         },
       },
     },
     posting: {
       entry: report('posting'),
-      always: { guard: postsHaveFailed, target: 'deciding' },
+      always: { guard: nothingIsOnItsWay, target: 'deciding' },
       on: {
         'turn-started': { actions: forgetContinuation },
         'nothing-due': { actions: forgetContinuation },
-        undone: { actions: act(() => ({ set: { after: 'silence' } })) },
+        undone: { actions: act(() => ({ set: { after: 'silence', ...NO_PROMISES } })) },
       },
     },
     deciding: {

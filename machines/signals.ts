@@ -31,6 +31,7 @@ export type Signal =
       reconnected: Conversation[];
     }
   | { signal: 'items-shown'; through: number; left: number[] }
+  | { signal: 'post-promised'; job: Job }
   | { signal: 'sent'; places: SentTo[] }
   | { signal: 'review'; after: Question['after']; wasAborted: boolean; detail?: string }
   | { signal: 'carry-on'; cause: 'follow-up' | 'reconnect'; candidate: Candidate; people: string[] }

@@ -140,7 +140,9 @@ export const job = z.object({
   parts: count.optional(),
   /** It began as a resend that was confirmed as a possible duplicate, so its rest may have been posted before. */
   mayExist: flag,
-  /** Its channel makes it wait, so the tool that asked for it has answered that it will be posted later. */
+  /** The call that asked for it, if that call has posted nothing else. */
+  call: id.optional(),
+  /** It takes so long that its tool has answered that it is queued. */
   promised: flag,
   keyed: keyed.optional(),
   /** What has happened to its present part. */

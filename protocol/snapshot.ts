@@ -263,6 +263,10 @@ const question = z.object({
   unread: z.array(asked),
   /** Publishes there that were decided after it was read, and have not settled. */
   posts: z.array(id),
+  /** Those that the model was told are queued. A later message does not clear them, as it does `posts`. */
+  promised: z.array(id).optional(),
+  /** One of those has failed, and the model may not have read so. */
+  promiseBroken: z.boolean().optional(),
   /** How the last turn that had it ended. */
   after: z.enum(['finished', 'continued', 'silence', 'failed', 'exhausted']),
   /** A post there has failed because its server was away. */

@@ -3,7 +3,7 @@
 // To mutate another chart, add its files to `mutate` and its suite in test/charts to SUITES.
 
 /** The quickest first, since a mutant's run ends at the first failure. */
-const SUITES = ['call', 'draft', 'waiting', 'question'];
+const SUITES = ['call', 'draft', 'promise', 'waiting', 'question'];
 
 export default {
   mutate: ['machines/{question,call,draft}.ts', 'machines/live-{questions,calls,drafts}.ts'],

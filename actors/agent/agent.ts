@@ -116,8 +116,9 @@ export class Agent implements Recipient {
     };
     const turnIndex = () => Math.max(this.#journal.record.turns - 1, 0);
     const mayStart = () => !this.isRetired && this.#queue.mayStart(id);
+    const queued = () => this.#charts.queued;
     this.#handlers = createHandlers(
-      { id, kind, definition, settings, record, turnIndex, mayStart, sender, exit },
+      { id, kind, definition, settings, record, turnIndex, mayStart, queued, sender, exit },
       host,
     );
   }

@@ -110,9 +110,10 @@ export class AgentDrafts implements DraftActions {
       for (const { id, text, files } of drafts) {
         if (signal?.aborted || this.ports.exit.isGone) break;
         const carries = { draftId: id, whole: true, ...(confirmDuplicate && { confirmDuplicate }) };
+        const call = receipts.length === 0 ? request.call : undefined;
         const tried =
           this.#receiptOf(id) ??
-          (await this.ports.publish(text, { place: places.get(id)!, source: 'resend', turnId, carries, files }));
+          (await this.ports.publish(text, { place: places.get(id)!, source: 'resend', turnId, call, carries, files }));
         // A late receipt may have delivered it while it was queued.
         receipts.push((tried.outcome === 'failed' && !tried.parts && this.#receiptOf(id)) || tried);
         if (receipts.at(-1)!.outcome !== 'delivered') break;

@@ -76,6 +76,7 @@ interface Owner {
   record: AgentRecord;
   turnIndex: () => number;
   mayStart: () => boolean;
+  queued: () => Job[];
   sender: Sender;
   exit: Exit;
 }
@@ -87,7 +88,7 @@ export type Handlers = ReturnType<typeof createHandlers>;
  * since `redefine` replaces those.
  */
 export function createHandlers(
-  { id, kind, definition, settings, record, turnIndex, mayStart, sender, exit }: Owner,
+  { id, kind, definition, settings, record, turnIndex, mayStart, queued, sender, exit }: Owner,
   host: HostPorts,
 ) {
   const { store } = host;
@@ -174,6 +175,7 @@ export function createHandlers(
     briefing,
     history,
     askers,
+    queued,
     draftOf,
     relabel,
     nextId,

@@ -1,7 +1,7 @@
 import { flawOf } from '../../machines/live-drafts.ts';
 import { bounceNotice, describePost, failureNotice } from '../../prompt/notices.ts';
 import { programPostNotice } from '../../prompt/program.ts';
-import { isPeerSurface, type Conversation } from '../../protocol/conversation.ts';
+import { isPeerSurface, sameConversation, type Conversation } from '../../protocol/conversation.ts';
 import type { EffectOf, Outcome } from '../../protocol/effects.ts';
 import type { Job } from '../../protocol/events.ts';
 import type { Draft, Receipt } from '../../protocol/operator.ts';
@@ -17,6 +17,8 @@ import { REPEATED, type SendGuard } from './send-guard.ts';
 
 type Report = Outcome & Pick<Receipt, 'draftId' | 'parts'> & Pick<ToolReceipt, 'isQueued'>;
 
+const QUEUED = { outcome: 'unknown', detail: 'it is still queued', isQueued: true } as const;
+
 interface Ports {
   hasHome: boolean;
   sender: Sender;
@@ -27,6 +29,7 @@ interface Ports {
   askers: Pick<Askers, 'hear' | 'drafted'>;
   peers: Pick<Peers, 'hear'>;
   guard: Pick<SendGuard, 'isNew' | 'failed'>;
+  queued: () => Job[];
   draftOf(id: string): Draft | undefined;
   relabel(place: Conversation): Conversation;
   nextId: () => string;
@@ -47,6 +50,8 @@ export class Speech {
     if (exit.isGone) return Promise.resolve({ outcome: 'failed', detail: 'the host is stopping', place });
     if (job.source === 'tool' && job.turnId !== null && !this.ports.guard.isNew(place, text))
       return Promise.resolve({ outcome: 'failed', detail: REPEATED, place });
+    if (job.source === 'tool' && !job.files && this.#isQueued(place, text))
+      return Promise.resolve({ ...QUEUED, place });
     const { texts, newSegment } = newSegments(nextId);
     const segment = newSegment(text);
     return new Promise((resolve) => {
@@ -116,6 +121,8 @@ export class Speech {
     if (report.outcome !== 'delivered' && !job.parts) this.ports.guard.failed(place, text);
     if (report.outcome !== 'failed')
       this.ports.posted(place, report.outcome === 'delivered' ? report.messageId : null, text);
+    if (job.promised && job.call && report.outcome === 'failed' && !job.parts)
+      this.ports.history.noteSend(job.call, undefined, seq);
     if (source === 'program' && report.outcome === 'delivered') briefing.add(programPostNotice(text, place));
     // A stream still needs the text, for its chunk and its complete.
     if (report.outcome !== 'delivered' || !streamId) segments.delete(segment);
@@ -140,7 +147,7 @@ export class Speech {
   /** Lets the tool that waits for this job go on without its outcome. */
   promised({ segment }: Job): void {
     this.ports.exit.afterCommit(() => {
-      this.#waiting.get(segment)?.({ outcome: 'unknown', detail: 'it is still queued', isQueued: true });
+      this.#waiting.get(segment)?.(QUEUED);
       this.#waiting.delete(segment);
     });
   }
@@ -150,6 +157,15 @@ export class Speech {
     for (const resolve of this.#waiting.values())
       resolve({ outcome: 'unknown', detail: 'the host stopped before the outcome was recorded' });
     this.#waiting.clear();
+  }
+
+  /** An earlier call's post can outlive that call, as at a restart, and the model may then ask for it again. */
+  #isQueued(place: Conversation, text: string): boolean {
+    return this.ports.queued().some(({ source, segment, parts, ...job }) => {
+      const isOrphan = (source === 'tool' || source === 'resend') && !this.#waiting.has(segment);
+      const rest = isOrphan && sameConversation(job.place, place) && this.ports.segments.get(segment);
+      return Boolean(rest && (parts ? text.endsWith(rest) : text === rest));
+    });
   }
 
   #traceRouted({ serverId, channelId, threadId }: Conversation, messageId: string | null): void {

@@ -20,6 +20,7 @@ export interface ResendRequest {
   place(draft: Draft): Resolved;
   confirmDuplicate: boolean;
   turnId: string | null;
+  call?: string;
   signal?: AbortSignal;
 }
 
@@ -68,7 +69,7 @@ export interface ToolPorts {
   scripts: ScriptActions | undefined;
   clock: Clock;
   /** Resolves once its outcome is on disk, or once its server has put it off for long. */
-  publish: (text: string, job: Pick<Job, 'place' | 'turnId' | 'replyTo' | 'files'>) => Promise<ToolReceipt>;
+  publish: (text: string, job: Pick<Job, 'place' | 'turnId' | 'call' | 'replyTo' | 'files'>) => Promise<ToolReceipt>;
   committed: () => Promise<void>;
 }
 

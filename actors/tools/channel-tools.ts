@@ -33,7 +33,7 @@ export function defaultPlace({
 export function resultOf(receipt: ToolReceipt, draft: Draft | undefined, { agent }: CallSite): CallResult {
   if (receipt.isQueued)
     return reply(
-      'Queued: the channel takes no post just now. It goes after a wait, and you are told if that fails. Do not send it again.',
+      'Queued: the channel has not confirmed it yet. It is tried again after a wait, and you are told if that fails. Do not send it again.',
     );
   if (receipt.outcome === 'delivered') {
     return reply(
@@ -59,13 +59,13 @@ export const channelPublish = handler({
     files: z.array(selector).max(MAX_FILES).optional().describe('File ids from tools.'),
   }),
   async run({ content, replyTo, files, ...selectors }, site) {
-    const { targets, publish, drafts, turn } = site;
+    const { targets, publish, drafts, turn, traceId: call } = site;
     const selected = Object.values(selectors).some((value) => value !== undefined)
       ? targets.select(selectors)
       : defaultPlace(site);
     const resolved = 'place' in selected ? targets.postable(selected.place) : selected;
     if ('problem' in resolved) return refuse(`Nothing was sent. ${resolved.problem}`);
-    const receipt = await publish(content, { place: resolved.place, turnId: turn?.id ?? null, replyTo, files });
+    const receipt = await publish(content, { place: resolved.place, turnId: turn?.id ?? null, call, replyTo, files });
     return resultOf(receipt, receipt.draftId === undefined ? undefined : drafts.get(receipt.draftId), site);
   },
 });

@@ -38,12 +38,12 @@ async function resend(
   { destination, threadId, confirmDuplicate }: z.output<typeof input>,
   site: CallSite,
 ): Promise<CallResult> {
-  const { drafts: own, targets, turn, signal } = site;
+  const { drafts: own, targets, turn, traceId: call, signal } = site;
   const place = () => {
     if (destination !== undefined) return targets.target(destination, threadId);
     return threadId === undefined ? defaultPlace(site) : { problem: 'threadId needs a destination.' };
   };
-  const outcome = await own.resend(drafts, { place, confirmDuplicate, turnId: turn?.id ?? null, signal });
+  const outcome = await own.resend(drafts, { place, confirmDuplicate, turnId: turn?.id ?? null, call, signal });
   if ('problem' in outcome) return refuse(outcome.problem);
 
   const results = outcome.receipts.map((receipt, index) =>

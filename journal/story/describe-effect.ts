@@ -111,7 +111,7 @@ export function describeEffectWith(time: TimeWriter, effect: Effect): string {
     case 'await-server':
       return `Wait for ${inline(effect.job.place.serverId)} to come back`;
     case 'promise-post':
-      return `Tell the model that ${effect.job.segment} is queued, as ${describeConversation(effect.job.place)} makes it wait`;
+      return `Keep ${effect.job.segment} queued for ${describeConversation(effect.job.place)}, and let its tool go on`;
     case 'part-posted':
       return `Part ${(effect.job.parts ?? 0) + 1} of ${effect.job.segment} is posted, and the rest follows`;
     case 'settled':

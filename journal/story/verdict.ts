@@ -47,9 +47,10 @@ export function fateOnDecision(fate: Fate): Verdict['fate'] {
   return fate.kind === 'draft' ? 'drafted' : fate.kind;
 }
 
-export function fateOnReceipt({ outcome, job: { source, parts } }: EffectOf<'settled'>): Verdict['fate'] {
+export function fateOnReceipt({ outcome, job: { source, parts, promised } }: EffectOf<'settled'>): Verdict['fate'] {
   if (outcome === 'delivered') return 'published';
-  return outcome === 'failed' && !parts && (source === 'tool' || source === 'resend') ? 'failed' : 'drafted';
+  const leavesNoDraft = source === 'resend' || (source === 'tool' && !promised);
+  return outcome === 'failed' && !parts && leavesNoDraft ? 'failed' : 'drafted';
 }
 
 /** `story` is the turn so far. */

@@ -195,6 +195,11 @@ describe('a verdict', () => {
     expect(describeVerdict(verdict)).toMatch(draft ? 'drafted (bounced), because' : 'not sent, because');
   });
 
+  test("on a tool's promised post that failed names its draft", () => {
+    const job = { segment: 'd1', source: 'tool', place: ops, promised: true };
+    expect(verdictOnReceipt({ job, outcome: 'failed', detail: 'why' }, '').draft.id).toBe('d1');
+  });
+
   test('says who asked for a publish', () => {
     expect(verdictOnRequest({ source: 'resend' }).cause).toBe('the agent resent a draft');
     expect(verdictOnRequest({ source: 'tool' }).cause).toBe('the agent called channel_publish');

@@ -98,7 +98,7 @@ test.each([
   ['fate', { fate: { kind: 'post', place: ops }, announcement: true }, `Announcement d1 is posted to ${OPS}`],
   ['publish', { job }, `Publish d1 to ${OPS}`],
   ['open-channel', { job }, `Open ${OPS}`],
-  ['promise-post', { job }, `Tell the model that d1 is queued, as ${OPS} makes it wait`],
+  ['promise-post', { job }, `Keep d1 queued for ${OPS}, and let its tool go on`],
   ['await-server', { job }, 'Wait for chat to come back'],
   ['settled', { job, outcome: 'delivered', messageId: null }, `The publish of d1 to ${OPS} was delivered`],
   [

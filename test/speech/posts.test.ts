@@ -208,6 +208,47 @@ describe('a post that must wait', () => {
     expect([t.room.lines, await t.states()]).toEqual([['general: Here it is.'], ['held: Patient.']]);
   });
 
+  test('earns that follow-up also if the person has written again meanwhile', async () => {
+    const t = await declaring({}, { plan: [later(MINUTE), REFUSED] });
+    await t.ask(publish('Patient.'), skip, skip, 'Here it is.');
+    await t.clock.advance(20_000);
+    await t.room.mention('general');
+    await t.wait(HOUR);
+    expect([t.room.lines, t.model.requests.length]).toEqual([['general: Here it is.'], 4]);
+  });
+
+  test('is posted once if a stop interrupts its call, and the model makes the call again', async () => {
+    const t = await declaring({});
+    const heard = new EventEmitter();
+    t.room.on('channels/publish', async (_, usual) =>
+      heard.emit('publish') ? (await once(heard, 'answer'))[0] : usual(),
+    );
+    t.model.script(publish('Patient.'), publish('Patient.'), skip);
+    await Promise.all([once(heard, 'publish'), t.room.mention('general')]);
+    const stopped = t.host.stop();
+    heard.emit('answer', later(MINUTE));
+    await stopped;
+    await t.restart();
+    await t.wait(HOUR);
+    expect(t.model.requests.slice(1).map(({ tail }) => tail)).toEqual([
+      expect.stringContaining('interrupted'),
+      expect.stringContaining('Queued'),
+    ]);
+    expect(t.room.lines).toEqual(['general: Patient.']);
+  });
+
+  test.each([
+    ['was posted', 'post', true],
+    ['failed', REFUSED, false],
+  ])('that was queued and then %s is reported so after an undo', async (_, second, wasSent) => {
+    const t = await declaring({}, { plan: [later(MINUTE), second], agent: { forks: false } });
+    await t.ask(publish('Patient.'), skip, ...(wasSent ? [] : [skip]));
+    await t.wait(HOUR);
+    await t.host.undo('ada', wasSent ? 1 : 2);
+    await t.play('general', skip);
+    expect(t.model.requests.at(-1).tail.includes('a call of channel_publish')).toBe(wasSent);
+  });
+
   test('earns no follow-up if the operator aborted the turn', async () => {
     const t = await declaring({}, { plan: [later(MINUTE), REFUSED] });
     await t.ask(publish('Patient.'), stalled(), 'Here it is.');
